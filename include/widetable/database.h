@@ -1,0 +1,122 @@
+#ifndef WIDETABLE_DATABASE_H_
+#define WIDETABLE_DATABASE_H_
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "widetable/schema.h"
+#include "widetable/statistics.h"
+#include "widetable/table.h"
+#include "widetable/timestamp.h"
+
+namespace widetable {
+
+namespace internal {
+class DatabaseBackend;
+class SnapshotBackend;
+}  // namespace internal
+
+struct Options {
+  // Covers unflushed writes, the cache, indexes, Bloom filters and compaction. At least 8 MiB. Rows
+  // returned, a mutation larger than the budget, and what snapshots and readers keep are extra.
+  std::size_t memory_budget = std::size_t{256} << 20;
+
+  // The source of commit times and of cells' ages. Any thread may call it, and it must not call the
+  // database. The database's time never runs backwards, even across a restart: when the clock steps
+  // back, time stands still until it catches up. So a wrong jump forward is permanent.
+  std::function<Timestamp()> clock = Now;
+
+  // Whether to create a database where the directory is missing or empty. If not, that is NotFound.
+  bool create_if_missing = true;
+
+  // Opens the state of this moment, beside a writer if there is one, and changes no file. While it
+  // is open, the writer puts off deleting files.
+  bool read_only = false;
+
+  // Told of background errors and other events, on any thread, perhaps on several at once. It must
+  // be quick, must not call the database, and must not own a handle to it.
+  std::function<void(const Event&)> on_event = nullptr;
+};
+
+// All of a database's tables at one moment, for repeatable reads. Time stands still in it, so its
+// cells do not expire. It is cheap to take and to copy, and may be used by many threads at once.
+//
+// Until it and its tables are destroyed, it keeps that moment's memory and files; Statistics says
+// how much. It never blocks a writer.
+class Snapshot {
+ public:
+  // For backends. Programs call Database::TakeSnapshot.
+  explicit Snapshot(std::shared_ptr<internal::SnapshotBackend> backend);
+
+  // A read-only handle to the table as it was. NotFound if it did not exist then.
+  absl::StatusOr<Table> OpenTable(std::string_view name) const;
+
+ private:
+  std::shared_ptr<internal::SnapshotBackend> backend_;
+};
+
+// A handle to a directory of tables. It is cheap to copy, and may be used by many threads at once,
+// but not in the child of a fork. Its calls may return the errors listed at Table.
+//
+// The database closes when its last handle goes (tables, snapshots and readers included), or on
+// Close(). Creating and dropping a table survive a power cut once they return.
+class Database {
+ public:
+  // Opens the database in `directory`, recovering it if it was not closed.
+  //   FailedPrecondition  Another writer has it open, the directory holds something else, or a
+  //                       newer version of widetable wrote it.
+  //   DataLoss            It is damaged. Nothing was changed.
+  static absl::StatusOr<Database> Open(const std::filesystem::path& directory,
+                                       const Options& options = {});
+
+  // For backends. Programs call Open.
+  explicit Database(std::shared_ptr<internal::DatabaseBackend> backend);
+
+  // A name is 1 to 50 of the characters a-z A-Z 0-9 - _ . and begins with neither "-" nor ".".
+  // AlreadyExists if there is such a table.
+  absl::StatusOr<Table> CreateTable(std::string_view name, const TableSchema& schema) const;
+
+  // Creates the table, or those families of `schema` that it lacks, and leaves its other families
+  // alone: safe at every start. FailedPrecondition, and no change, if the stored granularity or a
+  // family's stored rule, aggregation or storage differs. Table::Alter changes rules on purpose.
+  absl::StatusOr<Table> EnsureTable(std::string_view name, const TableSchema& schema) const;
+
+  // NotFound if there is no such table.
+  absl::StatusOr<Table> OpenTable(std::string_view name) const;
+
+  // Sorted.
+  absl::StatusOr<std::vector<std::string>> ListTables() const;
+
+  // Deletes the table and its rows. Its handles return NotFound from then on, even if another table
+  // takes its name.
+  absl::Status DropTable(std::string_view name) const;
+
+  absl::StatusOr<Snapshot> TakeSnapshot() const;
+
+  absl::StatusOr<Statistics> GetStatistics() const;
+
+  // Moves every write so far from memory to sorted files. They then survive a power cut.
+  absl::Status Flush() const;
+
+  // Returns once no flush, compaction or split is running or due.
+  absl::Status WaitForCompaction() const;
+
+  // Flushes, stops background work and unlocks the directory. From then on, every call on any
+  // handle is FailedPrecondition, except Close, which does nothing. The database is closed even if
+  // this returns an error; the next Open then recovers it from the log.
+  absl::Status Close() const;
+
+ private:
+  std::shared_ptr<internal::DatabaseBackend> backend_;
+};
+
+}  // namespace widetable
+
+#endif  // WIDETABLE_DATABASE_H_

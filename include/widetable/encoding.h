@@ -1,0 +1,25 @@
+// Numbers as Bigtable stores them: 8 bytes, big-endian. Table::Increment and aggregate families
+// use the integer form. Neither form sorts negative numbers before positive ones.
+#ifndef WIDETABLE_ENCODING_H_
+#define WIDETABLE_ENCODING_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace widetable {
+
+// Two's complement.
+std::string EncodeInt64(std::int64_t number);
+// IEEE 754 binary64.
+std::string EncodeDouble(double number);
+
+// InvalidArgument unless `bytes` is 8 bytes long.
+absl::StatusOr<std::int64_t> DecodeInt64(std::string_view bytes);
+absl::StatusOr<double> DecodeDouble(std::string_view bytes);
+
+}  // namespace widetable
+
+#endif  // WIDETABLE_ENCODING_H_

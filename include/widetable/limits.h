@@ -1,0 +1,39 @@
+// The largest of each thing that widetable accepts. They follow Cloud Bigtable's. Past one, a call
+// returns InvalidArgument naming the limit (FailedPrecondition for a row too large to read).
+#ifndef WIDETABLE_LIMITS_H_
+#define WIDETABLE_LIMITS_H_
+
+#include <cstddef>
+
+namespace widetable {
+
+inline constexpr std::size_t kMaxRowKeyBytes = std::size_t{4} << 10;
+inline constexpr std::size_t kMaxQualifierBytes = std::size_t{16} << 10;
+inline constexpr std::size_t kMaxValueBytes = std::size_t{100} << 20;
+
+// The families, qualifiers and values of a mutation's operations, added up.
+inline constexpr std::size_t kMaxMutationBytes = std::size_t{256} << 20;
+// Operations in a Mutation or a RowUpdate.
+inline constexpr std::size_t kMaxOperations = 100'000;
+// The families, qualifiers and values of the cells in one Row, added up. A stored row may be
+// larger: read it with a filter, or in pieces (ScanOptions::piece_bytes).
+inline constexpr std::size_t kMaxRowBytes = std::size_t{256} << 20;
+
+// A filter without members has depth 1.
+inline constexpr int kMaxFilterDepth = 20;
+// The bytes of a filter's arguments, and two for each filter in it.
+inline constexpr std::size_t kMaxFilterBytes = 20'480;
+// The copies of one cell that a filter's interleaves could make.
+inline constexpr std::size_t kMaxFilterCopies = 10'240;
+
+inline constexpr std::size_t kMaxTableNameBytes = 50;
+inline constexpr std::size_t kMaxFamilyNameBytes = 64;
+// The rules in one GcRule, itself included.
+inline constexpr std::size_t kMaxGcRuleParts = 100;
+
+// The least Options::memory_budget.
+inline constexpr std::size_t kMinMemoryBudget = std::size_t{8} << 20;
+
+}  // namespace widetable
+
+#endif  // WIDETABLE_LIMITS_H_

@@ -1,0 +1,120 @@
+#ifndef WIDETABLE_MUTATION_H_
+#define WIDETABLE_MUTATION_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "widetable/timestamp.h"
+
+namespace widetable {
+
+namespace internal {
+struct Access;
+}  // namespace internal
+
+// Operations on one row. They apply in order, and all or none. A Mutation owns its bytes, and is
+// checked against the table when it is applied.
+//
+//   table.Apply("dev-42", Mutation().DeleteFamily("state").Set("state", "firmware", "1.5"));
+//
+// A delete removes what was written before it. It never hides a later write, whatever the
+// timestamps.
+class Mutation {
+ public:
+  // Writes a cell, replacing one that has the same timestamp. Without a timestamp the cell takes
+  // its commit's time. Not for aggregate families.
+  Mutation& Set(std::string_view family, std::string_view qualifier, std::string_view value,
+                std::optional<Timestamp> timestamp = std::nullopt) &;
+  Mutation Set(std::string_view family, std::string_view qualifier, std::string_view value,
+               std::optional<Timestamp> timestamp = std::nullopt) && {
+    return std::move(Set(family, qualifier, value, timestamp));
+  }
+
+  // Folds `input` into a cell of an aggregate family, without reading it. Each timestamp is an
+  // accumulator of its own, and a delete resets it.
+  Mutation& AddToCell(std::string_view family, std::string_view qualifier, std::int64_t input,
+                      Timestamp timestamp) &;
+  Mutation AddToCell(std::string_view family, std::string_view qualifier, std::int64_t input,
+                     Timestamp timestamp) && {
+    return std::move(AddToCell(family, qualifier, input, timestamp));
+  }
+
+  // As AddToCell, for `state`: the value of another cell with the same aggregation.
+  Mutation& MergeToCell(std::string_view family, std::string_view qualifier, std::string_view state,
+                        Timestamp timestamp) &;
+  Mutation MergeToCell(std::string_view family, std::string_view qualifier, std::string_view state,
+                       Timestamp timestamp) && {
+    return std::move(MergeToCell(family, qualifier, state, timestamp));
+  }
+
+  // Deletes the column's versions in `range`: by default, all of them.
+  Mutation& DeleteColumn(std::string_view family, std::string_view qualifier,
+                         const TimeRange& range = {}) &;
+  Mutation DeleteColumn(std::string_view family, std::string_view qualifier,
+                        const TimeRange& range = {}) && {
+    return std::move(DeleteColumn(family, qualifier, range));
+  }
+
+  // Deletes the row's cells in `family`.
+  Mutation& DeleteFamily(std::string_view family) &;
+  Mutation DeleteFamily(std::string_view family) && { return std::move(DeleteFamily(family)); }
+
+  // Deletes all of the row's cells.
+  Mutation& DeleteRow() &;
+  Mutation DeleteRow() && { return std::move(DeleteRow()); }
+
+  bool empty() const { return operations_.empty(); }
+  // Removes the operations and keeps their memory, for use in a loop.
+  void Clear() { operations_.clear(); }
+
+ private:
+  friend struct internal::Access;
+
+  std::string operations_;
+};
+
+// An entry of Table::BulkApply.
+struct RowMutation {
+  std::string key = {};
+  Mutation mutation = {};
+};
+
+// The mutations that Table::CheckAndMutate chooses between. One of them may be empty.
+struct Branches {
+  Mutation if_true = {};
+  Mutation if_false = {};
+};
+
+// The rules of Table::ReadModifyWrite. They apply in order, each to the newest cell of its column,
+// and all or none. Not for aggregate families. A RowUpdate owns its bytes.
+class RowUpdate {
+ public:
+  // Adds `amount` to an 8-byte integer (encoding.h), wrapping around. No cell counts as 0; a cell
+  // of another length is FailedPrecondition.
+  RowUpdate& Increment(std::string_view family, std::string_view qualifier, std::int64_t amount) &;
+  RowUpdate Increment(std::string_view family, std::string_view qualifier, std::int64_t amount) && {
+    return std::move(Increment(family, qualifier, amount));
+  }
+
+  // Adds `suffix` to the end of the value. No cell counts as an empty value.
+  RowUpdate& Append(std::string_view family, std::string_view qualifier, std::string_view suffix) &;
+  RowUpdate Append(std::string_view family, std::string_view qualifier,
+                   std::string_view suffix) && {
+    return std::move(Append(family, qualifier, suffix));
+  }
+
+  bool empty() const { return operations_.empty(); }
+
+ private:
+  friend struct internal::Access;
+
+  std::string operations_;
+};
+
+}  // namespace widetable
+
+#endif  // WIDETABLE_MUTATION_H_

@@ -1,0 +1,89 @@
+// What an operator can watch: a database's figures, and its events.
+#ifndef WIDETABLE_STATISTICS_H_
+#define WIDETABLE_STATISTICS_H_
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+
+namespace widetable {
+
+struct TableStatistics {
+  std::string name = {};
+  // The size of the files that the table uses.
+  std::uint64_t disk_bytes = 0;
+  std::uint64_t files = 0;
+  std::uint64_t tablets = 0;
+  // Sorted runs: in all tablets together, and in the tablet that has the most.
+  std::uint64_t runs = 0;
+  std::uint64_t max_runs = 0;
+};
+
+// From Database::GetStatistics. Totals count from when the database was opened.
+struct Statistics {
+  // Sorted by name.
+  std::vector<TableStatistics> tables = {};
+
+  // Memory in use, within Options::memory_budget.
+  std::uint64_t memtable_bytes = 0;
+  std::uint64_t cache_bytes = 0;
+  // Memory and disk that only snapshots and readers still keep. The memory is beyond the budget.
+  std::uint64_t pinned_memory_bytes = 0;
+  std::uint64_t pinned_disk_bytes = 0;
+
+  // Blocks of rows that reads found in the cache, and that they read from a file.
+  std::uint64_t cache_hits = 0;
+  std::uint64_t cache_misses = 0;
+  // Bloom filters asked about a row; how many spared a read; how many caused one in vain.
+  std::uint64_t bloom_checks = 0;
+  std::uint64_t bloom_negatives = 0;
+  std::uint64_t bloom_false_positives = 0;
+
+  // Bytes written to the log, to files by flushes, and to files by compactions.
+  std::uint64_t log_bytes_written = 0;
+  std::uint64_t flush_bytes_written = 0;
+  std::uint64_t compaction_bytes_written = 0;
+  std::uint64_t flushes = 0;
+  std::uint64_t compactions = 0;
+  std::uint64_t splits = 0;
+  std::uint64_t background_errors = 0;
+
+  // The time that writers were made to wait for flushes and compactions, added up.
+  std::chrono::microseconds time_throttled{0};
+};
+
+// Hits over hits and misses. This and the next two are 0 until there is something to count.
+double CacheHitRate(const Statistics& statistics);
+// The share of Bloom filter checks for an absent row that spared a read.
+double BloomHitRate(const Statistics& statistics);
+// All bytes written, over those written to the log.
+double WriteAmplification(const Statistics& statistics);
+
+// In Prometheus's text format. Every metric's name begins with "widetable_".
+std::string ToPrometheusText(const Statistics& statistics);
+
+// Something that the database did by itself. See Options::on_event.
+struct Event {
+  // Later versions may add kinds.
+  enum class Kind : std::uint8_t {
+    kRecovery,         // Opening replayed the log of a database that had not been closed.
+    kFlush,            // Writes moved from memory to a file.
+    kCompaction,       // Files were merged.
+    kSplit,            // A tablet became two.
+    kBackgroundError,  // A flush or compaction failed, and will be tried again.
+    kWritesResumed,    // Writing works again after an I/O error.
+  };
+
+  Kind kind = Kind::kFlush;
+  // One line of printable text, for a log.
+  std::string message = {};
+  // The failure, for kBackgroundError.
+  absl::Status status = {};
+};
+
+}  // namespace widetable
+
+#endif  // WIDETABLE_STATISTICS_H_

@@ -1,0 +1,164 @@
+#ifndef WIDETABLE_TABLE_H_
+#define WIDETABLE_TABLE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/base/attributes.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "widetable/byte_range.h"
+#include "widetable/filter.h"
+#include "widetable/mutation.h"
+#include "widetable/row.h"
+#include "widetable/row_reader.h"
+#include "widetable/row_set.h"
+#include "widetable/schema.h"
+
+namespace widetable {
+
+namespace internal {
+class TableBackend;
+}  // namespace internal
+
+struct WriteOptions {
+  // A write that has returned always survives the death of the process. With `sync`, it and every
+  // write before it also survive a power cut. Threads that sync at the same time share the cost.
+  bool sync = false;
+};
+
+struct ReadOptions {
+  Filter filter = {};
+};
+
+struct ScanOptions {
+  Filter filter = {};
+  // The most rows to return, counted after the filter.
+  std::optional<std::size_t> limit = std::nullopt;
+  // Returns rows in descending order. The cells of a row keep their order.
+  bool reversed = false;
+  // Leaves out this key and all that come before it in the scan's direction. To page, pass the last
+  // key of the page before.
+  std::optional<std::string> resume_after = std::nullopt;
+  // Returns a row in pieces, so that a row of any size can be read. A piece ends with the cell that
+  // takes it to this many bytes, counted as for kMaxRowBytes. All pieces of a row have its key, and
+  // all but the last say Row::continues(). From 1 to half of kMaxRowBytes.
+  std::optional<std::size_t> piece_bytes = std::nullopt;
+};
+
+struct SampleOptions {
+  // About how many bytes on disk lie between one sample and the next. At least 1.
+  std::uint64_t spacing_bytes = std::uint64_t{8} << 20;
+};
+
+// A point that divides a table. See Table::SampleRowKeys.
+struct KeySample {
+  // There need not be a row with this key. Absent for the end of the table.
+  std::optional<std::string> key = std::nullopt;
+  // About how many bytes the rows before it take.
+  std::uint64_t offset_bytes = 0;
+};
+
+// A key range of a table that is compacted by itself.
+struct TabletInfo {
+  RowRange range = RowRange::All();
+  // About how many bytes it has on disk. Writes that are still in memory are not counted.
+  std::uint64_t bytes = 0;
+  // The sorted runs that a scan of it must merge.
+  std::size_t runs = 0;
+};
+
+// A handle to a table, from Database::OpenTable and its like. It is cheap to copy, keeps its
+// database open, and may be used by many threads at once.
+//
+// Operations on one row are atomic and linearizable. Flushing, compacting, splitting and reopening
+// never change an answer.
+//
+// Errors that any call may return:
+//   InvalidArgument     An empty row key, an argument past a limit (limits.h), or a malformed one.
+//   NotFound            The table was dropped, or lacks a family that the call names.
+//   FailedPrecondition  The database is closed, or a write was made through a read-only handle.
+//   DataLoss            A file is damaged. The message names it.
+//   ResourceExhausted   The disk is full, or the process has no file descriptors left.
+//   Unavailable         Another I/O error.
+// A write that fails has changed nothing, unless its message says that the outcome is unknown. Then
+// it may yet take effect, whole. Writing resumes by itself once the disk works again.
+class Table {
+ public:
+  // For backends. Programs get tables from a Database or a Snapshot.
+  explicit Table(std::shared_ptr<internal::TableBackend> backend);
+
+  std::string_view name() const ABSL_ATTRIBUTE_LIFETIME_BOUND;
+
+  // Writing.
+
+  // Applies `mutation`, which may not be empty, to one row.
+  absl::Status Apply(std::string_view key, const Mutation& mutation,
+                     const WriteOptions& options = {}) const;
+
+  // Applies the entries in order, each atomically, and returns a status for each. A bad entry fails
+  // alone. Much faster than a call for each row.
+  [[nodiscard]] std::vector<absl::Status> BulkApply(std::span<const RowMutation> entries,
+                                                    const WriteOptions& options = {}) const;
+
+  // Deletes every row in `range`, atomically, in a time that does not depend on their number.
+  absl::Status DropRows(const RowRange& range, const WriteOptions& options = {}) const;
+
+  // Single-row transactions.
+
+  // Applies `branches.if_true` if `predicate` outputs a cell of the row, and `branches.if_false` if
+  // not, with no other write in between. Returns which it was. Both branches must be valid.
+  absl::StatusOr<bool> CheckAndMutate(std::string_view key, const Filter& predicate,
+                                      const Branches& branches,
+                                      const WriteOptions& options = {}) const;
+
+  // Applies `update`, which may not be empty, and returns the new cell of each column that it
+  // names. A new cell has the commit's time, or the timestamp of the cell read if that is later.
+  absl::StatusOr<Row> ReadModifyWrite(std::string_view key, const RowUpdate& update,
+                                      const WriteOptions& options = {}) const;
+
+  // ReadModifyWrite with one RowUpdate::Increment. Returns the new number.
+  absl::StatusOr<std::int64_t> Increment(std::string_view key, std::string_view family,
+                                         std::string_view qualifier, std::int64_t amount,
+                                         const WriteOptions& options = {}) const;
+
+  // Reading.
+
+  // A row that does not exist is an empty Row, not an error.
+  absl::StatusOr<Row> ReadRow(std::string_view key, const ReadOptions& options = {}) const;
+
+  // Each row of `rows` once, in key order, as of this call. Errors come from the reader.
+  [[nodiscard]] RowReader ReadRows(const RowSet& rows, const ScanOptions& options = {}) const;
+
+  // Ascending keys that divide the table into parts of about equal size, for parallel scans. The
+  // last sample is the end of the table.
+  absl::StatusOr<std::vector<KeySample>> SampleRowKeys(const SampleOptions& options = {}) const;
+
+  // Administration.
+
+  // The families come sorted by name.
+  absl::StatusOr<TableSchema> GetSchema() const;
+
+  // Changes the families while the table is in use. Once it returns, it survives a power cut.
+  absl::Status Alter(const SchemaChange& change) const;
+
+  // In key order. Together they cover every key.
+  absl::StatusOr<std::vector<TabletInfo>> ListTablets() const;
+
+  // Rewrites the whole table now, giving back the space of deleted and collected cells, and waits
+  // for that. Never needed for correctness: the background compactor does the same in time.
+  absl::Status Compact() const;
+
+ private:
+  std::shared_ptr<internal::TableBackend> backend_;
+};
+
+}  // namespace widetable
+
+#endif  // WIDETABLE_TABLE_H_

@@ -1,0 +1,24 @@
+// widetable: Bigtable's sorted map, (row, family:qualifier, timestamp) -> bytes, as a library.
+//
+// This header includes the whole API. Start reading at database.h, then table.h.
+#ifndef WIDETABLE_WIDETABLE_H_
+#define WIDETABLE_WIDETABLE_H_
+
+// IWYU pragma: begin_exports
+#include "widetable/byte_range.h"
+#include "widetable/database.h"
+#include "widetable/encoding.h"
+#include "widetable/filter.h"
+#include "widetable/gc_rule.h"
+#include "widetable/limits.h"
+#include "widetable/mutation.h"
+#include "widetable/row.h"
+#include "widetable/row_reader.h"
+#include "widetable/row_set.h"
+#include "widetable/schema.h"
+#include "widetable/statistics.h"
+#include "widetable/table.h"
+#include "widetable/timestamp.h"
+// IWYU pragma: end_exports
+
+#endif  // WIDETABLE_WIDETABLE_H_

@@ -1,0 +1,33 @@
+// The seams of the embedded engine. Database::Open uses the defaults; tests replace them.
+#ifndef WIDETABLE_ENGINE_ENVIRONMENT_H_
+#define WIDETABLE_ENGINE_ENVIRONMENT_H_
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "base/executor.h"
+#include "base/file_system.h"
+#include "sstable/file_shape.h"
+#include "widetable/database.h"
+
+namespace widetable::internal {
+
+struct Environment {
+  std::shared_ptr<FileSystem> file_system = PosixFileSystem();
+  // Serves one open database at a time.
+  std::shared_ptr<Executor> executor = NewThreadExecutor();
+  FileShape file_shape = {};
+  // When a memtable is full, and the size of the cache. By default, shares of the memory budget.
+  std::optional<size_t> memtable_bytes = std::nullopt;
+  std::optional<size_t> cache_bytes = std::nullopt;
+};
+
+absl::StatusOr<Database> OpenDatabase(const std::filesystem::path& directory,
+                                      const Options& options, const Environment& environment);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_ENGINE_ENVIRONMENT_H_

@@ -11,6 +11,7 @@
 #include "widetable/filter.h"
 #include "widetable/gc_rule.h"
 #include "widetable/limits.h"
+#include "widetable/maintenance.h"
 #include "widetable/mutation.h"
 #include "widetable/row.h"
 #include "widetable/row_reader.h"

@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.25)
+
+project(widetable
+  VERSION 0.1.0
+  DESCRIPTION "Bigtable's sorted wide-column map as an embeddable library"
+  LANGUAGES CXX)
+
+option(WIDETABLE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(WIDETABLE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(WIDETABLE_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WIDETABLE_BUILD_TOOLS
+  "Build widetable::tools and the widetable program, if CLI11, libcsv and nlohmann-json are found"
+  ${PROJECT_IS_TOP_LEVEL})
+option(WIDETABLE_INSTALL "Generate install rules" ON)
+
+# A project that embeds widetable makes these choices for itself.
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The type of build" FORCE)
+  endif()
+  find_program(CMAKE_CXX_COMPILER_LAUNCHER ccache)
+  if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    unset(CMAKE_CXX_COMPILER_LAUNCHER CACHE)
+  endif()
+  set(CMAKE_CXX_STANDARD 20)
+  set(CMAKE_CXX_EXTENSIONS OFF)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(absl CONFIG REQUIRED)
+find_package(zstd CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(widetable_xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(widetable_re2 REQUIRED IMPORTED_TARGET re2)
+
+include(GNUInstallDirs)
+include(src/cmake/targets.cmake)
+
+if(WIDETABLE_BUILD_TESTS)
+  enable_testing()
+endif()
+
+add_subdirectory(src)
+if(WIDETABLE_BUILD_EXAMPLES AND EXISTS "${PROJECT_SOURCE_DIR}/examples/CMakeLists.txt")
+  add_subdirectory(examples)
+endif()
+if(WIDETABLE_BUILD_TESTS)
+  add_subdirectory(tests)
+endif()
+if(WIDETABLE_BUILD_BENCHMARKS AND EXISTS "${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt")
+  add_subdirectory(bench)
+endif()

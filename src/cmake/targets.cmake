@@ -1,0 +1,24 @@
+# What the project's targets have in common. Every flag is private, so none reaches a user's code.
+
+# Turns on the project's warnings. CMAKE_COMPILE_WARNING_AS_ERROR makes them errors.
+function(widetable_enable_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion)
+endfunction()
+
+# Sets up a library that users link as widetable::<public_name>, in the build tree and installed.
+function(widetable_configure_library target public_name)
+  add_library(widetable::${public_name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES
+    EXPORT_NAME ${public_name}
+    POSITION_INDEPENDENT_CODE ON
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target}
+    PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+           "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
+    PRIVATE "${PROJECT_SOURCE_DIR}/src")
+  # Position-independent code may otherwise not inline one exported function into another.
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  widetable_enable_warnings(${target})
+endfunction()

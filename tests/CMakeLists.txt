@@ -1,0 +1,46 @@
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
+
+# What every test builds on: the library with its internal headers, GoogleMock, and support/.
+add_library(widetable_test_base INTERFACE)
+target_include_directories(widetable_test_base INTERFACE
+  "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/tests")
+target_compile_definitions(widetable_test_base INTERFACE
+  WIDETABLE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(widetable_test_base INTERFACE
+  widetable::widetable "$<TARGET_PROPERTY:widetable,LINK_LIBRARIES>" GTest::gmock)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
+list(FILTER support_sources EXCLUDE REGEX "_test\\.cc$")
+if(NOT support_sources)
+  set(support_sources "${CMAKE_CURRENT_BINARY_DIR}/empty.cc")
+  file(CONFIGURE OUTPUT "${support_sources}" CONTENT "")
+endif()
+add_library(widetable_test_support STATIC ${support_sources})
+target_link_libraries(widetable_test_support PUBLIC widetable_test_base)
+widetable_enable_warnings(widetable_test_support)
+
+# Builds the sources into one GoogleTest program, and registers each of its cases with CTest.
+function(widetable_add_test target)
+  add_executable(${target} ${ARGN})
+  target_link_libraries(${target} PRIVATE widetable_test_support GTest::gmock_main)
+  widetable_enable_warnings(${target})
+  gtest_discover_tests(${target}
+    DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+endfunction()
+
+# A folder becomes the program <folder>_test, unless it has a CMakeLists.txt of its own.
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */CMakeLists.txt */*_test.cc)
+list(TRANSFORM entries REPLACE "/.*" "" OUTPUT_VARIABLE folders)
+list(REMOVE_DUPLICATES folders)
+foreach(folder IN LISTS folders)
+  if("${folder}/CMakeLists.txt" IN_LIST entries)
+    add_subdirectory(${folder})
+  elseif(folder STREQUAL "support")
+    file(GLOB sources CONFIGURE_DEPENDS support/*_test.cc)
+    widetable_add_test(support_test ${sources})
+  else()
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+    widetable_add_test(${folder}_test ${sources})
+  endif()
+endforeach()

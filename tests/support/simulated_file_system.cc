@@ -8,9 +8,13 @@
 
 #include "absl/strings/str_format.h"
 
-namespace widetable::internal {
+namespace widetable::test {
 namespace {
 
+using internal::FileLock;
+using internal::LockMode;
+using internal::ReadableFile;
+using internal::WritableFile;
 using Kind = FileOperation::Kind;
 
 absl::Status Error(absl::StatusCode code, std::string_view path, std::string_view reason) {
@@ -529,4 +533,4 @@ size_t SimulatedFileSystem::DescriptorLimit() {
   return descriptor_limit_;
 }
 
-}  // namespace widetable::internal
+}  // namespace widetable::test

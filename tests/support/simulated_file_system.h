@@ -18,7 +18,7 @@
 #include "absl/status/statusor.h"
 #include "base/file_system.h"
 
-namespace widetable::internal {
+namespace widetable::test {
 
 // A call that is about to be made.
 struct FileOperation {
@@ -65,7 +65,7 @@ enum class Fault : std::uint8_t {
 };
 
 // Thread-safe. It starts with only the directory "/", which is also the working directory.
-class SimulatedFileSystem final : public FileSystem,
+class SimulatedFileSystem final : public internal::FileSystem,
                                   public std::enable_shared_from_this<SimulatedFileSystem> {
  public:
   using Interceptor = std::function<Fault(const FileOperation&)>;
@@ -100,15 +100,16 @@ class SimulatedFileSystem final : public FileSystem,
   uint64_t UsedBytes() const;
   size_t OpenDescriptors() const;
 
-  absl::StatusOr<std::unique_ptr<ReadableFile>> Open(const std::string& path) override;
-  absl::StatusOr<std::unique_ptr<WritableFile>> Create(const std::string& path) override;
+  absl::StatusOr<std::unique_ptr<internal::ReadableFile>> Open(const std::string& path) override;
+  absl::StatusOr<std::unique_ptr<internal::WritableFile>> Create(const std::string& path) override;
   absl::Status Rename(const std::string& from, const std::string& to) override;
   absl::Status Link(const std::string& from, const std::string& to) override;
   absl::Status Remove(const std::string& path) override;
   absl::Status CreateDirectory(const std::string& path) override;
   absl::StatusOr<std::vector<std::string>> List(const std::string& path) override;
   absl::Status SyncDirectory(const std::string& path) override;
-  absl::StatusOr<std::unique_ptr<FileLock>> Lock(const std::string& path, LockMode mode) override;
+  absl::StatusOr<std::unique_ptr<internal::FileLock>> Lock(const std::string& path,
+                                                           internal::LockMode mode) override;
   size_t DescriptorLimit() override;
 
  private:
@@ -142,6 +143,6 @@ class SimulatedFileSystem final : public FileSystem,
   size_t open_descriptors_ = 0;
 };
 
-}  // namespace widetable::internal
+}  // namespace widetable::test
 
 #endif  // WIDETABLE_TESTS_SUPPORT_SIMULATED_FILE_SYSTEM_H_

@@ -11,7 +11,7 @@ option(WIDETABLE_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL}
 option(WIDETABLE_BUILD_TOOLS
   "Build widetable::tools and the widetable program, if CLI11, libcsv and nlohmann-json are found"
   ${PROJECT_IS_TOP_LEVEL})
-option(WIDETABLE_INSTALL "Generate install rules" ON)
+option(WIDETABLE_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 
 # A project that embeds widetable makes these choices for itself.
 if(PROJECT_IS_TOP_LEVEL)
@@ -41,6 +41,9 @@ if(WIDETABLE_BUILD_TESTS)
 endif()
 
 add_subdirectory(src)
+if(WIDETABLE_INSTALL)
+  include(src/cmake/install.cmake)
+endif()
 if(WIDETABLE_BUILD_EXAMPLES AND EXISTS "${PROJECT_SOURCE_DIR}/examples/CMakeLists.txt")
   add_subdirectory(examples)
 endif()

@@ -9,6 +9,7 @@ endfunction()
 function(widetable_configure_library target public_name)
   add_library(widetable::${public_name} ALIAS ${target})
   set_target_properties(${target} PROPERTIES
+    DEFINE_SYMBOL ""  # Unused. Without it, static and shared builds share their objects.
     EXPORT_NAME ${public_name}
     POSITION_INDEPENDENT_CODE ON
     VERSION ${PROJECT_VERSION}

@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# Sourced by the scripts that build the project on a fresh machine.
+
+# Makes sure of the Debian packages that the library needs, and of those given as arguments.
+# Where there is no apt, it names them and leaves it to CMake to say which one is missing.
+require_packages() {
+  local wanted=(g++ cmake ninja-build ccache pkg-config
+    libabsl-dev libre2-dev libxxhash-dev libzstd-dev "$@")
+  if ! command -v apt-get >/dev/null; then
+    echo "This needs your system's equivalents of these Debian packages: ${wanted[*]}" >&2
+    return
+  fi
+
+  local package missing=()
+  for package in "${wanted[@]}"; do
+    if ! dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null |
+      grep -qx installed; then
+      missing+=("$package")
+    fi
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "Packages are missing. As root, run: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    apt=(sudo "${apt[@]}")
+  fi
+  echo "Installing ${missing[*]}" >&2
+  "${apt[@]}" update
+  "${apt[@]}" install --yes --no-install-recommends "${missing[@]}"
+}
+
+# The same, with what the tests, the tools and the benchmarks need.
+require_test_packages() {
+  require_packages git libbenchmark-dev libcli11-dev libcsv-dev libgmock-dev libgtest-dev \
+    libsqlite3-dev nlohmann-json3-dev "$@"
+}

@@ -1,0 +1,26 @@
+# A plain program cannot link a sanitized library, and the packaging is the same without one.
+if(sanitizer_flag OR NOT WIDETABLE_INSTALL)
+  return()
+endif()
+
+# Only here so that the warnings and clang-tidy see it. The tests build it as a project of its own.
+add_library(package_consumer OBJECT consumer/main.cc)
+target_link_libraries(package_consumer PRIVATE widetable::widetable)
+widetable_enable_warnings(package_consumer)
+
+set(toolchain
+  "CXX=${CMAKE_CXX_COMPILER}"
+  "CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}"
+  "CMAKE_GENERATOR=${CMAKE_GENERATOR}")
+
+function(add_package_test name)
+  add_test(NAME Package.${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh" ${ARGN})
+  set_tests_properties(Package.${name} PROPERTIES ENVIRONMENT "${toolchain}" SKIP_RETURN_CODE 77)
+endfunction()
+
+add_package_test(InstalledAndMoved installed "${PROJECT_BINARY_DIR}")
+add_package_test(FirstProgram
+  installed "${PROJECT_BINARY_DIR}" "${PROJECT_SOURCE_DIR}/../shared/first_program.cc")
+add_package_test(FetchedStaticAndShared fetched)
+# It compiles the library afresh, so it had better start first.
+set_tests_properties(Package.FetchedStaticAndShared PROPERTIES COST 1000)

@@ -1,0 +1,16 @@
+# A user's project. It fetches widetable from WIDETABLE_URL if that is set, and finds it if not.
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES CXX)
+
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+if(WIDETABLE_URL)
+  include(FetchContent)
+  FetchContent_Declare(widetable GIT_REPOSITORY "${WIDETABLE_URL}" GIT_TAG main)
+  FetchContent_MakeAvailable(widetable)
+else()
+  find_package(widetable 0.1 REQUIRED)
+endif()
+
+add_executable(consumer main.cc)
+target_link_libraries(consumer PRIVATE widetable::widetable)

@@ -1,0 +1,15 @@
+if(NOT TARGET flights)
+  return()
+endif()
+
+set(script "${CMAKE_CURRENT_SOURCE_DIR}/flights_test.sh")
+add_test(NAME Flights.AnswersOnTheSample
+  COMMAND "${script}" $<TARGET_FILE:flights> answers "${PROJECT_SOURCE_DIR}/examples/data/flights.csv")
+add_test(NAME Flights.RejectsBadInput COMMAND "${script}" $<TARGET_FILE:flights> bad_input)
+
+if(NOT sanitizer_flag)
+  add_test(NAME Flights.AnswersOnTheWholeYear
+    COMMAND "${script}" $<TARGET_FILE:flights> answers
+            "${PROJECT_SOURCE_DIR}/../shared/data/nycflights13.csv.gz")
+  set_tests_properties(Flights.AnswersOnTheWholeYear PROPERTIES SKIP_RETURN_CODE 77)
+endif()

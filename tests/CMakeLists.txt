@@ -1,6 +1,13 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
+option(WIDETABLE_INSTRUMENT_STATUS "For ThreadSanitizer with an abseil that was built without it" OFF)
+if(WIDETABLE_INSTRUMENT_STATUS)
+  target_sources(widetable PRIVATE support/tsan/status.cc)
+endif()
+
+string(REGEX MATCH "-fsanitize=[a-z,]+" sanitizer_flag "${CMAKE_CXX_FLAGS}")
+
 # What every test builds on: the library with its internal headers, GoogleMock, and support/.
 add_library(widetable_test_base INTERFACE)
 target_include_directories(widetable_test_base INTERFACE

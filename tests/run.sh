@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Builds everything and runs the tests, first installing the Debian packages that it lacks.
+#
+#   tests/run.sh [PRESET [CMAKE_OPTION...]]    PRESET is release (the default), dev, asan or tsan.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source src/cmake/packages.sh
+
+preset=${1:-release}
+# shellcheck disable=SC2119 # The tests' own packages are enough.
+require_test_packages
+cmake --preset "$preset" "${@:2}"
+cmake --build --preset "$preset" --parallel "$(nproc)"
+ctest --preset "$preset" --parallel "$(nproc)"

@@ -84,6 +84,8 @@ class FileSystem {
 
 std::shared_ptr<FileSystem> PosixFileSystem();
 
+absl::StatusOr<std::string> ReadWholeFile(FileSystem& file_system, const std::string& path);
+
 }  // namespace widetable::internal
 
 #endif  // WIDETABLE_BASE_FILE_SYSTEM_H_

@@ -1,0 +1,83 @@
+// What stands behind the public handles. Each function does what the handle's function of the same
+// name promises.
+#ifndef WIDETABLE_API_BACKEND_H_
+#define WIDETABLE_API_BACKEND_H_
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "widetable/database.h"
+#include "widetable/table.h"
+
+namespace widetable::internal {
+
+class RowStream {
+ public:
+  virtual ~RowStream() = default;
+
+  // Fills `row`, which is the same object each time and otherwise unchanged. Returns false at the
+  // end and on a failure.
+  virtual bool Next(Row& row) = 0;
+  virtual absl::Status status() const = 0;
+  virtual ReadStats stats() const = 0;
+};
+
+class TableBackend {
+ public:
+  virtual ~TableBackend() = default;
+
+  virtual std::string_view name() const = 0;
+
+  virtual absl::Status Apply(std::string_view key, const Mutation& mutation,
+                             const WriteOptions& options) = 0;
+  virtual std::vector<absl::Status> BulkApply(std::span<const RowMutation> entries,
+                                              const WriteOptions& options) = 0;
+  virtual absl::Status DropRows(const RowRange& range, const WriteOptions& options) = 0;
+  virtual absl::StatusOr<bool> CheckAndMutate(std::string_view key, const Filter& predicate,
+                                              const Branches& branches,
+                                              const WriteOptions& options) = 0;
+  virtual absl::StatusOr<Row> ReadModifyWrite(std::string_view key, const RowUpdate& update,
+                                              const WriteOptions& options) = 0;
+
+  virtual absl::StatusOr<Row> ReadRow(std::string_view key, const ReadOptions& options) = 0;
+  virtual absl::StatusOr<std::unique_ptr<RowStream>> ReadRows(const RowSet& rows,
+                                                              const ScanOptions& options) = 0;
+  virtual absl::StatusOr<std::vector<KeySample>> SampleRowKeys(const SampleOptions& options) = 0;
+
+  virtual absl::StatusOr<TableSchema> GetSchema() = 0;
+  virtual absl::Status Alter(const SchemaChange& change) = 0;
+  virtual absl::StatusOr<std::vector<TabletInfo>> ListTablets() = 0;
+  virtual absl::Status Compact() = 0;
+};
+
+class SnapshotBackend {
+ public:
+  virtual ~SnapshotBackend() = default;
+
+  virtual absl::StatusOr<Table> OpenTable(std::string_view name) = 0;
+};
+
+class DatabaseBackend {
+ public:
+  virtual ~DatabaseBackend() = default;
+
+  virtual absl::StatusOr<Table> CreateTable(std::string_view name, const TableSchema& schema) = 0;
+  virtual absl::StatusOr<Table> EnsureTable(std::string_view name, const TableSchema& schema) = 0;
+  virtual absl::StatusOr<Table> OpenTable(std::string_view name) = 0;
+  virtual absl::StatusOr<std::vector<std::string>> ListTables() = 0;
+  virtual absl::Status DropTable(std::string_view name) = 0;
+  virtual absl::StatusOr<Snapshot> TakeSnapshot() = 0;
+  virtual absl::StatusOr<Statistics> GetStatistics() = 0;
+  virtual absl::Status Flush() = 0;
+  virtual absl::Status WaitForCompaction() = 0;
+  virtual absl::Status Close() = 0;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_API_BACKEND_H_

@@ -1,0 +1,54 @@
+#include "widetable/row_reader.h"
+
+#include <utility>
+
+#include "api/backend.h"
+
+namespace widetable {
+
+RowReader::RowReader(absl::StatusOr<std::unique_ptr<internal::RowStream>> stream) : row_(Row()) {
+  if (stream.ok()) {
+    stream_ = *std::move(stream);
+  } else {
+    row_ = stream.status();
+    started_ = true;
+  }
+}
+
+// A reader that was moved from has ended.
+RowReader::RowReader(RowReader&& other) noexcept : row_(Row()) { *this = std::move(other); }
+
+RowReader& RowReader::operator=(RowReader&& other) noexcept {
+  if (this == &other) return *this;
+  stream_ = std::move(other.stream_);
+  row_ = std::move(other.row_);
+  final_stats_ = other.final_stats_;
+  started_ = std::exchange(other.started_, true);
+  ended_ = std::exchange(other.ended_, true);
+  return *this;
+}
+
+RowReader::~RowReader() = default;
+
+RowReader::Iterator RowReader::begin() {
+  if (!std::exchange(started_, true)) Advance();
+  return Iterator(this);
+}
+
+ReadStats RowReader::stats() const { return stream_ != nullptr ? stream_->stats() : final_stats_; }
+
+void RowReader::Advance() {
+  if (stream_ == nullptr) {
+    ended_ = true;
+    return;
+  }
+  if (stream_->Next(*row_)) [[likely]]
+    return;
+  absl::Status status = stream_->status();
+  final_stats_ = stream_->stats();
+  stream_.reset();
+  ended_ = status.ok();
+  if (!ended_) row_ = std::move(status);
+}
+
+}  // namespace widetable

@@ -1,0 +1,70 @@
+#include "base/arena.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace widetable::internal {
+namespace {
+
+constexpr size_t kHugePageBytes = size_t{2} << 20;
+
+}  // namespace
+
+ChunkPool::ChunkPool(size_t arena_bytes, size_t arenas)
+    : chunk_bytes_(std::clamp<size_t>(std::bit_floor(arena_bytes / 12), 4096, kHugePageBytes)),
+      kept_bytes_(arena_bytes * arenas) {}
+
+ChunkPool::~ChunkPool() {
+  for (char* chunk : idle_) ::operator delete(chunk, Alignment(chunk_bytes_));
+}
+
+std::align_val_t ChunkPool::Alignment(size_t size) const {
+  return std::align_val_t{size == kHugePageBytes ? kHugePageBytes : alignof(std::max_align_t)};
+}
+
+char* ChunkPool::Take(size_t size) {
+  bytes_lent_.fetch_add(size, std::memory_order_relaxed);
+  if (size == chunk_bytes_) {
+    const std::lock_guard lock(mutex_);
+    if (!idle_.empty()) {
+      char* chunk = idle_.back();
+      idle_.pop_back();
+      return chunk;
+    }
+  }
+  void* memory = ::operator new(size, Alignment(size));
+#ifdef MADV_HUGEPAGE
+  if (size == kHugePageBytes) madvise(memory, size, MADV_HUGEPAGE);
+#endif
+  return static_cast<char*>(memory);
+}
+
+void ChunkPool::Return(char* memory, size_t size) {
+  const size_t lent = bytes_lent_.fetch_sub(size, std::memory_order_relaxed);
+  if (size == chunk_bytes_) {
+    const std::lock_guard lock(mutex_);
+    if (lent + idle_.size() * chunk_bytes_ <= kept_bytes_) return idle_.push_back(memory);
+  }
+  ::operator delete(memory, Alignment(size));
+}
+
+Arena::~Arena() {
+  for (const auto& [memory, size] : held_) pool_->Return(memory, size);
+}
+
+char* Arena::AllocateElsewhere(size_t size) {
+  // A large allocation stands alone, so that little of a chunk is left unused.
+  const bool alone = size > pool_->chunk_bytes() / 8;
+  const size_t taken = alone ? size : pool_->chunk_bytes();
+  char* memory = held_.emplace_back(pool_->Take(taken), taken).first;
+  bytes_held_.store(bytes_held() + taken, std::memory_order_relaxed);
+  if (!alone) {
+    next_ = memory + size;
+    room_ = taken - size;
+  }
+  return memory;
+}
+
+}  // namespace widetable::internal

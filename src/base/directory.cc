@@ -1,0 +1,42 @@
+#include "base/directory.h"
+
+#include <charconv>
+#include <filesystem>
+
+#include "base/status.h"
+
+namespace widetable::internal {
+
+std::optional<FileName> FileName::Parse(std::string_view name) {
+  uint64_t number = 0;
+  std::from_chars(name.data(), name.data() + name.size(), number);
+  for (const FileKind kind : {FileKind::kLog, FileKind::kRows}) {
+    const FileName candidate{kind, FileId{number}};
+    if (candidate.ToString() == name) return candidate;
+  }
+  return std::nullopt;
+}
+
+std::string FileName::ToString() const {
+  return absl::StrFormat("%06d.%s", Number(id), kind == FileKind::kLog ? "wal" : "rows");
+}
+
+std::string Directory::PathOf(std::string_view name) const {
+  return absl::StrFormat("%s/%s", path, name);
+}
+
+absl::Status Directory::Create() const {
+  const Directory parent{file_system, std::filesystem::path(path).parent_path()};
+  absl::Status status = file_system->CreateDirectory(path);
+  if (absl::IsNotFound(status) && !parent.path.empty() && parent.path != path) {
+    WT_RETURN_IF_ERROR(parent.Create());
+    status = file_system->CreateDirectory(path);
+  }
+  if (!status.ok() && !absl::IsAlreadyExists(status)) return status;
+  // Also if it exists: whoever made it may have died before this step.
+  status = file_system->SyncDirectory(parent.path.empty() ? "." : parent.path);
+  // A parent that may not be read is not one that this process has just changed.
+  return absl::IsPermissionDenied(status) ? absl::OkStatus() : status;
+}
+
+}  // namespace widetable::internal

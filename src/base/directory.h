@@ -1,0 +1,49 @@
+#ifndef WIDETABLE_BASE_DIRECTORY_H_
+#define WIDETABLE_BASE_DIRECTORY_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/file_system.h"
+#include "base/ids.h"
+
+namespace widetable::internal {
+
+enum class FileKind : uint8_t { kLog, kRows };
+
+// A numbered file of a database.
+struct FileName {
+  FileKind kind = FileKind::kRows;
+  FileId id{};
+
+  // Nothing if `name` is not what ToString makes.
+  static std::optional<FileName> Parse(std::string_view name);
+  std::string ToString() const;
+
+  friend auto operator<=>(const FileName&, const FileName&) = default;
+};
+
+inline constexpr std::string_view kManifestName = "widetable.manifest";
+// The next manifest, until it is renamed.
+inline constexpr std::string_view kDraftManifestName = "widetable.manifest.draft";
+// Empty. While a read-only open holds a shared lock on it, the writer deletes nothing.
+inline constexpr std::string_view kReadersName = "widetable.readers";
+
+// Where a database's files are.
+struct Directory {
+  std::shared_ptr<FileSystem> file_system;
+  std::string path;
+
+  std::string PathOf(std::string_view name) const;
+  std::string PathOf(FileName name) const { return PathOf(name.ToString()); }
+
+  // Makes the directory and any parents that it lacks, durably.
+  absl::Status Create() const;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_BASE_DIRECTORY_H_

@@ -1,0 +1,217 @@
+#include "base/file_system.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+#include <utility>
+
+#include "base/status.h"
+
+namespace widetable::internal {
+namespace {
+
+absl::StatusCode CodeFor(int error) {
+  switch (error) {
+    case ENOENT:
+      return absl::StatusCode::kNotFound;
+    case EEXIST:
+      return absl::StatusCode::kAlreadyExists;
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
+    case EMFILE:
+    case ENFILE:
+      return absl::StatusCode::kResourceExhausted;
+    case EACCES:
+    case EPERM:
+    case EROFS:
+      return absl::StatusCode::kPermissionDenied;
+    case ENOTDIR:
+    case EWOULDBLOCK:
+      return absl::StatusCode::kFailedPrecondition;
+    default:
+      return absl::StatusCode::kUnavailable;
+  }
+}
+
+// For the system call that just failed.
+absl::Status LastError(std::string_view action, std::string_view path) {
+  const int error = errno;
+  return absl::Status(CodeFor(error), absl::StrFormat("cannot %s %s: %s", action, QuotePath(path),
+                                                      std::generic_category().message(error)));
+}
+
+absl::Status Check(int result, std::string_view action, std::string_view path) {
+  return result < 0 ? LastError(action, path) : absl::OkStatus();
+}
+
+template <class Call>
+auto Uninterrupted(Call call) {
+  auto result = call();
+  while (result < 0 && errno == EINTR) result = call();
+  return result;
+}
+
+class PosixFile final : public ReadableFile, public WritableFile, public FileLock {
+ public:
+  static absl::StatusOr<std::unique_ptr<PosixFile>> Open(const std::string& path, int flags) {
+    const int descriptor =
+        Uninterrupted([&] { return ::open(path.c_str(), flags | O_CLOEXEC, 0666); });
+    if (descriptor < 0) return LastError((flags & O_CREAT) != 0 ? "create" : "open", path);
+    return std::make_unique<PosixFile>(descriptor, path);
+  }
+
+  PosixFile(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {}
+
+  ~PosixFile() override {
+    // A child process shares the lock from its fork to its exec, so closing may not release it.
+    if (locker_ == getpid()) flock(descriptor_, LOCK_UN);
+    close(descriptor_);
+  }
+
+  absl::StatusOr<size_t> ReadAt(uint64_t offset, std::span<char> buffer) const override {
+    size_t done = 0;
+    while (done < buffer.size()) {
+      const ssize_t count = Uninterrupted([&] {
+        return pread(descriptor_, buffer.data() + done, buffer.size() - done, offset + done);
+      });
+      if (count < 0) return LastError("read", path_);
+      if (count == 0) break;
+      done += count;
+    }
+    return done;
+  }
+
+  absl::StatusOr<uint64_t> Size() const override {
+    struct stat info = {};
+    if (fstat(descriptor_, &info) < 0) return LastError("measure", path_);
+    return info.st_size;
+  }
+
+  absl::Status Append(std::string_view bytes) override {
+    WT_RETURN_IF_ERROR(WriteAt(end_, bytes));
+    end_ += bytes.size();
+    return absl::OkStatus();
+  }
+
+  absl::Status Sync() override { return Check(fdatasync(descriptor_), "sync", path_); }
+
+  // Real zeros: after fallocate, each sync would still have an extent to convert.
+  void Reserve(uint64_t size) override {
+    const uint64_t start = std::max(end_, reserved_);
+    if (size <= start) return;
+    WriteAt(start, std::string(size - start, '\0')).IgnoreError();
+    reserved_ = size;
+  }
+
+  absl::Status SyncDirectory() const { return Check(fsync(descriptor_), "sync", path_); }
+
+  absl::Status Lock(LockMode mode) {
+    const int operation = mode == LockMode::kShared ? LOCK_SH : LOCK_EX | LOCK_NB;
+    if (Uninterrupted([&] { return flock(descriptor_, operation); }) < 0) {
+      return LastError("lock", path_);
+    }
+    locker_ = getpid();
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status WriteAt(uint64_t offset, std::string_view bytes) {
+    while (!bytes.empty()) {
+      const ssize_t count =
+          Uninterrupted([&] { return pwrite(descriptor_, bytes.data(), bytes.size(), offset); });
+      if (count < 0) return LastError("write", path_);
+      bytes.remove_prefix(count);
+      offset += count;
+    }
+    return absl::OkStatus();
+  }
+
+  const int descriptor_;
+  const std::string path_;
+  uint64_t end_ = 0;
+  uint64_t reserved_ = 0;
+  pid_t locker_ = 0;
+};
+
+class Posix final : public FileSystem {
+ public:
+  absl::StatusOr<std::unique_ptr<ReadableFile>> Open(const std::string& path) override {
+    return PosixFile::Open(path, O_RDONLY);
+  }
+
+  absl::StatusOr<std::unique_ptr<WritableFile>> Create(const std::string& path) override {
+    return PosixFile::Open(path, O_WRONLY | O_CREAT | O_EXCL);
+  }
+
+  absl::Status Rename(const std::string& from, const std::string& to) override {
+    return Check(std::rename(from.c_str(), to.c_str()), "replace", to);
+  }
+
+  absl::Status Link(const std::string& from, const std::string& to) override {
+    return Check(link(from.c_str(), to.c_str()), "link", to);
+  }
+
+  absl::Status Remove(const std::string& path) override {
+    return Check(unlink(path.c_str()), "remove", path);
+  }
+
+  absl::Status CreateDirectory(const std::string& path) override {
+    return Check(mkdir(path.c_str(), 0777), "create", path);
+  }
+
+  absl::StatusOr<std::vector<std::string>> List(const std::string& path) override {
+    const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(path.c_str()), closedir);
+    if (directory == nullptr) return LastError("list", path);
+    std::vector<std::string> names;
+    while (true) {
+      errno = 0;
+      const dirent* entry = readdir(directory.get());
+      if (entry == nullptr) break;
+      const std::string_view name = entry->d_name;
+      if (name != "." && name != "..") names.emplace_back(name);
+    }
+    if (errno != 0) return LastError("list", path);
+    return names;
+  }
+
+  absl::Status SyncDirectory(const std::string& path) override {
+    WT_ASSIGN_OR_RETURN(const auto directory, PosixFile::Open(path, O_RDONLY | O_DIRECTORY));
+    return directory->SyncDirectory();
+  }
+
+  absl::StatusOr<std::unique_ptr<FileLock>> Lock(const std::string& path, LockMode mode) override {
+    WT_ASSIGN_OR_RETURN(auto file, PosixFile::Open(path, O_RDONLY));
+    WT_RETURN_IF_ERROR(file->Lock(mode));
+    return file;
+  }
+
+  size_t DescriptorLimit() override {
+    rlimit limit = {};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_cur;
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<FileSystem> PosixFileSystem() { return std::make_shared<Posix>(); }
+
+absl::StatusOr<std::string> ReadWholeFile(FileSystem& file_system, const std::string& path) {
+  WT_ASSIGN_OR_RETURN(const auto file, file_system.Open(path));
+  WT_ASSIGN_OR_RETURN(const uint64_t size, file->Size());
+  std::string bytes(size, '\0');
+  WT_ASSIGN_OR_RETURN(const size_t count, file->ReadAt(0, bytes));
+  bytes.resize(count);
+  return bytes;
+}
+
+}  // namespace widetable::internal

@@ -1,0 +1,35 @@
+// What every kind of file has, so that its format can grow: a version, and tagged fields.
+#ifndef WIDETABLE_BASE_FORMAT_H_
+#define WIDETABLE_BASE_FORMAT_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "base/coding.h"
+
+namespace widetable::internal {
+
+inline constexpr uint32_t kFormatVersion = 1;
+
+// FailedPrecondition for a newer version. Call it only once a checksum has vouched for `version`.
+absl::Status CheckFormatVersion(std::string_view path, uint32_t version);
+
+// A field is a varint tag and a sized body. A reader must refuse an odd tag that it does not know,
+// and skip an even one.
+template <class Tag>
+void AppendField(std::string& out, Tag tag, std::string_view body) {
+  AppendVarint(out, static_cast<uint64_t>(tag));
+  AppendSized(out, body);
+}
+
+// Calls `read` for each field. It returns false for a tag that it does not know, and otherwise
+// reads the whole body, or fails it.
+absl::Status ReadFields(std::string_view path, std::string_view fields,
+                        absl::FunctionRef<bool(uint64_t tag, ByteReader& body)> read);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_BASE_FORMAT_H_

@@ -1,0 +1,29 @@
+#include "base/status.h"
+
+#include <cstddef>
+
+#include "absl/strings/escaping.h"
+
+namespace widetable::internal {
+
+std::string Quote(std::string_view bytes) {
+  constexpr size_t kShownBytes = 100;
+  return QuotePath(bytes.substr(0, kShownBytes)) + (bytes.size() > kShownBytes ? "..." : "");
+}
+
+std::string QuotePath(std::string_view path) {
+  return absl::StrFormat("\"%s\"", absl::CHexEscape({path.data(), path.size()}));
+}
+
+absl::Status Damaged(std::string_view path, std::string_view fault) {
+  return absl::DataLossError(absl::StrFormat(
+      "%s is damaged: %s; restore a backup, or salvage the database", QuotePath(path), fault));
+}
+
+absl::Status DatabaseClosed() { return absl::FailedPreconditionError("the database is closed"); }
+
+absl::Status Explain(std::string_view context, const absl::Status& cause) {
+  return absl::Status(cause.code(), absl::StrFormat("%s: %s", context, cause.message()));
+}
+
+}  // namespace widetable::internal

@@ -1,0 +1,54 @@
+// For data that many threads touch for a few instructions at a time.
+#ifndef WIDETABLE_BASE_THREADS_H_
+#define WIDETABLE_BASE_THREADS_H_
+
+#include <atomic>
+#include <cstddef>
+#include <thread>
+
+namespace widetable::internal {
+
+inline constexpr size_t kCacheLineBytes = 64;
+
+// Data that every read would write to is kept in this many copies, each on its own cache line.
+inline constexpr size_t kThreadShards = 16;
+
+// The copy that the calling thread uses.
+inline size_t ThreadShard() {
+  static std::atomic<size_t> threads = 0;
+  thread_local size_t number = 0;
+  if (number == 0) [[unlikely]]
+    number = threads.fetch_add(1, std::memory_order_relaxed) + 1;
+  return number % kThreadShards;
+}
+
+// Waits a moment for another thread, and gives up the processor if that thread seems to need it.
+class Backoff {
+ public:
+  void Wait() {
+    if (++rounds_ > kSpins) return std::this_thread::yield();
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#endif
+  }
+
+ private:
+  static constexpr int kSpins = 64;
+  int rounds_ = 0;
+};
+
+// Half the cost of std::mutex. Its holder must not block.
+class SpinLock {
+ public:
+  void lock() {
+    for (Backoff backoff; held_.exchange(true, std::memory_order_acquire);) backoff.Wait();
+  }
+  void unlock() { held_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool> held_ = false;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_BASE_THREADS_H_

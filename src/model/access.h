@@ -1,0 +1,36 @@
+#ifndef WIDETABLE_MODEL_ACCESS_H_
+#define WIDETABLE_MODEL_ACCESS_H_
+
+#include <memory>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "widetable/filter.h"
+#include "widetable/mutation.h"
+#include "widetable/schema.h"
+
+namespace widetable::internal {
+
+// The library's way into the private parts of the public value types.
+struct Access {
+  using SchemaStep = SchemaChange::Step;
+  using SchemaStepKind = SchemaChange::Kind;
+
+  static std::string_view Operations(const Mutation& mutation) { return mutation.operations_; }
+  static std::string_view Operations(const RowUpdate& update) { return update.operations_; }
+  static std::span<const SchemaStep> Steps(const SchemaChange& change) { return change.steps_; }
+
+  static const std::shared_ptr<const FilterNode>& Node(const Filter& filter) {
+    return filter.node_;
+  }
+  static Filter MakeFilter(std::shared_ptr<const FilterNode> node) {
+    Filter filter;
+    filter.node_ = std::move(node);
+    return filter;
+  }
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_MODEL_ACCESS_H_

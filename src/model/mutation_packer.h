@@ -1,0 +1,44 @@
+#ifndef WIDETABLE_MODEL_MUTATION_PACKER_H_
+#define WIDETABLE_MODEL_MUTATION_PACKER_H_
+
+#include <span>
+#include <vector>
+
+#include "model/fragment.h"
+#include "model/operation.h"
+#include "model/time.h"
+
+namespace widetable::internal {
+
+// What a mutation comes to: the tombstones for older data, and the cells that its own deletes left.
+struct PackedMutation {
+  bool deletes_row = false;
+  Fragment fragment = {};
+};
+
+// Orders by family, with a family's deletes first, then by qualifier, then by position.
+void SortByColumn(std::span<Operation> operations);
+
+// The operations at the front of the sorted `operations` that are on one column.
+std::span<Operation> FirstColumn(std::span<Operation> operations);
+
+// Resolves the operations of mutations. It keeps its memory from one to the next.
+class MutationPacker {
+ public:
+  // Reorders `operations`, which have been checked. Cells without a timestamp get `cell_time`. The
+  // result lasts until the next call.
+  PackedMutation Pack(std::span<Operation> operations, Timestamp cell_time);
+
+  // Gives back the memory of a large mutation.
+  void Clear() { builder_.Clear(); }
+
+ private:
+  void PackColumn(std::span<Operation> column, Timestamp cell_time);
+
+  FragmentBuilder builder_;
+  std::vector<const Operation*> cells_;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_MODEL_MUTATION_PACKER_H_

@@ -1,0 +1,186 @@
+#include "model/operation.h"
+
+#include <algorithm>
+
+#include "base/coding.h"
+#include "base/status.h"
+#include "model/aggregate.h"
+#include "widetable/limits.h"
+#include "widetable/mutation.h"
+
+namespace widetable {
+namespace internal {
+namespace {
+
+using Kind = Operation::Kind;
+
+// An operation is a byte with its kind and these bits, the times that it has, and three strings.
+constexpr uint8_t kHasStart = 0x40;
+constexpr uint8_t kHasEnd = 0x80;
+
+void AppendOperation(std::string& out, const Operation& operation) {
+  constexpr size_t kFirstCapacity = 240;  // Spares a typical mutation most of its regrowing.
+  const auto& [start, end] = operation.times;
+  char head[1 + 2 * sizeof(int64_t) + 3 * kMaxVarintBytes];
+  char* next = head;
+  *next++ = static_cast<char>(static_cast<uint8_t>(operation.kind) | (start ? kHasStart : 0) |
+                              (end ? kHasEnd : 0));
+  for (const std::optional<Timestamp>* time : {&start, &end}) {
+    if (!*time) continue;
+    StoreFixed(next, Micros(**time));
+    next += sizeof(int64_t);
+  }
+  next = StoreVarint(next, operation.family.size());
+  next = StoreVarint(next, operation.qualifier.size());
+  next = StoreVarint(next, operation.value.size());
+  if (out.capacity() < kFirstCapacity) out.reserve(kFirstCapacity);
+  out.append(head, next - head);
+  out.append(operation.family).append(operation.qualifier).append(operation.value);
+}
+
+void ReadOperation(ByteReader& in, Operation& operation) {
+  const auto head = in.Fixed<uint8_t>();
+  operation.kind = static_cast<Kind>(head & ~(kHasStart | kHasEnd));
+  if ((head & kHasStart) != 0) operation.times.start = FromMicros(in.Fixed<int64_t>());
+  if ((head & kHasEnd) != 0) operation.times.end = FromMicros(in.Fixed<int64_t>());
+  const uint64_t family_size = in.Varint();
+  const uint64_t qualifier_size = in.Varint();
+  const uint64_t value_size = in.Varint();
+  operation.family = in.Bytes(family_size);
+  operation.qualifier = in.Bytes(qualifier_size);
+  operation.value = in.Bytes(value_size);
+}
+
+absl::Status CheckTimes(const Operation& operation, const TableRules& table) {
+  if (operation.kind == Kind::kDeleteColumn) {
+    WT_RETURN_IF_ERROR(CheckTimeRange(operation.times));
+  } else if (*operation.times.start < kFirstTime) {
+    return InvalidArgument("the timestamp %d is negative; timestamps count from 1970",
+                           Micros(*operation.times.start));
+  }
+  if (table.in_milliseconds() && !IsWholeMilliseconds(operation.times)) {
+    return NotWholeMilliseconds();
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckAgainstFamily(const Operation& operation) {
+  if (operation.kind == Kind::kDeleteColumn || operation.kind == Kind::kDeleteFamily) {
+    return absl::OkStatus();
+  }
+  if (operation.rules->aggregation == Aggregation::kNone) {
+    return InvalidArgument("AddToCell and MergeToCell need an aggregate family, and %s is not one",
+                           Quote(operation.family));
+  }
+  if (operation.kind != Kind::kAggregate) {
+    return InvalidArgument("%s is an aggregate family: write to it with AddToCell or MergeToCell",
+                           Quote(operation.family));
+  }
+  if (operation.value.size() != sizeof(int64_t)) {
+    return InvalidArgument(
+        "the state for MergeToCell is 8 bytes, big-endian, and %s is %d bytes long",
+        Quote(operation.value), operation.value.size());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Check(const Operation& operation, const TableRules& table) {
+  if (operation.rules == nullptr) return table.NoSuchFamily(operation.family);
+  if (operation.qualifier.size() > kMaxQualifierBytes) {
+    return InvalidArgument(
+        "the qualifier %s is %d bytes long, and the limit is %d (kMaxQualifierBytes)",
+        Quote(operation.qualifier), operation.qualifier.size(), kMaxQualifierBytes);
+  }
+  if (operation.value.size() > kMaxValueBytes) {
+    return InvalidArgument(
+        "the value for %s:%s is %d bytes long, and the limit is %d (kMaxValueBytes)",
+        operation.family, Quote(operation.qualifier), operation.value.size(), kMaxValueBytes);
+  }
+  if (operation.times.start || operation.times.end)
+    WT_RETURN_IF_ERROR(CheckTimes(operation, table));
+  if (operation.kind == Kind::kAggregate || operation.rules->aggregation != Aggregation::kNone) {
+    return CheckAgainstFamily(operation);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ReadOperations(std::string_view encoded, const TableRules& table,
+                            std::vector<Operation>& operations) {
+  operations.clear();
+  const FamilyRules* rules = nullptr;
+  size_t bytes = 0;
+  for (ByteReader in(encoded); !in.empty();) {
+    if (operations.size() == kMaxOperations) {
+      return InvalidArgument("a mutation may have %d operations at most (kMaxOperations)",
+                             kMaxOperations);
+    }
+    Operation& operation = operations.emplace_back();
+    ReadOperation(in, operation);
+    operation.position = static_cast<uint32_t>(operations.size());
+    if (operation.kind == Kind::kDeleteRow) continue;
+    if (rules == nullptr || rules->name != operation.family) rules = table.Find(operation.family);
+    operation.rules = rules;
+    WT_RETURN_IF_ERROR(Check(operation, table));
+    bytes += operation.family.size() + operation.qualifier.size() + operation.value.size();
+  }
+  if (bytes > kMaxMutationBytes) {
+    return InvalidArgument("the mutation holds %d bytes, and the limit is %d (kMaxMutationBytes)",
+                           bytes, kMaxMutationBytes);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace internal
+
+using internal::AppendOperation;
+using internal::BigEndian;
+using internal::Kind;
+
+Mutation& Mutation::Set(std::string_view family, std::string_view qualifier, std::string_view value,
+                        std::optional<Timestamp> timestamp) & {
+  AppendOperation(operations_, {Kind::kSet, family, qualifier, value, {timestamp}});
+  return *this;
+}
+
+Mutation& Mutation::AddToCell(std::string_view family, std::string_view qualifier,
+                              std::int64_t input, Timestamp timestamp) & {
+  return MergeToCell(family, qualifier, BigEndian(input).bytes(), timestamp);
+}
+
+Mutation& Mutation::MergeToCell(std::string_view family, std::string_view qualifier,
+                                std::string_view state, Timestamp timestamp) & {
+  AppendOperation(operations_, {Kind::kAggregate, family, qualifier, state, {timestamp}});
+  return *this;
+}
+
+Mutation& Mutation::DeleteColumn(std::string_view family, std::string_view qualifier,
+                                 const TimeRange& range) & {
+  AppendOperation(operations_, {Kind::kDeleteColumn, family, qualifier, {}, range});
+  return *this;
+}
+
+Mutation& Mutation::DeleteFamily(std::string_view family) & {
+  AppendOperation(operations_, {Kind::kDeleteFamily, family});
+  return *this;
+}
+
+Mutation& Mutation::DeleteRow() & {
+  AppendOperation(operations_, {Kind::kDeleteRow});
+  return *this;
+}
+
+RowUpdate& RowUpdate::Increment(std::string_view family, std::string_view qualifier,
+                                std::int64_t amount) & {
+  AppendOperation(operations_, {Kind::kIncrement, family, qualifier, BigEndian(amount).bytes()});
+  return *this;
+}
+
+RowUpdate& RowUpdate::Append(std::string_view family, std::string_view qualifier,
+                             std::string_view suffix) & {
+  AppendOperation(operations_, {Kind::kAppend, family, qualifier, suffix});
+  return *this;
+}
+
+}  // namespace widetable

@@ -1,0 +1,38 @@
+// Checking, changing and storing schemas. A schema that comes from here has its families sorted.
+#ifndef WIDETABLE_MODEL_SCHEMA_H_
+#define WIDETABLE_MODEL_SCHEMA_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/coding.h"
+#include "widetable/schema.h"
+
+namespace widetable::internal {
+
+absl::Status CheckTableName(std::string_view name);
+
+absl::StatusOr<TableSchema> CheckedSchema(TableSchema schema);
+
+struct AlteredSchema {
+  TableSchema after;
+  // The schema before, less the families that were dropped: what the cells written so far obey.
+  TableSchema survivors;
+  // Whether a family was dropped or a rule changed.
+  bool retires_rules = false;
+};
+
+absl::StatusOr<AlteredSchema> Alter(const TableSchema& schema, const SchemaChange& change);
+
+// What Database::EnsureTable must add to `stored` for it to satisfy `wanted`.
+absl::StatusOr<SchemaChange> MissingFamilies(const TableSchema& stored, const TableSchema& wanted);
+
+void AppendSchema(std::string& out, const TableSchema& schema);
+// Fails `in` unless the schema is valid.
+TableSchema ReadSchema(ByteReader& in);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_MODEL_SCHEMA_H_

@@ -1,0 +1,110 @@
+#include <zstd.h>
+
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "bench/data/fail.h"
+#include "bench/stores/store.h"
+#include "widetable/widetable.h"
+
+namespace widetable::bench {
+namespace {
+
+void AddTo(Digest& digest, const absl::StatusOr<Row>& row) {
+  Check(row.status());
+  if (row->empty()) return;
+  digest.AddRow(row->key());
+  for (const Cell& cell : row->cells()) {
+    digest.AddCell(cell.family(), cell.qualifier(), cell.timestamp(), cell.value());
+  }
+}
+
+class WidetableSession final : public Session {
+ public:
+  WidetableSession(Table table, bool keeps_versions, Durability durability)
+      : table_(std::move(table)), write_{.sync = durability == Durability::kPowerCut} {
+    if (keeps_versions) {
+      scan_.filter = row_.filter = Filter::Latest(1);
+      column_.filter = Filter::Chain({column_.filter, row_.filter});
+    }
+  }
+
+  void Write(std::string_view key, std::span<const CellInput> cells) override {
+    mutation_.Clear();
+    for (const CellInput& cell : cells) {
+      mutation_.Set(kFamily, cell.qualifier, cell.value, cell.timestamp);
+    }
+    Check(table_.Apply(key, mutation_, write_));
+  }
+
+  void DeleteRow(std::string_view key) override {
+    mutation_.Clear();
+    Check(table_.Apply(key, mutation_.DeleteRow(), write_));
+  }
+
+  void ReadRow(std::string_view key, Digest& digest) override {
+    AddTo(digest, table_.ReadRow(key, row_));
+  }
+  void ReadColumn(std::string_view key, Digest& digest) override {
+    AddTo(digest, table_.ReadRow(key, column_));
+  }
+  void ScanPrefix(std::string_view prefix, std::size_t rows, Digest& digest) override {
+    Scan(RowRange::Prefix(prefix), rows, digest);
+  }
+  void ScanFrom(std::string_view start, std::size_t rows, Digest& digest) override {
+    Scan(RowRange::StartingAt(start), rows, digest);
+  }
+
+ private:
+  void Scan(const RowSet& set, std::size_t rows, Digest& digest) {
+    scan_.limit = rows == kAllRows ? std::nullopt : std::optional(rows);
+    for (const absl::StatusOr<Row>& row : table_.ReadRows(set, scan_)) AddTo(digest, row);
+  }
+
+  Table table_;
+  WriteOptions write_;
+  ReadOptions row_;
+  ReadOptions column_{.filter = Filter::Column(kFamily, kFeatureColumn)};
+  ScanOptions scan_;
+  Mutation mutation_;
+};
+
+class WidetableStore final : public Store {
+ public:
+  explicit WidetableStore(const StoreOptions& options)
+      : keeps_versions_(options.keeps_versions),
+        database_(
+            Checked(Database::Open(options.directory, {.memory_budget = options.memory_budget}))),
+        table_(Checked(database_.EnsureTable(
+            "bench",
+            {.families = {{std::string(kFamily),
+                           keeps_versions_ ? GcRule::Never() : GcRule::MaxVersions(1)}}}))) {}
+  ~WidetableStore() override { Check(database_.Close()); }
+
+  std::unique_ptr<Session> NewSession(Durability durability) override {
+    return std::make_unique<WidetableSession>(table_, keeps_versions_, durability);
+  }
+
+  void Settle() override {
+    Check(database_.Flush());
+    Check(database_.WaitForCompaction());
+  }
+
+  std::string Describe() const override {
+    return absl::StrCat("default options but for the memory budget; zstd ", ZSTD_versionString());
+  }
+
+ private:
+  bool keeps_versions_;
+  Database database_;
+  Table table_;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> OpenWidetable(const StoreOptions& options) {
+  return std::make_unique<WidetableStore>(options);
+}
+
+}  // namespace widetable::bench

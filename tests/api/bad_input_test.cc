@@ -1,5 +1,7 @@
 // Bad input gets the documented code and a message that names the cause, and changes nothing.
+#include <bit>
 #include <chrono>
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
@@ -11,6 +13,8 @@ namespace {
 
 using namespace std::chrono_literals;
 using Code = absl::StatusCode;
+
+constexpr std::uint8_t kNoEnumerator = 9;
 
 class BadInputTest : public DatabaseFixture {
  protected:
@@ -175,8 +179,10 @@ TEST_F(BadInputTest, ABadFamily) {
   ExpectRefused({""}, "name");
   ExpectRefused({"a:b"}, "a:b");
   ExpectRefused({.name = "h", .storage = {"a/b"}}, "a/b");
-  ExpectRefused({.name = "h", .aggregation = static_cast<Aggregation>(9)}, "aggregation");
-  ExpectRefused({.name = "h", .storage = {"", static_cast<Compression>(9)}}, "compression");
+  ExpectRefused({.name = "h", .aggregation = std::bit_cast<Aggregation>(kNoEnumerator)},
+                "aggregation");
+  ExpectRefused({.name = "h", .storage = {"", std::bit_cast<Compression>(kNoEnumerator)}},
+                "compression");
   EXPECT_STATUS(table.Alter(SchemaChange().AddFamily({"h"}).AddFamily({"sum"})), kAlreadyExists,
                 "sum");
   EXPECT_STATUS(database.CreateTable("new", {.families = {{"twin"}, {"twin"}}}), kAlreadyExists,
@@ -194,8 +200,9 @@ TEST_F(BadInputTest, ABadRule) {
 
 TEST_F(BadInputTest, ABadOption) {
   EXPECT_STATUS(database.CreateTable("new", {.tablet_bytes = 0}), kInvalidArgument, "tablet_bytes");
-  EXPECT_STATUS(database.CreateTable("new", {.granularity = static_cast<Granularity>(9)}),
-                kInvalidArgument, "granularity");
+  EXPECT_STATUS(
+      database.CreateTable("new", {.granularity = std::bit_cast<Granularity>(kNoEnumerator)}),
+      kInvalidArgument, "granularity");
   EXPECT_STATUS(table.SampleRowKeys({.spacing_bytes = 0}), kInvalidArgument, "spacing_bytes");
 }
 

@@ -74,6 +74,9 @@ Action Holds(const std::string& cells) {
   };
 }
 
+// The analyzer misses the destructors of std::functions in a braced list.
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks)
+
 TEST(StableAnswersTest, ADeleteDoesNotHideALaterWriteWithAnOlderTimestamp) {
   for (const Mutation& erase :
        {Mutation().DeleteRow(), Mutation().DeleteFamily("f"), Mutation().DeleteColumn("f", "q")}) {
@@ -193,6 +196,8 @@ TEST(StableAnswersTest, AnEmptyListOfKeysSelectsNoRow) {
     EXPECT_EQ(KeysText(t.table.ReadRows(RowSet::Keys({"r"}))), "r");
   });
 }
+
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 }  // namespace
 }  // namespace widetable::test

@@ -238,7 +238,7 @@ ModelFilter ArgumentGenerator::ValueFilter() {
         Filter::ValueRange(range), "ValueRange" + Describe(range),
         [=](std::string_view, const ModelCell& cell) { return range.Contains(cell.value); });
   }
-  const auto mask = random_.Pick<std::string>({"\x01", "\x62", EncodeInt64(5)});
+  const auto mask = random_.Pick<std::string>({"\x01", "b", EncodeInt64(5)});
   return ModelFilter::Where(Filter::ValueBitmask(mask), "ValueBitmask(" + Escape(mask) + ")",
                             [=](std::string_view, const ModelCell& cell) {
                               return std::ranges::equal(cell.value, mask, [](char byte, char bits) {

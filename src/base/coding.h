@@ -22,9 +22,11 @@ T LoadFixed(const char* bytes) {
   return number;
 }
 
+// Each Store function returns the end of what it wrote.
 template <class T>
-void StoreFixed(char* out, T number) {
+char* StoreFixed(char* out, T number) {
   std::memcpy(out, &number, sizeof(T));
+  return out + sizeof(T);
 }
 
 template <class T>
@@ -32,7 +34,6 @@ void AppendFixed(std::string& out, T number) {
   out.append(reinterpret_cast<const char*>(&number), sizeof(T));
 }
 
-// These two return the end of what they wrote.
 inline char* StoreVarint(char* out, uint64_t number) {
   for (; number >= 0x80; number >>= 7) *out++ = static_cast<char>(number | 0x80);
   *out++ = static_cast<char>(number);
@@ -53,6 +54,13 @@ inline void AppendVarint(std::string& out, uint64_t number) {
 inline void AppendSized(std::string& out, std::string_view bytes) {
   AppendVarint(out, bytes.size());
   out.append(bytes);
+}
+
+// Empties a buffer that is used again and again. It keeps its memory, unless that is much.
+inline void ClearBuffer(std::string& buffer) {
+  constexpr size_t kKeptBytes = size_t{256} << 10;
+  buffer.clear();
+  if (buffer.capacity() > kKeptBytes) buffer.shrink_to_fit();
 }
 
 // `to - from`, folded so that a small difference of either sign is a small number.

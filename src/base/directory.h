@@ -28,7 +28,7 @@ struct FileName {
 
 inline constexpr std::string_view kManifestName = "widetable.manifest";
 // The next manifest, until it is renamed.
-inline constexpr std::string_view kDraftManifestName = "widetable.manifest.draft";
+inline constexpr std::string_view kDraftManifestName = "widetable.manifest.tmp";
 // Empty. While a read-only open holds a shared lock on it, the writer deletes nothing.
 inline constexpr std::string_view kReadersName = "widetable.readers";
 

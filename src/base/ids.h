@@ -26,6 +26,11 @@ constexpr Id After(Id id) {
   return static_cast<Id>(Number(id) + 1);
 }
 
+template <class Id>
+constexpr Id Before(Id id) {
+  return static_cast<Id>(Number(id) - 1);
+}
+
 }  // namespace widetable::internal
 
 #endif  // WIDETABLE_BASE_IDS_H_

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <mutex>
 #include <thread>
 
 namespace widetable::internal {
@@ -22,14 +23,19 @@ inline size_t ThreadShard() {
   return number % kThreadShards;
 }
 
+// One turn of a loop that waits for another processor.
+inline void Relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#endif
+}
+
 // Waits a moment for another thread, and gives up the processor if that thread seems to need it.
 class Backoff {
  public:
   void Wait() {
     if (++rounds_ > kSpins) return std::this_thread::yield();
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#endif
+    Relax();
   }
 
  private:
@@ -48,6 +54,16 @@ class SpinLock {
  private:
   std::atomic<bool> held_ = false;
 };
+
+// Locks a mutex that is usually held for less time than it takes to go to sleep and wake.
+inline std::unique_lock<std::mutex> LockPatiently(std::mutex& mutex) {
+  constexpr int kSpins = 100;
+  for (int spin = 0; spin < kSpins; ++spin) {
+    if (mutex.try_lock()) return {mutex, std::adopt_lock};
+    Relax();
+  }
+  return std::unique_lock(mutex);
+}
 
 }  // namespace widetable::internal
 

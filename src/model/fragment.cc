@@ -51,11 +51,7 @@ Fragment FragmentBuilder::Finish() {
 }
 
 void FragmentBuilder::Clear() {
-  constexpr size_t kKeptBytes = size_t{1} << 20;
-  for (std::string* buffer : {&layout_, &data_, &list_}) {
-    buffer->clear();
-    if (buffer->capacity() > kKeptBytes) buffer->shrink_to_fit();
-  }
+  for (std::string* buffer : {&layout_, &data_, &list_}) ClearBuffer(*buffer);
   layout_.resize(kMaxVarintBytes);
   family_ = qualifier_ = {};
   columns_ = 0;

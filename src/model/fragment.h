@@ -25,6 +25,7 @@ struct Fragment {
   // Most rows are so, and are copied rather than decoded.
   bool plain = false;
 
+  bool empty() const { return layout.size() <= 1; }
   size_t size() const { return layout.size() + data.size(); }
   uint64_t columns() const { return ByteReader(layout).Varint(); }
 };

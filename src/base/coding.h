@@ -45,6 +45,16 @@ inline char* StoreBytes(char* out, std::string_view bytes) {
   return out + bytes.size();
 }
 
+// Reads a varint that a ByteReader has read before, and moves `next` past it.
+inline uint64_t LoadVarint(const char*& next) {
+  uint64_t number = 0;
+  for (int shift = 0;; shift += 7) {
+    const auto byte = static_cast<uint8_t>(*next++);
+    number |= uint64_t{byte & 0x7fU} << shift;
+    if (byte < 0x80) return number;
+  }
+}
+
 inline void AppendVarint(std::string& out, uint64_t number) {
   for (; number >= 0x80; number >>= 7) out.push_back(static_cast<char>(number | 0x80));
   out.push_back(static_cast<char>(number));

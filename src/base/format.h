@@ -14,6 +14,11 @@ namespace widetable::internal {
 
 inline constexpr uint32_t kFormatVersion = 1;
 
+// The first bytes of each kind of file.
+inline constexpr std::string_view kManifestMagic = "wtb.man\n";
+inline constexpr std::string_view kLogMagic = "wtb.wal\n";
+inline constexpr std::string_view kRowsMagic = "wtb.row\n";
+
 // FailedPrecondition for a newer version. Call it only once a checksum has vouched for `version`.
 absl::Status CheckFormatVersion(std::string_view path, uint32_t version);
 

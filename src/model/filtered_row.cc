@@ -205,7 +205,8 @@ FilteredRow::Skip FilteredRow::ApplyInterleave(const FilterNode& node, size_t nu
                                                Copies& copies) {
   Skip shortest{Reach::kRow};
   bool last_column = true;
-  const Copies input = std::exchange(copies, {});
+  const Copies input = copies;
+  copies.clear();
   ++number;
   for (const auto& member : node.members) {
     Copies branch = input;

@@ -13,7 +13,7 @@ constexpr uint8_t kFamilyDeleted = 1;
 
 }  // namespace
 
-void FragmentBuilder::Add(const Entry& entry) {
+void FragmentBuilder::Add(const Entry& entry, bool large) {
   const EntryKey& key = entry.key;
   if (CompareNames(key.family, Text(family_)) != 0) {
     EndColumn();
@@ -28,17 +28,17 @@ void FragmentBuilder::Add(const Entry& entry) {
     base_ = previous_ = key.time;
     has_base_ = true;
   }
-  if (!in_column_ || CompareNames(key.qualifier, Text(qualifier_)) != 0) return StartColumn(entry);
+  if (!in_column_ || CompareNames(key.qualifier, Text(qualifier_)) != 0) {
+    return StartColumn(entry, large);
+  }
 
   if (list_.empty()) {
     // The column's first cell is not alone after all.
-    List({.key = {.time = base_}, .value = [&] {
-            ByteReader lone(std::string_view(data_).substr(column_offset_));
-            return lone.Bytes(lone.Varint() >> 1);
-          }()});
+    ByteReader lone(std::string_view(data_).substr(column_offset_));
+    List({.key = {.time = base_}, .value = lone.Bytes(lone.Varint() >> 1)}, /*large=*/false);
     data_.resize(column_offset_);
   }
-  List(entry);
+  List(entry, large);
 }
 
 Fragment FragmentBuilder::Finish() {
@@ -66,16 +66,15 @@ FragmentBuilder::Name FragmentBuilder::AppendName(std::string_view name, uint64_
   return {layout_.size() - name.size(), name.size()};
 }
 
-void FragmentBuilder::StartColumn(const Entry& entry) {
+void FragmentBuilder::StartColumn(const Entry& entry, bool large) {
   EndColumn();
   qualifier_ = AppendName(entry.key.qualifier, 0);
   ++columns_;
   in_column_ = true;
   column_offset_ = data_.size();
   previous_ = base_;
-  if (entry.key.kind != EntryKind::kCell || entry.key.time != base_ ||
-      entry.large_value_in != nullptr) {
-    return List(entry);
+  if (entry.key.kind != EntryKind::kCell || entry.key.time != base_ || large) {
+    return List(entry, large);
   }
   AppendVarint(data_, entry.value.size() << 1);
   data_.append(entry.value);
@@ -90,14 +89,14 @@ void FragmentBuilder::EndColumn() {
   plain_ = false;
 }
 
-void FragmentBuilder::List(const Entry& entry) {
+void FragmentBuilder::List(const Entry& entry, bool large) {
   if (entry.key.kind == EntryKind::kDeleteVersions) {
     AppendVarint(list_, kTombstone);
     AppendTime(list_, entry.oldest_deleted);
     AppendTime(list_, entry.key.time);
     return;
   }
-  AppendVarint(list_, entry.value.size() << 2 | (entry.large_value_in ? kLargeCell : kInlineCell));
+  AppendVarint(list_, entry.value.size() << 2 | (large ? kLargeCell : kInlineCell));
   AppendVarint(list_, EncodeDelta(Micros(previous_), Micros(entry.key.time)));
   list_.append(entry.value);
   previous_ = entry.key.time;

@@ -38,8 +38,8 @@ class FragmentBuilder {
  public:
   FragmentBuilder() { Clear(); }
 
-  // Entries come in order.
-  void Add(const Entry& entry);
+  // Entries come in order. If `large`, the entry's value is a reference to one.
+  void Add(const Entry& entry, bool large = false);
 
   bool empty() const { return family_.size == 0; }
   size_t size() const { return layout_.size() + data_.size() + list_.size(); }
@@ -57,9 +57,9 @@ class FragmentBuilder {
 
   std::string_view Text(Name name) const { return {layout_.data() + name.offset, name.size}; }
   Name AppendName(std::string_view name, uint64_t kind);
-  void StartColumn(const Entry& entry);
+  void StartColumn(const Entry& entry, bool large);
   void EndColumn();
-  void List(const Entry& entry);
+  void List(const Entry& entry, bool large);
 
   std::string layout_;  // Begins with room for the number of columns.
   std::string data_;

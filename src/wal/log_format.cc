@@ -18,14 +18,13 @@
 namespace widetable::internal {
 namespace {
 
-constexpr std::string_view kMagic = "wtb.wal\n";
 constexpr size_t kCheckBytes = sizeof(uint32_t);
 constexpr uint32_t kUnknownLag = UINT32_MAX;
 
 }  // namespace
 
 std::string LogHeader(FileIdentity log) {
-  std::string header(kMagic);
+  std::string header(kLogMagic);
   AppendFixed(header, kFormatVersion);
   AppendFixed(header, log.database);
   AppendFixed(header, log.file);
@@ -37,21 +36,17 @@ absl::StatusOr<bool> HasLogHeader(std::string_view path, FileIdentity log,
                                   std::string_view contents) {
   const std::string_view header = contents.substr(0, kLogHeaderBytes);
   ByteReader in(header);
-  const std::string_view magic = in.Bytes(kMagic.size());
+  const std::string_view magic = in.Bytes(kLogMagic.size());
   const auto version = in.Fixed<uint32_t>();
   const FileIdentity found{in.Fixed<DatabaseId>(), in.Fixed<FileId>()};
   const auto check = in.Fixed<uint32_t>();
-  if (in.ok() && magic == kMagic &&
+  if (in.ok() && magic == kLogMagic &&
       check == static_cast<uint32_t>(Hash(header.substr(0, kLogHeaderBytes - kCheckBytes)))) {
     WT_RETURN_IF_ERROR(CheckFormatVersion(path, version));
     if (found != log) return Damaged(path, "it is another log than its name says");
     return true;
   }
-  // What a crash keeps from the disk reads as zeros, or not at all.
-  const std::string expected = LogHeader(log);
-  for (size_t i = 0; i < header.size(); ++i) {
-    if (header[i] != 0 && header[i] != expected[i]) return Damaged(path, "it is not a log");
-  }
+  if (magic == kManifestMagic || magic == kRowsMagic) return Damaged(path, "it is not a log");
   return false;
 }
 

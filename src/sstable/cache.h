@@ -1,0 +1,140 @@
+#ifndef WIDETABLE_SSTABLE_CACHE_H_
+#define WIDETABLE_SSTABLE_CACHE_H_
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "base/ids.h"
+#include "base/threads.h"
+
+namespace widetable::internal {
+
+// Keeps what was read from files, up to a capacity. It is a hash table with a lock in each bucket,
+// and a clock hand that goes round the buckets and evicts what has not been used since it last came
+// by. So readers of different items share no cache line. Thread-safe.
+class Cache {
+ public:
+  struct Key {
+    FileId file{};
+    uint64_t offset = 0;
+
+    friend bool operator==(const Key&, const Key&) = default;
+  };
+
+  // How many visits of the hand an item survives after it is used.
+  enum class Worth : uint8_t { kRows = 1, kIndex = 3 };
+
+  class Item {
+   public:
+    Item() = default;
+    Item(const Item&) = delete;
+    Item& operator=(const Item&) = delete;
+    virtual ~Item() = default;
+
+   private:
+    friend class Cache;
+
+    Key key_;
+    Item* next_ = nullptr;
+    size_t charge_ = 0;
+    mutable std::atomic<uint32_t> owners_ = 1;
+    Worth worth_ = Worth::kRows;
+    uint8_t credit_ = 0;
+  };
+
+  // Shares the ownership of an item, which may or may not be in a cache.
+  template <class T>
+  class Handle {
+   public:
+    Handle() = default;
+    explicit Handle(std::unique_ptr<T> item) : item_(item.release()) {}
+    Handle(const Handle& other) : item_(other.item_) {
+      if (item_ != nullptr) Share(*item_);
+    }
+    template <class Derived>
+    Handle(Handle<Derived>&& other) noexcept  // NOLINT(google-explicit-constructor)
+        : item_(std::exchange(other.item_, nullptr)) {}
+    Handle(Handle&& other) noexcept : item_(std::exchange(other.item_, nullptr)) {}
+    Handle& operator=(Handle other) noexcept {
+      std::swap(item_, other.item_);
+      return *this;
+    }
+    ~Handle() {
+      if (item_ != nullptr) Release(*item_);
+    }
+
+    explicit operator bool() const { return item_ != nullptr; }
+    const T& operator*() const { return *item_; }
+    const T* operator->() const { return item_; }
+
+   private:
+    friend class Cache;
+    template <class Other>
+    friend class Handle;
+
+    T* item_ = nullptr;
+  };
+
+  Cache(size_t capacity, size_t usual_charge);
+  Cache(const Cache&) = delete;
+  Cache& operator=(const Cache&) = delete;
+  ~Cache() { Clear(); }
+
+  // Empty if there is no such item, or it is of another type.
+  template <class T>
+  Handle<T> Find(Key key) {
+    Handle<T> found;
+    Item* item = FindItem(key);
+    if (item != nullptr && typeid(*item) != typeid(T)) Release(*std::exchange(item, nullptr));
+    found.item_ = static_cast<T*>(item);
+    return found;
+  }
+
+  // Adds an item that was in no cache before, unless its key is already there.
+  template <class T>
+  void Insert(Key key, const Handle<T>& item, size_t charge, Worth worth) {
+    InsertItem(key, *item.item_, charge, worth);
+  }
+
+  void Erase(Key key);
+  void Clear();
+
+  // Charges for something that its owner keeps, as long as such charges stay a small part.
+  bool TryReserve(size_t charge);
+  void Unreserve(size_t charge);
+
+  size_t capacity() const { return capacity_; }
+  size_t usage() const { return usage_.load(std::memory_order_relaxed); }
+
+ private:
+  class Bucket;
+
+  static void Share(const Item& item) { item.owners_.fetch_add(1, std::memory_order_relaxed); }
+  static void Release(const Item& item) {
+    if (item.owners_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete &item;
+  }
+
+  std::atomic<uintptr_t>& SlotOf(Key key);
+  Item* FindItem(Key key);
+  void InsertItem(Key key, Item& item, size_t charge, Worth worth);
+  template <class Predicate>
+  void RemoveIf(std::atomic<uintptr_t>& slot, Predicate remove);
+
+  const size_t capacity_;
+  // Each is the first item of a chain, with the bucket's lock in its low bit.
+  std::vector<std::atomic<uintptr_t>> slots_;
+  alignas(kCacheLineBytes) std::atomic<size_t> usage_ = 0;
+  std::atomic<size_t> reserved_ = 0;
+  std::atomic<size_t> hand_ = 0;
+};
+
+template <class T>
+using Cached = Cache::Handle<T>;
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_SSTABLE_CACHE_H_

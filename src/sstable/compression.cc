@@ -1,0 +1,89 @@
+#include "sstable/compression.h"
+
+#include <zdict.h>
+#include <zstd.h>
+
+#include <atomic>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/threads.h"
+
+namespace widetable::internal {
+namespace {
+
+constexpr int kLevel = 1;
+
+}  // namespace
+
+// zstd's search for the best content takes longer than compressing a whole file, and gains little
+// over taking some of the samples as they are. Most of the gain is in the shared entropy tables.
+std::string TrainDictionary(std::string_view samples, std::span<const size_t> sizes) {
+  constexpr size_t kSamplesForEachKept = 16;
+  constexpr size_t kTableBytes = 1024;
+  std::string content;
+  std::string others;
+  std::vector<size_t> other_sizes;
+  for (size_t i = 0; i < sizes.size(); samples.remove_prefix(sizes[i++])) {
+    const bool kept = i % kSamplesForEachKept == 0;
+    (kept ? content : others).append(samples.substr(0, sizes[i]));
+    if (!kept) other_sizes.push_back(sizes[i]);
+  }
+  if (others.empty()) return "";
+  std::string dictionary(content.size() + kTableBytes, '\0');
+  ZDICT_params_t parameters = {};
+  parameters.compressionLevel = kLevel;
+  const size_t size = ZDICT_finalizeDictionary(
+      dictionary.data(), dictionary.size(), content.data(), content.size(), others.data(),
+      other_sizes.data(), static_cast<unsigned>(other_sizes.size()), parameters);
+  dictionary.resize(ZDICT_isError(size) ? 0 : size);
+  return dictionary;
+}
+
+Compressor::Compressor(std::string_view dictionary)
+    : dictionary_(dictionary.empty()
+                      ? nullptr
+                      : ZSTD_createCDict(dictionary.data(), dictionary.size(), kLevel),
+                  ZSTD_freeCDict),
+      context_(nullptr, ZSTD_freeCCtx) {}
+
+std::optional<std::string_view> Compressor::Compress(std::string_view bytes) {
+  if (context_ == nullptr) {
+    context_.reset(ZSTD_createCCtx());
+    if (context_ == nullptr) return std::nullopt;
+    ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, kLevel);
+    // The frame around the result says both.
+    ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_contentSizeFlag, 0);
+    ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_dictIDFlag, 0);
+    ZSTD_CCtx_refCDict(context_.get(), dictionary_.get());
+  }
+  const size_t room = ZSTD_compressBound(bytes.size());
+  if (output_.size() < room) output_.resize(room);
+  const size_t size =
+      ZSTD_compress2(context_.get(), output_.data(), room, bytes.data(), bytes.size());
+  if (ZSTD_isError(size) || size >= bytes.size() - bytes.size() / 16) return std::nullopt;
+  return std::string_view(output_.data(), size);
+}
+
+Decompressor::~Decompressor() {
+  for (Slot& slot : idle_) ZSTD_freeDCtx(slot.context.load());
+}
+
+bool Decompressor::Decompress(std::string_view compressed, const Dictionary* dictionary,
+                              std::span<char> output) {
+  std::atomic<ZSTD_DCtx*>& slot = idle_[ThreadShard()].context;
+  ZSTD_DCtx* context = slot.exchange(nullptr, std::memory_order_acquire);
+  if (context == nullptr) context = ZSTD_createDCtx();
+  if (context == nullptr) return false;
+  const size_t size =
+      ZSTD_decompress_usingDDict(context, output.data(), output.size(), compressed.data(),
+                                 compressed.size(), dictionary ? dictionary->get() : nullptr);
+  ZSTD_freeDCtx(slot.exchange(context, std::memory_order_acq_rel));
+  return size == output.size();
+}
+
+}  // namespace widetable::internal

@@ -1,0 +1,133 @@
+#include "sstable/frame_reader.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_format.h"
+#include "base/coding.h"
+#include "base/status.h"
+#include "model/entry.h"
+#include "sstable/cache.h"
+#include "sstable/compression.h"
+#include "sstable/file_format.h"
+#include "sstable/page.h"
+#include "sstable/sorted_file.h"
+
+namespace widetable::internal {
+namespace {
+
+constexpr uint64_t kMaxReadAhead = 32 << 10;
+
+}  // namespace
+
+Cached<Page> FrameReader::FetchPartition(Extent extent, ReadContext& context) {
+  if (Cached<Page> page = file_->store().cache().Find<Page>({file_->id(), extent.offset})) {
+    return page;
+  }
+  return Load(extent, {}, Cache::Worth::kIndex, context);
+}
+
+Cached<Page> FrameReader::FetchBlock(Extent extent, const Section& section, ReadContext& context) {
+  ++context.stats.blocks_seen;
+  if (Cached<Page> page = file_->store().cache().Find<Page>({file_->id(), extent.offset})) {
+    return page;
+  }
+  ++context.stats.blocks_read;
+  return Load(extent, section.info.dictionary, Cache::Worth::kRows, context);
+}
+
+absl::StatusOr<Cached<Page>> FrameReader::ReadPage(Extent extent, Extent dictionary) {
+  WT_ASSIGN_OR_RETURN(const Frame frame, ReadFrame(extent));
+  if (frame.count == 0) return file_->Damage("a page is empty");
+  if (frame.codec == Codec::kZstdWithDictionary && !dictionary_) {
+    WT_RETURN_IF_ERROR(FetchDictionary(dictionary));
+  }
+  std::unique_ptr<Page> page = Page::Allocate(frame.count, frame.size);
+  WT_RETURN_IF_ERROR(Unpack(frame, extent, page->bytes()));
+  if (!page->Index()) {
+    return file_->Damage(absl::StrFormat("the page at offset %d is malformed", extent.offset));
+  }
+  return Cached<Page>(std::move(page));
+}
+
+absl::Status FrameReader::ReadBytes(Extent extent, std::string& bytes) {
+  WT_ASSIGN_OR_RETURN(const Frame frame, ReadFrame(extent));
+  bytes.resize(frame.size);
+  return Unpack(frame, extent, bytes);
+}
+
+Cached<Page> FrameReader::Load(Extent extent, Extent dictionary, Cache::Worth worth,
+                               ReadContext& context) {
+  absl::StatusOr<Cached<Page>> page = ReadPage(extent, dictionary);
+  if (!page.ok()) {
+    context.Fail(page.status());
+    return {};
+  }
+  if (context.fill_cache) {
+    file_->store().cache().Insert({file_->id(), extent.offset}, *page, (*page)->charge(), worth);
+  }
+  return *std::move(page);
+}
+
+absl::StatusOr<Frame> FrameReader::ReadFrame(Extent extent) {
+  const uint64_t file_size = file_->summary().size;
+  if (extent.size > file_size || extent.offset > file_size - extent.size) {
+    return file_->Damage("it refers to bytes past its end");
+  }
+  const uint64_t buffered_end = buffered_.offset + buffered_.size;
+  if (extent.offset < buffered_.offset || extent.offset + extent.size > buffered_end) {
+    const bool sequential = extent.offset >= buffered_.offset && extent.offset <= buffered_end;
+    const uint64_t ahead = sequential ? std::min(4 * buffered_.size, kMaxReadAhead) : 0;
+    const uint64_t size = std::clamp(ahead, extent.size, file_size - extent.offset);
+    if (size > capacity_) {
+      buffer_ = std::make_unique_for_overwrite<char[]>(size);
+      capacity_ = size;
+    }
+    buffered_ = {};
+    WT_RETURN_IF_ERROR(file_->Read(extent.offset, {buffer_.get(), size}));
+    buffered_ = {extent.offset, size};
+  }
+  const std::string_view bytes(buffer_.get() + (extent.offset - buffered_.offset), extent.size);
+  if (const std::optional<Frame> frame = Frame::Parse(bytes, file_->identity(), extent.offset)) {
+    return *frame;
+  }
+  return file_->Damage(absl::StrFormat("the block at offset %d fails its checksum", extent.offset));
+}
+
+absl::Status FrameReader::Unpack(const Frame& frame, Extent extent, std::span<char> output) const {
+  if (frame.codec == Codec::kNone) {
+    StoreBytes(output.data(), frame.payload);
+    return absl::OkStatus();
+  }
+  const bool shared = frame.codec == Codec::kZstdWithDictionary && dictionary_;
+  if (file_->store().decompressor().Decompress(frame.payload, shared ? &*dictionary_ : nullptr,
+                                               output)) {
+    return absl::OkStatus();
+  }
+  return file_->Damage(
+      absl::StrFormat("the block at offset %d does not decompress", extent.offset));
+}
+
+absl::Status FrameReader::FetchDictionary(Extent extent) {
+  Cache& cache = file_->store().cache();
+  const Cache::Key key{file_->id(), extent.offset};
+  dictionary_ = cache.Find<Dictionary>(key);
+  if (dictionary_) return absl::OkStatus();
+  std::string bytes;
+  WT_RETURN_IF_ERROR(FrameReader(*file_).ReadBytes(extent, bytes));
+  auto dictionary = std::make_unique<Dictionary>(bytes);
+  if (dictionary->get() == nullptr) return file_->Damage("a dictionary is malformed");
+  dictionary_ = Cached<Dictionary>(std::move(dictionary));
+  cache.Insert(key, dictionary_, dictionary_->charge(), Cache::Worth::kIndex);
+  return absl::OkStatus();
+}
+
+}  // namespace widetable::internal

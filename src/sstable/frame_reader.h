@@ -1,0 +1,50 @@
+#ifndef WIDETABLE_SSTABLE_FRAME_READER_H_
+#define WIDETABLE_SSTABLE_FRAME_READER_H_
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "model/entry.h"
+#include "sstable/cache.h"
+#include "sstable/compression.h"
+#include "sstable/file_format.h"
+#include "sstable/page.h"
+#include "sstable/sorted_file.h"
+
+namespace widetable::internal {
+
+// Reads, checks and decompresses the frames of one file, for one thread. When it is asked for
+// frames that follow each other, it reads ahead.
+class FrameReader {
+ public:
+  explicit FrameReader(const SortedFile& file) : file_(&file) {}
+
+  // From the cache, or else the file. These return nothing if they fail the context.
+  Cached<Page> FetchPartition(Extent extent, ReadContext& context);
+  Cached<Page> FetchBlock(Extent extent, const Section& section, ReadContext& context);
+
+  // Always from the file. `dictionary` is that of the page's section.
+  absl::StatusOr<Cached<Page>> ReadPage(Extent extent, Extent dictionary);
+  absl::Status ReadBytes(Extent extent, std::string& bytes);
+
+ private:
+  Cached<Page> Load(Extent extent, Extent dictionary, Cache::Worth worth, ReadContext& context);
+  // The payload lasts until the next call.
+  absl::StatusOr<Frame> ReadFrame(Extent extent);
+  absl::Status Unpack(const Frame& frame, Extent extent, std::span<char> output) const;
+  absl::Status FetchDictionary(Extent extent);
+
+  const SortedFile* file_;
+  Cached<Dictionary> dictionary_;
+  std::unique_ptr<char[]> buffer_;
+  size_t capacity_ = 0;
+  Extent buffered_;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_SSTABLE_FRAME_READER_H_

@@ -1,0 +1,81 @@
+#include "sstable/index_cursor.h"
+
+#include <cstddef>
+#include <string_view>
+
+#include "model/entry.h"
+#include "sstable/file_format.h"
+#include "sstable/page.h"
+
+namespace widetable::internal {
+namespace {
+
+// The first position of an index page that does not end before the entry `target` of row `key`.
+size_t FindEntry(const Page& page, std::string_view key, const EntryKey& target) {
+  size_t first = page.LowerBound(key);
+  for (size_t end = page.count(); first < end;) {
+    const size_t middle = first + (end - first) / 2;
+    if (page.KeyIs(middle, key) && IndexValue::Parse(page.at(middle).value).EndsBefore(target)) {
+      first = middle + 1;
+    } else {
+      end = middle;
+    }
+  }
+  return first;
+}
+
+}  // namespace
+
+bool IndexCursor::SeekInPartition(std::string_view key) {
+  position_ = partition_->LowerBound(key);
+  return CheckPosition();
+}
+
+bool IndexCursor::Seek(std::string_view key, const EntryKey& target) {
+  if (!Enter(FindEntry(*section_->root, key, target))) return false;
+  position_ = FindEntry(*partition_, key, target);
+  return CheckPosition();
+}
+
+bool IndexCursor::SeekLast() {
+  if (!Enter(section_->root->count() - 1)) return false;
+  position_ = partition_->count() - 1;
+  return true;
+}
+
+bool IndexCursor::Next() {
+  if (++position_ < partition_->count()) return true;
+  position_ = 0;
+  return Enter(root_position_ + 1);
+}
+
+bool IndexCursor::Previous() {
+  if (position_ == 0) {
+    if (root_position_ == 0 || !Enter(root_position_ - 1)) return false;
+    position_ = partition_->count();
+  }
+  --position_;
+  return true;
+}
+
+bool IndexCursor::Fail(std::string_view fault) const {
+  context_->Fail(section_->file->Damage(fault));
+  return false;
+}
+
+bool IndexCursor::Enter(size_t root_position) {
+  const Page& root = *section_->root;
+  if (root_position >= root.count()) return false;
+  if (!partition_ || root_position != root_position_) {
+    root_position_ = root_position;
+    partition_ =
+        reader_.FetchPartition(IndexValue::Parse(root.at(root_position).value).extent, *context_);
+  }
+  return static_cast<bool>(partition_);
+}
+
+bool IndexCursor::CheckPosition() const {
+  return position_ < partition_->count() || Fail("the levels of an index disagree");
+}
+
+}  // namespace widetable::internal

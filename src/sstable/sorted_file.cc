@@ -1,0 +1,137 @@
+#include "sstable/sorted_file.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/coding.h"
+#include "base/directory.h"
+#include "base/file_reaper.h"
+#include "base/status.h"
+#include "model/entry.h"
+#include "sstable/cache.h"
+#include "sstable/file_format.h"
+#include "sstable/file_store.h"
+#include "sstable/file_summary.h"
+#include "sstable/frame_reader.h"
+#include "sstable/page.h"
+
+namespace widetable::internal {
+namespace {
+
+struct LargeValue final : Cache::Item {
+  explicit LargeValue(std::string value) : bytes(std::move(value)) {}
+
+  const std::string bytes;
+};
+
+// No frame is at this offset.
+constexpr uint64_t kContentsOffset = 0;
+
+size_t ChargeOf(const FileContents& contents) {
+  size_t charge = sizeof(contents) + contents.label.size();
+  for (const Section& section : contents.sections) {
+    charge += sizeof(section) + section.root->charge();
+    for (const std::string& family : section.info.families) {
+      charge += sizeof(std::string) + family.size();
+    }
+  }
+  return charge;
+}
+
+}  // namespace
+
+SortedFile::SortedFile(std::shared_ptr<FileStore> store, FileSummary summary, FileClaim claim)
+    : store_(std::move(store)),
+      summary_(std::move(summary)),
+      claim_(std::move(claim)),
+      path_(store_->directory().PathOf(FileName{FileKind::kRows, summary_.id})) {
+  store_->live_bytes() += summary_.size;
+}
+
+SortedFile::~SortedFile() {
+  if (const std::unique_ptr<const FileContents> contents{resident_.load()}) {
+    store_->cache().Unreserve(ChargeOf(*contents));
+  }
+  store_->Close(id());
+  store_->live_bytes() -= summary_.size;
+}
+
+void SortedFile::ReadLargeValue(std::string_view reference, ReadContext& context,
+                                std::string& value) const {
+  ByteReader in(reference);
+  const Extent extent = Extent::Read(in);
+  const Cache::Key key{id(), extent.offset};
+  Cache& cache = store_->cache();
+  ++context.stats.blocks_seen;
+  if (const Cached<LargeValue> cached = cache.Find<LargeValue>(key)) {
+    value = cached->bytes;
+    return;
+  }
+  ++context.stats.blocks_read;
+  if (absl::Status status = FrameReader(*this).ReadBytes(extent, value); !status.ok()) {
+    value.clear();
+    return context.Fail(std::move(status));
+  }
+  if (context.fill_cache && value.size() <= cache.capacity() / 256) {
+    cache.Insert(key, Cached<LargeValue>(std::make_unique<LargeValue>(value)),
+                 sizeof(LargeValue) + value.size(), Cache::Worth::kRows);
+  }
+}
+
+absl::Status SortedFile::Read(uint64_t offset, std::span<char> buffer) const {
+  WT_ASSIGN_OR_RETURN(const Cached<Descriptor> descriptor, store_->Open(id(), path_));
+  WT_ASSIGN_OR_RETURN(const size_t count, descriptor->file->ReadAt(offset, buffer));
+  return count == buffer.size() ? absl::OkStatus() : Damage("it is cut short");
+}
+
+void SortedFile::Fetch(ReadContext& context, Sections& sections) const {
+  Cache& cache = store_->cache();
+  const Cache::Key key{id(), kContentsOffset};
+  sections.owner_ = cache.Find<FileContents>(key);
+  if (!sections.owner_) {
+    absl::StatusOr<std::unique_ptr<FileContents>> contents = ReadContents();
+    if (!contents.ok()) return context.Fail(contents.status());
+    const size_t charge = ChargeOf(**contents);
+    if (cache.TryReserve(charge)) {
+      if (resident_.compare_exchange_strong(sections.contents_, contents->get())) {
+        sections.contents_ = contents->release();
+      } else {
+        cache.Unreserve(charge);
+      }
+      return;
+    }
+    sections.owner_ = Cached<FileContents>(*std::move(contents));
+    cache.Insert(key, sections.owner_, charge, Cache::Worth::kIndex);
+  }
+  sections.contents_ = &*sections.owner_;
+}
+
+absl::StatusOr<std::unique_ptr<FileContents>> SortedFile::ReadContents() const {
+  if (summary_.size < Footer::kBytes) return Damage("it is too short for a footer");
+  std::string bytes(Footer::kBytes, '\0');
+  WT_RETURN_IF_ERROR(Read(summary_.size - Footer::kBytes, bytes));
+  WT_ASSIGN_OR_RETURN(const Footer footer, Footer::Parse(path_, bytes));
+  if (footer.identity != identity() || footer.fingerprint != summary_.fingerprint) {
+    return Damage("it is not the file that the manifest describes");
+  }
+
+  FrameReader reader(*this);
+  WT_RETURN_IF_ERROR(reader.ReadBytes(footer.metadata, bytes));
+  WT_ASSIGN_OR_RETURN(FileMetadata metadata, FileMetadata::Parse(path_, bytes));
+  auto contents = std::make_unique<FileContents>();
+  contents->label = std::move(metadata.label);
+  for (SectionInfo& info : metadata.sections) {
+    WT_ASSIGN_OR_RETURN(Cached<Page> root, reader.ReadPage(info.root, {}));
+    contents->sections.push_back({this, std::move(info), std::move(root)});
+  }
+  return contents;
+}
+
+}  // namespace widetable::internal

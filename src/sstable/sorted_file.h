@@ -1,0 +1,117 @@
+#ifndef WIDETABLE_SSTABLE_SORTED_FILE_H_
+#define WIDETABLE_SSTABLE_SORTED_FILE_H_
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/file_reaper.h"
+#include "base/hash.h"
+#include "base/ids.h"
+#include "base/status.h"
+#include "model/entry.h"
+#include "sstable/cache.h"
+#include "sstable/file_format.h"
+#include "sstable/file_store.h"
+#include "sstable/file_summary.h"
+#include "sstable/page.h"
+
+namespace widetable::internal {
+
+class SortedFile;
+
+// A section, ready to be searched.
+struct Section {
+  const SortedFile* file = nullptr;
+  SectionInfo info = {};
+  Cached<Page> root = {};
+};
+
+// Which families a read needs. Null stands for all.
+using FamilyTest = std::function<bool(std::string_view family)>;
+
+inline bool Needs(const FamilyTest& test, const Section& section) {
+  return test == nullptr || std::ranges::any_of(section.info.families, std::cref(test));
+}
+
+// The metadata of a file, and the roots of its indexes.
+struct FileContents final : Cache::Item {
+  std::vector<Section> sections;
+  std::string label;
+};
+
+// An immutable file of rows in key order. Making one reads nothing, so a database of any size opens
+// at once. Thread-safe.
+class SortedFile final : public EntryFile {
+ public:
+  // Keeps a file's sections in memory.
+  class Sections {
+   public:
+    std::span<const Section> get() const {
+      return contents_ != nullptr ? contents_->sections : std::span<const Section>();
+    }
+    std::string_view label() const { return contents_->label; }
+    // What must be kept for them to last, if anything.
+    Cached<FileContents> TakeOwner() { return std::move(owner_); }
+
+   private:
+    friend class SortedFile;
+
+    const FileContents* contents_ = nullptr;
+    Cached<FileContents> owner_;
+  };
+
+  // `claim` may be null.
+  SortedFile(std::shared_ptr<FileStore> store, FileSummary summary, FileClaim claim);
+  SortedFile(const SortedFile&) = delete;
+  SortedFile& operator=(const SortedFile&) = delete;
+  ~SortedFile();
+
+  const std::string& path() const override { return path_; }
+  const FileSummary& summary() const { return summary_; }
+  FileId id() const { return summary_.id; }
+  FileIdentity identity() const { return {store_->database(), summary_.id}; }
+  FileStore& store() const { return *store_; }
+
+  // None, if it fails the context.
+  Sections Open(ReadContext& context) const {
+    Sections sections;
+    sections.contents_ = resident_.load(std::memory_order_acquire);
+    if (sections.contents_ == nullptr) [[unlikely]]
+      Fetch(context, sections);
+    return sections;
+  }
+
+  void ReadLargeValue(std::string_view reference, ReadContext& context,
+                      std::string& value) const override;
+
+  // Fills `buffer` from the file.
+  absl::Status Read(uint64_t offset, std::span<char> buffer) const;
+
+  absl::Status Damage(std::string_view fault) const { return Damaged(path_, fault); }
+
+ private:
+  void Fetch(ReadContext& context, Sections& sections) const;
+  absl::StatusOr<std::unique_ptr<FileContents>> ReadContents() const;
+
+  // Every read needs the contents, so while the cache has room for it they stay here, where readers
+  // need not write to a shared count.
+  mutable std::atomic<const FileContents*> resident_ = nullptr;
+  const std::shared_ptr<FileStore> store_;
+  const FileSummary summary_;
+  const FileClaim claim_;
+  const std::string path_;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_SSTABLE_SORTED_FILE_H_

@@ -9,6 +9,7 @@
 #include "base/arena.h"
 #include "base/hash.h"
 #include "base/ids.h"
+#include "base/threads.h"
 #include "memtable/row_index.h"
 #include "model/fragment.h"
 #include "model/key_range.h"
@@ -96,6 +97,18 @@ const RowVersion* Memtable::VersionOf(const RowIndex::Node& node, Sequence visib
   if (version == nullptr) return nullptr;
   const RangeDrop* drop = FindDrop(node.table(), node.key(), visible);
   return drop != nullptr && drop->sequence > version->sequence ? nullptr : version;
+}
+
+void Memtable::PrefetchAfter(const RowIndex::Node& node) {
+  constexpr int kLines = 5;
+  const RowIndex::Node* next = node.next();
+  if (next == nullptr) return;
+  __builtin_prefetch(next->next());
+  // A row's packed cells usually lie just before its version.
+  const uintptr_t version = std::bit_cast<uintptr_t>(next->latest());
+  for (int line = 0; line < kLines; ++line) {
+    __builtin_prefetch(std::bit_cast<const char*>(version + 32 - line * kCacheLineBytes));
+  }
 }
 
 const RangeDrop* Memtable::FindDrop(TableId table, std::string_view key, Sequence visible) const {

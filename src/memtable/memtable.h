@@ -71,6 +71,8 @@ class Memtable {
   }
   const RowVersion* VersionOf(const RowIndex::Node& node, Sequence visible) const;
   const RowIndex& rows() const { return rows_; }
+  // Starts to load the rows that a scan at `node` comes to next, which lie anywhere in memory.
+  static void PrefetchAfter(const RowIndex::Node& node);
 
   // The newest visible drop that covers the key, or null.
   const RangeDrop* FindDrop(TableId table, std::string_view key, Sequence visible) const;

@@ -25,6 +25,17 @@ enum class EntryKind : uint8_t {
   kFamilyEnd,
 };
 
+// As std::string_view::compare. Names are short, so a loop beats a call to memcmp.
+inline int CompareNames(std::string_view a, std::string_view b) {
+  constexpr size_t kShort = 16;
+  const size_t common = a.size() < b.size() ? a.size() : b.size();
+  if (common > kShort) return a.compare(b);
+  for (size_t i = 0; i < common; ++i) {
+    if (a[i] != b[i]) return static_cast<uint8_t>(a[i]) - static_cast<uint8_t>(b[i]);
+  }
+  return static_cast<int>(a.size() > b.size()) - static_cast<int>(a.size() < b.size());
+}
+
 struct EntryKey {
   std::string_view family = {};
   std::string_view qualifier = {};  // Empty for kDeleteFamily.
@@ -46,20 +57,9 @@ struct EntryKey {
   }
 
   bool SameColumn(const EntryKey& other) const {
-    return qualifier == other.qualifier && family == other.family;
+    return CompareNames(qualifier, other.qualifier) == 0 && CompareNames(family, other.family) == 0;
   }
 };
-
-// As std::string_view::compare. Names are short, so a loop beats a call to memcmp.
-inline int CompareNames(std::string_view a, std::string_view b) {
-  constexpr size_t kShort = 16;
-  const size_t common = a.size() < b.size() ? a.size() : b.size();
-  if (common > kShort) return a.compare(b);
-  for (size_t i = 0; i < common; ++i) {
-    if (a[i] != b[i]) return static_cast<uint8_t>(a[i]) - static_cast<uint8_t>(b[i]);
-  }
-  return static_cast<int>(a.size() > b.size()) - static_cast<int>(a.size() < b.size());
-}
 
 inline int Compare(const EntryKey& a, const EntryKey& b) {
   if (const int order = CompareNames(a.family, b.family)) return order;

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/coding.h"
 #include "sstable/cache.h"
 
 namespace widetable::internal {

@@ -1,0 +1,177 @@
+#include "compaction/compactor.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/ids.h"
+#include "base/status.h"
+#include "compaction/core.h"
+#include "compaction/jobs.h"
+#include "compaction/policy.h"
+#include "memtable/memtable.h"
+#include "tablet/slice.h"
+#include "tablet/table_definition.h"
+#include "tablet/tablet.h"
+#include "tablet/view.h"
+#include "widetable/timestamp.h"
+
+namespace widetable::internal {
+namespace {
+
+using LiveBytes = absl::flat_hash_map<FileId, uint64_t>;
+
+// A file's unused bytes are charged to the tablets that keep it alive, by their use of it.
+uint64_t DeadBytes(const Tablet& tablet, const LiveBytes& live_bytes) {
+  double dead = 0;
+  for (const Run& run : tablet.runs) {
+    for (const Slice& slice : run.slices) {
+      const auto size = static_cast<double>(slice.file->summary().size);
+      const auto live = static_cast<double>(live_bytes.at(slice.file->id()));
+      if (size > live && live > 0) dead += (size - live) * static_cast<double>(slice.bytes) / live;
+    }
+  }
+  return static_cast<uint64_t>(dead);
+}
+
+Circumstances CircumstancesOf(const View& view, const TableState& table, Timestamp now) {
+  const Memtable& oldest = *view.memtables.back();
+  const std::vector<RetiredRules>& retired = table.definition.retired;
+  const Sequence rules_changed = retired.empty() ? Sequence{} : retired.back().change.sequence;
+  return {.now = now,
+          .horizon = std::min(now, oldest.first_time()),
+          .tablet_bytes = table.rules().schema().tablet_bytes,
+          .rules_changed = rules_changed,
+          .rules_flushed = oldest.first() >= rules_changed};
+}
+
+}  // namespace
+
+bool Compactor::Poll() {
+  std::unique_lock lock(core_.tablets_mutex);
+  std::optional<Job> job = Choose(Patience::kSkipFailing);
+  if (!job) return false;
+  const absl::Status status = Run(*std::exchange(job, std::nullopt), lock);
+  lock.unlock();
+  if (!status.ok() && !stopped_) core_.monitor.ReportFailure("a compaction", status);
+  return status.ok();
+}
+
+absl::StatusOr<bool> Compactor::Help() {
+  std::unique_lock lock(core_.tablets_mutex);
+  if (stopped_) return DatabaseClosed();
+  if (std::optional<Job> job = Choose(Patience::kTryAll)) {
+    WT_RETURN_IF_ERROR(Run(*std::exchange(job, std::nullopt), lock));
+    return true;
+  }
+  if (!busy()) return false;
+  job_ended_.wait(lock);
+  return true;
+}
+
+absl::Status Compactor::CompactTable(TableId table) {
+  std::unique_lock lock(core_.tablets_mutex);
+  for (std::optional<std::string> key = ""; key;) {
+    if (stopped_) return DatabaseClosed();
+    std::shared_ptr<const View> view = core_.ledger.Current();
+    const TableState* state = view->Find(table);
+    if (state == nullptr) break;
+    const Tablet& tablet = *state->tablets[state->TabletOf(*key)];
+    if (tablet.activity->reserved) {
+      view.reset();
+      job_ended_.wait(lock);
+      continue;
+    }
+    std::optional<Job> job;
+    if (!tablet.runs.empty()) {
+      job = Reserve(table, *key, {.count = tablet.runs.size(), .reason = "it was asked for"});
+    }
+    key = tablet.rows.end();
+    view.reset();
+    if (job) WT_RETURN_IF_ERROR(Run(*std::exchange(job, std::nullopt), lock));
+  }
+  return absl::OkStatus();
+}
+
+void Compactor::Stop() {
+  stopped_ = true;
+  std::unique_lock lock(core_.tablets_mutex);
+  job_ended_.wait(lock, [this] { return !busy(); });
+}
+
+std::optional<Job> Compactor::Choose(Patience patience) {
+  if (stopped_) return std::nullopt;
+  const std::shared_ptr<const View> view = core_.ledger.Current();
+  if (view->recovering) return std::nullopt;
+  const Timestamp now = core_.timeline.Peek();
+
+  std::optional<Plan> best;
+  TableId best_table{};
+  std::string_view best_key;
+  for (const std::shared_ptr<const TableState>& table : view->tables) {
+    LiveBytes live_bytes;
+    table->ForEachSlice([&](const Slice& slice) { live_bytes[slice.file->id()] += slice.bytes; });
+    Circumstances circumstances = CircumstancesOf(*view, *table, now);
+    for (const std::shared_ptr<const Tablet>& tablet : table->tablets) {
+      TabletActivity& activity = *tablet->activity;
+      if (activity.reserved || (patience == Patience::kSkipFailing && !activity.retry.Due())) {
+        continue;
+      }
+      circumstances.may_split = tablet->bytes() != activity.unsplittable_bytes;
+      circumstances.dead_bytes = DeadBytes(*tablet, live_bytes);
+      circumstances.read_debt = activity.read_debt.load(std::memory_order_relaxed);
+      const std::optional<Plan> plan = PlanFor(*tablet, circumstances);
+      if (!plan || (best && best->urgency >= plan->urgency)) continue;
+      best = plan;
+      best_table = table->id();
+      best_key = tablet->rows.start();
+    }
+  }
+  return best ? Reserve(best_table, best_key, *best) : std::nullopt;
+}
+
+// Nothing if the table has just been dropped. Its tablets cannot have changed.
+std::optional<Job> Compactor::Reserve(TableId table, std::string_view key, const Plan& plan) {
+  const Reading reading = core_.ReadNow();
+  const TableState* state = reading.view->Find(table);
+  if (state == nullptr) return std::nullopt;
+  const std::shared_ptr<const Tablet>& tablet = state->tablets[state->TabletOf(key)];
+  tablet->activity->reserved = true;
+  ++running_;
+  const Memtable& memtable = *reading.view->memtables.back();
+  return Job{plan,
+             state->definition,
+             tablet,
+             memtable.first(),
+             memtable.first_time(),
+             reading.moment.time};
+}
+
+absl::Status Compactor::Run(Job job, std::unique_lock<std::mutex>& lock) {
+  lock.unlock();
+  const std::shared_ptr<TabletActivity> activity = job.tablet->activity;
+  absl::Status status = RunJob(core_, job, stopped_);
+  job.tablet.reset();  // So that the inputs can be deleted.
+  if (status.ok()) status = core_.ledger.Save();
+  core_.reaper->Sweep();
+
+  lock.lock();
+  activity->reserved = false;
+  activity->trims.clear();
+  activity->retry.Record(status.ok());
+  --running_;
+  job_ended_.notify_all();
+  return status;
+}
+
+}  // namespace widetable::internal

@@ -1,0 +1,66 @@
+#ifndef WIDETABLE_COMPACTION_MONITOR_H_
+#define WIDETABLE_COMPACTION_MONITOR_H_
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "base/ids.h"
+#include "base/threads.h"
+#include "model/entry.h"
+#include "widetable/statistics.h"
+
+namespace widetable::internal {
+
+// The totals that Statistics reports, and the way to Options::on_event. Thread-safe.
+class Monitor {
+ public:
+  explicit Monitor(std::function<void(const Event&)> on_event) : on_event_(std::move(on_event)) {}
+
+  // Counts the event, and passes it on.
+  void Report(Event::Kind kind, std::string message, absl::Status status = {});
+  void ReportFailure(std::string_view job, const absl::Status& status);
+
+  void CountRead(const ReadContext& read);
+  // True for one in kSampledReads of a thread's calls.
+  bool SampleRead() {
+    std::atomic<uint64_t>& ticks = shards_[ThreadShard()].ticks;
+    const uint64_t tick = ticks.load(std::memory_order_relaxed) + 1;
+    ticks.store(tick, std::memory_order_relaxed);
+    return tick % kSampledReads == 0;
+  }
+  static constexpr uint64_t kSampledReads = 16;
+
+  // Sets the totals, and leaves the other figures.
+  void Fill(Statistics& statistics) const;
+
+  std::atomic<uint64_t> log_bytes = 0;
+  std::atomic<uint64_t> flush_bytes = 0;
+  std::atomic<uint64_t> compaction_bytes = 0;
+  std::atomic<int64_t> throttled_micros = 0;
+
+ private:
+  struct alignas(kCacheLineBytes) Shard {
+    std::atomic<uint64_t> ticks = 0;
+    std::atomic<uint64_t> cache_hits = 0;
+    std::atomic<uint64_t> cache_misses = 0;
+    std::atomic<uint64_t> bloom_negatives = 0;
+    std::atomic<uint64_t> bloom_positives = 0;
+    std::atomic<uint64_t> bloom_false_positives = 0;
+  };
+
+  uint64_t CountOf(Event::Kind kind) const { return events_[Number(kind)].load(); }
+
+  const std::function<void(const Event&)> on_event_;
+  std::array<std::atomic<uint64_t>, Number(Event::Kind::kWritesResumed) + 1> events_ = {};
+  std::array<Shard, kThreadShards> shards_;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_COMPACTION_MONITOR_H_

@@ -1,0 +1,142 @@
+#include "compaction/policy.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "model/time.h"
+#include "sstable/file_summary.h"
+#include "tablet/slice.h"
+#include "tablet/tablet.h"
+
+namespace widetable::internal {
+namespace {
+
+// Fewer runs than this are not worth merging for their number alone.
+constexpr size_t kMinMerged = 4;
+// With more than this, some are merged however unlike their sizes are.
+constexpr size_t kMaxRuns = 10;
+// Less read debt than this does not pay for a compaction's files and syncs.
+constexpr uint64_t kMinReadDebt = 256 << 10;
+// Garbage of any amount goes once the oldest run is this old.
+constexpr Duration kMaxGarbageAge = std::chrono::hours(24);
+
+// What merging all of a tablet's runs would free, as far as its files' summaries tell.
+struct Garbage {
+  double bytes = 0;
+  bool any = false;
+};
+
+double Ratio(uint64_t part, uint64_t whole) {
+  return static_cast<double>(part) / static_cast<double>(std::max<uint64_t>(whole, 1));
+}
+
+Garbage EstimateGarbage(const Tablet& tablet, const Circumstances& circumstances) {
+  // A tombstone is taken to hide a row or a cell like those of the oldest run.
+  const FileSummary& typical = tablet.runs.back().slices.front().file->summary();
+  const double row_bytes = Ratio(typical.size, typical.rows);
+  const double cell_bytes = Ratio(typical.size, std::max(typical.cells, typical.rows));
+
+  Garbage garbage{static_cast<double>(circumstances.dead_bytes),
+                  tablet.runs.size() > 1 || circumstances.dead_bytes > tablet.bytes() / 16};
+  for (const Run& run : tablet.runs) {
+    garbage.any |= run.trimmed;
+    for (const Slice& slice : run.slices) {
+      const FileSummary& file = slice.file->summary();
+      const double deleted = static_cast<double>(file.row_tombstones) * row_bytes +
+                             static_cast<double>(file.cell_tombstones) * cell_bytes;
+      garbage.bytes += deleted * Ratio(slice.bytes, file.size) +
+                       static_cast<double>(slice.bytes) * file.ExpiredShare(circumstances.horizon);
+      garbage.any |=
+          deleted > 0 || (!file.expiries.empty() && file.expiries[0] < circumstances.horizon);
+    }
+  }
+  return garbage;
+}
+
+// Keys that arrive in order make runs that follow each other. Small ones are merged all the same,
+// so that files stay few.
+bool CanJoin(const Run& newer, const Run& older, uint64_t tablet_bytes) {
+  const uint64_t small = std::max<uint64_t>(tablet_bytes / 64, 64 << 10);
+  return newer.bytes() / newer.slices.size() >= small &&
+         older.bytes() / older.slices.size() >= small &&
+         std::ranges::all_of(newer.slices, [&](const Slice& slice) {
+           return older.Overlapping(slice.range()).empty();
+         });
+}
+
+// The most adjacent runs of which none is larger than the others together. Each byte is then
+// rewritten only when its run at least doubles, and usually when it grows fourfold.
+std::optional<Plan> PlanTier(std::span<const uint64_t> sizes) {
+  std::optional<Plan> best;
+  for (size_t first = 0; first < sizes.size(); ++first) {
+    uint64_t total = 0;
+    uint64_t largest = 0;
+    for (size_t count = 1; first + count <= sizes.size(); ++count) {
+      total += sizes[first + count - 1];
+      largest = std::max(largest, sizes[first + count - 1]);
+      if (count >= kMinMerged && 2 * largest <= total && (!best || count > best->count)) {
+        best = {Plan::Kind::kMerge, first, count, sizes.size(), "they were of like size"};
+      }
+    }
+  }
+  if (best || sizes.size() <= kMaxRuns) return best;
+
+  uint64_t least = UINT64_MAX;
+  for (size_t first = 0; first + kMinMerged <= sizes.size(); ++first) {
+    const std::span<const uint64_t> window = sizes.subspan(first, kMinMerged);
+    const uint64_t total = std::accumulate(window.begin(), window.end(), uint64_t{0});
+    if (total >= least) continue;
+    least = total;
+    best = {Plan::Kind::kMerge, first, kMinMerged, sizes.size(), "there were too many"};
+  }
+  return best;
+}
+
+}  // namespace
+
+std::optional<Plan> PlanFor(const Tablet& tablet, const Circumstances& circumstances) {
+  const std::vector<Run>& runs = tablet.runs;
+  if (runs.empty()) return std::nullopt;
+  const uint64_t bytes = tablet.bytes();
+  const auto merge_all = [&](std::string_view reason) {
+    return Plan{Plan::Kind::kMerge, 0, runs.size(), runs.size(), reason};
+  };
+
+  if (bytes > circumstances.tablet_bytes && circumstances.may_split) {
+    return Plan{.kind = Plan::Kind::kSplit, .urgency = SIZE_MAX};
+  }
+  // Only a merge of all runs may cross a change of rules.
+  if (!circumstances.rules_flushed) return std::nullopt;
+  if (runs.back().epoch < circumstances.rules_changed) return merge_all("the rules had changed");
+
+  const Garbage garbage = EstimateGarbage(tablet, circumstances);
+  if (garbage.any && 4 * garbage.bytes >= static_cast<double>(bytes)) {
+    return merge_all("a quarter was garbage");
+  }
+
+  std::vector<uint64_t> sizes;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    if (i > 0 && CanJoin(runs[i - 1], runs[i], circumstances.tablet_bytes)) {
+      return Plan{Plan::Kind::kJoin, i - 1, 2, SIZE_MAX};
+    }
+    sizes.push_back(runs[i].bytes());
+  }
+  if (std::optional<Plan> plan = PlanTier(sizes)) return plan;
+
+  if (!garbage.any) return std::nullopt;
+  if (circumstances.read_debt >= std::max(bytes, kMinReadDebt))
+    return merge_all("reads were slowed");
+  if (SaturatingAdd(runs.back().written, kMaxGarbageAge) <= circumstances.now) {
+    return merge_all("a day had passed");
+  }
+  return std::nullopt;
+}
+
+}  // namespace widetable::internal

@@ -1,0 +1,52 @@
+// What to do next with a tablet, as a pure function of its metadata.
+
+#ifndef WIDETABLE_COMPACTION_POLICY_H_
+#define WIDETABLE_COMPACTION_POLICY_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/ids.h"
+#include "model/time.h"
+#include "tablet/tablet.h"
+#include "widetable/timestamp.h"
+
+namespace widetable::internal {
+
+// What the policy needs to know beside the tablet.
+struct Circumstances {
+  Timestamp now = kFirstTime;
+  // What had expired by this time, a compaction is sure to remove. See GcTime::ranked.
+  Timestamp horizon = kFirstTime;
+  uint64_t tablet_bytes = UINT64_MAX;
+  bool may_split = true;
+  // The commit that last retired rules of the table, and whether all before it has been flushed.
+  Sequence rules_changed{};
+  bool rules_flushed = true;
+  // The tablet's share of the bytes in its files that no tablet uses.
+  uint64_t dead_bytes = 0;
+  uint64_t read_debt = 0;
+};
+
+struct Plan {
+  enum class Kind : uint8_t {
+    kSplit,
+    kJoin,  // Makes one run of two that do not overlap, without moving data.
+    kMerge,
+  };
+
+  Kind kind = Kind::kMerge;
+  // The runs to join or merge, as positions in Tablet::runs.
+  size_t first = 0;
+  size_t count = 0;
+  size_t urgency = 0;
+  std::string_view reason = {};
+};
+
+std::optional<Plan> PlanFor(const Tablet& tablet, const Circumstances& circumstances);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_COMPACTION_POLICY_H_

@@ -1,0 +1,77 @@
+#ifndef WIDETABLE_TABLET_FOLD_H_
+#define WIDETABLE_TABLET_FOLD_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "model/aggregate.h"
+#include "model/entry.h"
+#include "model/retention.h"
+#include "model/table_rules.h"
+#include "model/time.h"
+#include "widetable/timestamp.h"
+
+namespace widetable::internal {
+
+enum class Tombstones : uint8_t {
+  kDrop,  // Nothing older than the inputs exists.
+  kKeep,
+};
+
+// Merges the entries that several sources have of one row, as a stream: it applies tombstones,
+// combines aggregates, and leaves out what the rules collect. Reads, flushes and compactions all
+// use it, which is why they agree.
+class Fold final : public EntryCursor {
+ public:
+  // `inputs` are newest first. They and `rules` must last while it is used.
+  void Start(std::span<EntryCursor* const> inputs, const TableRules& rules, const GcTime& time,
+             Tombstones tombstones);
+
+  void Next() override;
+  // Only with Tombstones::kDrop, and not past the end of the current family. Unlike other cursors,
+  // it allows `target` to use the bytes of its own entry.
+  void Seek(const EntryKey& target) override;
+
+ private:
+  struct Input {
+    EntryCursor* cursor = nullptr;
+    bool in_column = false;  // Whether it is at a cell of the current column.
+    // Its tombstones in the column that later cells may yet meet, as positions in deleted_.
+    size_t next_deleted = 0;
+    size_t end_deleted = 0;
+  };
+
+  void Settle();
+  bool EnterFamily(std::string_view name);
+  void EnterColumn(std::string_view qualifier);
+  bool FindCell();
+  void EmitCell(Input& newest);
+  const Interval* FindTombstone(const Input& input, Timestamp time);
+  void Step(Input& input) const;
+  void SeekInColumn(const EntryKey& target);
+  bool AtCell(const EntryCursor& cursor) const;
+  EntryKey Column() const { return {family_->name, qualifier_}; }
+
+  absl::InlinedVector<Input, 4> inputs_;
+  const TableRules* rules_ = nullptr;
+  GcTime time_ = {};
+  Tombstones tombstones_ = Tombstones::kDrop;
+
+  const FamilyRules* family_ = nullptr;
+  std::string_view qualifier_;
+  absl::InlinedVector<char, 64> qualifier_bytes_;  // It only grows.
+  bool in_column_ = false;
+  int64_t rank_ = 0;
+  absl::InlinedVector<Interval, 2> deleted_;  // For each input, newest first.
+  std::vector<Interval> to_emit_;             // Their union, oldest first.
+  Input* source_ = nullptr;                   // Of the current cell.
+  BigEndian total_;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_TABLET_FOLD_H_

@@ -1,0 +1,86 @@
+#include "tablet/tablet.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/status.h"
+#include "model/key_range.h"
+#include "tablet/slice.h"
+
+namespace widetable::internal {
+
+uint64_t Run::bytes() const {
+  uint64_t total = 0;
+  for (const Slice& slice : slices) total += slice.bytes;
+  return total;
+}
+
+std::span<const Slice> Run::Overlapping(const KeyRange& range) const {
+  const auto first = std::ranges::partition_point(
+      slices, [&](const Slice& slice) { return std::string_view(slice.end) <= range.start; });
+  return {first, std::partition_point(first, slices.end(), [&](const Slice& slice) {
+            return range.EndsAfter(slice.start);
+          })};
+}
+
+absl::StatusOr<Run> Run::Clip(const KeyRange& range) const {
+  Run part{{}, order, epoch, oldest_write, written, trimmed};
+  for (const Slice& slice : Overlapping(range)) {
+    WT_ASSIGN_OR_RETURN(std::optional<Slice> clipped, internal::Clip(slice, range));
+    if (clipped) part.slices.push_back(*std::move(clipped));
+  }
+  return part;
+}
+
+absl::Status Run::Trim(const KeyRange& range) {
+  if (Overlapping(range).empty()) return absl::OkStatus();
+  WT_ASSIGN_OR_RETURN(Run kept, Clip({"", range.start}));
+  if (range.end) {
+    WT_ASSIGN_OR_RETURN(const Run after, Clip({*range.end}));
+    kept.slices.insert(kept.slices.end(), after.slices.begin(), after.slices.end());
+  }
+  slices = std::move(kept.slices);
+  trimmed = true;
+  return absl::OkStatus();
+}
+
+uint64_t Tablet::bytes() const {
+  uint64_t total = 0;
+  for (const Run& run : runs) total += run.bytes();
+  return total;
+}
+
+absl::StatusOr<std::vector<Mark>> Tablet::Divide(uint64_t spacing, bool at_least_one) const {
+  std::vector<Mark> marks;
+  for (const Run& run : runs) {
+    for (const Slice& slice : run.slices) {
+      WT_RETURN_IF_ERROR(AddMarks(slice, spacing / (16 * runs.size()), marks));
+    }
+  }
+  std::ranges::sort(marks, {}, [](const Mark& mark) { return std::tie(mark.key, mark.is_row); });
+
+  std::vector<Mark> cuts;
+  std::optional<Mark> last_possible;
+  uint64_t before = 0;
+  for (size_t i = 0; i < marks.size(); ++i) {
+    const Mark& mark = marks[i];
+    before += mark.bytes;
+    const bool repeats = i + 1 < marks.size() && marks[i + 1].key == mark.key;
+    if (repeats || !mark.is_row || mark.key == marks.front().key) continue;
+    last_possible = {mark.key, before};
+    if (before - (cuts.empty() ? 0 : cuts.back().bytes) >= spacing) cuts.push_back(*last_possible);
+  }
+  if (cuts.empty() && at_least_one && last_possible) cuts.push_back(*last_possible);
+  return cuts;
+}
+
+}  // namespace widetable::internal

@@ -1,0 +1,83 @@
+#ifndef WIDETABLE_TABLET_TABLET_H_
+#define WIDETABLE_TABLET_TABLET_H_
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/ids.h"
+#include "base/retry.h"
+#include "model/key_range.h"
+#include "model/time.h"
+#include "tablet/slice.h"
+#include "widetable/byte_range.h"
+#include "widetable/timestamp.h"
+
+namespace widetable::internal {
+
+// Slices in key order, which together hold each row once.
+struct Run {
+  std::vector<Slice> slices = {};
+  // Higher is newer: the first commit of the newest memtable that went into it.
+  Sequence order{};
+  // It is subject to the rules that were retired after this commit.
+  Sequence epoch{};
+  // No write in it was committed before this.
+  Timestamp oldest_write = kFirstTime;
+  // When its files were written.
+  Timestamp written = kFirstTime;
+  // Whether its files still hold rows that a key-range delete took from it.
+  bool trimmed = false;
+
+  uint64_t bytes() const;
+  // The slices that overlap `range`.
+  std::span<const Slice> Overlapping(const KeyRange& range) const;
+  // Null if no slice has room for `key`.
+  const Slice* Find(std::string_view key) const {
+    const auto found = std::ranges::partition_point(
+        slices, [key](const Slice& slice) { return std::string_view(slice.end) <= key; });
+    return found != slices.end() && std::string_view(found->start) <= key ? &*found : nullptr;
+  }
+
+  // Its part in `range`.
+  absl::StatusOr<Run> Clip(const KeyRange& range) const;
+  // Removes its rows in `range`.
+  absl::Status Trim(const KeyRange& range);
+};
+
+// What goes on in a tablet. It is not stored, and outlasts all changes to the tablet but a split.
+struct TabletActivity {
+  // The work that reads would have been spared by a compaction, as the number of bytes that could
+  // be compacted with as much work.
+  std::atomic<uint64_t> read_debt = 0;
+
+  // The rest is guarded by Core::tablets_mutex.
+  bool reserved = false;            // By a job, whose inputs no other may replace.
+  std::vector<RowRange> trims;      // Since it was reserved, for the job to apply to its output.
+  uint64_t unsplittable_bytes = 0;  // Its size when a split last found no place to cut.
+  Retry retry{/*longest=*/64};
+};
+
+// A key range of a table, with a stack of runs. Immutable once it is in a View.
+struct Tablet {
+  RowRange rows = RowRange::All();
+  std::vector<Run> runs = {};  // Newest first. None is empty.
+  std::shared_ptr<TabletActivity> activity = std::make_shared<TabletActivity>();
+
+  KeyRange range() const { return KeyRange::Of(rows); }
+  uint64_t bytes() const;
+
+  // Keys of its rows that are about `spacing` bytes apart, each with the bytes before it. None is
+  // its first row's. If there is any such key to be found, `at_least_one` gives one.
+  absl::StatusOr<std::vector<Mark>> Divide(uint64_t spacing, bool at_least_one) const;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_TABLET_TABLET_H_

@@ -16,8 +16,9 @@ ChunkPool::ChunkPool(size_t arena_bytes, size_t arenas)
     : chunk_bytes_(std::clamp<size_t>(std::bit_floor(arena_bytes / 12), 4096, kHugePageBytes)),
       kept_bytes_(arena_bytes * arenas) {}
 
-ChunkPool::~ChunkPool() {
-  for (char* chunk : idle_) ::operator delete(chunk, Alignment(chunk_bytes_));
+void ChunkPool::FreeIdle() {
+  const std::lock_guard lock(mutex_);
+  for (char* chunk : std::exchange(idle_, {})) ::operator delete(chunk, Alignment(chunk_bytes_));
 }
 
 std::align_val_t ChunkPool::Alignment(size_t size) const {

@@ -23,7 +23,7 @@ class ChunkPool {
   ChunkPool(size_t arena_bytes, size_t arenas);
   ChunkPool(const ChunkPool&) = delete;
   ChunkPool& operator=(const ChunkPool&) = delete;
-  ~ChunkPool();
+  ~ChunkPool() { FreeIdle(); }
 
   size_t chunk_bytes() const { return chunk_bytes_; }
   // What all living arenas hold.
@@ -31,6 +31,7 @@ class ChunkPool {
 
   char* Take(size_t size);
   void Return(char* memory, size_t size);
+  void FreeIdle();
 
  private:
   std::align_val_t Alignment(size_t size) const;

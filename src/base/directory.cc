@@ -1,8 +1,19 @@
 #include "base/directory.h"
 
 #include <charconv>
+#include <cstdint>
 #include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_format.h"
+#include "base/file_system.h"
+#include "base/ids.h"
 #include "base/status.h"
 
 namespace widetable::internal {
@@ -19,6 +30,17 @@ std::optional<FileName> FileName::Parse(std::string_view name) {
 
 std::string FileName::ToString() const {
   return absl::StrFormat("%06d.%s", Number(id), kind == FileKind::kLog ? "wal" : "rows");
+}
+
+absl::StatusOr<Directory> Directory::At(std::shared_ptr<FileSystem> file_system,
+                                        const std::filesystem::path& path) {
+  std::error_code error;
+  std::string absolute = std::filesystem::absolute(path, error);
+  if (error || absolute.find('\0') != std::string::npos) {
+    return InvalidArgument("%s cannot be the path of a directory", QuotePath(path.native()));
+  }
+  while (absolute.size() > 1 && absolute.back() == '/') absolute.pop_back();
+  return Directory{std::move(file_system), std::move(absolute)};
 }
 
 std::string Directory::PathOf(std::string_view name) const {

@@ -2,11 +2,14 @@
 #define WIDETABLE_BASE_DIRECTORY_H_
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "base/file_system.h"
 #include "base/ids.h"
 
@@ -36,6 +39,10 @@ inline constexpr std::string_view kReadersName = "widetable.readers";
 struct Directory {
   std::shared_ptr<FileSystem> file_system;
   std::string path;
+
+  // Its path is absolute, so a later change of the working directory does not move it.
+  static absl::StatusOr<Directory> At(std::shared_ptr<FileSystem> file_system,
+                                      const std::filesystem::path& path);
 
   std::string PathOf(std::string_view name) const;
   std::string PathOf(FileName name) const { return PathOf(name.ToString()); }

@@ -1,0 +1,60 @@
+#ifndef WIDETABLE_ENGINE_BATCH_H_
+#define WIDETABLE_ENGINE_BATCH_H_
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "base/hash.h"
+#include "engine/table_reading.h"
+#include "memtable/memtable.h"
+#include "model/key_range.h"
+#include "model/mutation_packer.h"
+#include "model/operation.h"
+#include "model/table_rules.h"
+#include "tablet/view.h"
+#include "wal/timeline.h"
+#include "widetable/mutation.h"
+
+namespace widetable::internal {
+
+// The commit that is being made, under the commit lock. Each change goes to the memtable at once,
+// where later changes can read it, and into the record for the log. One object serves commit after
+// commit, and keeps its memory.
+class Batch {
+ public:
+  void Start(std::shared_ptr<const View> view, const TableState* table, Moment commit);
+  // Lets go of the view.
+  void End();
+
+  // The table with every commit so far, published or not, at this commit's time.
+  const TableReading& reading() const { return reading_; }
+  const TableRules& rules() const { return reading_.table->rules(); }
+  // Whether the row is as `earlier` showed it.
+  bool IsUnchanged(const TableReading& earlier, const HashedKey& key) const;
+
+  // Checks a mutation, and then applies it.
+  absl::Status Mutate(const HashedKey& key, const Mutation& mutation);
+  void DropRows(const KeyRange& range);
+
+  // Makes it a commit, if it is not one yet, and returns its record to append a change to.
+  std::string& record();
+  bool empty() const { return record_.empty(); }
+  size_t size() const { return record_.size(); }
+  Memtable& memtable() const { return *reading_.view->memtables.front(); }
+
+ private:
+  absl::Status GuardDeletes(const HashedKey& key);
+
+  TableReading reading_;
+  Moment commit_;
+  std::string record_;
+  std::vector<Operation> operations_;
+  MutationPacker packer_;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_ENGINE_BATCH_H_

@@ -1,0 +1,56 @@
+#ifndef WIDETABLE_ENGINE_BUDGET_H_
+#define WIDETABLE_ENGINE_BUDGET_H_
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+
+#include "base/arena.h"
+#include "base/ids.h"
+#include "engine/environment.h"
+#include "memtable/memtable.h"
+
+namespace widetable::internal {
+
+// The memtable that takes writes, and those that wait to be flushed. Each has a log file.
+inline constexpr size_t kMemtables = 3;
+
+// How Options::memory_budget is divided.
+struct Budget {
+  size_t memtable_bytes = 0;  // For each.
+  size_t cache_bytes = 0;
+
+  static Budget Divide(size_t total, const Environment& environment) {
+    constexpr size_t kMiB = size_t{1} << 20;
+    // A larger memtable would save little, and take longer to flush and to replay.
+    const size_t memtable = std::min(total / 10, 64 * kMiB);
+    // For the buffers of flushes, compactions, the log and zstd.
+    const size_t reserve = std::clamp(total / 16, 5 * kMiB / 2, 16 * kMiB);
+    return {environment.memtable_bytes.value_or(memtable),
+            environment.cache_bytes.value_or(total - kMemtables * memtable - reserve)};
+  }
+};
+
+// Makes a database's memtables, which reuse each other's memory.
+class MemtableMaker {
+ public:
+  explicit MemtableMaker(size_t capacity)
+      : capacity_(capacity), pool_(std::make_shared<ChunkPool>(capacity, kMemtables)) {}
+
+  std::shared_ptr<Memtable> Make(Sequence first) const {
+    return std::make_shared<Memtable>(pool_, capacity_, first);
+  }
+
+  size_t capacity() const { return capacity_; }
+  // What all of its memtables that still live hold.
+  size_t bytes_held() const { return pool_->bytes_lent(); }
+  void FreeIdleMemory() const { pool_->FreeIdle(); }
+
+ private:
+  size_t capacity_;
+  std::shared_ptr<ChunkPool> pool_;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_ENGINE_BUDGET_H_

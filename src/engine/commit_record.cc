@@ -1,0 +1,100 @@
+#include "engine/commit_record.h"
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/coding.h"
+#include "base/hash.h"
+#include "base/ids.h"
+#include "model/fragment.h"
+#include "model/key_range.h"
+#include "model/mutation_packer.h"
+#include "model/time.h"
+#include "tablet/table_definition.h"
+#include "tablet/view.h"
+#include "wal/timeline.h"
+
+namespace widetable::internal {
+namespace {
+
+enum class Change : uint8_t { kRow = 1, kRowsDropped, kTableDefined, kTableDropped };
+
+constexpr uint8_t kIsPlain = 1;
+constexpr uint8_t kHasRowTombstone = 2;
+
+TableId ReadTableId(ByteReader& in) { return static_cast<TableId>(in.Varint(UINT32_MAX - 1)); }
+
+void ReplayRow(ByteReader& in, View& view) {
+  const TableId table = ReadTableId(in);
+  const std::string_view key = in.Sized();
+  const uint64_t flags = in.Varint(kIsPlain | kHasRowTombstone);
+  const PackedMutation mutation{(flags & kHasRowTombstone) != 0,
+                                {in.Sized(), in.Sized(), ReadTime(in), (flags & kIsPlain) != 0}};
+  if (!in.ok() || !CheckRowKey(key).ok()) return in.Fail();
+  if (view.Find(table) != nullptr) view.memtables.front()->Apply(table, HashedKey(key), mutation);
+}
+
+}  // namespace
+
+void AppendRowChange(std::string& out, TableId table, std::string_view key,
+                     const PackedMutation& mutation) {
+  const Fragment& fragment = mutation.fragment;
+  AppendFixed(out, Change::kRow);
+  AppendVarint(out, Number(table));
+  AppendSized(out, key);
+  AppendVarint(out,
+               (fragment.plain ? kIsPlain : 0) | (mutation.deletes_row ? kHasRowTombstone : 0));
+  AppendSized(out, fragment.layout);
+  AppendSized(out, fragment.data);
+  AppendTime(out, fragment.base);
+}
+
+void AppendRowsDropped(std::string& out, TableId table, const KeyRange& range) {
+  AppendFixed(out, Change::kRowsDropped);
+  AppendVarint(out, Number(table));
+  AppendRange(out, range);
+}
+
+void AppendTableDefined(std::string& out, const TableDefinition& table) {
+  AppendFixed(out, Change::kTableDefined);
+  table.AppendTo(out);
+}
+
+void AppendTableDropped(std::string& out, TableId table) {
+  AppendFixed(out, Change::kTableDropped);
+  AppendVarint(out, Number(table));
+}
+
+bool ReplayCommit(Moment commit, std::string_view payload, View& view) {
+  view.memtables.front()->Begin(commit);
+  // A manifest has the tables as they were when it was written, which may be ahead of its files.
+  const bool news = commit.sequence > view.catalog_changed;
+  ByteReader in(payload);
+  while (!in.empty()) {
+    const auto change = in.Fixed<Change>();
+    if (change == Change::kRow) {
+      ReplayRow(in, view);
+    } else if (change == Change::kRowsDropped) {
+      const TableId table = ReadTableId(in);
+      const KeyRange range = ReadRange(in);
+      if (in.ok()) view.memtables.front()->Drop(table, range);
+    } else if (change == Change::kTableDefined) {
+      TableDefinition table = TableDefinition::Read(in);
+      if (!in.ok() || !news) continue;
+      view.Define(std::move(table));
+      view.catalog_changed = commit.sequence;
+    } else if (change == Change::kTableDropped) {
+      const TableId table = ReadTableId(in);
+      if (!in.ok() || !news) continue;
+      view.Drop(table);
+      view.catalog_changed = commit.sequence;
+    } else {
+      in.Fail();
+    }
+  }
+  return in.ok();
+}
+
+}  // namespace widetable::internal

@@ -1,0 +1,166 @@
+#include "engine/embedded_table.h"
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "api/backend.h"
+#include "base/hash.h"
+#include "base/status.h"
+#include "compaction/core.h"
+#include "engine/batch.h"
+#include "engine/committer.h"
+#include "engine/engine.h"
+#include "engine/reads.h"
+#include "engine/table_reading.h"
+#include "model/schema.h"
+#include "model/table_rules.h"
+#include "tablet/table_definition.h"
+#include "tablet/view.h"
+#include "widetable/byte_range.h"
+#include "widetable/filter.h"
+#include "widetable/mutation.h"
+#include "widetable/row.h"
+#include "widetable/row_set.h"
+#include "widetable/schema.h"
+#include "widetable/table.h"
+
+namespace widetable::internal {
+namespace {
+
+class EmbeddedTable final : public TableBackend {
+ public:
+  EmbeddedTable(std::shared_ptr<Engine> engine, TableName table, std::optional<Reading> frozen)
+      : engine_(std::move(engine)),
+        core_(engine_->core()),
+        table_(std::move(table)),
+        frozen_(std::move(frozen)) {}
+
+  std::string_view name() const override { return table_.name; }
+
+  absl::Status Apply(std::string_view key, const Mutation& mutation,
+                     const WriteOptions& options) override {
+    WT_ASSIGN_OR_RETURN(Committer* const committer, Writer());
+    const HashedKey hashed(key);
+    return committer->Commit(table_, options,
+                             [&](Batch& batch) { return batch.Mutate(hashed, mutation); });
+  }
+
+  std::vector<absl::Status> BulkApply(std::span<const RowMutation> entries,
+                                      const WriteOptions& options) override {
+    const absl::StatusOr<Committer*> committer = Writer();
+    if (!committer.ok()) return std::vector(entries.size(), committer.status());
+    return internal::BulkApply(**committer, table_, entries, options);
+  }
+
+  absl::Status DropRows(const RowRange& range, const WriteOptions& options) override {
+    WT_ASSIGN_OR_RETURN(Committer* const committer, Writer());
+    return internal::DropRows(*committer, table_, range, options);
+  }
+
+  absl::StatusOr<bool> CheckAndMutate(std::string_view key, const Filter& predicate,
+                                      const Branches& branches,
+                                      const WriteOptions& options) override {
+    WT_ASSIGN_OR_RETURN(Committer* const committer, Writer());
+    WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
+    return internal::CheckAndMutate(*committer, table_, reading, key, predicate, branches, options);
+  }
+
+  absl::StatusOr<Row> ReadModifyWrite(std::string_view key, const RowUpdate& update,
+                                      const WriteOptions& options) override {
+    WT_ASSIGN_OR_RETURN(Committer* const committer, Writer());
+    WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
+    return internal::ReadModifyWrite(*committer, table_, reading, key, update, options);
+  }
+
+  absl::StatusOr<Row> ReadRow(std::string_view key, const ReadOptions& options) override {
+    WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
+    return internal::ReadRow(core_, reading, key, options.filter);
+  }
+
+  absl::StatusOr<std::unique_ptr<RowStream>> ReadRows(const RowSet& rows,
+                                                      const ScanOptions& options) override {
+    WT_ASSIGN_OR_RETURN(TableReading reading, Read());
+    return ScanRows({engine_, &core_}, std::move(reading), rows, options);
+  }
+
+  absl::StatusOr<std::vector<KeySample>> SampleRowKeys(const SampleOptions& options) override {
+    WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
+    return internal::SampleRowKeys(*reading.table, options);
+  }
+
+  absl::StatusOr<TableSchema> GetSchema() override {
+    WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
+    return reading.table->rules().schema();
+  }
+
+  absl::Status Alter(const SchemaChange& change) override {
+    WT_ASSIGN_OR_RETURN(Committer* const committer, Writer());
+    return committer->ChangeCatalog([&](const View& view) -> absl::StatusOr<CatalogChange> {
+      const TableState* table = view.Find(table_.id);
+      if (table == nullptr) return TableDropped(table_.name);
+      WT_ASSIGN_OR_RETURN(AlteredSchema altered, internal::Alter(table->rules().schema(), change));
+      CatalogChange result{table_.id, table->definition};
+      result.definition->rules = std::make_shared<const TableRules>(std::move(altered.after));
+      if (altered.retires_rules) {
+        result.retired = std::make_shared<const TableRules>(std::move(altered.survivors));
+      }
+      return result;
+    });
+  }
+
+  absl::StatusOr<std::vector<TabletInfo>> ListTablets() override {
+    WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
+    return internal::ListTablets(*reading.table);
+  }
+
+  absl::Status Compact() override {
+    WT_RETURN_IF_ERROR(Writer().status());
+    WT_RETURN_IF_ERROR(Read().status());
+    return engine_->CompactTable(table_.id);
+  }
+
+ private:
+  absl::StatusOr<TableReading> Read() const {
+    if (frozen_) {
+      if (core_.ledger.closed()) return DatabaseClosed();
+      return TableReading{frozen_->view, frozen_->view->Find(table_.id), frozen_->moment};
+    }
+    const TableState* table = nullptr;
+    Reading reading = core_.Read([&](const View& view) {
+      table = view.Find(table_.id);
+      return table != nullptr && table->rules().depends_on_time();
+    });
+    if (reading.view == nullptr) return DatabaseClosed();
+    if (table == nullptr) return TableDropped(table_.name);
+    return TableReading{std::move(reading.view), table, reading.moment};
+  }
+
+  absl::StatusOr<Committer*> Writer() const {
+    if (!frozen_) [[likely]]
+      return engine_->committer();
+    if (core_.ledger.closed()) return DatabaseClosed();
+    return FailedPrecondition("table %s was opened from a snapshot, which is read-only",
+                              Quote(table_.name));
+  }
+
+  const std::shared_ptr<Engine> engine_;
+  Core& core_;
+  const TableName table_;
+  const std::optional<Reading> frozen_;
+};
+
+}  // namespace
+
+Table MakeTable(std::shared_ptr<Engine> engine, const TableDefinition& table,
+                std::optional<Reading> frozen) {
+  return Table(std::make_shared<EmbeddedTable>(std::move(engine), TableName{table.id, table.name},
+                                               std::move(frozen)));
+}
+
+}  // namespace widetable::internal

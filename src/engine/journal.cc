@@ -1,0 +1,229 @@
+#include "engine/journal.h"
+
+#include <algorithm>
+#include <chrono>
+#include <iterator>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "base/directory.h"
+#include "base/executor.h"
+#include "base/file_reaper.h"
+#include "base/file_system.h"
+#include "base/ids.h"
+#include "base/status.h"
+#include "compaction/core.h"
+#include "compaction/flush.h"
+#include "engine/budget.h"
+#include "memtable/memtable.h"
+#include "model/time.h"
+#include "tablet/view.h"
+#include "wal/log.h"
+#include "widetable/statistics.h"
+
+namespace widetable::internal {
+
+class Journal::Turn {
+ public:
+  explicit Turn(Journal& journal) : journal_(journal) {
+    std::unique_lock lock(journal_.mutex_);
+    journal_.changed_.wait(lock, [this] { return !journal_.turn_taken_; });
+    journal_.turn_taken_ = true;
+  }
+  // For a caller that holds the mutex, and has seen that the turn is free. It lets go of the mutex.
+  Turn(Journal& journal, std::unique_lock<std::mutex> lock) : journal_(journal) {
+    journal_.turn_taken_ = true;
+    lock.unlock();
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    journal_.core_.reaper->Sweep();
+    const std::lock_guard lock(journal_.mutex_);
+    journal_.turn_taken_ = false;
+    journal_.changed_.notify_all();
+  }
+
+ private:
+  Journal& journal_;
+};
+
+Journal::Journal(Core& core, MemtableMaker memtables, Executor& executor)
+    : core_(core), memtables_(std::move(memtables)), executor_(executor) {
+  const std::shared_ptr<const View> view = core_.ledger.Current();
+  for (const FileId log : view->logs) claims_[log] = core_.reaper->Claim({FileKind::kLog, log});
+  if (view->recovering) failure_ = absl::UnavailableError("the database is being recovered");
+  sealed_ = core_.timeline.last();
+  saved_ = view->flushed;
+}
+
+absl::Status Journal::MakeRoom() {
+  absl::Status status;
+  if (log_ == nullptr || log_->failed()) {
+    status = Settle();
+    if (status.ok()) status = StartLog();
+  } else if (core_.ledger.Current()->memtables.front()->full()) {
+    const auto start = std::chrono::steady_clock::now();
+    const bool stalls = core_.ledger.Current()->memtables.size() == kMemtables;
+    status = Seal();
+    const auto waited = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - start);
+    if (stalls) core_.monitor.throttled_micros += waited.count();
+  }
+  if (std::exchange(troubled_, !status.ok()) && status.ok()) {
+    core_.monitor.Report(Event::Kind::kWritesResumed, "writing works again");
+  }
+  return status;
+}
+
+absl::Status Journal::Seal() {
+  if (log_ == nullptr || core_.ledger.Current()->memtables.front()->empty())
+    return absl::OkStatus();
+  WT_RETURN_IF_ERROR(FlushUntil([this] { return !spares_.empty(); }));
+  AddMemtable();
+  {
+    const std::lock_guard lock(mutex_);
+    log_->Switch(std::move(spares_.front()));
+    spares_.pop_front();
+    sealed_ = core_.timeline.last();
+  }
+  executor_.Wake();
+  return absl::OkStatus();
+}
+
+absl::Status Journal::Settle() {
+  const Turn turn(*this);
+  if (log_ == nullptr && failure_.ok()) return absl::OkStatus();
+  if (log_ != nullptr) {
+    core_.timeline.Publish(log_->Finish());
+    troubled_ |= log_->failed();
+  }
+  unsaved_.clear();
+  {
+    const std::lock_guard lock(mutex_);
+    log_.reset();
+    spares_.clear();
+    failure_ = absl::UnavailableError("the database is recovering from an I/O error");
+    sealed_ = core_.timeline.last();
+  }
+  core_.ledger.Edit([](View& view) { view.recovering = true; });
+  if (!core_.ledger.Current()->memtables.front()->empty()) AddMemtable();
+
+  absl::Status status;
+  while (status.ok() && core_.ledger.Current()->memtables.size() > 1) {
+    status = FlushOldestMemtable(core_);
+  }
+  if (status.ok()) {
+    core_.ledger.Edit([](View& view) {
+      view.logs.clear();
+      view.recovering = false;
+    });
+    // No memtable holds the commits that failed any more.
+    core_.timeline.Publish(core_.timeline.last());
+    status = Save();
+  }
+  executor_.Wake();
+  const std::lock_guard lock(mutex_);
+  return failure_ = status;
+}
+
+void Journal::Close() {
+  const Turn turn(*this);
+  const std::lock_guard lock(mutex_);
+  failure_ = DatabaseClosed();
+}
+
+bool Journal::broken() const {
+  const std::lock_guard lock(mutex_);
+  return log_ != nullptr ? log_->failed() : !failure_.ok();
+}
+
+bool Journal::behind() const {
+  const std::lock_guard lock(mutex_);
+  return saved_ < sealed_;
+}
+
+absl::Status Journal::FlushSealed() {
+  std::unique_lock lock(mutex_);
+  const Sequence target = sealed_;
+  lock.unlock();
+  return FlushUntil([&] { return saved_ >= target; });
+}
+
+absl::Status Journal::StartLog() {
+  const Turn turn(*this);
+  absl::Status status = AddSpareLogs();
+  if (status.ok()) status = Save();
+  const std::lock_guard lock(mutex_);
+  failure_ = status;  // If so, the next Settle takes these logs off the list.
+  if (!status.ok()) return status;
+  log_ = std::make_shared<Log>(std::move(spares_.front()), core_.timeline.last(),
+                               core_.monitor.log_bytes);
+  spares_.pop_front();
+  return status;
+}
+
+// `done` is called with the mutex held.
+absl::Status Journal::FlushUntil(absl::FunctionRef<bool()> done) {
+  while (true) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return done() || !turn_taken_; });
+    if (done()) return absl::OkStatus();
+    if (log_ == nullptr) return failure_;
+    const Turn turn(*this, std::move(lock));
+    WT_RETURN_IF_ERROR(FlushOne());
+  }
+}
+
+absl::Status Journal::FlushOne() {
+  std::shared_ptr<const View> view = core_.ledger.Current();
+  // If the last flush was not saved, that comes first: it frees a log.
+  const bool flush = view->memtables.size() > 1 && view->flushed == saved_;
+  const Sequence last = view->memtables.back()->last();
+  view.reset();
+  if (flush) {
+    WT_RETURN_IF_ERROR(log_->Await(last, /*sync=*/false));
+    core_.timeline.Publish(last);
+    WT_RETURN_IF_ERROR(FlushOldestMemtable(core_));
+  }
+  // Even without a new log, the manifest is saved: on a full disk, that is what makes room.
+  absl::Status status = AddSpareLogs();
+  status.Update(Save());
+  executor_.Wake();
+  return status;
+}
+
+absl::Status Journal::AddSpareLogs() {
+  const Directory& directory = core_.store->directory();
+  while (core_.ledger.Current()->logs.size() < kMemtables) {
+    const FileClaim claim = core_.NewFile(FileKind::kLog);
+    WT_ASSIGN_OR_RETURN(auto file, directory.file_system->Create(directory.PathOf(*claim)));
+    claims_[claim->id] = claim;
+    unsaved_.push_back({{core_.store->database(), claim->id}, std::move(file)});
+    core_.ledger.Edit([&](View& view) { view.logs.push_back(claim->id); });
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Journal::Save() {
+  WT_RETURN_IF_ERROR(core_.ledger.Save());
+  const std::shared_ptr<const View> view = core_.ledger.Current();
+  if (log_ != nullptr) log_->Retire(view->flushed);
+  std::erase_if(
+      claims_, [&](const auto& claim) { return std::ranges::count(view->logs, claim.first) == 0; });
+  const std::lock_guard lock(mutex_);
+  saved_ = view->flushed;
+  std::ranges::move(unsaved_, std::back_inserter(spares_));
+  unsaved_.clear();
+  changed_.notify_all();
+  return absl::OkStatus();
+}
+
+void Journal::AddMemtable() {
+  const std::shared_ptr<Memtable> memtable = memtables_.Make(After(core_.timeline.last()));
+  core_.ledger.Edit([&](View& view) { view.memtables.insert(view.memtables.begin(), memtable); });
+}
+
+}  // namespace widetable::internal

@@ -1,0 +1,271 @@
+#include "engine/reads.h"
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "api/backend.h"
+#include "base/hash.h"
+#include "base/ids.h"
+#include "base/status.h"
+#include "compaction/core.h"
+#include "compaction/monitor.h"
+#include "engine/row_assembler.h"
+#include "engine/table_reading.h"
+#include "memtable/memtable.h"
+#include "model/access.h"
+#include "model/entry.h"
+#include "model/filter_node.h"
+#include "model/key_range.h"
+#include "sstable/sorted_file.h"
+#include "tablet/row_fold.h"
+#include "tablet/row_merger.h"
+#include "tablet/slice.h"
+#include "tablet/tablet.h"
+#include "tablet/view.h"
+#include "widetable/byte_range.h"
+#include "widetable/filter.h"
+#include "widetable/limits.h"
+#include "widetable/row.h"
+#include "widetable/row_reader.h"
+#include "widetable/row_set.h"
+#include "widetable/table.h"
+
+namespace widetable::internal {
+namespace {
+
+// Charges a sample of reads, so that they seldom write to memory that other threads use.
+void ChargeTablet(Core& core, const Tablet* tablet, uint64_t debt) {
+  if (tablet == nullptr || debt == 0) return;
+  constexpr uint64_t kLargeDebt = 4096;
+  const bool large = debt >= kLargeDebt;
+  if (!large && !core.monitor.SampleRead()) return;
+  tablet->activity->read_debt.fetch_add(large ? debt : debt * Monitor::kSampledReads,
+                                        std::memory_order_relaxed);
+}
+
+// A file that goes missing after the database was closed is not damage.
+absl::Status FailureOf(const Core& core, const ReadContext& context) {
+  return core.ledger.closed() ? DatabaseClosed() : context.status;
+}
+
+// Goes through each range in segments, within which the sources stay the same: a segment ends with
+// its tablet, and wherever a key-range delete in a memtable begins or ends.
+class Scan final : public RowStream {
+ public:
+  Scan(std::shared_ptr<Core> core, TableReading reading, std::vector<RowRange> ranges,
+       const ScanOptions& options)
+      : core_(std::move(core)),
+        reading_(std::move(reading)),
+        ranges_(std::move(ranges)),
+        filter_(Access::Node(options.filter)),
+        families_(FamiliesOf(filter_.get())),
+        reversed_(options.reversed),
+        limit_(options.limit.value_or(SIZE_MAX)),
+        merger_(reversed_, families_, context_),
+        source_(reading_.fold_rules(), context_),
+        assembler_(filter_.get(), options.piece_bytes, context_) {}
+
+  ~Scan() override {
+    EndSegment();
+    core_->monitor.CountRead(context_);
+  }
+
+  bool Next(Row& row) override {
+    if (core_->ledger.closed()) [[unlikely]] {
+      context_.Fail(DatabaseClosed());
+      return false;
+    }
+    if (row.continues()) return assembler_.Continue(row);
+    ReadStats& stats = context_.stats;
+    while (stats.rows_returned < limit_ && NextSource()) {
+      ++stats.rows_seen;
+      const uint64_t cells_seen = stats.cells_seen;
+      if (source_.parts() > 1) debt_ += kDebtOfSource;
+      if (assembler_.Assemble(source_, row)) {
+        ++stats.rows_returned;
+        return true;
+      }
+      if (stats.cells_seen == cells_seen) ++dead_rows_;
+    }
+    return false;
+  }
+
+  absl::Status status() const override {
+    return context_.ok() ? absl::OkStatus() : FailureOf(*core_, context_);
+  }
+  ReadStats stats() const override { return context_.stats; }
+
+ private:
+  bool NextSource() {
+    while (!merger_.Next(source_)) {
+      EndSegment();
+      if (!context_.ok()) return false;
+      if (!remaining_) {
+        if (next_range_ == ranges_.size()) return false;
+        remaining_ = KeyRange::Of(ranges_[next_range_++]);
+      }
+      if (!remaining_->IsSingleKey()) {
+        StartSegment();
+        continue;
+      }
+      LookUp(reading_, HashedKey(remaining_->start), families_, context_, source_);
+      remaining_.reset();
+      if (source_.parts() > 0) return context_.ok();
+    }
+    return true;
+  }
+
+  // Takes the next segment off remaining_.
+  KeyRange CutSegment() {
+    const TableState& table = *reading_.table;
+    size_t position = table.TabletOf(remaining_->start);
+    if (reversed_) {
+      position = remaining_->end ? table.TabletOf(*remaining_->end) : table.tablets.size() - 1;
+      if (table.tablets[position]->rows.start() == remaining_->end) --position;
+    }
+    tablet_ = table.tablets[position].get();
+    KeyRange segment = remaining_->Intersect(tablet_->range());
+    const auto cut = [&](std::string_view key) {
+      if (key <= segment.start || !segment.EndsAfter(key)) return;
+      segment = reversed_ ? KeyRange{key, segment.end} : KeyRange{segment.start, key};
+    };
+    for (const std::shared_ptr<Memtable>& memtable : reading_.view->memtables) {
+      memtable->ForEachDrop(table.id(), reading_.moment.sequence, [&](const KeyRange& drop) {
+        cut(drop.start);
+        if (drop.end) cut(*drop.end);
+      });
+    }
+
+    if (segment.Covers(*remaining_)) {
+      remaining_.reset();
+    } else if (reversed_) {
+      remaining_->end = segment.start;
+    } else {
+      remaining_->start = *segment.end;
+    }
+    return segment;
+  }
+
+  void StartSegment() {
+    const KeyRange segment = CutSegment();
+    const TableId table = reading_.table->id();
+    merger_.Reset(segment);
+    for (const std::shared_ptr<Memtable>& memtable : reading_.view->memtables) {
+      merger_.Add(*memtable, table, reading_.moment.sequence);
+      if (memtable->FindDrop(table, segment.start, reading_.moment.sequence)) return;
+    }
+    for (const Run& run : tablet_->runs) merger_.Add(run);
+    if (!tablet_->runs.empty()) debt_ += (tablet_->runs.size() - 1) * kDebtOfSource;
+  }
+
+  void EndSegment() {
+    if (tablet_ == nullptr) return;
+    const uint64_t dead = std::exchange(dead_rows_, 0) * kDebtOfGlance;
+    if (dead > 0) {
+      reading_.view->memtables.front()->read_debt().fetch_add(dead, std::memory_order_relaxed);
+    }
+    ChargeTablet(*core_, std::exchange(tablet_, nullptr), std::exchange(debt_, 0) + dead);
+  }
+
+  const std::shared_ptr<Core> core_;
+  const TableReading reading_;
+  const std::vector<RowRange> ranges_;
+  const std::shared_ptr<const FilterNode> filter_;
+  const FamilyTest families_;
+  const bool reversed_;
+  const size_t limit_;
+  ReadContext context_;
+  RowMerger merger_;
+  RowFold source_;
+  RowAssembler assembler_;
+
+  size_t next_range_ = 0;
+  std::optional<KeyRange> remaining_;  // Of the current range, beyond the current segment.
+  // Of the current segment.
+  const Tablet* tablet_ = nullptr;
+  uint64_t debt_ = 0;
+  uint64_t dead_rows_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<Row> ReadRow(Core& core, const TableReading& reading, std::string_view key,
+                            const Filter& filter) {
+  WT_RETURN_IF_ERROR(CheckRowKey(key));
+  const FilterNode* node = Access::Node(filter).get();
+  if (node != nullptr) WT_RETURN_IF_ERROR(node->CheckAgainst(reading.table->rules()));
+
+  ReadContext context;
+  RowFold source(reading.fold_rules(), context);
+  const Tablet* tablet = LookUp(reading, HashedKey(key), FamiliesOf(node), context, source);
+  absl::StatusOr<Row> row(absl::in_place);
+  if (source.parts() > 0 && !RowAssembler(node, std::nullopt, context).Assemble(source, *row)) {
+    *row = Row();
+  }
+  core.monitor.CountRead(context);
+  if (!context.ok()) row = FailureOf(core, context);
+  if (context.bloom_checks > 1) {
+    const uint64_t sources = context.bloom_checks - context.bloom_negatives;
+    ChargeTablet(core, tablet,
+                 (context.bloom_checks - 1) * kDebtOfGlance +
+                     (sources > 1 ? sources - 1 : 0) * kDebtOfSource);
+  }
+  return row;
+}
+
+absl::StatusOr<std::unique_ptr<RowStream>> ScanRows(std::shared_ptr<Core> core,
+                                                    TableReading reading, const RowSet& rows,
+                                                    const ScanOptions& options) {
+  if (const FilterNode* node = Access::Node(options.filter).get()) {
+    WT_RETURN_IF_ERROR(node->CheckAgainst(reading.table->rules()));
+  }
+  if (options.piece_bytes &&
+      (*options.piece_bytes < 1 || *options.piece_bytes > kMaxRowBytes / 2)) {
+    return InvalidArgument("piece_bytes must be from 1 to %d (half of kMaxRowBytes), not %d",
+                           kMaxRowBytes / 2, *options.piece_bytes);
+  }
+  WT_ASSIGN_OR_RETURN(std::vector<RowRange> ranges, PlanRanges(rows, options));
+  return std::make_unique<Scan>(std::move(core), std::move(reading), std::move(ranges), options);
+}
+
+absl::StatusOr<std::vector<KeySample>> SampleRowKeys(const TableState& table,
+                                                     const SampleOptions& options) {
+  const uint64_t spacing = options.spacing_bytes;
+  if (spacing == 0) return InvalidArgument("spacing_bytes must be at least 1");
+  std::vector<KeySample> samples;
+  uint64_t offset = 0;
+  const auto offer = [&](std::string_view key, uint64_t at) {
+    const uint64_t last = samples.empty() ? 0 : samples.back().offset_bytes;
+    if (at - last >= spacing) samples.push_back({std::string(key), at});
+  };
+  for (const std::shared_ptr<const Tablet>& tablet : table.tablets) {
+    if (tablet->runs.empty()) continue;
+    offer(tablet->rows.start(), offset);
+    WT_ASSIGN_OR_RETURN(const std::vector<Mark> marks,
+                        tablet->Divide(spacing / 8, /*at_least_one=*/false));
+    for (const Mark& mark : marks) offer(mark.key, offset + mark.bytes);
+    offset += tablet->bytes();
+  }
+  samples.push_back({std::nullopt, offset});
+  return samples;
+}
+
+std::vector<TabletInfo> ListTablets(const TableState& table) {
+  std::vector<TabletInfo> tablets;
+  tablets.reserve(table.tablets.size());
+  for (const std::shared_ptr<const Tablet>& tablet : table.tablets) {
+    tablets.push_back({tablet->rows, tablet->bytes(), tablet->runs.size()});
+  }
+  return tablets;
+}
+
+}  // namespace widetable::internal

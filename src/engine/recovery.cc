@@ -1,0 +1,225 @@
+#include "engine/recovery.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <random>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/directory.h"
+#include "base/file_reaper.h"
+#include "base/file_system.h"
+#include "base/ids.h"
+#include "base/status.h"
+#include "engine/commit_record.h"
+#include "sstable/file_store.h"
+#include "sstable/file_summary.h"
+#include "sstable/sorted_file.h"
+#include "tablet/manifest.h"
+#include "tablet/view.h"
+#include "wal/replay.h"
+#include "wal/timeline.h"
+#include "widetable/database.h"
+
+namespace widetable::internal {
+namespace {
+
+// Why a directory with these names and no manifest is not a database.
+absl::Status ExplainMissingManifest(const Directory& directory,
+                                    std::span<const std::string> names) {
+  std::string_view stranger;
+  for (const std::string& name : names) {
+    if (name == kReadersName || FileName::Parse(name)) {
+      return Damaged(directory.PathOf(kManifestName), "it is missing");
+    }
+    if (name != kManifestName && name != kDraftManifestName && name != "lost+found")
+      stranger = name;
+  }
+  if (stranger.empty()) return NotFound("there is no database in %s", QuotePath(directory.path));
+  return FailedPrecondition(
+      "%s holds %s, and no widetable database; name an empty directory or a new one",
+      QuotePath(directory.path), Quote(stranger));
+}
+
+absl::Status Create(const Directory& directory) {
+  WT_RETURN_IF_ERROR(directory.Create());
+  std::random_device random;
+  const DatabaseId id{uint64_t{random()} << 32 | random()};
+  WT_RETURN_IF_ERROR(DraftManifest(directory, EncodeManifest({.database = id})));
+  return InstallDraftManifest(directory);
+}
+
+absl::Status LockForWriting(StoredDatabase& database, bool create) {
+  const Directory& directory = database.directory;
+  auto lock = directory.file_system->Lock(directory.path, LockMode::kExclusive);
+  if (absl::IsNotFound(lock.status())) {
+    if (!create) return ExplainMissingManifest(directory, {});
+    WT_RETURN_IF_ERROR(directory.Create());
+    lock = directory.file_system->Lock(directory.path, LockMode::kExclusive);
+  }
+  if (absl::IsFailedPrecondition(lock.status())) {
+    WT_RETURN_IF_ERROR(directory.file_system->List(directory.path).status());
+    return FailedPrecondition(
+        "%s is locked: another writer has it open. Close that one, or open it with read_only",
+        QuotePath(directory.path));
+  }
+  WT_ASSIGN_OR_RETURN(database.lock, std::move(lock));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<uint64_t> SizeOf(const Directory& directory, std::string_view name) {
+  WT_ASSIGN_OR_RETURN(const auto file, directory.file_system->Open(directory.PathOf(name)));
+  return file->Size();
+}
+
+// Files that a crash left half written, or that were not yet deleted.
+absl::StatusOr<std::vector<FileName>> FindOrphans(const StoredDatabase& database,
+                                                  std::span<const std::string> names) {
+  const Manifest& manifest = database.manifest;
+  const FileMap files = manifest.view.Files();
+  std::vector<FileName> orphans;
+  for (const std::string& text : names) {
+    const std::optional<FileName> name = FileName::Parse(text);
+    if (!name) continue;
+    const bool log = name->kind == FileKind::kLog;
+    if (log ? std::ranges::count(manifest.view.logs, name->id) > 0 : files.contains(name->id)) {
+      continue;
+    }
+    // Nothing is written to a log before a manifest that lists it is durable.
+    if (log && name->id >= manifest.next_file) {
+      WT_ASSIGN_OR_RETURN(const uint64_t size, SizeOf(database.directory, text));
+      if (size > 0) {
+        return Damaged(database.directory.PathOf(kManifestName), "it is older than " + text);
+      }
+    }
+    orphans.push_back(*name);
+  }
+  return orphans;
+}
+
+absl::Status TakeOver(StoredDatabase& database) {
+  const Directory& directory = database.directory;
+  FileSystem& file_system = *directory.file_system;
+  WT_ASSIGN_OR_RETURN(const std::vector<std::string> names, file_system.List(directory.path));
+  WT_ASSIGN_OR_RETURN(const std::vector<FileName> orphans, FindOrphans(database, names));
+
+  // The last writer may have died before its manifest's name was durable.
+  WT_RETURN_IF_ERROR(file_system.SyncDirectory(directory.path));
+  if (std::ranges::count(names, kReadersName) == 0) {
+    WT_RETURN_IF_ERROR(file_system.Create(directory.PathOf(kReadersName)).status());
+  }
+  if (std::ranges::count(names, kDraftManifestName) > 0) {
+    file_system.Remove(directory.PathOf(kDraftManifestName)).IgnoreError();
+  }
+  for (const FileName orphan : orphans) {
+    database.manifest.next_file = std::max(database.manifest.next_file, After(orphan.id));
+    database.reaper->Claim(orphan);  // The claim ends at once.
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status LockForReading(StoredDatabase& database) {
+  const Directory& directory = database.directory;
+  auto lock = directory.file_system->Lock(directory.PathOf(kReadersName), LockMode::kShared);
+  // Every writer makes that file, so there is none.
+  if (absl::IsNotFound(lock.status())) return absl::OkStatus();
+  WT_ASSIGN_OR_RETURN(database.lock, std::move(lock));
+  return absl::OkStatus();
+}
+
+absl::Status LoadManifest(StoredDatabase& database) {
+  const Directory& directory = database.directory;
+  const std::string path = directory.PathOf(kManifestName);
+  absl::StatusOr<std::string> bytes = ReadWholeFile(*directory.file_system, path);
+  if (absl::IsNotFound(bytes.status()) || absl::IsFailedPrecondition(bytes.status())) {
+    auto names = directory.file_system->List(directory.path);
+    if (absl::IsNotFound(names.status())) return ExplainMissingManifest(directory, {});
+    WT_RETURN_IF_ERROR(names.status());
+    // A writer may have created the database just now.
+    bytes = ReadWholeFile(*directory.file_system, path);
+    if (absl::IsNotFound(bytes.status())) return ExplainMissingManifest(directory, *names);
+  }
+  WT_RETURN_IF_ERROR(bytes.status());
+
+  const auto store = [&](DatabaseId id) {
+    if (database.store == nullptr) {
+      database.store =
+          std::make_shared<FileStore>(directory, id, database.shape, database.budget.cache_bytes);
+    }
+    return database.store;
+  };
+  const auto make_file = [&](DatabaseId id, FileSummary summary) {
+    FileClaim claim = database.reaper->Claim({FileKind::kRows, summary.id});
+    return std::make_shared<const SortedFile>(store(id), std::move(summary), std::move(claim));
+  };
+  WT_ASSIGN_OR_RETURN(database.manifest, DecodeManifest(path, *bytes, make_file));
+  store(database.manifest.database);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<absl::Status>> FindMissingFiles(const StoredDatabase& database) {
+  const Directory& directory = database.directory;
+  WT_ASSIGN_OR_RETURN(std::vector<std::string> names, directory.file_system->List(directory.path));
+  std::ranges::sort(names);
+  std::vector<absl::Status> missing;
+  for (const auto& [id, file] : database.manifest.view.Files()) {
+    if (!std::ranges::binary_search(names, FileName{FileKind::kRows, id}.ToString())) {
+      missing.push_back(Damaged(file->path(), "it is missing"));
+    }
+  }
+  // It may have changed places with a log, which would then pass for an empty one.
+  if (std::ranges::binary_search(names, kReadersName)) {
+    WT_ASSIGN_OR_RETURN(const uint64_t size, SizeOf(directory, kReadersName));
+    if (size > 0) missing.push_back(Damaged(directory.PathOf(kReadersName), "it is not empty"));
+  }
+  return missing;
+}
+
+absl::Status Replay(StoredDatabase& database) {
+  const Manifest& manifest = database.manifest;
+  View& view = database.view = manifest.view;
+  Moment& last = database.last = {view.flushed, manifest.time_floor};
+  view.recovering = !view.logs.empty();
+  const auto add_memtable = [&] {
+    view.memtables.insert(view.memtables.begin(), database.memtables.Make(After(last.sequence)));
+  };
+
+  std::optional<FileId> current_log;
+  absl::Status status =
+      ReplayLogs(database.directory, manifest.database, manifest.view.logs, view.flushed,
+                 view.catalog_changed, [&](FileId log, Moment commit, std::string_view payload) {
+                   // A change of rules begins a log, and must again begin a memtable.
+                   if (std::exchange(current_log, log) != log) add_memtable();
+                   last = {commit.sequence, std::max(last.time, commit.time)};
+                   return ReplayCommit(commit, payload, view);
+                 });
+  add_memtable();
+  return status;
+}
+
+absl::Status OpenDirectory(StoredDatabase& database, const Options& options) {
+  const bool create = options.create_if_missing && !options.read_only;
+  WT_RETURN_IF_ERROR(options.read_only ? LockForReading(database)
+                                       : LockForWriting(database, create));
+  absl::Status status = LoadManifest(database);
+  if (absl::IsNotFound(status) && create) {
+    WT_RETURN_IF_ERROR(Create(database.directory));
+    status = LoadManifest(database);
+  }
+  WT_RETURN_IF_ERROR(status);
+  WT_RETURN_IF_ERROR(Replay(database));
+  WT_ASSIGN_OR_RETURN(const std::vector<absl::Status> missing, FindMissingFiles(database));
+  if (!missing.empty()) return missing.front();
+  return options.read_only ? absl::OkStatus() : TakeOver(database);
+}
+
+}  // namespace widetable::internal

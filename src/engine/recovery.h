@@ -1,0 +1,68 @@
+// Finding out what a directory holds. Only OpenDirectory, for a writer, changes anything.
+
+#ifndef WIDETABLE_ENGINE_RECOVERY_H_
+#define WIDETABLE_ENGINE_RECOVERY_H_
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/directory.h"
+#include "base/file_reaper.h"
+#include "base/file_system.h"
+#include "engine/budget.h"
+#include "sstable/file_shape.h"
+#include "sstable/file_store.h"
+#include "tablet/manifest.h"
+#include "tablet/view.h"
+#include "wal/timeline.h"
+#include "widetable/database.h"
+
+namespace widetable::internal {
+
+// A database as it was found.
+struct StoredDatabase {
+  StoredDatabase(Directory where, const Budget& shares, const FileShape& file_shape)
+      : directory(std::move(where)),
+        budget(shares),
+        shape(file_shape),
+        reaper(std::make_shared<FileReaper>(directory)),
+        memtables(shares.memtable_bytes) {}
+
+  Directory directory;
+  Budget budget;
+  FileShape shape;
+  std::unique_ptr<FileLock> lock;
+  std::shared_ptr<FileReaper> reaper;
+  MemtableMaker memtables;
+
+  // From LoadManifest.
+  std::shared_ptr<FileStore> store;
+  Manifest manifest;
+
+  // From Replay: the manifest's view with the logs' commits, and the last of those.
+  View view;
+  Moment last;
+};
+
+// Keeps a writer from deleting files while `database` lives.
+absl::Status LockForReading(StoredDatabase& database);
+
+// NotFound if the directory is missing or empty.
+absl::Status LoadManifest(StoredDatabase& database);
+
+// A DataLoss for each file that the manifest lists and that is not there.
+absl::StatusOr<std::vector<absl::Status>> FindMissingFiles(const StoredDatabase& database);
+
+// After an error, the view holds the commits that came before it.
+absl::Status Replay(StoredDatabase& database);
+
+// All of the above as the options ask. For a writer it takes the lock, creates the database if need
+// be, and hands the files that no manifest needs to the reaper.
+absl::Status OpenDirectory(StoredDatabase& database, const Options& options);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_ENGINE_RECOVERY_H_

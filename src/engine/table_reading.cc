@@ -1,0 +1,65 @@
+#include "engine/table_reading.h"
+
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "base/hash.h"
+#include "base/ids.h"
+#include "base/status.h"
+#include "memtable/memtable.h"
+#include "model/entry.h"
+#include "model/filter_node.h"
+#include "sstable/cache.h"
+#include "sstable/page.h"
+#include "sstable/row_cursor.h"
+#include "sstable/sorted_file.h"
+#include "tablet/row_fold.h"
+#include "tablet/slice.h"
+#include "tablet/tablet.h"
+#include "tablet/view.h"
+
+namespace widetable::internal {
+
+absl::Status TableDropped(std::string_view name) {
+  return NotFound("table %s has been dropped", Quote(name));
+}
+
+FamilyTest FamiliesOf(const FilterNode* filter) {
+  if (filter == nullptr) return nullptr;
+  return [filter](std::string_view family) { return filter->Needs(family); };
+}
+
+const Tablet* LookUp(const TableReading& reading, const HashedKey& key, const FamilyTest& families,
+                     ReadContext& context, RowFold& row) {
+  const TableState& table = *reading.table;
+  const Sequence visible = reading.moment.sequence;
+  row.Reset(key.bytes);
+  for (const std::shared_ptr<Memtable>& memtable : reading.view->memtables) {
+    if (const RowVersion* version = memtable->Find(table.id(), key, visible)) {
+      row.Add(*version, memtable->first());
+    }
+    if (row.deletes_row() || memtable->FindDrop(table.id(), key.bytes, visible)) return nullptr;
+  }
+
+  const Tablet& tablet = *table.tablets[table.TabletOf(key.bytes)];
+  for (const Run& run : tablet.runs) {
+    const Slice* slice = run.Find(key.bytes);
+    if (slice == nullptr) continue;
+    SortedFile::Sections sections = slice->file->Open(context);
+    for (const Section& section : sections.get()) {
+      if (!Needs(families, section)) continue;
+      StoredRow stored;
+      if (Cached<Page> block = FindRow(section, key, context, stored)) {
+        row.Add(stored, run.epoch);
+        row.Keep(std::move(block));
+      }
+    }
+    row.Keep(sections.TakeOwner());
+    if (row.deletes_row() || !context.ok()) break;
+  }
+  return &tablet;
+}
+
+}  // namespace widetable::internal

@@ -43,7 +43,6 @@ absl::Status Committer::Commit(const TableName& table, const WriteOptions& optio
   std::unique_lock lock = LockPatiently(mutex_);
   if (closed_) return DatabaseClosed();
   WT_RETURN_IF_ERROR(journal_.MakeRoom());
-  // The time is taken first: a compaction that judged ages as of a later one could be in the view.
   const Moment commit = core_.timeline.Begin();
   std::shared_ptr<const View> view = core_.ledger.Current();
   const View& state = *view;

@@ -18,6 +18,7 @@
 #include "engine/engine.h"
 #include "engine/reads.h"
 #include "engine/table_reading.h"
+#include "engine/writes.h"
 #include "model/schema.h"
 #include "model/table_rules.h"
 #include "tablet/table_definition.h"

@@ -1,0 +1,3 @@
+add_executable(flights flights.cc)
+target_link_libraries(flights PRIVATE widetable::widetable absl::str_format absl::strings absl::time)
+widetable_enable_warnings(flights)

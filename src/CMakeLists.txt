@@ -1,10 +1,6 @@
 set(folders base model api wal memtable sstable tablet compaction engine maintenance keys)
 list(TRANSFORM folders APPEND "/*.cc" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-if(NOT sources)
-  set(sources "${CMAKE_CURRENT_BINARY_DIR}/empty.cc")
-  file(CONFIGURE OUTPUT "${sources}" CONTENT "")
-endif()
 
 add_library(widetable ${sources})
 widetable_configure_library(widetable widetable)

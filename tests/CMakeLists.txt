@@ -19,10 +19,6 @@ target_link_libraries(widetable_test_base INTERFACE
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 list(FILTER support_sources EXCLUDE REGEX "_test\\.cc$")
-if(NOT support_sources)
-  set(support_sources "${CMAKE_CURRENT_BINARY_DIR}/empty.cc")
-  file(CONFIGURE OUTPUT "${support_sources}" CONTENT "")
-endif()
 add_library(widetable_test_support STATIC ${support_sources})
 target_link_libraries(widetable_test_support PUBLIC widetable_test_base)
 widetable_enable_warnings(widetable_test_support)

@@ -1,6 +1,7 @@
 // widetable: Bigtable's sorted map, (row, family:qualifier, timestamp) -> bytes, as a library.
 //
-// This header includes the whole API. Start reading at database.h, then table.h.
+// This header includes the whole API of the core library. Start reading at database.h, then
+// table.h. widetable::tools adds import.h, export.h and text.h.
 #ifndef WIDETABLE_WIDETABLE_H_
 #define WIDETABLE_WIDETABLE_H_
 
@@ -10,6 +11,7 @@
 #include "widetable/encoding.h"
 #include "widetable/filter.h"
 #include "widetable/gc_rule.h"
+#include "widetable/key_format.h"
 #include "widetable/limits.h"
 #include "widetable/maintenance.h"
 #include "widetable/mutation.h"

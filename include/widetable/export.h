@@ -1,0 +1,36 @@
+// Rows as JSON Lines and as CSV. Importer restores every byte, version and timestamp from either.
+// Part of widetable::tools.
+#ifndef WIDETABLE_EXPORT_H_
+#define WIDETABLE_EXPORT_H_
+
+#include <string>
+#include <string_view>
+
+#include "widetable/row.h"
+
+namespace widetable {
+
+// One line, with its newline:
+//
+//   {"key":"k","cells":[{"family":"f","qualifier":"q","timestamp":MICROSECONDS,"value":"v"}]}
+//
+// Its members are written by JsonMember. A piece of a row that continues has "continues":true.
+std::string RowToJson(const Row& row);
+
+// `"name":"bytes"`, or `"name_base64":"..."` if `bytes` is not UTF-8. `name` is written as it is.
+std::string JsonMember(std::string_view name, std::string_view bytes);
+
+// The first line of a file of RowToCsv's lines.
+inline constexpr std::string_view kCsvHeader = "key,family,qualifier,timestamp,value\n";
+
+// A line for each cell, its fields written by CsvField and its timestamp by FormatTime.
+std::string RowToCsv(const Row& row);
+
+// `bytes` as a field that a spreadsheet shows and does not run. It is escaped as by EscapeBytes,
+// except that spaces, tabs and newlines stay; what would be a formula gets an apostrophe in front;
+// and it is quoted if need be.
+std::string CsvField(std::string_view bytes);
+
+}  // namespace widetable
+
+#endif  // WIDETABLE_EXPORT_H_

@@ -1,0 +1,122 @@
+// Loads CSV, TSV and JSON Lines into a table. Part of widetable::tools. docs/cli.md describes the
+// files that it reads, and its messages name options as the widetable program spells them.
+#ifndef WIDETABLE_IMPORT_H_
+#define WIDETABLE_IMPORT_H_
+
+#include <cstdint>
+#include <functional>
+#include <istream>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "widetable/key_format.h"
+#include "widetable/schema.h"
+#include "widetable/table.h"
+#include "widetable/text.h"
+#include "widetable/timestamp.h"
+
+namespace widetable {
+
+namespace internal {
+struct ImportJob;
+}  // namespace internal
+
+// TSV is CSV with another delimiter.
+enum class FileFormat : std::uint8_t { kCsv, kJsonLines };
+
+// How a file's names for its fields become qualifiers. Spaces around a name never count.
+enum class FieldNames : std::uint8_t {
+  kKeep,
+  kLower,  // "Dep Delay" becomes "dep_delay".
+};
+
+// How to read a file. What is absent is found from the file's first lines.
+struct FileOptions {
+  std::optional<FileFormat> format = std::nullopt;
+  std::optional<char> delimiter = std::nullopt;
+  // The lines above the header.
+  std::optional<std::uint64_t> skip_lines = std::nullopt;
+  // If absent: kLower when the file has the fields that were asked for only that way.
+  std::optional<FieldNames> names = std::nullopt;
+  // Whether a CSV field may be in quotes. If not, a quote is an ordinary character.
+  bool quotes = true;
+  // Whether to drop the spaces around CSV fields. A header with a space after every delimiter turns
+  // this on, unless it is set.
+  std::optional<bool> trim = std::nullopt;
+  // Told of what was found out and may be a surprise, such as a title that was passed over.
+  std::function<void(std::string_view)> on_note = nullptr;
+};
+
+// Counts are of lines with data: a record that spans lines is one, and a blank line is none.
+struct ImportReport {
+  // Why the import stopped short, if it did. A bad line is InvalidArgument.
+  absl::Status status = {};
+  // The sum of the next three, unless writing failed.
+  std::uint64_t lines_read = 0;
+  std::uint64_t lines_imported = 0;
+  std::uint64_t lines_rejected = 0;
+  // Lines that had a key, but no value to store.
+  std::uint64_t lines_empty = 0;
+  // Of the lines imported, those whose key an earlier line had. Absent until the import ends.
+  std::optional<std::uint64_t> repeats = std::nullopt;
+  std::uint64_t cells = 0;
+  // The least timestamp that the file gave a cell.
+  std::optional<Timestamp> oldest = std::nullopt;
+  // The file's line number up to which every good line has been imported.
+  std::uint64_t last_line = 0;
+  std::uint64_t bytes_read = 0;
+};
+
+struct ImportOptions {
+  // Builds each line's row key from its fields. Without it the file must hold its own keys: it is
+  // an export (export.h), or has the CSV layout of Google's cbt.
+  std::optional<KeyFormat> key = std::nullopt;
+  // Where cells go if the file names no family. By default, the table's only family.
+  std::optional<std::string> family = std::nullopt;
+  // With `key`: the field that gives a line's cells their timestamp, instead of the commit's time.
+  std::optional<std::string> time_field = std::nullopt;
+  // With `key`: the fields to store. By default, all. An empty field is never stored.
+  std::vector<std::string> columns = {};
+  // Whether to add the families that the table lacks, with no GcRule.
+  bool create_families = false;
+  FileOptions file = {};
+  TimeOptions times = {};
+  // If set, a bad line is skipped, and this is told its number and the cause. If not, the import
+  // stops there, with every line before it written and none after.
+  std::function<void(const absl::Status&)> on_bad_line = nullptr;
+  // Called every few thousand lines.
+  std::function<void(const ImportReport&)> on_progress = nullptr;
+};
+
+// One pass over one file, for one thread. Its memory grows with the longest line, and not with the
+// file: to count repeated keys in a large one, it uses a temporary file of 16 bytes a line.
+class Importer {
+ public:
+  // Reads as far as the header, so that a file that cannot be used is refused before a table is
+  // made for it. `input` must outlive the Importer.
+  static absl::StatusOr<Importer> Open(std::istream& input, ImportOptions options);
+
+  Importer(Importer&& other) noexcept;
+  Importer& operator=(Importer&& other) noexcept;
+  ~Importer();
+
+  // Writes the rest of the file to `table`, in order, without WriteOptions::sync.
+  [[nodiscard]] ImportReport Run(const Table& table) &&;
+
+  // What Run would report for a table with this schema.
+  [[nodiscard]] ImportReport DryRun(const TableSchema& schema) &&;
+
+ private:
+  explicit Importer(std::unique_ptr<internal::ImportJob> job);
+
+  std::unique_ptr<internal::ImportJob> job_;
+};
+
+}  // namespace widetable
+
+#endif  // WIDETABLE_IMPORT_H_

@@ -1,0 +1,88 @@
+#ifndef WIDETABLE_KEY_FORMAT_H_
+#define WIDETABLE_KEY_FORMAT_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "absl/base/attributes.h"
+#include "absl/status/statusor.h"
+#include "widetable/byte_range.h"
+#include "widetable/row_set.h"
+#include "widetable/timestamp.h"
+
+namespace widetable {
+
+namespace internal {
+struct KeyTemplate;
+}  // namespace internal
+
+// The value of one field of a key, and the values of several by their names.
+using KeyValue = std::variant<std::string, std::int64_t, Timestamp>;
+using KeyValues = std::map<std::string, KeyValue, std::less<>>;
+
+// Builds readable row keys from named fields, and takes them apart again.
+//
+//   auto format = KeyFormat::Compile("{device}#{time:time:desc}");
+//   auto key = format->Build({{"device", "dev-4"}, {"time", Now()}});
+//   auto newest_first = format->Prefix({{"device", "dev-4"}});
+//
+// In a template:
+//   {name}             Text: any bytes. Unless it ends the template, punctuation must follow it.
+//   {name:domain}      Text, with its labels reversed: "www.example.com" is "com.example.www".
+//   {name:int}         A 64-bit integer. Keys sort as the numbers do.
+//   {name:time}        A time in the years 1 to 9999. Keys sort as the times do.
+//   {name:day}         A time, rounded down in UTC. Also year, month, week, hour, minute, second.
+//   {name:int:desc}    Any of the above in descending order. For text, {name:desc}.
+//   {salt(8,name,...)} A bucket from 0 to 7, by a hash of fields that appear elsewhere in the key.
+//   {{ and }}          A brace. Everything else stands for itself.
+//
+// The same template and values give the same key in every version of widetable; docs/key-formats.md
+// has the bytes. A KeyFormat is immutable, is cheap to copy, and may be used by many threads. Every
+// error is InvalidArgument.
+class KeyFormat {
+ public:
+  // Which alternative of KeyValue a field takes.
+  enum class Type : std::uint8_t { kText, kInt, kTime };
+
+  struct Field {
+    std::string name = {};
+    Type type = Type::kText;
+
+    friend bool operator==(const Field&, const Field&) = default;
+  };
+
+  static absl::StatusOr<KeyFormat> Compile(std::string_view key_template);
+
+  // Each field once, in the order in which keys hold them.
+  std::span<const Field> fields() const ABSL_ATTRIBUTE_LIFETIME_BOUND;
+
+  // `values` must hold every field, with its type, and nothing else.
+  absl::StatusOr<std::string> Build(const KeyValues& values) const;
+
+  // The values that `key` was built from. A time comes back as finely as the key holds it. It is an
+  // error if Build could not have returned `key`.
+  absl::StatusOr<KeyValues> Parse(std::string_view key) const;
+
+  // The keys whose leading fields have exactly the `leading` values: the range for "dev-4" holds
+  // neither "dev-42" nor "dev-4#x". Its start() is the prefix. If a salt comes before those fields,
+  // the fields of the salt must be given too; any that are not leading only choose the bucket.
+  absl::StatusOr<RowRange> Prefix(const KeyValues& leading) const;
+
+  // As Prefix, but where `leading` leaves the salt open, the set has a range for each bucket.
+  absl::StatusOr<RowSet> Prefixes(const KeyValues& leading) const;
+
+ private:
+  explicit KeyFormat(std::shared_ptr<const internal::KeyTemplate> compiled);
+
+  std::shared_ptr<const internal::KeyTemplate> template_;
+};
+
+}  // namespace widetable
+
+#endif  // WIDETABLE_KEY_FORMAT_H_

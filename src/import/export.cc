@@ -1,0 +1,80 @@
+#include "widetable/export.h"
+
+#include <csv.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "import/escaping.h"
+#include "import/json.h"
+#include "widetable/text.h"
+
+namespace widetable {
+namespace {
+
+void AppendMember(std::string_view name, std::string_view bytes, std::string& json) {
+  json.append(1, '"').append(name);
+  if (internal::ClassifyText(bytes) == internal::TextKind::kBinary) {
+    absl::StrAppend(&json, "_base64\":\"", absl::Base64Escape({bytes.data(), bytes.size()}), "\"");
+  } else {
+    json += "\":";
+    internal::AppendJsonString(bytes, json);
+  }
+}
+
+}  // namespace
+
+std::string RowToJson(const Row& row) {
+  std::string json = "{";
+  AppendMember("key", row.key(), json);
+  json += ",\"cells\":[";
+  for (const Cell& cell : row.cells()) {
+    json += &cell == row.cells().data() ? "{" : ",{";
+    AppendMember("family", cell.family(), json);
+    json += ',';
+    AppendMember("qualifier", cell.qualifier(), json);
+    absl::StrAppend(&json, ",\"timestamp\":", cell.timestamp().time_since_epoch().count(), ",");
+    AppendMember("value", cell.value(), json);
+    json += '}';
+  }
+  json += row.continues() ? "],\"continues\":true}\n" : "]}\n";
+  return json;
+}
+
+std::string JsonMember(std::string_view name, std::string_view bytes) {
+  std::string json;
+  AppendMember(name, bytes, json);
+  return json;
+}
+
+std::string RowToCsv(const Row& row) {
+  const std::string key = CsvField(row.key());
+  std::string csv;
+  std::optional<Timestamp> time;
+  std::string time_text;
+  for (const Cell& cell : row.cells()) {
+    if (time != cell.timestamp()) {
+      time = cell.timestamp();
+      time_text = FormatTime(*time);
+    }
+    absl::StrAppend(&csv, key, ",", CsvField(cell.family()), ",", CsvField(cell.qualifier()), ",",
+                    time_text, ",", CsvField(cell.value()), "\n");
+  }
+  return csv;
+}
+
+std::string CsvField(std::string_view bytes) {
+  std::string text = internal::ToSpreadsheetText(bytes);
+  // Some spreadsheets also split at semicolons and tabs, and some readers trim spaces.
+  const auto special = [](char c) {
+    return c == ',' || c == '"' || c == '\n' || c == ';' || c == '\t';
+  };
+  if (std::ranges::none_of(text, special) && internal::TrimSpaces(text) == text) return text;
+  std::string quoted(csv_write(nullptr, 0, text.data(), text.size()), '\0');
+  csv_write(quoted.data(), quoted.size(), text.data(), text.size());
+  return quoted;
+}
+
+}  // namespace widetable

@@ -1,0 +1,188 @@
+#include "widetable/key_format.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <utility>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/strings/str_format.h"
+#include "keys/field_coding.h"
+#include "keys/key_template.h"
+#include "widetable/limits.h"
+
+namespace widetable {
+namespace {
+
+using internal::FieldCoding;
+using internal::KeyPart;
+using internal::KeyTemplate;
+using internal::QuoteForError;
+
+// For each of a template's fields, its value, or null if it was not given.
+using BoundValues = absl::InlinedVector<const KeyValue*, 8>;
+
+absl::Status FieldError(std::string_view name, std::string_view problem) {
+  return absl::InvalidArgumentError(
+      absl::StrFormat("the key field %s %s", QuoteForError(name), problem));
+}
+
+absl::StatusOr<BoundValues> Bind(const KeyTemplate& format, const KeyValues& values) {
+  constexpr std::string_view kTypeProblems[] = {"takes text", "takes an integer", "takes a time"};
+  BoundValues bound(format.fields.size(), nullptr);
+  for (const auto& [name, value] : values) {
+    const std::optional<std::size_t> field = format.FindField(name);
+    if (!field) return FieldError(name, "is not in the template");
+    const auto type = static_cast<std::size_t>(format.fields[*field].type);
+    if (value.index() != type) return FieldError(name, kTypeProblems[type]);
+    if (const auto* time = std::get_if<Timestamp>(&value); time && !internal::FitsInKey(*time)) {
+      return FieldError(name, "takes a time in the years 1 to 9999");
+    }
+    bound[*field] = &value;
+  }
+  return bound;
+}
+
+// Absent if there is no salt, or one of its fields has no value.
+std::optional<std::uint32_t> Bucket(const KeyTemplate& format, const BoundValues& values) {
+  if (!format.salt) return std::nullopt;
+  std::string input;
+  for (const std::size_t field : format.salt->fields) {
+    if (values[field] == nullptr) return std::nullopt;
+    const FieldCoding::Kind kind = format.parts[format.finest_part[field]].coding.kind;
+    internal::AppendField({.kind = kind, .terminator = '#'}, *values[field], input);
+    input += '#';
+  }
+  return static_cast<std::uint32_t>(XXH3_64bits(input.data(), input.size()) % format.salt->buckets);
+}
+
+// The beginning of a key, up to the end of its first `parts` parts, all of which have values.
+std::string Spell(const KeyTemplate& format, const BoundValues& values, std::size_t parts,
+                  std::uint32_t bucket) {
+  constexpr std::size_t kUsualKeyBytes = 64;
+  std::string key;
+  key.reserve(kUsualKeyBytes);
+  key += format.prefix;
+  for (const KeyPart& part : std::span(format.parts).first(parts)) {
+    if (part.field) {
+      internal::AppendField(part.coding, *values[*part.field], key);
+    } else {
+      internal::AppendDigits(bucket, format.salt->width, key);
+    }
+    key += part.suffix;
+  }
+  return key;
+}
+
+// The number of parts that make up the prefix for `values`.
+absl::StatusOr<std::size_t> CountLeadingParts(const KeyTemplate& format, const BoundValues& values,
+                                              bool has_bucket) {
+  std::size_t count = 0;
+  BoundValues unused = values;
+  for (std::size_t i = 0; i < format.parts.size(); ++i) {
+    if (const std::optional<std::size_t> field = format.parts[i].field) {
+      if (values[*field] == nullptr) break;
+      unused[*field] = nullptr;
+      count = i + 1;
+    } else if (has_bucket) {
+      for (const std::size_t salted : format.salt->fields) unused[salted] = nullptr;
+      count = i + 1;
+    }
+  }
+  for (std::size_t field = 0; field < unused.size(); ++field) {
+    if (unused[field] == nullptr) continue;
+    const auto missing = std::ranges::find(values, nullptr) - values.begin();
+    return FieldError(format.fields[field].name,
+                      absl::StrFormat("cannot be in a prefix without %s, which comes before it",
+                                      QuoteForError(format.fields[missing].name)));
+  }
+  return count;
+}
+
+}  // namespace
+
+KeyFormat::KeyFormat(std::shared_ptr<const KeyTemplate> compiled) : template_(std::move(compiled)) {}
+
+absl::StatusOr<KeyFormat> KeyFormat::Compile(std::string_view key_template) {
+  absl::StatusOr<KeyTemplate> parsed = KeyTemplate::Parse(key_template);
+  if (!parsed.ok()) return parsed.status();
+  return KeyFormat(std::make_shared<const KeyTemplate>(*std::move(parsed)));
+}
+
+std::span<const KeyFormat::Field> KeyFormat::fields() const { return template_->fields; }
+
+absl::StatusOr<std::string> KeyFormat::Build(const KeyValues& values) const {
+  const absl::StatusOr<BoundValues> bound = Bind(*template_, values);
+  if (!bound.ok()) return bound.status();
+  if (const auto* missing = std::ranges::find(*bound, nullptr); missing != bound->end()) {
+    return FieldError(fields()[missing - bound->begin()].name, "has no value");
+  }
+  std::string key =
+      Spell(*template_, *bound, template_->parts.size(), Bucket(*template_, *bound).value_or(0));
+  if (key.empty() || key.size() > kMaxRowKeyBytes) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "the key would have %d bytes, and a row key has 1 to %d", key.size(), kMaxRowKeyBytes));
+  }
+  return key;
+}
+
+absl::StatusOr<KeyValues> KeyFormat::Parse(std::string_view key) const {
+  std::string_view rest = key;
+  const auto skip = [&rest](std::size_t size) { rest.remove_prefix(std::min(size, rest.size())); };
+
+  KeyValues values;
+  skip(template_->prefix.size());
+  for (std::size_t i = 0; i < template_->parts.size(); ++i) {
+    const KeyPart& part = template_->parts[i];
+    if (!part.field) {
+      skip(template_->salt->width);
+    } else if (std::optional<KeyValue> value = internal::ConsumeField(part.coding, rest);
+               value && template_->finest_part[*part.field] == i) {
+      values.emplace(fields()[*part.field].name, *std::move(value));
+    }
+    skip(part.suffix.size());
+  }
+
+  // This one comparison checks the literal text, the salt and every field's spelling.
+  if (const absl::StatusOr<std::string> rebuilt = Build(values); !rebuilt.ok() || *rebuilt != key) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("the key %s was not built from this template", QuoteForError(key)));
+  }
+  return values;
+}
+
+absl::StatusOr<RowRange> KeyFormat::Prefix(const KeyValues& leading) const {
+  const absl::StatusOr<RowSet> rows = Prefixes(leading);
+  if (!rows.ok()) return rows.status();
+  if (rows->ranges().size() > 1) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("these keys lie in %d buckets; give the fields of the salt, or call Prefixes",
+                        rows->ranges().size()));
+  }
+  return rows->ranges().front();
+}
+
+absl::StatusOr<RowSet> KeyFormat::Prefixes(const KeyValues& leading) const {
+  const KeyTemplate& format = *template_;
+  const absl::StatusOr<BoundValues> bound = Bind(format, leading);
+  if (!bound.ok()) return bound.status();
+  const std::optional<std::uint32_t> bucket = Bucket(format, *bound);
+  const absl::StatusOr<std::size_t> parts = CountLeadingParts(format, *bound, bucket.has_value());
+  if (!parts.ok()) return parts.status();
+
+  const bool every_bucket =
+      !bucket && std::ranges::any_of(std::span(format.parts).first(*parts),
+                                     [](const KeyPart& part) { return !part.field; });
+  RowSet rows;
+  for (std::uint32_t i = 0; i < (every_bucket ? format.salt->buckets : 1); ++i) {
+    const std::string prefix = Spell(format, *bound, *parts, bucket.value_or(i));
+    // A whole key may end in text that nothing terminates.
+    rows.AddRange(*parts == format.parts.size() ? RowRange::Closed(prefix, prefix)
+                                                : RowRange::Prefix(prefix));
+  }
+  return rows;
+}
+
+}  // namespace widetable

@@ -1,0 +1,53 @@
+// A KeyFormat's template, parsed and checked.
+#ifndef WIDETABLE_KEYS_KEY_TEMPLATE_H_
+#define WIDETABLE_KEYS_KEY_TEMPLATE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "keys/field_coding.h"
+#include "widetable/key_format.h"
+
+namespace widetable::internal {
+
+// What one pair of braces stands for, and the literal text up to the next.
+struct KeyPart {
+  // An index into KeyTemplate::fields. Absent for the salt.
+  std::optional<std::size_t> field = std::nullopt;
+  FieldCoding coding = {};
+  std::string suffix = {};
+};
+
+struct KeySalt {
+  std::uint32_t buckets = 0;
+  // The digits of the last bucket.
+  std::size_t width = 0;
+  // Indexes into KeyTemplate::fields.
+  std::vector<std::size_t> fields = {};
+};
+
+struct KeyTemplate {
+  static absl::StatusOr<KeyTemplate> Parse(std::string_view text);
+
+  std::optional<std::size_t> FindField(std::string_view name) const;
+
+  // The literal text before the first part.
+  std::string prefix;
+  std::vector<KeyPart> parts;
+  std::vector<KeyFormat::Field> fields;
+  // For each field, the part that says most about it: "{t:day}#{t:time}" holds a field twice.
+  std::vector<std::size_t> finest_part;
+  std::optional<KeySalt> salt;
+};
+
+// `text` in quotes and fit for an error message.
+std::string QuoteForError(std::string_view text);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_KEYS_KEY_TEMPLATE_H_

@@ -1,5 +1,6 @@
-// Loads CSV, TSV and JSON Lines into a table. Part of widetable::tools. docs/cli.md describes the
-// files that it reads, and its messages name options as the widetable program spells them.
+// Loads CSV, TSV and JSON Lines into a table. Part of widetable::tools. docs/command-line.md
+// describes the files that it reads, and its messages name options as the widetable program spells
+// them.
 #ifndef WIDETABLE_IMPORT_H_
 #define WIDETABLE_IMPORT_H_
 
@@ -18,7 +19,6 @@
 #include "widetable/schema.h"
 #include "widetable/table.h"
 #include "widetable/text.h"
-#include "widetable/timestamp.h"
 
 namespace widetable {
 
@@ -48,6 +48,8 @@ struct FileOptions {
   // Whether to drop the spaces around CSV fields. A header with a space after every delimiter turns
   // this on, unless it is set.
   std::optional<bool> trim = std::nullopt;
+  // Whether a CSV line may have fewer fields than the header, or more that are empty.
+  bool ragged = false;
   // Told of what was found out and may be a surprise, such as a title that was passed over.
   std::function<void(std::string_view)> on_note = nullptr;
 };
@@ -65,8 +67,8 @@ struct ImportReport {
   // Of the lines imported, those whose key an earlier line had. Absent until the import ends.
   std::optional<std::uint64_t> repeats = std::nullopt;
   std::uint64_t cells = 0;
-  // The least timestamp that the file gave a cell.
-  std::optional<Timestamp> oldest = std::nullopt;
+  // Of those, the cells that are already too old for their family's GcRule, by the system clock.
+  std::uint64_t cells_expired = 0;
   // The file's line number up to which every good line has been imported.
   std::uint64_t last_line = 0;
   std::uint64_t bytes_read = 0;
@@ -93,6 +95,9 @@ struct ImportOptions {
   std::function<void(const ImportReport&)> on_progress = nullptr;
 };
 
+// InvalidArgument if the options would suit no file. Importer::Open begins with this check.
+absl::Status CheckImportOptions(const ImportOptions& options);
+
 // One pass over one file, for one thread. Its memory grows with the longest line, and not with the
 // file: to count repeated keys in a large one, it uses a temporary file of 16 bytes a line.
 class Importer {
@@ -104,6 +109,9 @@ class Importer {
   Importer(Importer&& other) noexcept;
   Importer& operator=(Importer&& other) noexcept;
   ~Importer();
+
+  // Whether a table with this schema has a place for the file's cells. Run begins with this check.
+  absl::Status Check(const TableSchema& schema) const;
 
   // Writes the rest of the file to `table`, in order, without WriteOptions::sync.
   [[nodiscard]] ImportReport Run(const Table& table) &&;

@@ -42,7 +42,7 @@ using KeyValues = std::map<std::string, KeyValue, std::less<>>;
 //   {salt(8,name,...)} A bucket from 0 to 7, by a hash of fields that appear elsewhere in the key.
 //   {{ and }}          A brace. Everything else stands for itself.
 //
-// The same template and values give the same key in every version of widetable; docs/key-formats.md
+// The same template and values give the same key in every version of widetable; docs/row-keys.md
 // has the bytes. A KeyFormat is immutable, is cheap to copy, and may be used by many threads. Every
 // error is InvalidArgument.
 class KeyFormat {

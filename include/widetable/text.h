@@ -24,7 +24,8 @@ enum class DateOrder : std::uint8_t { kDayFirst, kMonthFirst };
 
 struct TimeOptions {
   // For times that name no zone: an IANA name such as "Europe/Paris", or an offset such as
-  // "+05:30". Where the zone's clocks change, a time in doubt has the offset from before the change.
+  // "+05:30". Where the zone's clocks change, a time in doubt has the offset from before the
+  // change.
   std::string zone = "UTC";
   // Without it, a date in numbers that does not begin with the year is an error.
   std::optional<DateOrder> date_order = std::nullopt;

@@ -15,6 +15,7 @@ install(FILES LICENSE TYPE DOC)
 if(TARGET widetable_tools)
   install(TARGETS widetable_tools EXPORT widetable-tools-targets)
   install(EXPORT widetable-tools-targets NAMESPACE widetable:: DESTINATION "${package_dir}")
+  install(FILES src/cmake/libcsv.cmake DESTINATION "${package_dir}")
   set_property(TARGET widetable_tools APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
 endif()
 

@@ -33,8 +33,12 @@ require_packages() {
   "${apt[@]}" install --yes --no-install-recommends "${missing[@]}"
 }
 
-# The same, with what the tests, the tools and the benchmarks need.
+# The same, with what widetable::tools and the widetable program need.
+require_tool_packages() {
+  require_packages libcli11-dev libcsv-dev nlohmann-json3-dev tzdata "$@"
+}
+
+# The same, with what the tests and the benchmarks need.
 require_test_packages() {
-  require_packages git libbenchmark-dev libcli11-dev libcsv-dev libgmock-dev libgtest-dev \
-    libsqlite3-dev nlohmann-json3-dev "$@"
+  require_tool_packages git libbenchmark-dev libgmock-dev libgtest-dev libsqlite3-dev "$@"
 }

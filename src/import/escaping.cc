@@ -113,7 +113,11 @@ std::string UnescapeBytes(std::string_view text) {
 namespace internal {
 
 TextKind ClassifyText(std::string_view bytes) {
+  // Most text is printable ASCII. This loop has no branch, so that it is vectorized.
+  unsigned char other = 0;
+  for (const char byte : bytes) other |= static_cast<unsigned char>(byte - ' ') > '~' - ' ' ? 1 : 0;
   TextKind worst = TextKind::kPrintable;
+  if (other == 0) return worst;
   while (!bytes.empty() && worst != TextKind::kBinary) {
     const Character character = FirstCharacter(bytes);
     worst = std::max(worst, character.kind);

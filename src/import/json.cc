@@ -75,7 +75,7 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
   std::optional<std::size_t> error_position_;
 };
 
-absl::Status Explain(std::string_view line, std::optional<std::size_t> position) {
+absl::Status ExplainBadJson(std::string_view line, std::optional<std::size_t> position) {
   if (!position) {
     return absl::InvalidArgumentError(
         absl::StrFormat("its JSON is nested more than %d deep", kMaxDepth - 1));
@@ -108,10 +108,11 @@ absl::StatusOr<std::optional<JsonValue>> ReadJsonLine(LineReader& lines) {
   const std::string_view line = lines.text();
   // The library would take a NUL for the end of the line.
   if (const std::size_t nul = line.find('\0'); nul != std::string_view::npos) {
-    return Explain(line, nul + 1);
+    return ExplainBadJson(line, nul + 1);
   }
   TreeBuilder builder;
-  if (!nlohmann::json::sax_parse(line, &builder)) return Explain(line, builder.error_position());
+  if (!nlohmann::json::sax_parse(line, &builder))
+    return ExplainBadJson(line, builder.error_position());
   JsonValue root = builder.TakeRoot();
   if (root.kind != Kind::kObject) return absl::InvalidArgumentError("it is not a JSON object");
   return root;

@@ -110,7 +110,11 @@ absl::StatusOr<Timestamp> TimeParser::Parse(std::string_view text) {
   if (!time) return Explain(text);
   constexpr std::int64_t kYear1 = -62'135'596'800;
   constexpr std::int64_t kYear10000 = 253'402'300'800;
-  if (*time < absl::FromUnixSeconds(kYear1) || *time >= absl::FromUnixSeconds(kYear10000)) {
+  // A count that lands further off has the wrong unit. A time that is spelled out is taken at its
+  // word.
+  const absl::Time last = unit_ ? absl::FromUnixSeconds(kYear10000) - absl::Nanoseconds(1)
+                                : absl::FromUnixMicros(Timestamp::max().time_since_epoch().count());
+  if (*time < absl::FromUnixSeconds(kYear1) || *time > last) {
     return absl::InvalidArgumentError(
         absl::StrFormat("%s is not in the years 1 to 9999%s", Quoted(text),
                         unit_ ? "; check the unit in --time-format" : ""));
@@ -149,6 +153,12 @@ std::optional<absl::Time> TimeParser::ParseByPatterns(std::string_view text) {
       last_pattern_ = index;
       return time;
     }
+  }
+  // What FormatTime writes for a timestamp after the year 9999.
+  absl::Time time;
+  if (!options_.format && text.ends_with('Z') && text.find_first_not_of(kDigits) > 4 &&
+      absl::ParseTime(absl::RFC3339_full, {text.data(), text.size()}, &time, nullptr)) {
+    return time;
   }
   return std::nullopt;
 }

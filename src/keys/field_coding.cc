@@ -86,13 +86,15 @@ std::string ConsumeText(const FieldCoding& coding, std::string_view& key) {
 // "-" sorts before the digits, and adding the modulus puts negative numbers in order.
 void AppendInt(std::int64_t number, std::string& key) {
   if (number < 0) key += '-';
-  AppendDigits(static_cast<std::uint64_t>(number) + (number < 0 ? kIntModulus : 0), kIntDigits, key);
+  AppendDigits(static_cast<std::uint64_t>(number) + (number < 0 ? kIntModulus : 0), kIntDigits,
+               key);
 }
 
 std::int64_t ConsumeInt(std::string_view& key) {
   const bool negative = key.starts_with('-');
   if (negative) key.remove_prefix(1);
-  return static_cast<std::int64_t>(ReadNumber(Take(key, kIntDigits)) - (negative ? kIntModulus : 0));
+  return static_cast<std::int64_t>(ReadNumber(Take(key, kIntDigits)) -
+                                   (negative ? kIntModulus : 0));
 }
 
 std::size_t TimeWidth(Kind kind) {

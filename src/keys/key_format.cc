@@ -9,6 +9,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/str_format.h"
+#include "base/status.h"
 #include "keys/field_coding.h"
 #include "keys/key_template.h"
 #include "widetable/limits.h"
@@ -19,14 +20,13 @@ namespace {
 using internal::FieldCoding;
 using internal::KeyPart;
 using internal::KeyTemplate;
-using internal::QuoteForError;
+using internal::Quote;
 
 // For each of a template's fields, its value, or null if it was not given.
 using BoundValues = absl::InlinedVector<const KeyValue*, 8>;
 
 absl::Status FieldError(std::string_view name, std::string_view problem) {
-  return absl::InvalidArgumentError(
-      absl::StrFormat("the key field %s %s", QuoteForError(name), problem));
+  return absl::InvalidArgumentError(absl::StrFormat("the key field %s %s", Quote(name), problem));
 }
 
 absl::StatusOr<BoundValues> Bind(const KeyTemplate& format, const KeyValues& values) {
@@ -96,14 +96,15 @@ absl::StatusOr<std::size_t> CountLeadingParts(const KeyTemplate& format, const B
     const auto missing = std::ranges::find(values, nullptr) - values.begin();
     return FieldError(format.fields[field].name,
                       absl::StrFormat("cannot be in a prefix without %s, which comes before it",
-                                      QuoteForError(format.fields[missing].name)));
+                                      Quote(format.fields[missing].name)));
   }
   return count;
 }
 
 }  // namespace
 
-KeyFormat::KeyFormat(std::shared_ptr<const KeyTemplate> compiled) : template_(std::move(compiled)) {}
+KeyFormat::KeyFormat(std::shared_ptr<const KeyTemplate> compiled)
+    : template_(std::move(compiled)) {}
 
 absl::StatusOr<KeyFormat> KeyFormat::Compile(std::string_view key_template) {
   absl::StatusOr<KeyTemplate> parsed = KeyTemplate::Parse(key_template);
@@ -148,7 +149,7 @@ absl::StatusOr<KeyValues> KeyFormat::Parse(std::string_view key) const {
   // This one comparison checks the literal text, the salt and every field's spelling.
   if (const absl::StatusOr<std::string> rebuilt = Build(values); !rebuilt.ok() || *rebuilt != key) {
     return absl::InvalidArgumentError(
-        absl::StrFormat("the key %s was not built from this template", QuoteForError(key)));
+        absl::StrFormat("the key %s was not built from this template", Quote(key)));
   }
   return values;
 }
@@ -157,9 +158,9 @@ absl::StatusOr<RowRange> KeyFormat::Prefix(const KeyValues& leading) const {
   const absl::StatusOr<RowSet> rows = Prefixes(leading);
   if (!rows.ok()) return rows.status();
   if (rows->ranges().size() > 1) {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("these keys lie in %d buckets; give the fields of the salt, or call Prefixes",
-                        rows->ranges().size()));
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "these keys lie in %d buckets; give the fields of the salt, or call Prefixes",
+        rows->ranges().size()));
   }
   return rows->ranges().front();
 }

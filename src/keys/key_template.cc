@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "base/status.h"
 
 namespace widetable::internal {
 namespace {
@@ -18,9 +18,9 @@ constexpr std::uint32_t kMaxSaltBuckets = 10'000;
 constexpr std::string_view kSaltOpening = "salt(";
 
 constexpr std::pair<std::string_view, Kind> kKindNames[] = {
-    {"text", Kind::kText}, {"domain", Kind::kDomain}, {"int", Kind::kInt},
-    {"time", Kind::kTime}, {"year", Kind::kYear},     {"month", Kind::kMonth},
-    {"week", Kind::kWeek}, {"day", Kind::kDay},       {"hour", Kind::kHour},
+    {"text", Kind::kText},     {"domain", Kind::kDomain}, {"int", Kind::kInt},
+    {"time", Kind::kTime},     {"year", Kind::kYear},     {"month", Kind::kMonth},
+    {"week", Kind::kWeek},     {"day", Kind::kDay},       {"hour", Kind::kHour},
     {"minute", Kind::kMinute}, {"second", Kind::kSecond},
 };
 
@@ -80,7 +80,7 @@ class TemplateParser {
         return absl::InvalidArgumentError(absl::StrFormat(
             "%s is not a type; write one of text, domain, int, time, year, month, week, day, hour, "
             "minute and second, and then :desc if the order is to be reversed",
-            QuoteForError(inside.substr(inside.find(':') + 1))));
+            Quote(inside.substr(inside.find(':') + 1))));
       }
       coding.kind = known->second;
     }
@@ -97,7 +97,7 @@ class TemplateParser {
   }
 
   absl::Status RepeatField(std::size_t field, const FieldCoding& coding) {
-    const std::string name = QuoteForError(result_.fields[field].name);
+    const std::string name = Quote(result_.fields[field].name);
     if (result_.fields[field].type != coding.type()) {
       return absl::InvalidArgumentError(absl::StrFormat("the field %s has two types", name));
     }
@@ -140,7 +140,7 @@ class TemplateParser {
       const std::optional<std::size_t> field = result_.FindField(name);
       if (!field) {
         return absl::InvalidArgumentError(absl::StrFormat(
-            "the salt uses %s, which must also be a field of the key", QuoteForError(name)));
+            "the salt uses %s, which must also be a field of the key", Quote(name)));
       }
       result_.salt->fields.push_back(*field);
     }
@@ -156,7 +156,7 @@ class TemplateParser {
         return absl::InvalidArgumentError(absl::StrFormat(
             "nothing marks the end of the text field %s; follow it with punctuation such as \"#\" "
             "(but not \"%c\")",
-            QuoteForError(result_.fields[*part.field].name), kKeyEscape));
+            Quote(result_.fields[*part.field].name), kKeyEscape));
       }
       part.coding.terminator = part.suffix.front();
     }
@@ -172,20 +172,14 @@ class TemplateParser {
 absl::StatusOr<KeyTemplate> KeyTemplate::Parse(std::string_view text) {
   absl::StatusOr<KeyTemplate> parsed = TemplateParser().Parse(text);
   if (parsed.ok()) return parsed;
-  return absl::InvalidArgumentError(absl::StrFormat(
-      "the key template %s is malformed: %s", QuoteForError(text), parsed.status().message()));
+  return absl::InvalidArgumentError(absl::StrFormat("the key template %s is malformed: %s",
+                                                    Quote(text), parsed.status().message()));
 }
 
 std::optional<std::size_t> KeyTemplate::FindField(std::string_view name) const {
   const auto found = std::ranges::find(fields, name, &KeyFormat::Field::name);
   if (found == fields.end()) return std::nullopt;
   return found - fields.begin();
-}
-
-std::string QuoteForError(std::string_view text) {
-  constexpr std::size_t kMaxBytes = 200;
-  return absl::StrFormat("\"%s%s\"", absl::CHexEscape(std::string(text.substr(0, kMaxBytes))),
-                         text.size() > kMaxBytes ? "..." : "");
 }
 
 }  // namespace widetable::internal

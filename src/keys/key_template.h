@@ -45,9 +45,6 @@ struct KeyTemplate {
   std::optional<KeySalt> salt;
 };
 
-// `text` in quotes and fit for an error message.
-std::string QuoteForError(std::string_view text);
-
 }  // namespace widetable::internal
 
 #endif  // WIDETABLE_KEYS_KEY_TEMPLATE_H_

@@ -1,0 +1,15 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(widetable_cli ${sources})
+set_target_properties(widetable_cli PROPERTIES
+  OUTPUT_NAME widetable
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+target_include_directories(widetable_cli PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(widetable_cli PRIVATE
+  widetable::tools absl::str_format absl::strings CLI11::CLI11)
+widetable_enable_warnings(widetable_cli)
+
+# Only this source includes CLI11. It runs once, and takes several times as long to optimize.
+set_source_files_properties(main.cc PROPERTIES
+  COMPILE_DEFINITIONS WIDETABLE_VERSION="${PROJECT_VERSION}"
+  COMPILE_OPTIONS -O0)
+

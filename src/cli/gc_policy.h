@@ -1,0 +1,21 @@
+#ifndef WIDETABLE_CLI_GC_POLICY_H_
+#define WIDETABLE_CLI_GC_POLICY_H_
+
+#include <chrono>
+#include <cstdint>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "widetable/gc_rule.h"
+
+namespace widetable::cli {
+
+// The inverse of GcRule::ToString. As in cbt, && and || may stand for "and" and "or".
+absl::StatusOr<GcRule> ParseGcPolicy(std::string_view text);
+
+// Whether `rule` collects a cell of this age that has `newer` versions before it.
+bool Collects(const GcRule& rule, std::chrono::microseconds age, std::int64_t newer);
+
+}  // namespace widetable::cli
+
+#endif  // WIDETABLE_CLI_GC_POLICY_H_

@@ -1,0 +1,182 @@
+// The widetable program: parses the command line, and runs one command.
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
+#include <clocale>
+#include <cstdint>
+#include <cstdlib>
+#include <iterator>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/errors.h"
+
+namespace widetable::cli {
+namespace {
+
+using Arity = Parameter::Arity;
+
+enum ExitStatus : std::uint8_t { kSucceeded = 0, kFailed = 1, kMisused = 2 };
+
+struct Group {
+  std::string heading;
+  Commands commands;
+};
+
+std::array<Group, 5> AllCommands() {
+  return {{{"Tables", SchemaCommands()},
+           {"Writing", WriteCommands()},
+           {"Reading", ReadCommands()},
+           {"Loading", ImportCommands()},
+           {"Maintenance", MaintenanceCommands()}}};
+}
+
+// Its values are left as text, for Parameter::accept.
+void AddParameter(CLI::App& app, const Parameter& parameter) {
+  if (parameter.arity == Arity::kFlag) {
+    app.add_flag(parameter.name, parameter.help)->disable_flag_override();
+    return;
+  }
+  CLI::Option* option = app.add_option(parameter.name, CLI::callback_t(), parameter.help);
+  option->type_name(parameter.placeholder);
+  option->required(parameter.arity == Arity::kOne || parameter.arity == Arity::kOneOrMore);
+  if (parameter.arity == Arity::kAny || parameter.arity == Arity::kOneOrMore) {
+    option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    if (option->get_positional())
+      option->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
+  }
+}
+
+void AddDatabaseOption(CLI::App& app) {
+  app.add_option("--db", CLI::callback_t(), "The database's directory; by default, $WIDETABLE_DB")
+      ->type_name("DIR");
+}
+
+void AddCommand(CLI::App& app, const std::string& group, Command& command, Syntax& syntax) {
+  const CommandHelp help = command.help();
+  CLI::App* parser = app.add_subcommand(std::string(help.name), std::string(help.summary));
+  parser->group(group);
+  parser->footer(absl::StrFormat("%s%sExample:\n  widetable --db demo %s%s%s", help.details,
+                                 help.details.empty() ? "" : "\n\n", help.name,
+                                 help.example.empty() ? "" : " ", help.example));
+  command.Declare(syntax);
+  for (const Parameter& parameter : syntax.parameters()) AddParameter(*parser, parameter);
+  AddDatabaseOption(*parser);
+}
+
+absl::Status AcceptArguments(const CLI::App& parser, const Syntax& syntax) {
+  for (const Parameter& parameter : syntax.parameters()) {
+    const std::vector<std::string>& values = parser.get_option(parameter.name)->results();
+    if (values.size() > 1 && parameter.arity == Arity::kOptional)
+      return BadUsage("%s is given twice", parameter.name);
+    for (const std::string& value : values) {
+      if (const absl::Status status = parameter.accept(value); !status.ok()) {
+        return BadUsage("%s: %s", parameter.name, status.message());
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Target> ChooseTarget(const CLI::App& app, const CLI::App& parser) {
+  std::vector<std::string> given = app.get_option("--db")->results();
+  std::ranges::copy(parser.get_option("--db")->results(), std::back_inserter(given));
+  if (given.size() > 1) return BadUsage("--db is given twice");
+  if (!given.empty()) return Target(given.front());
+  const char* variable = std::getenv("WIDETABLE_DB");
+  return variable == nullptr || *variable == '\0' ? Target(std::nullopt) : Target(variable);
+}
+
+absl::Status Execute(const CLI::App& app, const CLI::App& parser, Command& command,
+                     const Syntax& syntax) {
+  WT_CLI_CHECK(AcceptArguments(parser, syntax));
+  WT_CLI_ASSIGN(Target target, ChooseTarget(app, parser));
+  absl::Status status = command.Run(target);
+  status.Update(target.Close());
+  status.Update(FlushOutput());
+  return status;
+}
+
+ExitStatus Finish(const CLI::App& app, const absl::Status& status) {
+  if (status.ok()) return kSucceeded;
+  Tell(absl::StrCat("error: ", status.message()));
+  if (!absl::IsInvalidArgument(status)) return kFailed;
+  const std::string command =
+      app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
+  Tell(absl::StrCat("Try: widetable ", command, "--help"));
+  return kMisused;
+}
+
+// The parser would only say that a command is required.
+absl::Status ExplainParseError(const CLI::App& app, const CLI::ParseError& error) {
+  if (!app.get_subcommands().empty()) return BadUsage("%s", error.what());
+  const std::vector<std::string> rest = app.remaining();
+  if (rest.empty())
+    return BadUsage("%s",
+                    error.get_name() == "RequiredError" ? "a command is required" : error.what());
+  return BadUsage(
+      "%s is not %s", InQuotes(rest.front()),
+      rest.front().starts_with('-') ? "an option that comes before the command" : "a command");
+}
+
+ExitStatus Main(std::vector<std::string> arguments) {
+  CLI::App app("Read, write, load and look after a widetable database.", "widetable");
+  app.set_version_flag("--version", "widetable " WIDETABLE_VERSION);
+  app.require_subcommand(1);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  AddDatabaseOption(app);
+
+  const std::array<Group, 5> groups = AllCommands();
+  std::map<std::string, std::pair<Command*, Syntax>, std::less<>> commands;
+  for (const Group& group : groups) {
+    for (const std::unique_ptr<Command>& command : group.commands) {
+      auto& entry = commands[std::string(command->help().name)];
+      entry.first = command.get();
+      AddCommand(app, group.heading, *command, entry.second);
+    }
+  }
+  app.footer(
+      "Each command has help with an example: widetable COMMAND --help.\n"
+      "In keys, qualifiers and values, \\xHH stands for a byte.\n"
+      "Exit status: 0 for success, 1 for a failure or a missing row, 2 for bad usage.");
+
+  // "help COMMAND", as in cbt.
+  if (!arguments.empty() && arguments.front() == "help") {
+    arguments.erase(arguments.begin());
+    arguments.emplace_back("--help");
+  }
+  try {
+    std::ranges::reverse(arguments);  // The parser takes them from the back.
+    app.parse(arguments);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return kSucceeded;
+  } catch (const CLI::ParseError& error) {
+    return Finish(app, ExplainParseError(app, error));
+  }
+  const CLI::App& parser = *app.get_subcommands().front();
+  const auto& [command, syntax] = commands.at(parser.get_name());
+  return Finish(app, Execute(app, parser, *command, syntax));
+}
+
+}  // namespace
+}  // namespace widetable::cli
+
+int main(int argc, char** argv) {
+  // Output is UTF-8 whatever the user's locale, and this gives its characters their widths.
+  std::setlocale(LC_CTYPE, "C.UTF-8");
+  // Or std::cin would take a failure to read for the end of the file.
+  std::ios::sync_with_stdio(false);
+  return widetable::cli::Main({argv + 1, argv + argc});
+}

@@ -1,0 +1,193 @@
+// The commands that read rows.
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "cli/arguments.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/errors.h"
+#include "cli/output.h"
+#include "cli/selection.h"
+#include "widetable/row.h"
+#include "widetable/row_reader.h"
+#include "widetable/row_set.h"
+#include "widetable/table.h"
+
+namespace widetable::cli {
+namespace {
+
+using Mode = Target::Mode;
+
+// Prints each row with `add`. What came before a failure is still printed.
+template <class Printer, class Add>
+absl::Status PrintRows(RowReader& rows, Printer printer, Add add) {
+  for (const absl::StatusOr<Row>& row : rows) {
+    if (!row.ok()) {
+      WT_CLI_CHECK(printer.Finish());
+      return row.status();
+    }
+    WT_CLI_CHECK(add(printer, *row));
+  }
+  return printer.Finish();
+}
+
+// What the commands share: a table, the cells to read from it, and the cost of that.
+class Reading : public Command {
+ protected:
+  void DeclareTable(Syntax& syntax) { syntax.Argument("TABLE", "The table", table_, AsText); }
+
+  void DeclareCells(Syntax& syntax) {
+    cells_.Declare(syntax);
+    syntax.Flag("--stats", "Say how many rows and cells were seen, and how many returned", stats_);
+  }
+
+  void DeclareScan(Syntax& syntax) {
+    DeclareTable(syntax);
+    rows_.Declare(syntax);
+    cells_.DeclareKeyPattern(syntax);
+    DeclareCells(syntax);
+  }
+
+  // The rows and cells that the options chose. With `keys_only`, each row has one empty cell.
+  absl::StatusOr<RowReader> Scan(Target& target, ScanOptions options = {},
+                                 bool keys_only = false) const {
+    WT_CLI_ASSIGN(const RowSet rows, rows_.Rows());
+    return Scan(target, rows, std::move(options), keys_only);
+  }
+
+  absl::StatusOr<RowReader> Scan(Target& target, const RowSet& rows, ScanOptions options = {},
+                                 bool keys_only = false) const {
+    // Only a row too large to hold comes in pieces.
+    options.piece_bytes = std::size_t{64} << 20;
+    options.filter = keys_only ? KeysOnly(cells_.ToFilter()) : cells_.ToFilter();
+    WT_CLI_CHECK(options.filter.status());
+    WT_CLI_ASSIGN(const Table table, target.OpenTable(table_, Mode::kRead));
+    return table.ReadRows(rows, options);
+  }
+
+  absl::Status PrintCells(RowReader& rows, OutputFormat format) const {
+    WT_CLI_CHECK(PrintRows(rows, RowPrinter(format), std::mem_fn(&RowPrinter::Add)));
+    return ReportCost(rows);
+  }
+
+  absl::Status ReportCost(const RowReader& rows) const {
+    if (!stats_) return absl::OkStatus();
+    WT_CLI_CHECK(FlushOutput());
+    const ReadStats stats = rows.stats();
+    Tell(absl::StrFormat("rows: %s seen, %s returned", WithCommas(stats.rows_seen),
+                         WithCommas(stats.rows_returned)));
+    Tell(absl::StrFormat("cells: %s seen, %s returned", WithCommas(stats.cells_seen),
+                         WithCommas(stats.cells_returned)));
+    Tell(absl::StrFormat("blocks: %s seen, %s read from disk", WithCommas(stats.blocks_seen),
+                         WithCommas(stats.blocks_read)));
+    return absl::OkStatus();
+  }
+
+  bool filtered() const { return cells_.narrowed(); }
+
+ private:
+  std::string table_;
+  RowSelection rows_;
+  CellSelection cells_;
+  bool stats_ = false;
+};
+
+class Lookup final : public Reading {
+  CommandHelp help() const override {
+    return {"lookup", "Print one row", "sensors dev-4 --versions 1",
+            "The exit status is 1 if there is no such row, or none of its cells is chosen."};
+  }
+
+  void Declare(Syntax& syntax) override {
+    DeclareTable(syntax);
+    syntax.Argument("KEY", "The row's key", key_, AsBytes);
+    DeclareCells(syntax);
+    DeclareFormat(syntax, format_);
+  }
+
+  absl::Status Run(Target& target) override {
+    WT_CLI_ASSIGN(RowReader rows, Scan(target, RowSet().AddKey(key_)));
+    if (rows.begin() != RowReader::end()) return PrintCells(rows, format_);
+    WT_CLI_CHECK(ReportCost(rows));
+    return Failure("there is no row %s%s", InQuotes(key_), filtered() ? " with such cells" : "");
+  }
+
+  std::string key_;
+  OutputFormat format_ = OutputFormat::kTable;
+};
+
+class Read final : public Reading {
+  CommandHelp help() const override {
+    return {"read", "Print rows, in the order of their keys",
+            "flights --prefix 'HA#' --limit 1 --columns m:dest,m:dep_delay"};
+  }
+
+  void Declare(Syntax& syntax) override {
+    DeclareScan(syntax);
+    syntax.Option("--limit", "N", "At most this many rows", options_.limit, AsCount);
+    syntax.Flag("--reverse", "From the last key to the first", options_.reversed);
+    syntax.Flag("--keys-only", "Print only the keys", keys_only_);
+    DeclareFormat(syntax, format_);
+  }
+
+  absl::Status Run(Target& target) override {
+    WT_CLI_ASSIGN(RowReader rows, Scan(target, options_, keys_only_));
+    if (!keys_only_) return PrintCells(rows, format_);
+    WT_CLI_CHECK(PrintRows(rows, Listing(format_, {"key"}), [](Listing& keys, const Row& row) {
+      return keys.Add({Listing::Key{row.key()}});
+    }));
+    return ReportCost(rows);
+  }
+
+  ScanOptions options_;
+  bool keys_only_ = false;
+  OutputFormat format_ = OutputFormat::kTable;
+};
+
+class Count final : public Reading {
+  CommandHelp help() const override { return {"count", "Count rows", "flights --prefix 'HA#'"}; }
+
+  void Declare(Syntax& syntax) override { DeclareScan(syntax); }
+
+  absl::Status Run(Target& target) override {
+    WT_CLI_ASSIGN(RowReader rows, Scan(target, ScanOptions(), /*keys_only=*/true));
+    WT_CLI_ASSIGN(const std::uint64_t count, CountRows(rows));
+    WT_CLI_CHECK(Print(absl::StrCat(count, "\n")));
+    return ReportCost(rows);
+  }
+};
+
+class Export final : public Reading {
+  CommandHelp help() const override {
+    return {"export", "Print rows as a file that import restores exactly", "flights >flights.jsonl",
+            "The file holds every byte, version and timestamp, but not the families' policies and "
+            "types."};
+  }
+
+  void Declare(Syntax& syntax) override {
+    DeclareScan(syntax);
+    syntax.Option(
+        "--format", "FORMAT", "jsonl (the default) or csv", format_,
+        OneOf<OutputFormat>({{"jsonl", OutputFormat::kJsonLines}, {"csv", OutputFormat::kCsv}}));
+  }
+
+  absl::Status Run(Target& target) override {
+    WT_CLI_ASSIGN(RowReader rows, Scan(target));
+    return PrintCells(rows, format_);
+  }
+
+  OutputFormat format_ = OutputFormat::kJsonLines;
+};
+
+}  // namespace
+
+Commands ReadCommands() { return MakeCommands<Lookup, Read, Count, Export>(); }
+
+}  // namespace widetable::cli

@@ -1,0 +1,220 @@
+#include "import/record_writer.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
+#include "base/status.h"
+#include "import/escaping.h"
+#include "import/record.h"
+#include "widetable/gc_rule.h"
+#include "widetable/import.h"
+#include "widetable/limits.h"
+#include "widetable/mutation.h"
+#include "widetable/schema.h"
+#include "widetable/table.h"
+#include "widetable/text.h"
+#include "widetable/timestamp.h"
+
+namespace widetable::internal {
+namespace {
+
+using std::chrono::microseconds;
+
+constexpr std::size_t kBatchEntries = 1024;
+constexpr std::size_t kBatchBytes = std::size_t{1} << 20;
+// A record with more than this takes several mutations, each within the limits. A cell may take
+// two operations.
+constexpr std::size_t kEntryCells = kMaxOperations / 2;
+constexpr std::size_t kEntryBytes = kMaxMutationBytes / 2;
+
+// The age beyond which `rule` collects even a column's only version.
+microseconds LongestLife(const GcRule& rule) {
+  if (rule.kind() == GcRule::Kind::kMaxAge) return rule.max_age();
+  const bool needs_all = rule.kind() == GcRule::Kind::kIntersection;
+  microseconds life = needs_all ? microseconds::zero() : microseconds::max();
+  for (const GcRule& part : rule.rules()) {
+    life = needs_all ? std::max(life, LongestLife(part)) : std::min(life, LongestLife(part));
+  }
+  return life;
+}
+
+}  // namespace
+
+RecordWriter::RecordWriter(std::optional<Table> table, const TableSchema& schema,
+                           const ImportOptions& options, ImportReport& report)
+    : table_(std::move(table)),
+      options_(options),
+      report_(report),
+      tick_(schema.granularity == Granularity::kMilliseconds ? std::chrono::milliseconds(1)
+                                                             : microseconds(1)) {
+  const Timestamp now = Now();
+  for (const Family& family : schema.families) {
+    destinations_[family.name] = {.exists = true,
+                                  .aggregate = family.aggregation != Aggregation::kNone,
+                                  .horizon = now - LongestLife(family.gc)};
+  }
+}
+
+absl::Status RecordWriter::Start(const FamilyNeeds& needs) {
+  if (needs.default_family) {
+    if (!options_.family && destinations_.size() != 1) {
+      return InvalidArgument(
+          "the file names no family, and the table has %d; choose one with --family",
+          destinations_.size());
+    }
+    WT_ASSIGN_OR_RETURN(default_destination_,
+                        Resolve(options_.family ? *options_.family : destinations_.begin()->first));
+  } else if (options_.family) {
+    return InvalidArgument("the file names its own families, so --family has no use");
+  }
+  for (const std::string& family : needs.named) WT_RETURN_IF_ERROR(Resolve(family).status());
+  return absl::OkStatus();
+}
+
+absl::Status RecordWriter::Check(const Record& record) {
+  if (record.key.empty() || record.key.size() > kMaxRowKeyBytes) {
+    return InvalidArgument("its key has %d bytes, and a row key has 1 to %d", record.key.size(),
+                           kMaxRowKeyBytes);
+  }
+  cell_destinations_.clear();
+  for (const RecordCell& cell : record.cells) {
+    if (cell.family) {
+      WT_ASSIGN_OR_RETURN(cell_destinations_.emplace_back(), Resolve(*cell.family));
+    } else {
+      cell_destinations_.push_back(*default_destination_);
+    }
+    WT_RETURN_IF_ERROR(CheckCell(cell, cell_destinations_.back()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RecordWriter::Write(const Record& record, std::uint64_t line) {
+  for (const auto destination : cell_destinations_) {
+    if (!destination->second.exists) WT_RETURN_IF_ERROR(Create(destination));
+  }
+
+  StartEntry(record.key);
+  std::size_t entry_bytes = 0;
+  for (std::size_t i = 0; i < record.cells.size(); ++i) {
+    if (progress_.back().cells == kEntryCells || entry_bytes > kEntryBytes) {
+      StartEntry(record.key);
+      entry_bytes = 0;
+    }
+    const RecordCell& cell = record.cells[i];
+    const auto& [family, destination] = *cell_destinations_[i];
+    Mutation& mutation = batch_[progress_.size() - 1].mutation;
+    if (destination.aggregate) {
+      // The delete makes a second import replace the cell, as in any other family.
+      TimeRange version = {.start = cell.timestamp};
+      if (*cell.timestamp <= Timestamp::max() - tick_) version.end = *cell.timestamp + tick_;
+      mutation.DeleteColumn(family, cell.qualifier, version)
+          .MergeToCell(family, cell.qualifier, cell.value, *cell.timestamp);
+    } else {
+      mutation.Set(family, cell.qualifier, cell.value, cell.timestamp);
+    }
+    const std::size_t bytes = 2 * (family.size() + cell.qualifier.size()) + cell.value.size();
+    entry_bytes += bytes;
+    batch_bytes_ += bytes;
+    ++progress_.back().cells;
+    if (cell.timestamp && *cell.timestamp < destination.horizon) ++progress_.back().cells_expired;
+  }
+  progress_.back().line = line;
+  return progress_.size() >= kBatchEntries || batch_bytes_ >= kBatchBytes ? Flush()
+                                                                          : absl::OkStatus();
+}
+
+absl::Status RecordWriter::Flush() {
+  const std::span<const RowMutation> entries(batch_.data(), progress_.size());
+  const std::vector<absl::Status> results = table_ && !entries.empty()
+                                                ? table_->BulkApply(entries)
+                                                : std::vector<absl::Status>(entries.size());
+  absl::Status status;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    status.Update(results[i]);
+    if (!results[i].ok()) continue;
+    report_.cells += progress_[i].cells;
+    report_.cells_expired += progress_[i].cells_expired;
+    if (!progress_[i].line) continue;
+    ++report_.lines_imported;
+    if (status.ok()) report_.last_line = *progress_[i].line;
+  }
+  progress_.clear();
+  // Or each entry would in time keep the memory of the largest line.
+  if (std::exchange(batch_bytes_, 0) >= kBatchBytes) batch_.clear();
+  return status;
+}
+
+absl::StatusOr<RecordWriter::Destinations::iterator> RecordWriter::Resolve(
+    std::string_view family) {
+  if (const auto found = destinations_.find(family); found != destinations_.end()) return found;
+  const auto allowed = [](char c) {
+    return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
+  };
+  if (family.empty() || family.size() > kMaxFamilyNameBytes ||
+      !std::ranges::all_of(family, allowed)) {
+    return InvalidArgument(
+        "%s is not a family name: use 1 to %d of the characters a-z A-Z 0-9 - _ .", Quoted(family),
+        kMaxFamilyNameBytes);
+  }
+  if (!options_.create_families) {
+    return InvalidArgument("the table has no family %s; --create adds it", Quoted(family));
+  }
+  return destinations_.emplace(family, Destination()).first;
+}
+
+absl::Status RecordWriter::CheckCell(const RecordCell& cell,
+                                     Destinations::const_iterator destination) const {
+  if (cell.qualifier.size() > kMaxQualifierBytes) {
+    return InvalidArgument("the qualifier %s has %d bytes, and the limit is %d",
+                           Quoted(cell.qualifier), cell.qualifier.size(), kMaxQualifierBytes);
+  }
+  if (cell.value.size() > kMaxValueBytes) {
+    return InvalidArgument("the value of %s has %d bytes, and the limit is %d",
+                           Quoted(cell.qualifier), cell.value.size(), kMaxValueBytes);
+  }
+  if (cell.timestamp && *cell.timestamp < Timestamp()) {
+    return InvalidArgument("%s is before 1970, and so cannot be a timestamp",
+                           FormatTime(*cell.timestamp));
+  }
+  if (cell.timestamp && tick_.count() > 1 &&
+      (cell.timestamp->time_since_epoch() % tick_).count() != 0) {
+    return InvalidArgument("%s is finer than the table's milliseconds",
+                           FormatTime(*cell.timestamp));
+  }
+  // Eight characters of text would pass for a number, so only an export is trusted to hold one.
+  if (destination->second.aggregate &&
+      (options_.key || !cell.timestamp || cell.value.size() != sizeof(std::int64_t))) {
+    return InvalidArgument(
+        "%s is an aggregate family, which takes only the 8-byte cells of an export",
+        Quoted(destination->first));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RecordWriter::Create(Destinations::iterator destination) {
+  if (table_)
+    WT_RETURN_IF_ERROR(table_->Alter(SchemaChange().AddFamily({.name = destination->first})));
+  destination->second.exists = true;
+  return absl::OkStatus();
+}
+
+void RecordWriter::StartEntry(std::string_view key) {
+  if (batch_.size() == progress_.size()) batch_.emplace_back();
+  RowMutation& entry = batch_[progress_.size()];
+  entry.key = key;
+  entry.mutation.Clear();
+  progress_.emplace_back();
+}
+
+}  // namespace widetable::internal

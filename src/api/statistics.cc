@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 
 namespace widetable {
 namespace {
@@ -40,9 +41,9 @@ std::string ToPrometheusText(const Statistics& statistics) {
                              std::string_view help) {
     AppendHeader(out, name, help);
     for (const TableStatistics& table : statistics.tables) {
-      // No character of a table's name needs escaping.
-      absl::StrAppendFormat(&out, "widetable_%s{table=\"%s\"} %d\n", name, table.name,
-                            table.*field);
+      const std::string label =
+          absl::StrReplaceAll(table.name, {{"\\", "\\\\"}, {"\"", "\\\""}, {"\n", "\\n"}});
+      absl::StrAppendFormat(&out, "widetable_%s{table=\"%s\"} %d\n", name, label, table.*field);
     }
   };
   const auto whole = [&](std::string_view name, std::uint64_t value, std::string_view help) {

@@ -34,6 +34,7 @@ std::string FileName::ToString() const {
 
 absl::StatusOr<Directory> Directory::At(std::shared_ptr<FileSystem> file_system,
                                         const std::filesystem::path& path) {
+  if (path.empty()) return InvalidArgument("the path of a directory may not be empty");
   std::error_code error;
   std::string absolute = std::filesystem::absolute(path, error);
   if (error || absolute.find('\0') != std::string::npos) {

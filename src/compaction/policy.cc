@@ -49,7 +49,8 @@ Garbage EstimateGarbage(const Tablet& tablet, const Circumstances& circumstances
     garbage.any |= run.trimmed;
     for (const Slice& slice : run.slices) {
       const FileSummary& file = slice.file->summary();
-      const double deleted = static_cast<double>(file.row_tombstones) * row_bytes +
+      const double own_bytes = Ratio(file.size, file.cells + file.row_tombstones);
+      const double deleted = static_cast<double>(file.row_tombstones) * (row_bytes + own_bytes) +
                              static_cast<double>(file.cell_tombstones) * cell_bytes;
       garbage.bytes += deleted * Ratio(slice.bytes, file.size) +
                        static_cast<double>(slice.bytes) * file.ExpiredShare(circumstances.horizon);

@@ -195,6 +195,8 @@ FilteredRow::Skip FilteredRow::ApplyChain(const FilterNode& node, size_t number,
     if (skip.reach >= least_safe && longest.ShorterThan(skip)) longest = skip;
     last_column |= skip.last_column && least_safe <= Reach::kRow;
     least_safe = std::max(least_safe, member->least_safe_reach);
+    // What follows the condition that a pass is for must not make it skip that condition's input.
+    if (deciding_ >= number && deciding_ < number + member->nodes) copies.clear();
     number += member->nodes;
   }
   longest.last_column = last_column;

@@ -185,7 +185,7 @@ TEST_F(BadInputTest, ABadFamily) {
                 "compression");
   EXPECT_STATUS(table.Alter(SchemaChange().AddFamily({"h"}).AddFamily({"sum"})), kAlreadyExists,
                 "sum");
-  EXPECT_STATUS(database.CreateTable("new", {.families = {{"twin"}, {"twin"}}}), kAlreadyExists,
+  EXPECT_STATUS(database.CreateTable("new", {.families = {{"twin"}, {"twin"}}}), kInvalidArgument,
                 "twin");
 }
 

@@ -136,6 +136,15 @@ TEST_F(FilterExampleTest, ASinkBypassesTheRestOfItsChain) {
             R"(f:a@3= g:a@2=\xe9[tap])");
 }
 
+TEST_F(FilterExampleTest, ALaterFilterDoesNotChangeAnEarlierConditionsVerdict) {
+  const Filter labelled = Filter::Condition(Filter::Family("g"), Filter::Label("yes"));
+  const Filter both = Filter::Interleave({labelled, Filter::PassAll()});
+  const Filter first = Filter::Chain({both, Filter::CellsPerRowLimit(2)});
+  EXPECT_EQ(Output(Filter::Chain({first, Filter::Condition(Filter::PassAll(), Filter::PassAll())})),
+            Output(first));
+  EXPECT_THAT(Output(first), testing::HasSubstr("[yes]"));
+}
+
 TEST_F(FilterExampleTest, AConditionRunsItsBranchOnTheOriginalInput) {
   const Filter first = Filter::CellsPerRowLimit(1);
   EXPECT_EQ(Output(Filter::Condition(Filter::Family("g"), first)), "f:a@3=new");

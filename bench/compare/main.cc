@@ -22,7 +22,7 @@ ABSL_FLAG(double, scale, 1, "Multiplies the sizes of the data and the counts of 
 ABSL_FLAG(double, seconds, 0.9, "How long to time each line of reads.");
 ABSL_FLAG(double, warmup, 0.3, "Seconds of reading before that; four times as long after opening.");
 ABSL_FLAG(double, patience, 30, "How many seconds the head of a queue is given to recover.");
-ABSL_FLAG(std::size_t, budget_mib, 256, "widetable's memory budget.");
+ABSL_FLAG(std::size_t, budget_mib, 352, "widetable's memory budget: less than RocksDB's peak.");
 ABSL_FLAG(bool, reuse, false, "Keep the databases, and load one again only if its line is chosen.");
 // NOLINTEND(readability-identifier-naming, misc-use-internal-linkage)
 

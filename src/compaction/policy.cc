@@ -72,8 +72,8 @@ bool CanJoin(const Run& newer, const Run& older, uint64_t tablet_bytes) {
          });
 }
 
-// The most adjacent runs of which none is larger than the others together. Each byte is then
-// rewritten only when its run at least doubles, and usually when it grows fourfold.
+// The most adjacent runs of which none is more than a third. Each byte is then rewritten only when
+// its run at least triples.
 std::optional<Plan> PlanTier(std::span<const uint64_t> sizes) {
   std::optional<Plan> best;
   for (size_t first = 0; first < sizes.size(); ++first) {
@@ -82,7 +82,7 @@ std::optional<Plan> PlanTier(std::span<const uint64_t> sizes) {
     for (size_t count = 1; first + count <= sizes.size(); ++count) {
       total += sizes[first + count - 1];
       largest = std::max(largest, sizes[first + count - 1]);
-      if (count >= kMinMerged && 2 * largest <= total && (!best || count > best->count)) {
+      if (count >= kMinMerged && 3 * largest <= total && (!best || count > best->count)) {
         best = {Plan::Kind::kMerge, first, count, sizes.size(), "they were of like size"};
       }
     }

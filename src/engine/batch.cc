@@ -61,6 +61,7 @@ bool Batch::IsUnchanged(const TableReading& earlier, const HashedKey& key) const
 
 absl::Status Batch::Mutate(const HashedKey& key, const Mutation& mutation) {
   WT_RETURN_IF_ERROR(CheckRowKey(key.bytes));
+  memtable().rows().Prefetch(reading_.table->id(), key);
   if (mutation.empty()) return InvalidArgument("a mutation may not be empty");
   WT_RETURN_IF_ERROR(ReadOperations(Access::Operations(mutation), rules(), operations_));
   if (std::ranges::any_of(operations_, CouldUncover)) WT_RETURN_IF_ERROR(GuardDeletes(key));

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <random>
 #include <string_view>
 
@@ -16,8 +17,12 @@ namespace widetable::internal {
 
 struct RowVersion;
 
-// The rows of a memtable: a skiplist for their order, and a hash table for finding one. One thread
+// The rows of a memtable: a hash table for finding one, and a skiplist for their order. One thread
 // adds rows while any number read, without locks.
+//
+// A search of the skiplist would be the dearest part of a write. So new rows wait for a scan or a
+// flush to need their order, and are then sorted and linked in all at once, at a fraction of the
+// cost.
 class RowIndex {
  public:
   // Its links and then its key follow it in memory.
@@ -53,8 +58,16 @@ class RowIndex {
   // It takes no memory until the first row comes.
   RowIndex(Arena& arena, size_t expected_rows);
 
-  // A new node has no version.
+  // For the writer, as is Prefetch. A new node has no version.
   Node& FindOrAdd(TableId table, const HashedKey& key);
+
+  void Prefetch(TableId table, const HashedKey& key) const {
+    if (buckets_ != nullptr) __builtin_prefetch(&buckets_[BucketOf(table, key)]);
+  }
+
+  // Makes the rows added so far known to FirstFrom, LastBefore and Node::next. Any thread may call
+  // it; it waits for another that is doing the same.
+  void Order() const;
 
   // These return null if there is no such row. The last two may return another table's.
   const Node* Find(TableId table, const HashedKey& key) const { return FindNode(table, key); }
@@ -69,15 +82,20 @@ class RowIndex {
     return (key.hash + Number(table)) & bucket_mask_;
   }
   Node* FindNode(TableId table, const HashedKey& key) const;
-  // Fills `path` with the last node before the key at each level, and returns the node after it.
-  Node* Search(Node* head, TableId table, std::string_view key, Path& path) const;
+  // From `level` down, moves `path` on to the last node before the key. Returns the node after it.
+  static Node* Search(TableId table, std::string_view key, int level, Path& path);
+  static void Link(Node& node, Path& path);
   Node* NewNode(std::string_view key, int height);
-  Node* Initialize();
+  void Initialize();
 
   Arena& arena_;
   const size_t bucket_mask_;
   std::atomic<Node*>* buckets_ = nullptr;  // Set before head_.
   std::atomic<Node*> head_ = nullptr;
+  // Until a node is ordered, its first link leads to the node that was added before it.
+  std::atomic<Node*> newest_ = nullptr;
+  mutable std::atomic<Node*> newest_ordered_ = nullptr;
+  mutable std::mutex order_mutex_;
   std::minstd_rand heights_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): only for balance.
 };
 

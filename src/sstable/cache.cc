@@ -1,5 +1,6 @@
 #include "sstable/cache.h"
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstddef>
@@ -79,8 +80,9 @@ void Cache::Clear() {
   for (std::atomic<uintptr_t>& slot : slots_) RemoveIf(slot, [](const Item&) { return true; });
 }
 
-bool Cache::TryReserve(size_t charge) {
-  const bool fits = reserved_.fetch_add(charge) + charge <= capacity_ / 8;
+bool Cache::TryReserve(size_t charge, size_t limit) {
+  if (reserved_.load() + charge > limit) return false;
+  const bool fits = reserved_.fetch_add(charge) + charge <= limit;
   usage_.fetch_add(charge);
   if (!fits) Unreserve(charge);
   return fits;
@@ -120,7 +122,7 @@ void Cache::InsertItem(Key key, Item& item, size_t charge, Worth worth) {
     item.next_ = std::exchange(bucket.first, &item);
     usage_.fetch_add(charge, std::memory_order_relaxed);
   }
-  while (usage() > capacity_) {
+  while (usage() > std::max(capacity_, reserved_.load(std::memory_order_relaxed))) {
     const size_t hand = hand_.fetch_add(1, std::memory_order_relaxed);
     RemoveIf(slots_[hand & (slots_.size() - 1)],
              [](Item& visited) { return visited.credit_-- == 0; });

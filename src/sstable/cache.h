@@ -103,8 +103,9 @@ class Cache {
   void Erase(Key key);
   void Clear();
 
-  // Charges for something that its owner keeps, as long as such charges stay a small part.
-  bool TryReserve(size_t charge);
+  // Charges for something that its owner keeps, unless all such charges would exceed `limit`,
+  // which must be below the capacity.
+  bool TryReserve(size_t charge, size_t limit);
   void Unreserve(size_t charge);
 
   size_t capacity() const { return capacity_; }

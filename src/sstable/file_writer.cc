@@ -58,11 +58,12 @@ void FileWriter::AddRow(std::string_view key, bool deletes_row, EntryCursor& ent
     Entry entry = entries.entry();
     entry.value = entry.Value(context, large_value_);
     entry.large_value_in = nullptr;
-    const FamilyRules& family = *FamilyOf(entry);
-    sections_[family.storage]->Add(entry);
+    const FamilyRules* family = FamilyOf(entry);
+    if (family == nullptr) continue;
+    sections_[family->storage]->Add(entry);
     if (entry.key.kind == EntryKind::kCell) {
       ++summary_.cells;
-      if (rules_.depends_on_time()) CountExpiry(family, entry);
+      if (rules_.depends_on_time()) CountExpiry(*family, entry);
     } else {
       ++(entry.key.kind == EntryKind::kDeleteFamily ? summary_.row_tombstones
                                                     : summary_.cell_tombstones);

@@ -1,6 +1,7 @@
 #include "sstable/frame_reader.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -28,20 +29,29 @@ constexpr uint64_t kMaxReadAhead = 32 << 10;
 
 }  // namespace
 
-Cached<Page> FrameReader::FetchPartition(Extent extent, ReadContext& context) {
-  if (Cached<Page> page = file_->store().cache().Find<Page>({file_->id(), extent.offset})) {
-    return page;
+Cached<Page> FrameReader::FetchPartition(const Section& section, size_t position,
+                                         ReadContext& context) {
+  const Extent extent = IndexValue::Parse(section.root->at(position).value).extent;
+  const Cache::Key key{file_->id(), extent.offset};
+  Cache& cache = file_->store().cache();
+  if (Cached<Page> page = cache.Find<Page>(key)) return page;
+  Cached<Page> page = Load(extent, {}, context);
+  if (page && context.fill_cache &&
+      (section.resident == nullptr || !section.resident->TryKeep(position, page))) {
+    cache.Insert(key, page, page->charge(), Cache::Worth::kIndex);
   }
-  return Load(extent, {}, Cache::Worth::kIndex, context);
+  return page;
 }
 
 Cached<Page> FrameReader::FetchBlock(Extent extent, const Section& section, ReadContext& context) {
+  const Cache::Key key{file_->id(), extent.offset};
+  Cache& cache = file_->store().cache();
   ++context.stats.blocks_seen;
-  if (Cached<Page> page = file_->store().cache().Find<Page>({file_->id(), extent.offset})) {
-    return page;
-  }
+  if (Cached<Page> page = cache.Find<Page>(key)) return page;
   ++context.stats.blocks_read;
-  return Load(extent, section.info.dictionary, Cache::Worth::kRows, context);
+  Cached<Page> page = Load(extent, section.info.dictionary, context);
+  if (page && context.fill_cache) cache.Insert(key, page, page->charge(), Cache::Worth::kRows);
+  return page;
 }
 
 absl::StatusOr<Cached<Page>> FrameReader::ReadPage(Extent extent, Extent dictionary) {
@@ -64,17 +74,11 @@ absl::Status FrameReader::ReadBytes(Extent extent, std::string& bytes) {
   return Unpack(frame, extent, bytes);
 }
 
-Cached<Page> FrameReader::Load(Extent extent, Extent dictionary, Cache::Worth worth,
-                               ReadContext& context) {
+Cached<Page> FrameReader::Load(Extent extent, Extent dictionary, ReadContext& context) {
   absl::StatusOr<Cached<Page>> page = ReadPage(extent, dictionary);
-  if (!page.ok()) {
-    context.Fail(page.status());
-    return {};
-  }
-  if (context.fill_cache) {
-    file_->store().cache().Insert({file_->id(), extent.offset}, *page, (*page)->charge(), worth);
-  }
-  return *std::move(page);
+  if (page.ok()) return *std::move(page);
+  context.Fail(page.status());
+  return {};
 }
 
 absl::StatusOr<Frame> FrameReader::ReadFrame(Extent extent) {

@@ -24,7 +24,7 @@ class FrameReader {
   explicit FrameReader(const SortedFile& file) : file_(&file) {}
 
   // From the cache, or else the file. These return nothing if they fail the context.
-  Cached<Page> FetchPartition(Extent extent, ReadContext& context);
+  Cached<Page> FetchPartition(const Section& section, size_t position, ReadContext& context);
   Cached<Page> FetchBlock(Extent extent, const Section& section, ReadContext& context);
 
   // Always from the file. `dictionary` is that of the page's section.
@@ -32,7 +32,7 @@ class FrameReader {
   absl::Status ReadBytes(Extent extent, std::string& bytes);
 
  private:
-  Cached<Page> Load(Extent extent, Extent dictionary, Cache::Worth worth, ReadContext& context);
+  Cached<Page> Load(Extent extent, Extent dictionary, ReadContext& context);
   // The payload lasts until the next call.
   absl::StatusOr<Frame> ReadFrame(Extent extent);
   absl::Status Unpack(const Frame& frame, Extent extent, std::span<char> output) const;

@@ -64,14 +64,15 @@ bool IndexCursor::Fail(std::string_view fault) const {
 }
 
 bool IndexCursor::Enter(size_t root_position) {
-  const Page& root = *section_->root;
-  if (root_position >= root.count()) return false;
-  if (!partition_ || root_position != root_position_) {
-    root_position_ = root_position;
-    partition_ =
-        reader_.FetchPartition(IndexValue::Parse(root.at(root_position).value).extent, *context_);
+  if (root_position >= section_->root->count()) return false;
+  if (partition_ != nullptr && root_position == root_position_) return true;
+  root_position_ = root_position;
+  partition_ = section_->resident != nullptr ? section_->resident->Find(root_position) : nullptr;
+  if (partition_ == nullptr) {
+    partition_owner_ = reader_.FetchPartition(*section_, root_position, *context_);
+    if (partition_owner_) partition_ = &*partition_owner_;
   }
-  return static_cast<bool>(partition_);
+  return partition_ != nullptr;
 }
 
 bool IndexCursor::CheckPosition() const {

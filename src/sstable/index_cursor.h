@@ -53,7 +53,8 @@ class IndexCursor {
   ReadContext* context_;
   FrameReader reader_;
   size_t root_position_ = 0;
-  Cached<Page> partition_;
+  const Page* partition_ = nullptr;
+  Cached<Page> partition_owner_;  // Unless it is resident.
   size_t position_ = 0;
 };
 

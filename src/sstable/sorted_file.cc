@@ -37,7 +37,7 @@ constexpr uint64_t kContentsOffset = 0;
 size_t ChargeOf(const FileContents& contents) {
   size_t charge = sizeof(contents) + contents.label.size();
   for (const Section& section : contents.sections) {
-    charge += sizeof(section) + section.root->charge();
+    charge += sizeof(section) + section.root->charge() + section.root->count() * 2 * sizeof(void*);
     for (const std::string& family : section.info.families) {
       charge += sizeof(std::string) + family.size();
     }
@@ -46,6 +46,24 @@ size_t ChargeOf(const FileContents& contents) {
 }
 
 }  // namespace
+
+ResidentPartitions::~ResidentPartitions() {
+  for (const Slot& slot : slots_) {
+    if (slot.owner) cache_.Unreserve(slot.owner->charge());
+  }
+}
+
+bool ResidentPartitions::TryKeep(size_t position, const Cached<Page>& page) {
+  // Less than the limit for roots, so that those of new files still find room.
+  if (!cache_.TryReserve(page->charge(), cache_.capacity() / 5)) return false;
+  Slot& slot = slots_[position];
+  if (const Page* none = nullptr; slot.page.compare_exchange_strong(none, &*page)) {
+    slot.owner = page;
+  } else {
+    cache_.Unreserve(page->charge());
+  }
+  return true;
+}
 
 SortedFile::SortedFile(std::shared_ptr<FileStore> store, FileSummary summary, FileClaim claim)
     : store_(std::move(store)),
@@ -99,7 +117,10 @@ void SortedFile::Fetch(ReadContext& context, Sections& sections) const {
     absl::StatusOr<std::unique_ptr<FileContents>> contents = ReadContents();
     if (!contents.ok()) return context.Fail(contents.status());
     const size_t charge = ChargeOf(**contents);
-    if (cache.TryReserve(charge)) {
+    if (cache.TryReserve(charge, cache.capacity() / 4)) {
+      for (Section& section : (*contents)->sections) {
+        section.resident = std::make_unique<ResidentPartitions>(cache, section.root->count());
+      }
       if (resident_.compare_exchange_strong(sections.contents_, contents->get())) {
         sections.contents_ = contents->release();
       } else {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -29,11 +30,38 @@ namespace widetable::internal {
 
 class SortedFile;
 
+// The index partitions of a section that stay in memory as long as their file does. Reads reach
+// them without the cache's locks and counts. They are charged to the cache, and take only a small
+// part of it. Thread-safe.
+class ResidentPartitions {
+ public:
+  ResidentPartitions(Cache& cache, size_t count) : cache_(cache), slots_(count) {}
+  ResidentPartitions(const ResidentPartitions&) = delete;
+  ResidentPartitions& operator=(const ResidentPartitions&) = delete;
+  ~ResidentPartitions();
+
+  const Page* Find(size_t position) const {
+    return slots_[position].page.load(std::memory_order_acquire);
+  }
+  // False if there is no room.
+  bool TryKeep(size_t position, const Cached<Page>& page);
+
+ private:
+  struct Slot {
+    std::atomic<const Page*> page = nullptr;
+    Cached<Page> owner;
+  };
+
+  Cache& cache_;
+  std::vector<Slot> slots_;
+};
+
 // A section, ready to be searched.
 struct Section {
   const SortedFile* file = nullptr;
   SectionInfo info = {};
   Cached<Page> root = {};
+  std::unique_ptr<ResidentPartitions> resident = nullptr;  // Only if the root is resident too.
 };
 
 // Which families a read needs. Null stands for all.

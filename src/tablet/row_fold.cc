@@ -20,6 +20,7 @@ namespace widetable::internal {
 EntryCursor& RowFold::Open() {
   cursors_.clear();
   cursors_.reserve(parts_.size());
+  if (Plain() != nullptr) return *OpenPart(parts_[0]);
   absl::InlinedVector<EntryCursor*, 8> inputs;
   for (const Part& part : parts_) inputs.push_back(OpenPart(part));
 

@@ -46,6 +46,7 @@ class MemtableLane final : public RowMerger::Lane {
 
   bool Start() override {
     const RowIndex& rows = memtable_.rows();
+    rows.Order();
     if (!reversed_) {
       node_ = rows.FirstFrom(table_, range_.start);
     } else {

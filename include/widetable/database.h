@@ -24,8 +24,10 @@ class SnapshotBackend;
 }  // namespace internal
 
 struct Options {
-  // Covers unflushed writes, the cache, indexes, Bloom filters and compaction. At least 8 MiB. Rows
-  // returned, a mutation larger than the budget, and what snapshots and readers keep are extra.
+  // Covers unflushed writes, the cache, indexes, Bloom filters and compaction. At least 8 MiB.
+  // These are extra: rows returned; a few copies of a very large mutation or value while it is
+  // written or compacted; what snapshots and readers keep; and, while Open recovers, whatever a
+  // writer with a larger budget had not flushed.
   std::size_t memory_budget = std::size_t{256} << 20;
 
   // The source of commit times and of cells' ages. Any thread may call it, and it must not call the

@@ -86,6 +86,7 @@ struct TabletInfo {
 //   FailedPrecondition  The database is closed, or a write was made through a read-only handle.
 //   DataLoss            A file is damaged. The message names it.
 //   ResourceExhausted   The disk is full, or the process has no file descriptors left.
+//   PermissionDenied    The system refuses access to a file, or the disk has become read-only.
 //   Unavailable         Another I/O error.
 // A write that fails has changed nothing, unless its message says that the outcome is unknown. Then
 // it may yet take effect, whole. Writing resumes by itself once the disk works again.

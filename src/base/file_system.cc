@@ -149,7 +149,10 @@ class Posix final : public FileSystem {
   }
 
   absl::StatusOr<std::unique_ptr<WritableFile>> Create(const std::string& path) override {
-    return PosixFile::Open(path, O_WRONLY | O_CREAT | O_EXCL);
+    auto file = PosixFile::Open(path, O_WRONLY | O_CREAT | O_EXCL);
+    // The directory has gone. To a writer, NotFound would speak of a table or a family.
+    if (absl::IsNotFound(file.status())) return absl::UnavailableError(file.status().message());
+    return file;
   }
 
   absl::Status Rename(const std::string& from, const std::string& to) override {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -32,14 +33,12 @@ namespace {
 using LiveBytes = absl::flat_hash_map<FileId, uint64_t>;
 
 // A file's unused bytes are charged to the tablets that keep it alive, by their use of it.
-uint64_t DeadBytes(const Tablet& tablet, const LiveBytes& live_bytes) {
+uint64_t DeadBytes(const Run& run, const LiveBytes& live_bytes) {
   double dead = 0;
-  for (const Run& run : tablet.runs) {
-    for (const Slice& slice : run.slices) {
-      const auto size = static_cast<double>(slice.file->summary().size);
-      const auto live = static_cast<double>(live_bytes.at(slice.file->id()));
-      if (size > live && live > 0) dead += (size - live) * static_cast<double>(slice.bytes) / live;
-    }
+  for (const Slice& slice : run.slices) {
+    const auto size = static_cast<double>(slice.file->summary().size);
+    const auto live = static_cast<double>(live_bytes.at(slice.file->id()));
+    if (size > live && live > 0) dead += (size - live) * static_cast<double>(slice.bytes) / live;
   }
   return static_cast<uint64_t>(dead);
 }
@@ -60,11 +59,11 @@ Circumstances CircumstancesOf(const View& view, const TableState& table, Timesta
 bool Compactor::Poll() {
   std::unique_lock lock(core_.tablets_mutex);
   std::optional<Job> job = Choose(Patience::kSkipFailing);
-  if (!job) return false;
-  const absl::Status status = Run(*std::exchange(job, std::nullopt), lock);
+  const bool found = job.has_value();
+  const absl::Status status = found ? Run(*std::exchange(job, std::nullopt), lock) : Save(lock);
   lock.unlock();
   if (!status.ok() && !stopped_) core_.monitor.ReportFailure("a compaction", status);
-  return status.ok();
+  return found && status.ok();
 }
 
 absl::StatusOr<bool> Compactor::Help() {
@@ -74,7 +73,10 @@ absl::StatusOr<bool> Compactor::Help() {
     WT_RETURN_IF_ERROR(Run(*std::exchange(job, std::nullopt), lock));
     return true;
   }
-  if (!busy()) return false;
+  if (!busy()) {
+    WT_RETURN_IF_ERROR(Save(lock));
+    return false;
+  }
   job_ended_.wait(lock);
   return true;
 }
@@ -100,7 +102,7 @@ absl::Status Compactor::CompactTable(TableId table) {
     view.reset();
     if (job) WT_RETURN_IF_ERROR(Run(*std::exchange(job, std::nullopt), lock));
   }
-  return absl::OkStatus();
+  return Save(lock);
 }
 
 void Compactor::Stop() {
@@ -128,7 +130,11 @@ std::optional<Job> Compactor::Choose(Patience patience) {
         continue;
       }
       circumstances.may_split = tablet->bytes() != activity.unsplittable_bytes;
-      circumstances.dead_bytes = DeadBytes(*tablet, live_bytes);
+      circumstances.dead_bytes.clear();
+      for (const internal::Run& run : tablet->runs) {
+        circumstances.dead_bytes.push_back(DeadBytes(run, live_bytes));
+      }
+      circumstances.damaged = activity.damaged;
       circumstances.read_debt = activity.read_debt.load(std::memory_order_relaxed);
       const std::optional<Plan> plan = PlanFor(*tablet, circumstances);
       if (!plan || (best && best->urgency >= plan->urgency)) continue;
@@ -157,17 +163,34 @@ std::optional<Job> Compactor::Reserve(TableId table, std::string_view key, const
              reading.moment.time};
 }
 
+absl::Status Compactor::Save(std::unique_lock<std::mutex>& lock) {
+  if (std::exchange(unsaved_jobs_, 0) == 0) return absl::OkStatus();
+  lock.unlock();
+  absl::Status status = core_.ledger.Save();
+  core_.reaper->Sweep();
+  lock.lock();
+  return status;
+}
+
 absl::Status Compactor::Run(Job job, std::unique_lock<std::mutex>& lock) {
+  // The manifest is as large as the database, so with many tablets several jobs share a save.
+  constexpr size_t kTabletsForEachUnsavedJob = 64;
+  const bool save = ++unsaved_jobs_ > core_.ledger.Current()->tablets / kTabletsForEachUnsavedJob;
+  if (save) unsaved_jobs_ = 0;
   lock.unlock();
   const std::shared_ptr<TabletActivity> activity = job.tablet->activity;
+  const Sequence newest_input = job.tablet->runs[job.plan.first].order;
+  const bool merges_all = job.plan.count == job.tablet->runs.size();
   absl::Status status = RunJob(core_, job, stopped_);
   job.tablet.reset();  // So that the inputs can be deleted.
-  if (status.ok()) status = core_.ledger.Save();
+  if (status.ok() && save) status = core_.ledger.Save();
   core_.reaper->Sweep();
 
   lock.lock();
   activity->reserved = false;
   activity->trims.clear();
+  if (absl::IsDataLoss(status)) activity->damaged = newest_input;
+  if (status.ok() && merges_all) activity->damaged = {};
   activity->retry.Record(status.ok());
   --running_;
   job_ended_.notify_all();

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <cstddef>
 #include <cstdint>
 #include <mutex>
 #include <optional>
@@ -44,12 +45,15 @@ class Compactor {
   // These need core_.tablets_mutex.
   std::optional<Job> Choose(Patience patience);
   std::optional<Job> Reserve(TableId table, std::string_view key, const Plan& plan);
-  // It lets go of the lock meanwhile.
+  // These let go of the lock meanwhile.
+  absl::Status Save(std::unique_lock<std::mutex>& lock);
   absl::Status Run(Job job, std::unique_lock<std::mutex>& lock);
 
   Core& core_;
   std::atomic<bool> stopped_ = false;
-  std::atomic<int> running_ = 0;  // Changed under core_.tablets_mutex.
+  // Changed under core_.tablets_mutex.
+  std::atomic<int> running_ = 0;
+  size_t unsaved_jobs_ = 0;
   std::condition_variable job_ended_;
 };
 

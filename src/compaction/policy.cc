@@ -37,15 +37,22 @@ double Ratio(uint64_t part, uint64_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max<uint64_t>(whole, 1));
 }
 
+uint64_t DeadBytes(const Circumstances& circumstances, size_t run) {
+  return run < circumstances.dead_bytes.size() ? circumstances.dead_bytes[run] : 0;
+}
+
 Garbage EstimateGarbage(const Tablet& tablet, const Circumstances& circumstances) {
   // A tombstone is taken to hide a row or a cell like those of the oldest run.
   const FileSummary& typical = tablet.runs.back().slices.front().file->summary();
   const double row_bytes = Ratio(typical.size, typical.rows);
   const double cell_bytes = Ratio(typical.size, std::max(typical.cells, typical.rows));
 
-  Garbage garbage{static_cast<double>(circumstances.dead_bytes),
-                  tablet.runs.size() > 1 || circumstances.dead_bytes > tablet.bytes() / 16};
-  for (const Run& run : tablet.runs) {
+  Garbage garbage{.any = tablet.runs.size() > 1};
+  for (size_t i = 0; i < tablet.runs.size(); ++i) {
+    const Run& run = tablet.runs[i];
+    const uint64_t dead = DeadBytes(circumstances, i);
+    if (run.trimmed) garbage.bytes += static_cast<double>(dead);
+    garbage.any |= dead > run.bytes() / 16;
     garbage.any |= run.trimmed;
     for (const Slice& slice : run.slices) {
       const FileSummary& file = slice.file->summary();
@@ -100,11 +107,35 @@ std::optional<Plan> PlanTier(std::span<const uint64_t> sizes) {
   return best;
 }
 
+// Tablets share the files of a flush or a split, and the last to let go of one keeps all of it on
+// disk. That usually passes by itself, so it takes as many dead bytes as live ones to act on it.
+std::optional<Plan> PlanRelease(const Tablet& tablet, const Circumstances& circumstances) {
+  const uint64_t bytes = tablet.bytes();
+  uint64_t dead = 0;
+  for (size_t i = 0; i < tablet.runs.size(); ++i) {
+    dead += DeadBytes(circumstances, i);
+    if (dead >= bytes)
+      return Plan{Plan::Kind::kMerge, 0, i + 1, 0, "their files were mostly unused"};
+  }
+  return std::nullopt;
+}
+
+// Merges only what is newer than the damage, so that runs do not pile up behind it.
+std::optional<Plan> PlanAboveDamage(const Tablet& tablet, const Circumstances& circumstances) {
+  std::vector<uint64_t> sizes;
+  for (const Run& run : tablet.runs) {
+    if (run.order <= circumstances.damaged || run.epoch < circumstances.rules_changed) break;
+    sizes.push_back(run.bytes());
+  }
+  return PlanTier(sizes);
+}
+
 }  // namespace
 
 std::optional<Plan> PlanFor(const Tablet& tablet, const Circumstances& circumstances) {
   const std::vector<Run>& runs = tablet.runs;
   if (runs.empty()) return std::nullopt;
+  if (runs.back().order <= circumstances.damaged) return PlanAboveDamage(tablet, circumstances);
   const uint64_t bytes = tablet.bytes();
   const auto merge_all = [&](std::string_view reason) {
     return Plan{Plan::Kind::kMerge, 0, runs.size(), runs.size(), reason};
@@ -130,6 +161,7 @@ std::optional<Plan> PlanFor(const Tablet& tablet, const Circumstances& circumsta
     sizes.push_back(runs[i].bytes());
   }
   if (std::optional<Plan> plan = PlanTier(sizes)) return plan;
+  if (std::optional<Plan> plan = PlanRelease(tablet, circumstances)) return plan;
 
   if (!garbage.any) return std::nullopt;
   if (circumstances.read_debt >= std::max(bytes, kMinReadDebt))

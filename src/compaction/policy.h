@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "base/ids.h"
 #include "model/time.h"
@@ -25,9 +26,11 @@ struct Circumstances {
   // The commit that last retired rules of the table, and whether all before it has been flushed.
   Sequence rules_changed{};
   bool rules_flushed = true;
-  // The tablet's share of the bytes in its files that no tablet uses.
-  uint64_t dead_bytes = 0;
+  // For each run, its share of the bytes in its files that no tablet uses. Empty stands for none.
+  std::vector<uint64_t> dead_bytes = {};
   uint64_t read_debt = 0;
+  // A job met damage in the run of this order or an older one.
+  Sequence damaged{};
 };
 
 struct Plan {

@@ -21,6 +21,7 @@
 #include "model/key_range.h"
 #include "model/mutation_packer.h"
 #include "model/operation.h"
+#include "model/retention.h"
 #include "model/time.h"
 #include "tablet/row_fold.h"
 #include "tablet/view.h"
@@ -104,6 +105,12 @@ absl::Status Batch::GuardDeletes(const HashedKey& key) {
     guard.times = {};
     for (bool more = SeekColumn(cells, guard.family, guard.qualifier); more;
          more = cells.valid() && cells.entry().rank > 0) {
+      // From here on only age counts, so the oldest visible version need not be found.
+      const Retention& retention = guard.rules->retention;
+      if (cells.entry().rank >= retention.counted_versions()) {
+        guard.times.end = std::max(kFirstTime, retention.Cutoff(cells.entry().rank, commit_.time));
+        break;
+      }
       guard.times.end = cells.entry().key.time;
       cells.Next();
     }

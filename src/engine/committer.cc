@@ -129,7 +129,7 @@ absl::StatusOr<bool> Committer::FlushIfDue() {
   const bool due =
       !memtable.empty() &&
       (SaturatingAdd(memtable.first_time(), kLongestInMemory) <= core_.timeline.Peek() ||
-       memtable.read_debt() >= std::max<uint64_t>(memtable.bytes_used(), kMinReadDebt));
+       memtable.read_debt() >= std::max<uint64_t>(memtable.bytes_used() / 4, kMinReadDebt));
   view.reset();
   if (!due && !broken) return false;
   WT_RETURN_IF_ERROR(Flush());

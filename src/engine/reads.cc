@@ -42,14 +42,16 @@
 namespace widetable::internal {
 namespace {
 
-// Charges a sample of reads, so that they seldom write to memory that other threads use.
-void ChargeTablet(Core& core, const Tablet* tablet, uint64_t debt) {
-  if (tablet == nullptr || debt == 0) return;
-  constexpr uint64_t kLargeDebt = 4096;
-  const bool large = debt >= kLargeDebt;
-  if (!large && !core.monitor.SampleRead()) return;
-  tablet->activity->read_debt.fetch_add(large ? debt : debt * Monitor::kSampledReads,
-                                        std::memory_order_relaxed);
+// Adds to the read debts: for `dead` rows or columns that were looked at in vain, wherever their
+// tombstones are, and `of_runs` for the tablet's having more than one run. Small debts are sampled,
+// so that reads seldom write to memory that other threads use.
+void Charge(Core& core, const View& view, const Tablet* tablet, uint64_t dead, uint64_t of_runs) {
+  constexpr uint64_t kLargeDebt = 1024;
+  const uint64_t debt = dead * kDebtOfGlance + of_runs;
+  if (debt == 0 || (debt < kLargeDebt && !core.monitor.SampleRead())) return;
+  const uint64_t weight = debt < kLargeDebt ? Monitor::kSampledReads : 1;
+  if (dead > 0) view.memtables.front()->read_debt() += dead * kDebtOfGlance * weight;
+  if (tablet != nullptr) tablet->activity->read_debt += debt * weight;
 }
 
 // A file that goes missing after the database was closed is not damage.
@@ -117,7 +119,7 @@ class Scan final : public RowStream {
         StartSegment();
         continue;
       }
-      LookUp(reading_, HashedKey(remaining_->start), families_, context_, source_);
+      tablet_ = LookUp(reading_, HashedKey(remaining_->start), families_, context_, source_);
       remaining_.reset();
       if (source_.parts() > 0) return context_.ok();
     }
@@ -168,12 +170,8 @@ class Scan final : public RowStream {
   }
 
   void EndSegment() {
-    if (tablet_ == nullptr) return;
-    const uint64_t dead = std::exchange(dead_rows_, 0) * kDebtOfGlance;
-    if (dead > 0) {
-      reading_.view->memtables.front()->read_debt().fetch_add(dead, std::memory_order_relaxed);
-    }
-    ChargeTablet(*core_, std::exchange(tablet_, nullptr), std::exchange(debt_, 0) + dead);
+    Charge(*core_, *reading_.view, std::exchange(tablet_, nullptr),
+           std::exchange(dead_rows_, 0) + source_.TakeWaste(), std::exchange(debt_, 0));
   }
 
   const std::shared_ptr<Core> core_;
@@ -213,12 +211,10 @@ absl::StatusOr<Row> ReadRow(Core& core, const TableReading& reading, std::string
   }
   core.monitor.CountRead(context);
   if (!context.ok()) row = FailureOf(core, context);
-  if (context.bloom_checks > 1) {
-    const uint64_t sources = context.bloom_checks - context.bloom_negatives;
-    ChargeTablet(core, tablet,
-                 (context.bloom_checks - 1) * kDebtOfGlance +
-                     (sources > 1 ? sources - 1 : 0) * kDebtOfSource);
-  }
+  const auto beyond_one = [](uint64_t count) { return count > 1 ? count - 1 : 0; };
+  Charge(core, *reading.view, tablet, source.TakeWaste(),
+         beyond_one(context.bloom_checks) * kDebtOfGlance +
+             beyond_one(context.bloom_checks - context.bloom_negatives) * kDebtOfSource);
   return row;
 }
 

@@ -29,11 +29,6 @@ struct TableReading {
 // The NotFound for a handle whose table is gone.
 absl::Status TableDropped(std::string_view name);
 
-// What reads add to a read debt: for a Bloom filter or a dead row that they look at in vain, and
-// for each source beyond the first that they seek in or fold. See TabletActivity::read_debt.
-inline constexpr uint64_t kDebtOfGlance = 4;
-inline constexpr uint64_t kDebtOfSource = 32;
-
 // Null if the filter is.
 FamilyTest FamiliesOf(const FilterNode* filter);
 

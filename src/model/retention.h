@@ -41,6 +41,9 @@ class Retention {
     return SaturatingAdd(timestamp, MaxAge(rank));
   }
 
+  // What is older than this is collected, if it has this rank. It may be negative.
+  Timestamp Cutoff(int64_t rank, Timestamp now) const { return now - MaxAge(rank); }
+
   // The age limit of a column's newest version.
   Duration max_age() const { return steps_.front().max_age; }
   // From this rank on, all are treated alike. 0 if the rule does not count versions.

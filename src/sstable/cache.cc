@@ -48,7 +48,8 @@ class Cache::Bucket {
 };
 
 Cache::Cache(size_t capacity, size_t usual_charge)
-    : capacity_(capacity), slots_(std::bit_ceil(capacity / usual_charge + 1)) {}
+    : capacity_(capacity),
+      slots_(std::bit_ceil(std::min(capacity / usual_charge + 1, kMaxSlots))) {}
 
 template <class Predicate>
 void Cache::RemoveIf(std::atomic<uintptr_t>& slot, Predicate remove) {

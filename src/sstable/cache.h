@@ -114,6 +114,9 @@ class Cache {
  private:
   class Bucket;
 
+  // Enough for some tens of gigabytes. A budget that means "no limit" must not be allocated.
+  static constexpr size_t kMaxSlots = size_t{1} << 23;
+
   static void Share(const Item& item) { item.owners_.fetch_add(1, std::memory_order_relaxed); }
   static void Release(const Item& item) {
     if (item.owners_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete &item;

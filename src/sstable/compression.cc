@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/coding.h"
 #include "base/threads.h"
 
 namespace widetable::internal {
@@ -62,6 +63,7 @@ std::optional<std::string_view> Compressor::Compress(std::string_view bytes) {
     ZSTD_CCtx_refCDict(context_.get(), dictionary_.get());
   }
   const size_t room = ZSTD_compressBound(bytes.size());
+  if (output_.size() > 4 * room) ClearBuffer(output_);
   if (output_.size() < room) output_.resize(room);
   const size_t size =
       ZSTD_compress2(context_.get(), output_.data(), room, bytes.data(), bytes.size());

@@ -137,6 +137,7 @@ void Fold::EnterColumn(std::string_view qualifier) {
     input.end_deleted = deleted_.size();
     input.in_column = AtCell(cursor);
   }
+  waste_ += deleted_.size();
   if (deleted_.empty() || tombstones_ == Tombstones::kDrop) return;
   IntervalSet all;
   for (const Interval& interval : deleted_) all.Add(interval);
@@ -163,6 +164,7 @@ bool Fold::FindCell() {
       EmitCell(*newest);
       return true;
     } else {
+      waste_ += rank_ == 0 ? 1 : 0;
       // A rule keeps only a column's newest versions.
       SeekInColumn(Column().At(EntryKind::kColumnEnd));
       return false;

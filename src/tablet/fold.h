@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
@@ -35,6 +36,9 @@ class Fold final : public EntryCursor {
   // Only with Tombstones::kDrop, and not past the end of the current family. Unlike other cursors,
   // it allows `target` to use the bytes of its own entry.
   void Seek(const EntryKey& target) override;
+
+  // The tombstones and expired columns that it has gone through since the last call.
+  uint64_t TakeWaste() { return std::exchange(waste_, 0); }
 
  private:
   struct Input {
@@ -70,6 +74,7 @@ class Fold final : public EntryCursor {
   std::vector<Interval> to_emit_;             // Their union, oldest first.
   Input* source_ = nullptr;                   // Of the current cell.
   BigEndian total_;
+  uint64_t waste_ = 0;
 };
 
 }  // namespace widetable::internal

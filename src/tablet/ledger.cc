@@ -48,8 +48,9 @@ void Ledger::Close() {
 
 void Ledger::Publish(const std::shared_ptr<View>& view) {
   if (view != nullptr) {
-    view->max_runs = 0;
+    view->tablets = view->max_runs = 0;
     for (const auto& table : view->tables) {
+      view->tablets += table->tablets.size();
       for (const auto& tablet : table->tablets) {
         view->max_runs = std::max(view->max_runs, tablet->runs.size());
       }

@@ -69,6 +69,7 @@ class RowFold final : public RowCells {
 
   bool deletes_row() const { return deletes_row_; }
   size_t parts() const { return parts_.size(); }
+  uint64_t TakeWaste() { return fold_.TakeWaste(); }
 
   // The row's cells, if they are just those of one plain fragment. Otherwise null.
   const Fragment* Plain() const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -44,6 +45,10 @@ class MemtableLane final : public RowMerger::Lane {
                bool reversed)
       : memtable_(memtable), table_(table), visible_(visible), range_(range), reversed_(reversed) {}
 
+  ~MemtableLane() override {
+    if (dropped_rows_ > 0) memtable_.read_debt() += dropped_rows_ * kDebtOfGlance;
+  }
+
   bool Start() override {
     const RowIndex& rows = memtable_.rows();
     rows.Order();
@@ -73,6 +78,8 @@ class MemtableLane final : public RowMerger::Lane {
       if (!reversed_) Memtable::PrefetchAfter(*node_);
       version_ = memtable_.VersionOf(*node_, visible_);
       if (version_ != nullptr) return true;
+      const RowVersion* latest = node_->latest();
+      if (latest != nullptr && latest->sequence <= visible_) ++dropped_rows_;
     }
     return false;
   }
@@ -84,6 +91,7 @@ class MemtableLane final : public RowMerger::Lane {
   const bool reversed_;
   const RowIndex::Node* node_ = nullptr;
   const RowVersion* version_ = nullptr;
+  uint64_t dropped_rows_ = 0;
 };
 
 // Goes through a run's slices one after another, and through a slice's sections side by side.

@@ -51,6 +51,11 @@ struct Run {
   absl::Status Trim(const KeyRange& range);
 };
 
+// What reads add to a read debt: for a Bloom filter or a dead row that they look at in vain, and
+// for each source beyond the first that they seek in or fold. See TabletActivity::read_debt.
+inline constexpr uint64_t kDebtOfGlance = 4;
+inline constexpr uint64_t kDebtOfSource = 32;
+
 // What goes on in a tablet. It is not stored, and outlasts all changes to the tablet but a split.
 struct TabletActivity {
   // The work that reads would have been spared by a compaction, as the number of bytes that could
@@ -61,6 +66,7 @@ struct TabletActivity {
   bool reserved = false;            // By a job, whose inputs no other may replace.
   std::vector<RowRange> trims;      // Since it was reserved, for the job to apply to its output.
   uint64_t unsplittable_bytes = 0;  // Its size when a split last found no place to cut.
+  Sequence damaged{};               // The order of the newest input of a job that met damage.
   Retry retry{/*longest=*/64};
 };
 

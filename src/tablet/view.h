@@ -62,7 +62,8 @@ struct View {
   // commits that are not safe on disk, so no manifest may be made of it.
   bool recovering = false;
 
-  // The most runs that any tablet has. The Ledger sets it.
+  // The number of tablets, and the most runs that any has. The Ledger sets them.
+  size_t tablets = 0;
   size_t max_runs = 0;
 
   // Null if there is none.

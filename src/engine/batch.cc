@@ -21,6 +21,7 @@
 #include "model/key_range.h"
 #include "model/mutation_packer.h"
 #include "model/operation.h"
+#include "model/retention.h"
 #include "model/time.h"
 #include "tablet/row_fold.h"
 #include "tablet/view.h"
@@ -61,6 +62,7 @@ bool Batch::IsUnchanged(const TableReading& earlier, const HashedKey& key) const
 
 absl::Status Batch::Mutate(const HashedKey& key, const Mutation& mutation) {
   WT_RETURN_IF_ERROR(CheckRowKey(key.bytes));
+  memtable().rows().Prefetch(reading_.table->id(), key);
   if (mutation.empty()) return InvalidArgument("a mutation may not be empty");
   WT_RETURN_IF_ERROR(ReadOperations(Access::Operations(mutation), rules(), operations_));
   if (std::ranges::any_of(operations_, CouldUncover)) WT_RETURN_IF_ERROR(GuardDeletes(key));
@@ -103,6 +105,12 @@ absl::Status Batch::GuardDeletes(const HashedKey& key) {
     guard.times = {};
     for (bool more = SeekColumn(cells, guard.family, guard.qualifier); more;
          more = cells.valid() && cells.entry().rank > 0) {
+      // From here on only age counts, so the oldest visible version need not be found.
+      const Retention& retention = guard.rules->retention;
+      if (cells.entry().rank >= retention.counted_versions()) {
+        guard.times.end = std::max(kFirstTime, retention.Cutoff(cells.entry().rank, commit_.time));
+        break;
+      }
       guard.times.end = cells.entry().key.time;
       cells.Next();
     }

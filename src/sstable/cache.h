@@ -103,8 +103,9 @@ class Cache {
   void Erase(Key key);
   void Clear();
 
-  // Charges for something that its owner keeps, as long as such charges stay a small part.
-  bool TryReserve(size_t charge);
+  // Charges for something that its owner keeps, unless all such charges would exceed `limit`,
+  // which must be below the capacity.
+  bool TryReserve(size_t charge, size_t limit);
   void Unreserve(size_t charge);
 
   size_t capacity() const { return capacity_; }
@@ -112,6 +113,9 @@ class Cache {
 
  private:
   class Bucket;
+
+  // Enough for some tens of gigabytes. A budget that means "no limit" must not be allocated.
+  static constexpr size_t kMaxSlots = size_t{1} << 23;
 
   static void Share(const Item& item) { item.owners_.fetch_add(1, std::memory_order_relaxed); }
   static void Release(const Item& item) {

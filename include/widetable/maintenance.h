@@ -27,6 +27,7 @@ struct VerifyReport {
 // goes in the report; an error means that the check could not be made.
 absl::StatusOr<VerifyReport> Verify(const std::filesystem::path& directory);
 
+// The backup's files of rows. Those made of the writes that were still in the log count as copied.
 struct BackupReport {
   std::uint64_t files_linked = 0;
   std::uint64_t files_copied = 0;
@@ -51,6 +52,7 @@ struct DamagedRange {
     kInDoubt,  // What was copied may lack cells, or hold ones that had been replaced or deleted.
   };
 
+  // Empty where the damage hides whose rows were lost: whole tables may then be missing.
   std::string table = {};
   RowRange rows = RowRange::All();
   Outcome outcome = Outcome::kLost;
@@ -60,7 +62,7 @@ struct DamagedRange {
 
 struct SalvageReport {
   std::uint64_t rows_copied = 0;
-  // By table, then by key. Every row outside these ranges is exactly as it was.
+  // By table, then by first key; they may overlap. Every row outside them is exactly as it was.
   std::vector<DamagedRange> damage = {};
 };
 

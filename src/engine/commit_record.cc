@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/ids.h"
 #include "model/fragment.h"
+#include "model/fragment_check.h"
 #include "model/key_range.h"
 #include "model/mutation_packer.h"
 #include "model/time.h"
@@ -32,7 +33,7 @@ void ReplayRow(ByteReader& in, View& view) {
   const uint64_t flags = in.Varint(kIsPlain | kHasRowTombstone);
   const PackedMutation mutation{(flags & kHasRowTombstone) != 0,
                                 {in.Sized(), in.Sized(), ReadTime(in), (flags & kIsPlain) != 0}};
-  if (!in.ok() || !CheckRowKey(key).ok()) return in.Fail();
+  if (!in.ok() || !CheckRowKey(key).ok() || !IsWellFormed(mutation.fragment)) return in.Fail();
   if (view.Find(table) != nullptr) view.memtables.front()->Apply(table, HashedKey(key), mutation);
 }
 

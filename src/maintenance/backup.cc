@@ -1,0 +1,106 @@
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/directory.h"
+#include "base/file_system.h"
+#include "base/status.h"
+#include "engine/environment.h"
+#include "engine/recovery.h"
+#include "maintenance/destination.h"
+#include "maintenance/maintenance.h"
+#include "maintenance/source.h"
+#include "model/entry.h"
+#include "sstable/sorted_file.h"
+#include "tablet/view.h"
+#include "widetable/maintenance.h"
+
+namespace widetable::internal {
+namespace {
+
+enum class Links : uint8_t { kWherePossible, kNone };
+
+absl::Status CopyFile(const SortedFile& file, FileSystem& file_system, const std::string& path) {
+  constexpr uint64_t kBufferBytes = 1 << 20;
+  WT_ASSIGN_OR_RETURN(const auto copy, file_system.Create(path));
+  const uint64_t size = file.summary().size;
+  std::string buffer;
+  for (uint64_t offset = 0; offset < size; offset += buffer.size()) {
+    buffer.resize(std::min(size - offset, kBufferBytes));
+    WT_RETURN_IF_ERROR(file.Read(offset, buffer));
+    WT_RETURN_IF_ERROR(copy->Append(buffer));
+  }
+  return copy->Sync();
+}
+
+absl::StatusOr<BackupReport> CopyDatabase(const std::filesystem::path& directory,
+                                          const Directory& target, Links links,
+                                          const Environment& environment) {
+  WT_ASSIGN_OR_RETURN(StoredDatabase source, LockSource(directory, environment));
+  WT_RETURN_IF_ERROR(LoadManifest(source));
+  WT_RETURN_IF_ERROR(Replay(source));
+  WT_RETURN_IF_ERROR(CheckNoLogIsAstray(source));
+
+  Destination destination(target, source, source.manifest.next_file);
+  WT_RETURN_IF_ERROR(destination.Begin());
+  WT_ASSIGN_OR_RETURN(const View view, destination.FlushSource());
+  BackupReport report;
+  for (const auto& [id, file] : view.Files()) {
+    report.bytes += file->summary().size;
+    if (id >= source.manifest.next_file) {  // It was made of the logs just now.
+      ++report.files_copied;
+      continue;
+    }
+    // This shows cheaply that the file is there, is whole, and is the right one.
+    ReadContext context;
+    file->Open(context);
+    WT_RETURN_IF_ERROR(context.status);
+    const std::string path = target.PathOf(FileName{FileKind::kRows, id});
+    if (links == Links::kWherePossible && target.file_system->Link(file->path(), path).ok()) {
+      ++report.files_linked;
+    } else {
+      WT_RETURN_IF_ERROR(CopyFile(*file, *target.file_system, path));
+      ++report.files_copied;
+    }
+  }
+  WT_RETURN_IF_ERROR(destination.Finish(view));
+  return report;
+}
+
+}  // namespace
+
+absl::StatusOr<BackupReport> Backup(const std::filesystem::path& directory,
+                                    const std::filesystem::path& destination,
+                                    const Environment& environment) {
+  WT_ASSIGN_OR_RETURN(const Directory target, Directory::At(environment.file_system, destination));
+  WT_RETURN_IF_ERROR(Destination::CheckVacant(target));
+  return CopyDatabase(directory, target, Links::kWherePossible, environment);
+}
+
+absl::Status Restore(const std::filesystem::path& backup, const std::filesystem::path& destination,
+                     const Environment& environment) {
+  WT_ASSIGN_OR_RETURN(const Directory target, Directory::At(environment.file_system, destination));
+  WT_RETURN_IF_ERROR(Destination::CheckVacant(target));
+  WT_ASSIGN_OR_RETURN(const VerifyReport report, Verify(backup, environment));
+  if (!report.problems.empty()) return report.problems.front();
+  return CopyDatabase(backup, target, Links::kNone, environment).status();
+}
+
+}  // namespace widetable::internal
+
+namespace widetable {
+
+absl::StatusOr<BackupReport> Backup(const std::filesystem::path& directory,
+                                    const std::filesystem::path& destination) {
+  return internal::Backup(directory, destination, {});
+}
+
+absl::Status Restore(const std::filesystem::path& backup,
+                     const std::filesystem::path& destination) {
+  return internal::Restore(backup, destination, {});
+}
+
+}  // namespace widetable

@@ -1,0 +1,93 @@
+#include "maintenance/bad_sectors.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/directory.h"
+#include "base/file_system.h"
+#include "base/status.h"
+
+namespace widetable::internal {
+namespace {
+
+constexpr uint64_t kSectorBytes = 4096;
+
+class TolerantFile final : public ReadableFile {
+ public:
+  explicit TolerantFile(std::unique_ptr<ReadableFile> file) : file_(std::move(file)) {}
+
+  absl::StatusOr<size_t> ReadAt(uint64_t offset, std::span<char> buffer) const override {
+    absl::StatusOr<size_t> whole = file_->ReadAt(offset, buffer);
+    if (!absl::IsUnavailable(whole.status())) return whole;
+    std::ranges::fill(buffer, '\0');
+    for (size_t done = 0; done < buffer.size();) {
+      const std::span<char> sector = buffer.subspan(
+          done, std::min(buffer.size() - done, kSectorBytes - (offset + done) % kSectorBytes));
+      file_->ReadAt(offset + done, sector).IgnoreError();
+      done += sector.size();
+    }
+    return buffer.size();
+  }
+
+  absl::StatusOr<uint64_t> Size() const override { return file_->Size(); }
+
+ private:
+  const std::unique_ptr<ReadableFile> file_;
+};
+
+class TolerantFileSystem final : public FileSystem {
+ public:
+  explicit TolerantFileSystem(std::shared_ptr<FileSystem> base) : base_(std::move(base)) {}
+
+  absl::StatusOr<std::unique_ptr<ReadableFile>> Open(const std::string& path) override {
+    WT_ASSIGN_OR_RETURN(std::unique_ptr<ReadableFile> file, base_->Open(path));
+    // In a log, zeros would pass for its end.
+    const auto name = FileName::Parse(std::filesystem::path(path).filename().native());
+    if (!name || name->kind != FileKind::kRows) return file;
+    return std::make_unique<TolerantFile>(std::move(file));
+  }
+
+  absl::StatusOr<std::unique_ptr<WritableFile>> Create(const std::string& path) override {
+    return base_->Create(path);
+  }
+  absl::Status Rename(const std::string& from, const std::string& to) override {
+    return base_->Rename(from, to);
+  }
+  absl::Status Link(const std::string& from, const std::string& to) override {
+    return base_->Link(from, to);
+  }
+  absl::Status Remove(const std::string& path) override { return base_->Remove(path); }
+  absl::Status CreateDirectory(const std::string& path) override {
+    return base_->CreateDirectory(path);
+  }
+  absl::StatusOr<std::vector<std::string>> List(const std::string& path) override {
+    return base_->List(path);
+  }
+  absl::Status SyncDirectory(const std::string& path) override {
+    return base_->SyncDirectory(path);
+  }
+  absl::StatusOr<std::unique_ptr<FileLock>> Lock(const std::string& path, LockMode mode) override {
+    return base_->Lock(path, mode);
+  }
+  size_t DescriptorLimit() override { return base_->DescriptorLimit(); }
+
+ private:
+  const std::shared_ptr<FileSystem> base_;
+};
+
+}  // namespace
+
+std::shared_ptr<FileSystem> PassingOverBadSectors(std::shared_ptr<FileSystem> file_system) {
+  return std::make_shared<TolerantFileSystem>(std::move(file_system));
+}
+
+}  // namespace widetable::internal

@@ -1,0 +1,16 @@
+#ifndef WIDETABLE_MAINTENANCE_BAD_SECTORS_H_
+#define WIDETABLE_MAINTENANCE_BAD_SECTORS_H_
+
+#include <memory>
+
+#include "base/file_system.h"
+
+namespace widetable::internal {
+
+// `file_system`, except that a sector of a sorted file that cannot be read reads as zeros.
+// Checksums then confine the loss to the blocks that lie on it.
+std::shared_ptr<FileSystem> PassingOverBadSectors(std::shared_ptr<FileSystem> file_system);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_MAINTENANCE_BAD_SECTORS_H_

@@ -1,0 +1,114 @@
+#include "maintenance/destination.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/directory.h"
+#include "base/file_reaper.h"
+#include "base/file_system.h"
+#include "base/ids.h"
+#include "base/status.h"
+#include "compaction/core.h"
+#include "compaction/flush.h"
+#include "engine/recovery.h"
+#include "model/time.h"
+#include "sstable/file_store.h"
+#include "tablet/manifest.h"
+#include "tablet/view.h"
+
+namespace widetable::internal {
+namespace {
+
+bool IsInside(const Directory& inner, const Directory& outer) {
+  const std::filesystem::path way =
+      std::filesystem::path(inner.path)
+          .lexically_normal()
+          .lexically_relative(std::filesystem::path(outer.path).lexically_normal());
+  return !way.empty() && *way.begin() != "..";
+}
+
+}  // namespace
+
+absl::Status Destination::CheckVacant(const Directory& directory) {
+  const auto names = directory.file_system->List(directory.path);
+  if (absl::IsNotFound(names.status())) return absl::OkStatus();
+  WT_RETURN_IF_ERROR(names.status());
+  for (const std::string& name : *names) {
+    if (name == "lost+found") continue;
+    return FailedPrecondition("%s holds %s; name an empty directory or a new one",
+                              QuotePath(directory.path), Quote(name));
+  }
+  return absl::OkStatus();
+}
+
+Destination::Destination(Directory directory, const StoredDatabase& source, FileId next_file)
+    : source_(source),
+      store_(std::make_shared<FileStore>(std::move(directory), source.manifest.database,
+                                         source.shape, source.budget.cache_bytes)),
+      reaper_(std::make_shared<FileReaper>(store_->directory())),
+      next_file_(next_file) {}
+
+Destination::~Destination() {
+  if (lock_ != nullptr) Erase();
+}
+
+absl::Status Destination::Begin() {
+  const Directory& here = directory();
+  WT_RETURN_IF_ERROR(CheckVacant(here));
+  if (IsInside(here, source_.directory)) {
+    return InvalidArgument("%s is inside the database; name a directory elsewhere",
+                           QuotePath(here.path));
+  }
+  WT_RETURN_IF_ERROR(here.Create());
+  WT_ASSIGN_OR_RETURN(auto lock, here.file_system->Lock(here.path, LockMode::kExclusive));
+  WT_RETURN_IF_ERROR(CheckVacant(here));  // Someone else may have been quicker.
+  lock_ = std::move(lock);
+  // With this file and no manifest, the directory cannot pass for a new database.
+  WT_RETURN_IF_ERROR(here.file_system->Create(here.PathOf(kReadersName)).status());
+  return here.file_system->SyncDirectory(here.path);
+}
+
+absl::StatusOr<View> Destination::FlushSource() {
+  // Time stands at the source's floor, so the copy expires nothing that the source has not.
+  Core core({.clock = [] { return kFirstTime; }}, store_, reaper_,
+            {.database = store_->database(), .next_file = next_file_}, source_.view, source_.last);
+  while (core.ledger.Current()->memtables.size() > 1) WT_RETURN_IF_ERROR(FlushOldestMemtable(core));
+  next_file_ = core.ledger.NewFileId();
+  View view = *core.ledger.Current();
+  view.memtables.clear();
+  view.logs.clear();
+  view.recovering = false;
+  return view;
+}
+
+absl::Status Destination::Finish(const View& view) {
+  const Manifest manifest{store_->database(), next_file_, source_.last.time, view};
+  WT_RETURN_IF_ERROR(DraftManifest(directory(), EncodeManifest(manifest)));
+  WT_RETURN_IF_ERROR(InstallDraftManifest(directory()));
+  reaper_->Sweep();
+  lock_.reset();
+  return absl::OkStatus();
+}
+
+// Whatever a failure or a crash leaves of it is either whole or refused by Open.
+void Destination::Erase() const {
+  const Directory& here = directory();
+  FileSystem& file_system = *here.file_system;
+  store_->Clear();
+  file_system.Remove(here.PathOf(kManifestName)).IgnoreError();
+  const auto names = file_system.List(here.path);
+  if (!names.ok() || std::ranges::count(*names, kManifestName) > 0) return;
+  for (const std::string& name : *names) {
+    if (name == kDraftManifestName || FileName::Parse(name)) {
+      file_system.Remove(here.PathOf(name)).IgnoreError();
+    }
+  }
+  file_system.Remove(here.PathOf(kReadersName)).IgnoreError();
+}
+
+}  // namespace widetable::internal

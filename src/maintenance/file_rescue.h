@@ -1,0 +1,28 @@
+#ifndef WIDETABLE_MAINTENANCE_FILE_RESCUE_H_
+#define WIDETABLE_MAINTENANCE_FILE_RESCUE_H_
+
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "maintenance/destination.h"
+#include "maintenance/file_check.h"
+#include "sstable/sorted_file.h"
+#include "tablet/slice.h"
+#include "tablet/table_definition.h"
+
+namespace widetable::internal {
+
+struct RescuedFile {
+  // All of the copy. Nothing if no row could be read.
+  std::optional<Slice> rows = std::nullopt;
+  std::optional<FileLabel> label = std::nullopt;
+  std::vector<Gap> gaps = {};
+};
+
+// Copies the sound rows of `file`, with their tombstones, to a new file of `destination`.
+absl::StatusOr<RescuedFile> RescueFile(const SortedFile& file, Destination& destination);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_MAINTENANCE_FILE_RESCUE_H_

@@ -1,0 +1,47 @@
+// Making what can be made of a database whose manifest or logs are damaged.
+
+#ifndef WIDETABLE_MAINTENANCE_REMAINS_H_
+#define WIDETABLE_MAINTENANCE_REMAINS_H_
+
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/directory.h"
+#include "base/ids.h"
+#include "engine/recovery.h"
+#include "sstable/file_summary.h"
+#include "tablet/slice.h"
+#include "tablet/table_definition.h"
+#include "tablet/view.h"
+
+namespace widetable::internal {
+
+// Whether a salvage should go on without the file that gave this error.
+inline bool IsUnreadable(const absl::Status& status) {
+  return absl::IsDataLoss(status) || absl::IsUnavailable(status);
+}
+
+// What a directory holds, going by its files' own headers and footers.
+struct Remains {
+  DatabaseId database{};                // The one that most of them belong to.
+  std::vector<FileSummary> files = {};  // Only enough of each to open it. By id.
+  std::vector<FileId> logs = {};        // By id.
+  std::vector<absl::Status> unreadable = {};
+};
+
+absl::StatusOr<Remains> FindRemains(const Directory& directory);
+
+// As Replay, but it passes over what is damaged or missing, and applies the commits beyond.
+absl::Status ReplayRemains(StoredDatabase& source);
+
+// Adds a file to a table with one tablet, as newer than those before it.
+void AddNewestFile(TableState& table, const FileLabel& label, Slice file);
+
+// Makes a view that was pieced together fit for a manifest: each table has a name of its own, and
+// sequence numbers rise from each run to the next, and on to the next commit.
+void Reconcile(View& view);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_MAINTENANCE_REMAINS_H_

@@ -1,0 +1,29 @@
+// The database that a maintenance call reads.
+
+#ifndef WIDETABLE_MAINTENANCE_SOURCE_H_
+#define WIDETABLE_MAINTENANCE_SOURCE_H_
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/directory.h"
+#include "engine/environment.h"
+#include "engine/recovery.h"
+
+namespace widetable::internal {
+
+// Nothing of it is loaded yet, but its writer deletes no file while the result lives.
+absl::StatusOr<StoredDatabase> LockSource(const std::filesystem::path& directory,
+                                          const Environment& environment);
+
+// DataLoss if the directory shows that the loaded manifest does not lead to every commit.
+absl::Status CheckNoLogIsAstray(const StoredDatabase& source);
+
+absl::StatusOr<uint64_t> SizeOfFile(const Directory& directory, std::string_view name);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_MAINTENANCE_SOURCE_H_

@@ -1,0 +1,140 @@
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <iterator>
+#include <map>
+#include <memory>
+#include <set>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/directory.h"
+#include "base/hash.h"
+#include "base/ids.h"
+#include "base/status.h"
+#include "engine/environment.h"
+#include "engine/recovery.h"
+#include "maintenance/file_check.h"
+#include "maintenance/maintenance.h"
+#include "maintenance/source.h"
+#include "model/entry.h"
+#include "model/key_range.h"
+#include "sstable/row_cursor.h"
+#include "sstable/sorted_file.h"
+#include "tablet/slice.h"
+#include "tablet/tablet.h"
+#include "tablet/view.h"
+#include "widetable/maintenance.h"
+
+namespace widetable::internal {
+namespace {
+
+bool HasRow(const SortedFile& file, std::string_view key, ReadContext& context) {
+  const SortedFile::Sections sections = file.Open(context);
+  return std::ranges::any_of(sections.get(), [&](const Section& section) {
+    StoredRow row;
+    return static_cast<bool>(FindRow(section, HashedKey(key), context, row));
+  });
+}
+
+absl::Status CheckBounds(const Slice& slice) {
+  ReadContext context{.fill_cache = false};
+  const std::string_view last = std::string_view(slice.end).substr(0, slice.end.size() - 1);
+  if (slice.end != Successor(last) || !HasRow(*slice.file, slice.start, context) ||
+      !HasRow(*slice.file, last, context)) {
+    context.Fail(slice.file->Damage("it lacks a row at which the manifest begins or ends a slice"));
+  }
+  return context.status;
+}
+
+class Verifier {
+ public:
+  explicit Verifier(StoredDatabase& source) : source_(source) {}
+
+  absl::StatusOr<VerifyReport> Run() && {
+    WT_RETURN_IF_ERROR(Note(LoadManifest(source_)));
+    if (!report_.problems.empty()) return std::move(report_);
+    WT_RETURN_IF_ERROR(Note(Replay(source_)));
+    WT_RETURN_IF_ERROR(Note(CheckNoLogIsAstray(source_)));
+    report_.tables = source_.view.tables.size();
+    WT_RETURN_IF_ERROR(Count(kManifestName));
+    for (const FileId log : source_.view.logs) {
+      WT_RETURN_IF_ERROR(Count(FileName{FileKind::kLog, log}.ToString()));
+    }
+
+    std::set<std::string_view> names;
+    for (const std::shared_ptr<const TableState>& table : source_.view.tables) {
+      if (!names.insert(table->definition.name).second) Blame("two tables have one name");
+      WT_RETURN_IF_ERROR(CheckTable(*table));
+    }
+    return std::move(report_);
+  }
+
+ private:
+  absl::Status CheckTable(const TableState& table) {
+    for (const std::shared_ptr<const Tablet>& tablet : table.tablets) {
+      if (!tablet->runs.empty() && tablet->runs.front().order > source_.manifest.view.flushed) {
+        Blame("a run is newer than the last flush");
+      }
+    }
+    std::map<FileId, std::vector<const Slice*>> slices_by_file;
+    table.ForEachSlice(
+        [&](const Slice& slice) { slices_by_file[slice.file->id()].push_back(&slice); });
+    for (const auto& [id, slices] : slices_by_file) {
+      const SortedFile& file = *slices.front()->file;
+      WT_ASSIGN_OR_RETURN(const FileCheck check, CheckFile(file));
+      ++report_.files;
+      report_.bytes += file.summary().size;
+      std::ranges::copy(check.problems, std::back_inserter(report_.problems));
+      if (!check.problems.empty()) continue;
+      if (check.label->table.id != table.id()) {
+        report_.problems.push_back(file.Damage("it belongs to another table"));
+      }
+      for (const Slice* slice : slices) WT_RETURN_IF_ERROR(Note(CheckBounds(*slice)));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Count(std::string_view name) {
+    const absl::StatusOr<uint64_t> size = SizeOfFile(source_.directory, name);
+    if (!size.ok()) return absl::IsNotFound(size.status()) ? absl::OkStatus() : size.status();
+    ++report_.files;
+    report_.bytes += *size;
+    return absl::OkStatus();
+  }
+
+  // Passes on any error but a DataLoss, which goes in the report.
+  absl::Status Note(const absl::Status& status) {
+    if (!absl::IsDataLoss(status)) return status;
+    report_.problems.push_back(status);
+    return absl::OkStatus();
+  }
+
+  void Blame(std::string_view fault_of_manifest) {
+    report_.problems.push_back(Damaged(source_.directory.PathOf(kManifestName), fault_of_manifest));
+  }
+
+  StoredDatabase& source_;
+  VerifyReport report_;
+};
+
+}  // namespace
+
+absl::StatusOr<VerifyReport> Verify(const std::filesystem::path& directory,
+                                    const Environment& environment) {
+  WT_ASSIGN_OR_RETURN(StoredDatabase source, LockSource(directory, environment));
+  return Verifier(source).Run();
+}
+
+}  // namespace widetable::internal
+
+namespace widetable {
+
+absl::StatusOr<VerifyReport> Verify(const std::filesystem::path& directory) {
+  return internal::Verify(directory, {});
+}
+
+}  // namespace widetable

@@ -84,12 +84,16 @@ void History::Record(const Operation& operation, const Outcome& outcome) {
     // A call on a missing table has one result for all of its parts.
     const Result& result = outcome.at(std::min(i, outcome.size() - 1));
     if (!IsDiskError(result.status())) {
-      Append(current_, unsynced_);
-      current_ = After(current_, parts[i], &result);
-      if (current_.empty()) {
+      States explaining = After(current_, parts[i], &result);
+      if (explaining.empty()) {
         throw std::runtime_error("An impossible answer: " + result.value_or("") +
                                  result.status().ToString());
       }
+      // A refusal is a read, and settles nothing: a write in doubt that it did not see may still be
+      // in the log, for a recovery to find. Only an acknowledged write rules that out.
+      if (!result.ok()) continue;
+      Append(current_, unsynced_);
+      current_ = std::move(explaining);
     } else if (absl::StrContains(result.status().message(), "unknown")) {
       Append(current_, cut_short);
       current_ = After(current_, parts[i]);

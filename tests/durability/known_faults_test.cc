@@ -89,6 +89,18 @@ TEST_F(KnownFaultTest, FailedSyncIsNotRetried) {
   ExpectAfterPowerCuts(machine_, AnyOf("0-2 4-4", "0-4"));
 }
 
+TEST_F(KnownFaultTest, WriteInDoubtIsUnseenAndIsGoneOnceAnotherSucceeds) {
+  Fail(Kind::kSync, ".wal", Fault::kIoError);
+  EXPECT_STATUS(database_.CreateTable("doubt", {}), kUnavailable, "unknown");
+  EXPECT_STATUS(database_.OpenTable("doubt"), kNotFound);
+  EXPECT_OK(Must(machine_.AfterProcessDeath().Open()).OpenTable("doubt"));
+
+  ASSERT_OK(database_.CreateTable("later", {}));
+  for (SimulatedMachine machine : {machine_.AfterProcessDeath(), machine_.AfterPowerCut(1)}) {
+    EXPECT_THAT(Must(Must(machine.Open()).ListTables()), testing::ElementsAre("later"));
+  }
+}
+
 TEST_F(KnownFaultTest, RecoveryRewritesBytesThatAreOnlyInTheCache) {
   const Table table = EnsureSampleTable(database_);
   WriteSampleRows(table, 0, 3);

@@ -260,14 +260,15 @@ class SimulatedFileSystem::Reader final : public ReadableFile, private Descripto
   using Descriptor::Descriptor;
 
   absl::StatusOr<size_t> ReadAt(uint64_t offset, std::span<char> buffer) const override {
-    return owner().Perform({Kind::kRead, path()}, [&]() -> absl::StatusOr<size_t> {
-      const Node& file = node();
-      const size_t count = offset < file.size ? std::min(buffer.size(), file.size - offset) : 0;
-      const size_t copied =
-          offset < file.written.size() ? file.written.copy(buffer.data(), count, offset) : 0;
-      std::ranges::fill(buffer.subspan(copied, count - copied), '\0');
-      return count;
-    });
+    return owner().Perform(
+        {Kind::kRead, path(), offset, buffer.size()}, [&]() -> absl::StatusOr<size_t> {
+          const Node& file = node();
+          const size_t count = offset < file.size ? std::min(buffer.size(), file.size - offset) : 0;
+          const size_t copied =
+              offset < file.written.size() ? file.written.copy(buffer.data(), count, offset) : 0;
+          std::ranges::fill(buffer.subspan(copied, count - copied), '\0');
+          return count;
+        });
   }
 
   absl::StatusOr<uint64_t> Size() const override {

@@ -50,6 +50,9 @@ struct FileOperation {
   Kind kind = Kind::kOpen;
   // For a rename or a link, the new name. For an open file, the name that it was opened by.
   std::string_view path = {};
+  // For a read, the bytes that it asks for.
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
 };
 
 // What becomes of a call. When a file's Sync fails, the bytes that it covered stay readable, but no

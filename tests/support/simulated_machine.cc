@@ -13,13 +13,25 @@ SimulatedMachine::SimulatedMachine(internal::Environment sizes) : sizes_(std::mo
 
 absl::StatusOr<Database> SimulatedMachine::Open(Options options) {
   const auto executor = std::make_shared<ManualExecutor>();
-  internal::Environment environment = sizes_;
-  environment.file_system = disk_;
-  environment.executor = executor;
+  internal::Environment driven = environment();
+  driven.executor = executor;
   options.clock = clock_;
-  absl::StatusOr<Database> database = internal::OpenDatabase(kDirectory, options, environment);
+  absl::StatusOr<Database> database = internal::OpenDatabase(kDirectory, options, driven);
   if (database.ok() && !options.read_only) executor_ = executor;
   return database;
+}
+
+absl::StatusOr<Database> SimulatedMachine::OpenAt(const std::string& directory,
+                                                  Options options) const {
+  options.clock = clock_;
+  return internal::OpenDatabase(directory, options, environment());
+}
+
+internal::Environment SimulatedMachine::environment() const {
+  internal::Environment environment = sizes_;
+  environment.file_system = disk_;
+  environment.executor = std::make_shared<ManualExecutor>();
+  return environment;
 }
 
 SimulatedMachine SimulatedMachine::AfterProcessDeath() const {

@@ -30,6 +30,11 @@ class SimulatedMachine {
   // Opens kDirectory. The clock in `options` is not used.
   absl::StatusOr<Database> Open(Options options = {});
   absl::StatusOr<Database> OpenReadOnly() { return Open({.read_only = true}); }
+  // Opens another directory, whose background work never runs.
+  absl::StatusOr<Database> OpenAt(const std::string& directory, Options options = {}) const;
+
+  // Its sizes and its disk, with an executor that nothing drives.
+  internal::Environment environment() const;
 
   // Copies with the same clock, whose disks are as SimulatedFileSystem describes.
   SimulatedMachine AfterProcessDeath() const;

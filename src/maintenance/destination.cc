@@ -4,8 +4,11 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/directory.h"
@@ -54,7 +57,7 @@ Destination::Destination(Directory directory, const StoredDatabase& source, File
       next_file_(next_file) {}
 
 Destination::~Destination() {
-  if (lock_ != nullptr) Erase();
+  if (lock_ != nullptr) Erase().IgnoreError();
 }
 
 absl::Status Destination::Begin() {
@@ -95,20 +98,23 @@ absl::Status Destination::Finish(const View& view) {
   return absl::OkStatus();
 }
 
-// Whatever a failure or a crash leaves of it is either whole or refused by Open.
-void Destination::Erase() const {
+// Each step is durable before the next, so whatever a failure or a crash leaves is either whole or
+// refused by Open.
+absl::Status Destination::Erase() const {
   const Directory& here = directory();
   FileSystem& file_system = *here.file_system;
   store_->Clear();
-  file_system.Remove(here.PathOf(kManifestName)).IgnoreError();
-  const auto names = file_system.List(here.path);
-  if (!names.ok() || std::ranges::count(*names, kManifestName) > 0) return;
-  for (const std::string& name : *names) {
-    if (name == kDraftManifestName || FileName::Parse(name)) {
-      file_system.Remove(here.PathOf(name)).IgnoreError();
+  WT_ASSIGN_OR_RETURN(const std::vector<std::string> names, file_system.List(here.path));
+  const auto remove = [&](absl::FunctionRef<bool(std::string_view name)> chosen) {
+    for (const std::string& name : names) {
+      if (chosen(name)) WT_RETURN_IF_ERROR(file_system.Remove(here.PathOf(name)));
     }
-  }
-  file_system.Remove(here.PathOf(kReadersName)).IgnoreError();
+    return file_system.SyncDirectory(here.path);
+  };
+  WT_RETURN_IF_ERROR(remove([](std::string_view name) { return name == kManifestName; }));
+  WT_RETURN_IF_ERROR(remove(
+      [](std::string_view name) { return name == kDraftManifestName || FileName::Parse(name); }));
+  return remove([](std::string_view name) { return name == kReadersName; });
 }
 
 }  // namespace widetable::internal

@@ -46,7 +46,7 @@ class Destination {
   absl::Status Finish(const View& view);
 
  private:
-  void Erase() const;
+  absl::Status Erase() const;
 
   const StoredDatabase& source_;
   const std::shared_ptr<FileStore> store_;

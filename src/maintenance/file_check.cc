@@ -4,8 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -14,11 +16,13 @@
 #include "base/directory.h"
 #include "base/format.h"
 #include "base/hash.h"
+#include "base/ids.h"
 #include "base/status.h"
 #include "maintenance/source.h"
 #include "model/entry.h"
 #include "model/fragment_check.h"
 #include "model/key_range.h"
+#include "model/table_rules.h"
 #include "sstable/bloom.h"
 #include "sstable/cache.h"
 #include "sstable/file_format.h"
@@ -148,8 +152,7 @@ class SectionChecker {
           !IndexValue{.last_entry = last_entry_}.EndsBefore(entry.key)) {
         status.Update(file_.Damage("a row's pieces are out of order"));
       }
-      if ((!last || last->family != entry.key.family) &&
-          std::ranges::count(section_.info.families, entry.key.family) == 0) {
+      if ((!last || last->family != entry.key.family) && !MayHold(entry.key.family)) {
         status.Update(file_.Damage("a family is in the wrong section"));
       }
       if (entry.large_value_in != nullptr) status.Update(CheckLargeValue(entry.value));
@@ -160,6 +163,12 @@ class SectionChecker {
     if (!well_formed) return file_.Damage("a row is malformed");
     if (last && piece.continues()) last_entry_ = IndexValue::EncodeEntry(*last);
     return status;
+  }
+
+  bool MayHold(std::string_view family) const {
+    const FileLabel& label = *check_.label;
+    return std::ranges::count(section_.info.families, family) > 0 ||
+           (HasRetiredRules(label) && RulesOf(label).Find(family) == nullptr);
   }
 
   absl::Status CheckLargeValue(std::string_view reference) {
@@ -217,6 +226,22 @@ class SectionChecker {
   absl::Status gap_cause_;      // The first fault since the last sound row.
 };
 
+absl::StatusOr<FileLabel> ReadLabel(const SortedFile& file, const SortedFile::Sections& sections,
+                                    std::optional<TableId> table) {
+  std::optional<FileLabel> label = FileLabel::Parse(sections.label());
+  if (!label || RulesOf(*label).families().empty()) return file.Damage("its label is malformed");
+  if (table && label->table.id != *table) return file.Damage("it belongs to another table");
+  std::set<std::string_view> families;
+  for (const Section& section : sections.get()) {
+    for (const std::string& family : section.info.families) {
+      if (RulesOf(*label).Find(family) == nullptr || !families.insert(family).second) {
+        return file.Damage("its label and its sections disagree");
+      }
+    }
+  }
+  return *std::move(label);
+}
+
 // The bytes that no checksum covers, since no read needs them.
 absl::Status CheckEnds(const SortedFile& file) {
   std::string magic(kRowsMagic.size(), '\0');
@@ -244,17 +269,18 @@ absl::Status CheckTotals(const SortedFile& file, const Totals& totals) {
 
 }  // namespace
 
-absl::StatusOr<FileCheck> CheckFile(const SortedFile& file) {
+absl::StatusOr<FileCheck> CheckFile(const SortedFile& file, std::optional<TableId> table) {
   FileCheck check;
   ReadContext context{.fill_cache = false};
   const SortedFile::Sections sections = file.Open(context);
-  if (context.ok()) check.label = FileLabel::Parse(sections.label());
-  if (!check.label) {
-    context.Fail(file.Damage("its label is malformed"));
-    WT_RETURN_IF_ERROR(Note(context.status, check));
-    check.gaps.push_back({RowRange::All(), context.status});
+  absl::StatusOr<FileLabel> label =
+      context.ok() ? ReadLabel(file, sections, table) : context.status;
+  if (!label.ok()) {
+    WT_RETURN_IF_ERROR(Note(label.status(), check));
+    check.gaps.push_back({RowRange::All(), label.status()});
     return check;
   }
+  check.label = *std::move(label);
 
   Totals totals;
   for (const Section& section : sections.get()) {
@@ -263,6 +289,13 @@ absl::StatusOr<FileCheck> CheckFile(const SortedFile& file) {
   if (check.problems.empty()) WT_RETURN_IF_ERROR(Note(CheckTotals(file, totals), check));
   WT_RETURN_IF_ERROR(Note(CheckEnds(file), check));
   return check;
+}
+
+const TableRules& RulesOf(const FileLabel& label) {
+  for (const RetiredRules& retired : label.table.retired) {
+    if (retired.Binds(label.epoch)) return *retired.rules;
+  }
+  return *label.table.rules;
 }
 
 absl::StatusOr<Footer> ReadFooter(const Directory& directory, FileName name, uint64_t size) {

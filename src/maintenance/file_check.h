@@ -11,6 +11,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/directory.h"
+#include "base/ids.h"
+#include "model/table_rules.h"
 #include "sstable/file_format.h"
 #include "sstable/sorted_file.h"
 #include "tablet/table_definition.h"
@@ -40,8 +42,18 @@ struct FileCheck {
   std::optional<FileLabel> label = std::nullopt;
 };
 
-// It goes on past damage. An error is a failure of another kind.
-absl::StatusOr<FileCheck> CheckFile(const SortedFile& file);
+// It goes on past damage. An error is a failure of another kind. `table` is the one that the file
+// should belong to, if that is known.
+absl::StatusOr<FileCheck> CheckFile(const SortedFile& file, std::optional<TableId> table);
+
+// The rules under which a file was written.
+const TableRules& RulesOf(const FileLabel& label);
+
+// Whether they had been retired by then. Cells of a dropped family may have been copied into such a
+// file as they were, and a row that had no others may bound a slice though it was left out.
+inline bool HasRetiredRules(const FileLabel& label) {
+  return &RulesOf(label) != label.table.rules.get();
+}
 
 // The footer of a file that has this size.
 absl::StatusOr<Footer> ReadFooter(const Directory& directory, FileName name, uint64_t size);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/ids.h"
 #include "base/status.h"
 #include "maintenance/destination.h"
 #include "maintenance/file_check.h"
@@ -62,14 +63,6 @@ class SoundRowCursor {
   RowCursor rows_;
 };
 
-// The rules under which a file was written.
-const TableRules& RulesOf(const FileLabel& label) {
-  for (const RetiredRules& retired : label.table.retired) {
-    if (retired.Binds(label.epoch)) return *retired.rules;
-  }
-  return *label.table.rules;
-}
-
 std::optional<std::string> LeastKey(std::span<const SoundRowCursor> cursors) {
   std::optional<std::string> least;
   for (const SoundRowCursor& cursor : cursors) {
@@ -81,7 +74,7 @@ std::optional<std::string> LeastKey(std::span<const SoundRowCursor> cursors) {
 absl::StatusOr<std::optional<Slice>> CopySoundRows(const SortedFile& file, const FileCheck& check,
                                                    Destination& destination) {
   const TableRules& rules = RulesOf(*check.label);
-  if (rules.families().empty()) return std::nullopt;
+
   ReadContext context{.fill_cache = false};
   const SortedFile::Sections sections = file.Open(context);
   std::vector<SoundRowCursor> cursors;
@@ -122,8 +115,9 @@ absl::StatusOr<std::optional<Slice>> CopySoundRows(const SortedFile& file, const
 
 }  // namespace
 
-absl::StatusOr<RescuedFile> RescueFile(const SortedFile& file, Destination& destination) {
-  WT_ASSIGN_OR_RETURN(const FileCheck check, CheckFile(file));
+absl::StatusOr<RescuedFile> RescueFile(const SortedFile& file, std::optional<TableId> table,
+                                       Destination& destination) {
+  WT_ASSIGN_OR_RETURN(const FileCheck check, CheckFile(file, table));
   RescuedFile rescued{.label = check.label, .gaps = check.gaps};
   if (!check.label) return rescued;
   absl::StatusOr<std::optional<Slice>> copy = CopySoundRows(file, check, destination);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/ids.h"
 #include "maintenance/destination.h"
 #include "maintenance/file_check.h"
 #include "sstable/sorted_file.h"
@@ -20,8 +21,10 @@ struct RescuedFile {
   std::vector<Gap> gaps = {};
 };
 
-// Copies the sound rows of `file`, with their tombstones, to a new file of `destination`.
-absl::StatusOr<RescuedFile> RescueFile(const SortedFile& file, Destination& destination);
+// Copies the sound rows of `file`, with their tombstones, to a new file of `destination`. `table`
+// is as for CheckFile.
+absl::StatusOr<RescuedFile> RescueFile(const SortedFile& file, std::optional<TableId> table,
+                                       Destination& destination);
 
 }  // namespace widetable::internal
 

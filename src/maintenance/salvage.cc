@@ -85,7 +85,9 @@ class Salvager {
 
  private:
   absl::Status FollowManifest() {
-    if (const absl::Status status = Replay(source_); !status.ok()) {
+    absl::Status status = Replay(source_);
+    if (status.ok()) status = CheckTableNames(source_);
+    if (!status.ok()) {
       WT_RETURN_IF_ERROR(DoubtEverything(status));
       WT_RETURN_IF_ERROR(ReplayRemains(source_));
     }
@@ -104,7 +106,7 @@ class Salvager {
         for (const Slice& slice : std::exchange(run.slices, {})) {
           const auto [file, is_new] = files.try_emplace(slice.file->id());
           if (is_new) {
-            WT_ASSIGN_OR_RETURN(file->second, RescueFile(*slice.file, *destination_));
+            WT_ASSIGN_OR_RETURN(file->second, RescueFile(*slice.file, table.id(), *destination_));
           }
           AddGaps(table.id(), file->second, slice.range());
           if (!file->second.rows) continue;
@@ -132,8 +134,8 @@ class Salvager {
     View& view = source_.manifest.view;
     std::vector<RescuedFile> files;
     for (const FileSummary& summary : remains.files) {
-      WT_ASSIGN_OR_RETURN(RescuedFile file,
-                          RescueFile(SortedFile(source_.store, summary, nullptr), *destination_));
+      WT_ASSIGN_OR_RETURN(RescuedFile file, RescueFile(SortedFile(source_.store, summary, nullptr),
+                                                       std::nullopt, *destination_));
       if (!file.label) {
         LoseUnknownRows(file.gaps.front().cause);
         continue;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -57,6 +58,16 @@ absl::Status CheckNoLogIsAstray(const StoredDatabase& source) {
       WT_ASSIGN_OR_RETURN(const uint64_t size, SizeOfFile(directory, text));
       if (size > 0) return Damaged(directory.PathOf(text), "it is not empty");
     }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckTableNames(const StoredDatabase& source) {
+  std::set<std::string_view> names;
+  for (const auto& table : source.view.tables) {
+    if (names.insert(table->definition.name).second) continue;
+    return Damaged(source.directory.PathOf(kManifestName),
+                   "with its logs, it has two tables named " + Quote(table->definition.name));
   }
   return absl::OkStatus();
 }

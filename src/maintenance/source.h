@@ -22,6 +22,9 @@ absl::StatusOr<StoredDatabase> LockSource(const std::filesystem::path& directory
 // DataLoss if the directory shows that the loaded manifest does not lead to every commit.
 absl::Status CheckNoLogIsAstray(const StoredDatabase& source);
 
+// DataLoss if two of the replayed tables have one name.
+absl::Status CheckTableNames(const StoredDatabase& source);
+
 absl::StatusOr<uint64_t> SizeOfFile(const Directory& directory, std::string_view name);
 
 }  // namespace widetable::internal

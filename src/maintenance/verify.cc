@@ -4,7 +4,6 @@
 #include <iterator>
 #include <map>
 #include <memory>
-#include <set>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -65,9 +64,8 @@ class Verifier {
       WT_RETURN_IF_ERROR(Count(FileName{FileKind::kLog, log}.ToString()));
     }
 
-    std::set<std::string_view> names;
+    WT_RETURN_IF_ERROR(Note(CheckTableNames(source_)));
     for (const std::shared_ptr<const TableState>& table : source_.view.tables) {
-      if (!names.insert(table->definition.name).second) Blame("two tables have one name");
       WT_RETURN_IF_ERROR(CheckTable(*table));
     }
     return std::move(report_);
@@ -75,24 +73,16 @@ class Verifier {
 
  private:
   absl::Status CheckTable(const TableState& table) {
-    for (const std::shared_ptr<const Tablet>& tablet : table.tablets) {
-      if (!tablet->runs.empty() && tablet->runs.front().order > source_.manifest.view.flushed) {
-        Blame("a run is newer than the last flush");
-      }
-    }
     std::map<FileId, std::vector<const Slice*>> slices_by_file;
     table.ForEachSlice(
         [&](const Slice& slice) { slices_by_file[slice.file->id()].push_back(&slice); });
     for (const auto& [id, slices] : slices_by_file) {
       const SortedFile& file = *slices.front()->file;
-      WT_ASSIGN_OR_RETURN(const FileCheck check, CheckFile(file));
+      WT_ASSIGN_OR_RETURN(const FileCheck check, CheckFile(file, table.id()));
       ++report_.files;
       report_.bytes += file.summary().size;
       std::ranges::copy(check.problems, std::back_inserter(report_.problems));
-      if (!check.problems.empty()) continue;
-      if (check.label->table.id != table.id()) {
-        report_.problems.push_back(file.Damage("it belongs to another table"));
-      }
+      if (!check.problems.empty() || HasRetiredRules(*check.label)) continue;
       for (const Slice* slice : slices) WT_RETURN_IF_ERROR(Note(CheckBounds(*slice)));
     }
     return absl::OkStatus();
@@ -111,10 +101,6 @@ class Verifier {
     if (!absl::IsDataLoss(status)) return status;
     report_.problems.push_back(status);
     return absl::OkStatus();
-  }
-
-  void Blame(std::string_view fault_of_manifest) {
-    report_.problems.push_back(Damaged(source_.directory.PathOf(kManifestName), fault_of_manifest));
   }
 
   StoredDatabase& source_;

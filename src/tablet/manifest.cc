@@ -97,6 +97,14 @@ TableState ReadTable(ByteReader& in, const FileMap& files) {
   return table;
 }
 
+// Whether the next flush would make a run that is newer than all of the table's.
+bool PrecedesNextFlush(const TableState& table, Sequence flushed) {
+  return std::ranges::all_of(table.tablets, [flushed](const std::shared_ptr<const Tablet>& tablet) {
+    const std::vector<Run>& runs = tablet->runs;
+    return runs.empty() || (runs.front().order <= flushed && runs.front().epoch <= After(flushed));
+  });
+}
+
 std::string EncodeDatabase(const Manifest& manifest) {
   const View& view = manifest.view;
   std::string out;
@@ -169,7 +177,7 @@ absl::StatusOr<Manifest> DecodeManifest(std::string_view path, std::string_view 
       if (body.ok()) files[id] = make_file(manifest.database, std::move(summary));
     } else if (tag == Number(Tag::kTable)) {
       TableState table = ReadTable(body, files);
-      if (table.id() >= view.next_table ||
+      if (table.id() >= view.next_table || !PrecedesNextFlush(table, view.flushed) ||
           (!view.tables.empty() && table.id() <= view.tables.back()->id())) {
         body.Fail();
       }

@@ -44,6 +44,7 @@
 #include "support/status_matchers.h"
 #include "tablet/table_definition.h"
 #include "wal/log_format.h"
+#include "wal/timeline.h"
 #include "widetable/byte_range.h"
 #include "widetable/database.h"
 #include "widetable/filter.h"
@@ -113,10 +114,12 @@ bool UseDatabaseWith(const std::string& name, std::string contents) {
   if (sound) RequireConsistentAnswers(*database);
   for (const std::string& table_name : Must(database->ListTables())) {
     const Table table = Must(database->OpenTable(table_name));
-    for (const ScanOptions& options :
-         {ScanOptions(),
-          {.reversed = true},
-          {.filter = Filter::Chain({Filter::Column("g", "row09"), Filter::Latest(1)})}}) {
+    std::vector<ScanOptions> scans = {{}, {.reversed = true}};
+    for (const Family& family : Must(table.GetSchema()).families) {
+      scans.push_back(
+          {.filter = Filter::Chain({Filter::Column(family.name, "row09"), Filter::Latest(1)})});
+    }
+    for (const ScanOptions& options : scans) {
       for (const absl::StatusOr<Row>& row : table.ReadRows(RowRange::All(), options)) {
         if (allow_damage(row.status())) allow_damage(table.ReadRow(row->key()).status());
       }
@@ -145,25 +148,37 @@ bool RunLog(std::string_view input) {
   return UseDatabaseWith(Log().name, Reseal(Log().name, Log().contents, std::string(input)));
 }
 
-constexpr size_t kFirstPayloadAt = internal::kLogHeaderBytes + internal::kRecordHeaderBytes;
-constexpr size_t kFirstSizeAt = internal::kLogHeaderBytes + sizeof(uint32_t);
+// The sound log's records.
+struct Records {
+  internal::FileIdentity log;
+  std::vector<std::string> payloads = {};
+  internal::Moment last = {};
+};
 
-Seeds CommitSeeds() {
-  Seeds payloads;
+Records ReadRecords() {
   const std::string& log = Log().contents;
-  for (size_t skipped = 0; kFirstPayloadAt + skipped < log.size();) {
-    const auto size = internal::LoadFixed<uint32_t>(log.data() + kFirstSizeAt + skipped);
-    payloads.push_back(log.substr(kFirstPayloadAt + skipped, size));
-    skipped += internal::kRecordHeaderBytes + size;
+  Records records{{kSmallDatabaseId, internal::FileName::Parse(Log().name)->id}};
+  size_t offset = internal::kLogHeaderBytes;
+  while (const auto header = internal::RecordHeader::Load(records.log, log, offset)) {
+    records.payloads.push_back(
+        log.substr(offset + internal::kRecordHeaderBytes, header->payload_size));
+    records.last = header->commit;
+    offset += internal::kRecordHeaderBytes + header->payload_size;
   }
-  return payloads;
+  return records;
 }
 
-// The input is the payload of the log's only record.
+Seeds CommitSeeds() { return ReadRecords().payloads; }
+
+// The input is the payload of one more record.
 bool RunCommit(std::string_view input) {
-  std::string log = Log().contents.substr(0, kFirstPayloadAt).append(input);
-  internal::StoreFixed(log.data() + kFirstSizeAt, static_cast<uint32_t>(input.size()));
-  return RunLog(log);
+  const auto [identity, payloads, last] = ReadRecords();
+  std::string header(internal::kRecordHeaderBytes, '\0');
+  internal::RecordHeader{.commit = {After(last.sequence), last.time},
+                         .payload_size = static_cast<uint32_t>(input.size()),
+                         .payload_hash = internal::Hash(input)}
+      .Store(identity, Log().contents.size(), header.data());
+  return UseDatabaseWith(Log().name, Log().contents + header.append(input));
 }
 
 // The first byte chooses the file.

@@ -1,5 +1,6 @@
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -130,8 +131,9 @@ TEST_F(VerifyTest, ReportsEachFault) {
 TEST_F(VerifyTest, FindsWrongOrdersAndReferencesUnderRightChecksums) {
   std::string all_problems;
   for (const auto& [name, contents] : machine_.Files()) {
-    if (!name.ends_with(".rows")) continue;
-    const RowsResealer reseal(contents);
+    std::function<std::string(std::string)> reseal = ResealManifest;
+    if (name.ends_with(".rows")) reseal = RowsResealer(contents);
+    if (name.ends_with(".wal")) continue;
     for (size_t offset = 0; offset < contents.size(); offset += kStride) {
       for (const int mask : {1, 1 << offset % 8}) {
         SCOPED_TRACE(absl::StrFormat("%s at %d ^ %d", name, offset, mask));

@@ -71,7 +71,7 @@ SimulatedMachine MakeSmallDatabase() {
   // A database that made itself would draw its id at random.
   Must(machine.disk().CreateDirectory(SimulatedMachine::kDirectory));
   machine.disk().Replace(SimulatedMachine::PathOf(SimulatedMachine::kManifest),
-                         internal::EncodeManifest({.database = internal::DatabaseId{42}}));
+                         internal::EncodeManifest({.database = kSmallDatabaseId}));
 
   const Database database = Must(machine.Open());
   const Storage apart{"apart", Compression::kNone};

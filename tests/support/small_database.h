@@ -3,10 +3,13 @@
 #ifndef WIDETABLE_SUPPORT_SMALL_DATABASE_H_
 #define WIDETABLE_SUPPORT_SMALL_DATABASE_H_
 
+#include "base/ids.h"
 #include "support/simulated_machine.h"
 #include "widetable/database.h"
 
 namespace widetable::test {
+
+inline constexpr internal::DatabaseId kSmallDatabaseId{42};
 
 // Its table "t" has a file with a compressed section and an uncompressed one, several index
 // partitions, large values and a row that spans blocks; a second file with tombstones of each kind;

@@ -1,0 +1,285 @@
+#!/usr/bin/env bash
+# Drives the widetable program through its commands and their errors.
+#
+#   cli_test.sh PROGRAM CASE [FILE]    CASE is one of the functions below.
+set -euo pipefail
+sample=$(cd "$(dirname "$0")/../.." && pwd)/examples/data/flights.csv
+# shellcheck source=tests/support/script.sh
+source "$(dirname "$0")/../support/script.sh"
+program=$(realpath "$1")
+cd "$work"
+exec </dev/null
+export WIDETABLE_DB=db
+flight_options=(--create --family m --time time --key '{carrier}#{time:time:desc}#{flight:int}')
+
+# Runs the program, which must exit with the status $1, into the files out and err.
+exits() {
+  local status=0
+  "$program" "${@:2}" >out 2>err || status=$?
+  ((status == $1)) || fail "widetable ${*:2}: status $status, not $1: $(<err)"
+}
+ok() { exits 0 "$@"; }
+says() { grep -qF -- "$1" err || fail "expected \"$1\" on stderr, but got: $(<err)"; }
+# It succeeds, and its standard output is $1.
+prints() {
+  ok "${@:2}"
+  [[ $(<out) == "$1" ]] || fail "widetable ${*:2}: expected"$'\n'"$1"$'\n'"but got"$'\n'"$(<out)"
+}
+# It exits with the status $1, says $2, and prints no data.
+refuses() {
+  exits "$1" "${@:3}"
+  says "$2"
+  [[ ! -s out ]] || fail "widetable ${*:3} printed: $(<out)"
+}
+lines() { printf '%s\n' "$@"; }
+
+usage() {
+  local command
+  for command in createtable createfamily setgcpolicy deletefamily deletetable ls set increment \
+    addtocell deleterow droprows lookup read count import export stats tablets compact verify \
+    backup restore salvage; do
+    ok --help
+    grep -q "^  $command " out || fail "the help lacks $command"
+    ok help "$command"
+    grep -q "^  widetable --db demo $command" out || fail "$command has no example"
+    refuses 2 "widetable $command --help" "$command" --no-such-option
+  done
+  refuses 2 'a command is required'
+  refuses 2 '"frob" is not a command' frob
+  refuses 2 'TABLE is required' count
+  WIDETABLE_DB='' refuses 2 WIDETABLE_DB ls
+  refuses 1 'no database in' --db other ls
+  refuses 1 'no database in' set t k f:q=v --db other
+  [[ ! -e other ]] || fail "a command created the database that it did not find"
+}
+
+schemas() {
+  ok createtable t families=a,b:maxversions=2
+  ok createtable read
+  refuses 1 exists createtable t
+  refuses 2 'not a table name' createtable 'a b'
+  prints "$(lines read t)" ls
+  ok createfamily t c:never:intsum --locality-group hot --compression none
+  refuses 1 exists createfamily t c
+  refuses 2 intsum createfamily t d:never:hll
+  ok setgcpolicy t a maxage=48h or '(maxage=90m && maxversions=1)'
+  prints "$(lines family,gc_policy,type,compression,locality_group \
+    'a,maxage=2d or (maxage=90m and maxversions=1),bytes,zstd,' b,maxversions=2,bytes,zstd, \
+    c,never,intsum,none,hot)" ls t --format csv
+  refuses 2 parentheses setgcpolicy t a maxage=1d or maxage=2d and maxversions=1
+  refuses 2 'not an age' setgcpolicy t a maxage=30
+  refuses 1 'no family "z"' setgcpolicy t z never
+
+  ok set t k b:q=old --timestamp 2013-01-01
+  ok setgcpolicy t b maxversions=1
+  refuses 1 'collect 1 of the 1 cell' setgcpolicy t b maxage=1d
+  refuses 1 --yes deletefamily t b
+  refuses 1 --yes deletetable t
+  prints 1 count t
+  ok setgcpolicy t b maxage=1d --yes
+  prints 0 count t
+  ok deletefamily t b --yes
+  refuses 1 'no family "b"' deletefamily t b
+  ok deletetable t --yes
+  refuses 1 'no table "t"' deletetable t
+  prints '{"table":"read"}' ls --format jsonl
+}
+
+writes() {
+  ok createtable t f sum:never:intsum
+  refuses 2 FAMILY:QUALIFIER=VALUE set t k f=v
+  refuses 1 'no family "g"' set t k f:a=1 g:b=2
+  refuses 1 'no row "k"' lookup t k
+  prints 1 increment t k f:n
+  prints -4 increment t k f:n -5
+  refuses 2 integer increment t k f:n x
+  ok set t k f:text=hello
+  refuses 1 8 increment t k f:text
+  ok addtocell t k sum:n=2 sum:n=40
+  ok lookup t k --columns sum
+  grep -q '(42)$' out || fail "the sum is not 42: $(<out)"
+  ok deleterow t k --columns sum,f:n
+  refuses 1 'no row "k" with such cells' lookup t k --columns sum,f:n
+  ok deleterow t k
+  refuses 1 'no row "k"' deleterow t k
+
+  local key
+  for key in a1 a2 b1 read; do ok set t "$key" f:q=v; done
+  refuses 2 --all droprows t --yes
+  refuses 2 --all droprows t --prefix '' --yes
+  refuses 1 'delete 2 rows' droprows t --prefix a
+  ok droprows t --prefix a --yes
+  prints "$(lines b1 read)" read t --keys-only
+  ok droprows t --all --yes
+  prints 0 count t
+}
+
+reads() {
+  ok createtable t f g
+  ok set t a f:x=1 g:y=東京 --timestamp 0
+  ok set t a f:x=2 --timestamp 1970-01-02
+  ok set t '\x2d\xff' 'f:\x3d==1+\x1b[2J' --timestamp 5
+  ok set t 東京 f:x=3 --timestamp 0
+  prints "$(lines \
+    'KEY       COLUMN  TIMESTAMP                    VALUE' \
+    '\x2d\xff  f:\x3d  1970-01-01T00:00:00.000005Z  =1+\x1b[2J' \
+    'a         f:x     1970-01-02T00:00:00Z         2' \
+    'a         f:x     1970-01-01T00:00:00Z         1' \
+    'a         g:y     1970-01-01T00:00:00Z         東京' \
+    '東京      f:x     1970-01-01T00:00:00Z         3')" read t
+  prints '{"key_base64":"Lf8=","cells":[{"family":"f","qualifier":"=","timestamp":5,"value":"=1+\u001b[2J"}]}' \
+    lookup t '\x2d\xff' --columns 'f:\x3d' --format jsonl
+  prints "$(lines key,family,qualifier,timestamp,value \
+    "'-\\xff,f,'=,1970-01-01T00:00:00.000005Z,'=1+\\x1b[2J")" read t --limit 1 --format csv
+  prints "$(lines key,family,qualifier,timestamp,value a,f,x,1970-01-01T00:00:00Z,1)" \
+    lookup t a --columns f,f:x --before 1970-01-02 --format csv
+  prints "$(lines 東京 a)" read t --reverse --start a --keys-only
+  prints 0 count t --versions 1 --value-regex 1
+  prints 0 count t --prefix a --end a
+  prints 1 count t --regex a --since 1970-01-02 --stats
+  says 'rows: '
+  prints 1 count t --value-regex 3 --stats
+  says 'rows: 3 seen, 1 returned'
+  refuses 2 'before --end' read t --start b --end a
+  refuses 2 '(' read t --regex '('
+  refuses 2 'table, csv, jsonl' read t --format xml
+  refuses 2 'less than 0' read t --limit -1
+  refuses 1 'no family "z"' read t --columns z:q
+  refuses 1 'no table "u"' export u
+  if "$program" read t >/dev/full 2>err; then fail "a full disk passed for success"; fi
+  says 'standard output'
+
+  local format
+  ok export t
+  mv out original
+  for format in jsonl csv; do
+    "$program" export t --format $format | ok --db copy import $format - --create
+    prints "$(<original)" --db copy export $format
+  done
+}
+
+imports() {
+  lines id,n a,1 b,2 a,3 c,x d,4 >in.csv
+  local options=(--key '{id}#{n:int}' --family f)
+  refuses 1 --create import t in.csv "${options[@]}"
+  refuses 1 --family import t in.csv --key '{id}' --create
+  refuses 1 --key import t in.csv --create
+  refuses 1 'no header has the field "ib"' import t in.csv --key '{ib}' --family f --create
+  refuses 1 'No such file' import t absent.csv --create
+  refuses 1 'Is a directory' import t . --create
+  refuses 2 malformed import t in.csv --key '{id'
+  refuses 2 'time zone' import t in.csv "${options[@]}" --time-zone Mars
+  ok import t in.csv --key '{id}' --family f --create --dry-run
+  says '5 lines read, 0 rejected, 1 repeated an earlier key'
+  [[ ! -e db ]] || fail "a refused import or a dry run created the database"
+
+  refuses 1 'in.csv: line 5: the key field "n": "x"' import t in.csv "${options[@]}" --create
+  says 'up to line 4'
+  prints 3 count t
+  ok import t - --key '{id}#{n:int}' --skip-bad <in.csv
+  says 'skipped: standard input: line 5'
+  says '5 lines read, 1 rejected'
+  prints 2 count t --key '{id}#{n:int}' --where id=a
+  refuses 2 'field of --key' count t --key '{id}' --where x=1
+
+  ok createtable old f:maxage=1d
+  lines 'Id:At:Some Value' 'a:02/01/2013:x' 'b:03/01/2013' >in.txt
+  options=(--key '{id}' --time at --delimiter : --date-order dmy --time-zone +01:00 --ragged)
+  ok import old in.txt "${options[@]}"
+  says 'collects 5 cells at once'
+  ok import new in.txt "${options[@]}" --create --family f --columns some_value
+  prints "$(lines key,family,qualifier,timestamp,value a,f,some_value,2013-01-01T23:00:00Z,x)" \
+    export new --format csv
+}
+
+at_a_terminal() {
+  skip_without /usr/bin/script
+  skip_without /dev/ptmx
+  on_terminal() { script --quiet --return --command "$(printf '%q ' "$program" "$@")" /dev/null >err; }
+  export SHELL=$BASH
+  on_terminal import t "$sample" "${flight_options[@]}"
+  says '%  4,096 lines'
+  if on_terminal deletetable t <<<n; then fail "no was taken for yes"; fi
+  says 'Go ahead?'
+  prints t ls
+  on_terminal deletetable t <<<y
+  prints '' ls
+}
+
+beside_a_writer() {
+  mkfifo pipe
+  "$program" import t - "${flight_options[@]}" <pipe 2>writer.err &
+  local writer=$!
+  exec 3>pipe
+  # This returns only once the writer has taken all but a pipe's worth, and so has written.
+  cat "$sample" >&3
+  ok count t
+  (($(<out) > 0)) || fail "the writer's rows are not seen"
+  prints t ls
+  ok read t --limit 1
+  ok export t --prefix HA
+  ok stats
+  ok tablets t
+  ok verify
+  ok backup copy
+  ok import t "$sample" "${flight_options[@]}" --dry-run
+  refuses 1 'open' set t k m:q=v
+  exec 3>&-
+  wait "$writer" || fail "the writer failed: $(<writer.err)"
+  prints "$(($(wc -l <"$sample") - 1))" count t
+}
+
+maintenance() {
+  ok createtable t m --tablet-bytes 100000
+  ok import t "$sample" "${flight_options[@]}"
+  ok compact
+  says 'compacted t from'
+  refuses 1 'no table "u"' compact u
+  refuses 1 'no table "u"' stats u
+  refuses 1 'no table "u"' tablets u
+  ok tablets t --format jsonl
+  grep -q '"start":null' out || fail "no tablet is the first"
+  local tablets rows file
+  tablets=$(wc -l <out)
+  ok stats t --format jsonl
+  grep -q "\"tablets\":$tablets," out || fail "stats and tablets differ"
+
+  ok verify
+  says sound
+  ok count t
+  rows=$(<out)
+  ok backup copy
+  refuses 1 empty backup copy
+  refuses 1 empty restore copy
+  ok --db restored restore copy
+  prints "$rows" --db restored count t
+  prints '' salvage whole
+
+  file=$(find restored -type f -printf '%s %p\n' | sort -n | tail -n 1)
+  printf damage | dd of="${file#* }" bs=1 seek=$((${file%% *} / 2)) conv=notrunc status=none
+  refuses 1 "${file##*/}" --db restored verify
+  exits 1 --db restored export t
+  says damaged
+  refuses 1 damaged --db other restore restored
+  exits 1 --db restored salvage rescued --format csv
+  grep -q '^t,' out || fail "salvage names no range"
+  ok --db rescued verify
+}
+
+flights() {
+  skip_without "$1"
+  gzip --decompress --stdout "$1" >flights.csv
+  ok import flights flights.csv "${flight_options[@]}"
+  says '336,776 lines read, 0 rejected, 0 repeated'
+  says '3,338,133 cells'
+  ok set flights note m:text=hello
+  prints 342 count flights --prefix 'HA#'
+  prints '{"key":"HA#7986-87-68T85:69:99.999999Z#0000000000000000051","cells":[{"family":"m","qualifier":"dep_delay","timestamp":1388500200000000,"value":"-8"},{"family":"m","qualifier":"dest","timestamp":1388500200000000,"value":"HNL"}]}' \
+    read flights --prefix 'HA#' --limit 1 --columns m:dest,m:dep_delay --format jsonl
+  ok import short flights.csv --create --family m --key '{carrier}#{time:time:desc}'
+  says '77,430 repeated an earlier key'
+  prints 259346 count short
+}
+
+"${@:2}"
+

@@ -1,0 +1,8 @@
+if(NOT TARGET widetable_tools)
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+widetable_add_test(import_test ${sources})
+target_link_libraries(import_test PRIVATE widetable::tools)
+

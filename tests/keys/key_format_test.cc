@@ -1,0 +1,143 @@
+#include "widetable/key_format.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "gtest/gtest.h"
+#include "support/fake_clock.h"
+#include "support/random.h"
+#include "support/status_matchers.h"
+#include "widetable/byte_range.h"
+#include "widetable/row_set.h"
+#include "widetable/timestamp.h"
+
+namespace widetable::test {
+namespace {
+
+constexpr Timestamp kNoon = At(1'388'491'200'000'123);  // 2013-12-31T12:00:00.000123Z
+
+KeyFormat Format(std::string_view text) { return Must(KeyFormat::Compile(text)); }
+
+std::string KeyOf(std::string_view text, const KeyValue& value) {
+  return Must(Format(text).Build({{"v", value}}));
+}
+
+TEST(KeyFormat, SpellsEachTypeAsDocumented) {
+  EXPECT_EQ(KeyOf("{{{v}}}", "a"), "{a}");
+  EXPECT_EQ(KeyOf("{v}#", "a#b%"), "a%23b%25#");
+  EXPECT_EQ(KeyOf("{v}", "a#b%"), "a#b%");
+  EXPECT_EQ(KeyOf("{v:desc}", "a"), "9E~");
+  EXPECT_EQ(KeyOf("{v:domain}", "www.example.com"), "com.example.www");
+  EXPECT_EQ(KeyOf("{v:int}", 51), "0000000000000000051");
+  EXPECT_EQ(KeyOf("{v:int}", -1), "-9999999999999999999");
+  EXPECT_EQ(KeyOf("{v:int:desc}", 51), "-9999999999999999948");
+  EXPECT_EQ(KeyOf("{v:time}", kNoon), "2013-12-31T12:00:00.000123Z");
+  EXPECT_EQ(KeyOf("{v:time:desc}", kNoon), "7986-87-68T87:99:99.999876Z");
+  EXPECT_EQ(KeyOf("{v:year}|{v:month}|{v:day}|{v:hour}|{v:minute}|{v:second}", kNoon),
+            "2013|2013-12|2013-12-31|2013-12-31T12|2013-12-31T12:00|2013-12-31T12:00:00");
+  EXPECT_EQ(KeyOf("{v:week}", kNoon), "2013-12-30");
+}
+
+// Each value comes back from its key, and keys compare as their values do.
+template <class Draw>
+void ExpectOrder(std::string_view type, Draw draw) {
+  for (const bool descending : {false, true}) {
+    const KeyFormat format = Format(absl::StrFormat("{v:%s%s}", type, descending ? ":desc" : ""));
+    for (int i = 0; i < 2000; ++i) {
+      const KeyValues a = {{"v", draw()}};
+      const KeyValues b = {{"v", draw()}};
+      const std::string key = Must(format.Build(a));
+      ASSERT_TRUE(Must(format.Parse(key)) == a) << key;
+      ASSERT_EQ(key < Must(format.Build(b)), descending ? b < a : a < b) << key;
+    }
+  }
+}
+
+std::string AwkwardText(Random& random) {
+  std::string text(1 + random.Below(3), ' ');
+  for (char& c : text) c = random.Pick({'a', '2', '3', '#', '%', '~', '\0', '\xff'});
+  return text;
+}
+
+TEST(KeyFormat, KeysSortAsTheirValuesAndParseBack) {
+  Random random(1);
+  ExpectOrder("int", [&] {
+    const auto bits = static_cast<std::int64_t>(random.Bits());
+    return random.OneIn(10) ? random.Pick<std::int64_t>({INT64_MIN, -1, 0, INT64_MAX})
+                            : bits >> random.Below(64);
+  });
+  ExpectOrder("time",
+              [&] { return At(random.Between(-62'135'596'800'000'000, 253'402'300'799'999'999)); });
+  ExpectOrder("text", [&] { return AwkwardText(random); });
+}
+
+TEST(KeyFormat, APrefixHoldsExactlyItsOwnKeys) {
+  const KeyFormat format = Format("{device}#{n:int}");
+  const RowRange range = Must(format.Prefix({{"device", "dev-4"}}));
+  EXPECT_EQ(range.start(), "dev-4#");
+  EXPECT_TRUE(range.Contains(Must(format.Build({{"device", "dev-4"}, {"n", -7}}))));
+  EXPECT_FALSE(range.Contains(Must(format.Build({{"device", "dev-42"}, {"n", 1}}))));
+  EXPECT_FALSE(range.Contains(Must(format.Build({{"device", "dev-4#x"}, {"n", 1}}))));
+  EXPECT_FALSE(Must(Format("{device}").Prefix({{"device", "dev-4"}})).Contains("dev-42"));
+
+  Random random(2);
+  const KeyFormat texts = Format("{a}#{b}");
+  for (int i = 0; i < 5000; ++i) {
+    const std::string sought = AwkwardText(random);
+    const KeyValues values = {{"a", AwkwardText(random)}, {"b", AwkwardText(random)}};
+    const std::string key = Must(texts.Build(values));
+    ASSERT_EQ(Must(texts.Prefix({{"a", sought}})).Contains(key),
+              std::get<std::string>(values.at("a")) == sought);
+    ASSERT_TRUE(Must(texts.Parse(key)) == values);
+  }
+}
+
+TEST(KeyFormat, ASaltIsStableAndEven) {
+  const KeyFormat format = Format("{salt(8,id)}#{id:int}");
+  std::string buckets;
+  for (int id = 0; id < 8000; ++id) buckets += Must(format.Build({{"id", id}})).front();
+  EXPECT_EQ(buckets.substr(0, 16), "SALT");
+  for (char bucket = '0'; bucket < '8'; ++bucket) {
+    EXPECT_NEAR(static_cast<double>(std::ranges::count(buckets, bucket)), 1000, 150);
+  }
+}
+
+TEST(KeyFormat, AnOpenSaltGivesARangeForEachBucket) {
+  const KeyFormat format = Format("{salt(4,id)}#{site}#{id:int}");
+  EXPECT_STATUS(format.Prefix({{"site", "x"}}), kInvalidArgument, "4 buckets");
+  const RowSet rows = Must(format.Prefixes({{"site", "x"}}));
+  ASSERT_EQ(rows.ranges().size(), 4);
+  EXPECT_EQ(rows.ranges()[3], RowRange::Prefix("3#x#"));
+  EXPECT_EQ(Must(format.Prefixes({{"site", "x"}, {"id", 1}})).ranges().size(), 1);
+}
+
+TEST(KeyFormat, NamesWhatIsWrong) {
+  const std::pair<std::string_view, std::string_view> templates[] = {
+      {"id", "no field"},
+      {"{id", "no partner"},
+      {"{}", "no name"},
+      {"{id:float}", "not a type"},
+      {"{a}{b}", "nothing marks the end"},
+      {"{a}#{a:int}", "two types"},
+      {"{salt(0,a)}#{a}", "buckets"},
+      {"{salt(8,b)}#{a}", "must also be a field"},
+      {"{t:month}{t:week}", "a week"}};
+  for (const auto& [text, cause] : templates)
+    EXPECT_STATUS(KeyFormat::Compile(text), kInvalidArgument, cause);
+
+  const KeyFormat format = Format("{a}#{n:int}");
+  EXPECT_STATUS(format.Build({{"a", "x"}}), kInvalidArgument, "has no value");
+  EXPECT_STATUS(format.Build({{"a", "x"}, {"n", "1"}}), kInvalidArgument, "takes an integer");
+  EXPECT_STATUS(format.Build({{"z", "x"}}), kInvalidArgument, "not in the template");
+  EXPECT_STATUS(format.Build({{"a", std::string(5000, 'x')}, {"n", 1}}), kInvalidArgument, "4096");
+  EXPECT_STATUS(format.Prefix({{"n", 1}}), kInvalidArgument, "without \"a\"");
+  EXPECT_STATUS(format.Parse("x#1"), kInvalidArgument, "not built from");
+  EXPECT_STATUS(Format("{t:time}").Build({{"t", Timestamp::max()}}), kInvalidArgument, "9999");
+}
+
+}  // namespace
+}  // namespace widetable::test

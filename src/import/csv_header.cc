@@ -12,6 +12,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/status.h"
@@ -164,6 +165,13 @@ void NoteSurprises(const Search& search, const FileOptions& options) {
   }
   if (header.spelling == FieldNames::kLower && !options.names) {
     options.on_note("the header's names were put in lower case, with _ for a space (--names)");
+  }
+  const auto spaced = std::ranges::find_if(
+      header.names, [](const std::string& name) { return absl::StrContains(name, ' '); });
+  if (header.spelling == FieldNames::kKeep && !options.names && spaced != header.names.end()) {
+    options.on_note(absl::StrFormat("the name %s is kept as it is; --names lower would make it %s",
+                                    Quoted(*spaced),
+                                    Quoted(SpellName(*spaced, FieldNames::kLower))));
   }
   if (header.dialect.trim && !options.trim) {
     options.on_note(

@@ -164,7 +164,9 @@ absl::StatusOr<std::size_t> FieldPicker::Locate(std::string_view wanted) const {
 absl::Status FieldPicker::SetKeyValue(std::string_view text, KeyValue& value) {
   if (text.empty()) return InvalidArgument("it is empty");
   if (auto* number = std::get_if<std::int64_t>(&value)) {
-    if (absl::SimpleAtoi({text.data(), text.size()}, number)) return absl::OkStatus();
+    // As data frames write the integers of a column with gaps. "1.000" might be a thousand.
+    const std::string_view digits = text.ends_with(".0") ? text.substr(0, text.size() - 2) : text;
+    if (absl::SimpleAtoi({digits.data(), digits.size()}, number)) return absl::OkStatus();
     return InvalidArgument("%s is not a 64-bit integer in plain digits, as :int in --key needs",
                            Quoted(text));
   }

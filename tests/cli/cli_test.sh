@@ -182,6 +182,9 @@ imports() {
   prints 2 count t --key '{id}#{n:int}' --where id=a
   refuses 2 'field of --key' count t --key '{id}' --where x=1
 
+  lines 'id,Air Time' a,1 | ok import t - --key '{id}' --dry-run
+  says '--names lower would make it "air_time"'
+
   ok createtable old f:maxage=1d
   lines 'Id:At:Some Value' 'a:02/01/2013:x' 'b:03/01/2013' >in.txt
   options=(--key '{id}' --time at --delimiter : --date-order dmy --time-zone +01:00 --ragged)

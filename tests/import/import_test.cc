@@ -86,6 +86,16 @@ TEST(Import, KeepsAFieldsBytes) {
             "1{f:v@0=[1.50,true]}");
 }
 
+TEST(Import, ReadsAnIntegerOnlyWhereItIsNotInDoubt) {
+  const ImportOptions options = {.key = Must(KeyFormat::Compile("{n:int}")),
+                                 .family = "f",
+                                 .time_field = "at",
+                                 .columns = {"n"}};
+  EXPECT_EQ(TableOf("n,at\n7.0,1970-01-01\n", options), "0000000000000000007{f:n@0=7.0}");
+  EXPECT_TRUE(
+      absl::StrContains(TableOf("n,at\n7.000,1970-01-01\n", options), "not a 64-bit integer"));
+}
+
 TEST(Import, NamesTheCauseAndTheRemedy) {
   const std::pair<std::string, std::string> cases[] = {
       {"", "no header"},

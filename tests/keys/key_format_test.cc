@@ -100,7 +100,7 @@ TEST(KeyFormat, ASaltIsStableAndEven) {
   const KeyFormat format = Format("{salt(8,id)}#{id:int}");
   std::string buckets;
   for (int id = 0; id < 8000; ++id) buckets += Must(format.Build({{"id", id}})).front();
-  EXPECT_EQ(buckets.substr(0, 16), "SALT");
+  EXPECT_EQ(buckets.substr(0, 16), "5241062507153602");
   for (char bucket = '0'; bucket < '8'; ++bucket) {
     EXPECT_NEAR(static_cast<double>(std::ranges::count(buckets, bucket)), 1000, 150);
   }

@@ -38,7 +38,10 @@ installed() {
     fail "the package names the place where it was built or installed"
   fi
   build_and_run "$work/found" -DCMAKE_PREFIX_PATH="$work/moved"
-  if [[ -e $work/moved/bin/widetable ]]; then "$work/moved/bin/widetable" --help; fi
+  if [[ -e $work/moved/bin/widetable ]]; then
+    "$work/moved/bin/widetable" --help
+    "$work/found/tools_consumer"
+  fi
 }
 
 fetched() {

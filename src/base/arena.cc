@@ -1,14 +1,21 @@
 #include "base/arena.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
+#include <atomic>
 #include <bit>
+#include <cstddef>
+#include <mutex>
+#include <utility>
+
+#include "base/huge_page.h"
 
 namespace widetable::internal {
 namespace {
 
-constexpr size_t kHugePageBytes = size_t{2} << 20;
+void Free(char* memory, size_t size) {
+  if (size == kHugePageBytes) return FreeHugePage(memory);
+  ::operator delete(memory);
+}
 
 }  // namespace
 
@@ -18,11 +25,7 @@ ChunkPool::ChunkPool(size_t arena_bytes, size_t arenas)
 
 void ChunkPool::FreeIdle() {
   const std::lock_guard lock(mutex_);
-  for (char* chunk : std::exchange(idle_, {})) ::operator delete(chunk, Alignment(chunk_bytes_));
-}
-
-std::align_val_t ChunkPool::Alignment(size_t size) const {
-  return std::align_val_t{size == kHugePageBytes ? kHugePageBytes : alignof(std::max_align_t)};
+  for (char* chunk : std::exchange(idle_, {})) Free(chunk, chunk_bytes_);
 }
 
 char* ChunkPool::Take(size_t size) {
@@ -35,11 +38,7 @@ char* ChunkPool::Take(size_t size) {
       return chunk;
     }
   }
-  void* memory = ::operator new(size, Alignment(size));
-#ifdef MADV_HUGEPAGE
-  if (size == kHugePageBytes) madvise(memory, size, MADV_HUGEPAGE);
-#endif
-  return static_cast<char*>(memory);
+  return static_cast<char*>(size == kHugePageBytes ? AllocateHugePage() : ::operator new(size));
 }
 
 void ChunkPool::Return(char* memory, size_t size) {
@@ -48,7 +47,7 @@ void ChunkPool::Return(char* memory, size_t size) {
     const std::lock_guard lock(mutex_);
     if (lent + idle_.size() * chunk_bytes_ <= kept_bytes_) return idle_.push_back(memory);
   }
-  ::operator delete(memory, Alignment(size));
+  Free(memory, size);
 }
 
 Arena::~Arena() {

@@ -34,8 +34,6 @@ class ChunkPool {
   void FreeIdle();
 
  private:
-  std::align_val_t Alignment(size_t size) const;
-
   const size_t chunk_bytes_;
   const size_t kept_bytes_;
   std::atomic<size_t> bytes_lent_ = 0;

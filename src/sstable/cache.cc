@@ -42,7 +42,7 @@ class Cache::Bucket {
 
  private:
   static constexpr uintptr_t kLocked = 1;
-  static constexpr size_t kPrefetchedLines = 4;
+  static constexpr size_t kPrefetchedLines = 5;
 
   std::atomic<uintptr_t>& slot_;
 };

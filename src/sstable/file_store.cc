@@ -25,7 +25,8 @@ FileStore::FileStore(Directory directory, DatabaseId database, FileShape shape, 
     : directory_(std::move(directory)),
       database_(database),
       shape_(shape),
-      cache_(cache_bytes, /*usual_charge=*/1024),
+      heap_(cache_bytes),
+      cache_(cache_bytes, /*usual_charge=*/2048),
       descriptors_(std::min(directory_.file_system->DescriptorLimit() / 4, kMaxOpenFiles), 1) {}
 
 absl::StatusOr<Cached<Descriptor>> FileStore::Open(FileId id, const std::string& path) {

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "base/directory.h"
 #include "base/file_system.h"
+#include "base/huge_page_heap.h"
 #include "base/ids.h"
 #include "sstable/cache.h"
 #include "sstable/compression.h"
@@ -33,6 +34,7 @@ class FileStore {
   const Directory& directory() const { return directory_; }
   DatabaseId database() const { return database_; }
   const FileShape& shape() const { return shape_; }
+  HugePageHeap& heap() { return heap_; }  // For pages.
   Cache& cache() { return cache_; }
   Decompressor& decompressor() { return decompressor_; }
 
@@ -50,6 +52,7 @@ class FileStore {
   const Directory directory_;
   const DatabaseId database_;
   const FileShape shape_;
+  HugePageHeap heap_;
   Cache cache_;
   Cache descriptors_;
   Decompressor decompressor_;

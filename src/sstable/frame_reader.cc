@@ -60,7 +60,7 @@ absl::StatusOr<Cached<Page>> FrameReader::ReadPage(Extent extent, Extent diction
   if (frame.codec == Codec::kZstdWithDictionary && !dictionary_) {
     WT_RETURN_IF_ERROR(FetchDictionary(dictionary));
   }
-  std::unique_ptr<Page> page = Page::Allocate(frame.count, frame.size);
+  std::unique_ptr<Page> page = Page::Allocate(frame.count, frame.size, &file_->store().heap());
   WT_RETURN_IF_ERROR(Unpack(frame, extent, page->bytes()));
   if (!page->Index()) {
     return file_->Damage(absl::StrFormat("the page at offset %d is malformed", extent.offset));

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/coding.h"
+#include "base/huge_page_heap.h"
 #include "model/entry.h"
 
 namespace widetable::internal {
@@ -26,14 +27,14 @@ uint32_t Head(std::string_view suffix) {
 
 }  // namespace
 
-std::unique_ptr<Page> Page::Allocate(uint32_t count, uint32_t size) {
-  void* memory = ::operator new(sizeof(Page) + size_t{count} * 2 * sizeof(uint32_t) + size);
+std::unique_ptr<Page> Page::Allocate(uint32_t count, uint32_t size, HugePageHeap* heap) {
+  void* memory =
+      HugePageHeap::Allocate(heap, sizeof(Page) + size_t{count} * 2 * sizeof(uint32_t) + size);
   return std::unique_ptr<Page>(::new (memory) Page(count, size));
 }
 
 size_t Page::charge() const {
-  constexpr size_t kAllocatorOverhead = 24;  // With the cache's slot.
-  return data() + size_ - reinterpret_cast<const char*>(this) + kAllocatorOverhead;
+  return data() + size_ - reinterpret_cast<const char*>(this) + HugePageHeap::kOverhead;
 }
 
 bool Page::Index() {

@@ -1,6 +1,7 @@
 #ifndef WIDETABLE_SSTABLE_PAGE_H_
 #define WIDETABLE_SSTABLE_PAGE_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -11,6 +12,8 @@
 #include <vector>
 
 #include "base/coding.h"
+#include "base/huge_page_heap.h"
+#include "base/threads.h"
 #include "sstable/cache.h"
 
 namespace widetable::internal {
@@ -25,13 +28,14 @@ class Page final : public Cache::Item {
   };
 
   // The caller then fills bytes(), and calls Index.
-  static std::unique_ptr<Page> Allocate(uint32_t count, uint32_t size);
+  static std::unique_ptr<Page> Allocate(uint32_t count, uint32_t size,
+                                        HugePageHeap* heap = nullptr);
   std::span<char> bytes() { return {reinterpret_cast<char*>(heads() + 2 * count_), size_}; }
   // False if the bytes are not `count` records in order.
   bool Index();
 
   // NOLINTNEXTLINE(misc-new-delete-overloads): Allocate is the other half.
-  static void operator delete(void* memory) { ::operator delete(memory); }
+  static void operator delete(void* memory) { HugePageHeap::Free(memory); }
 
   size_t count() const { return count_; }
   size_t charge() const;
@@ -50,6 +54,23 @@ class Page final : public Cache::Item {
   }
   bool KeyIs(size_t position, std::string_view key) const {
     return key.starts_with(prefix()) && key.substr(prefix_size_) == at(position).suffix;
+  }
+
+  // Starts to load what LowerBound and at() will look at first.
+  void PrefetchTables() const {
+    for (size_t i = 0; i < 2 * size_t{count_}; i += kCacheLineBytes / sizeof(uint32_t)) {
+      __builtin_prefetch(heads() + i);
+    }
+  }
+
+  void PrefetchRecord(size_t position) const {
+    constexpr size_t kMostBytes = 512;
+    const size_t start = heads()[count_ + position];
+    const size_t end = position + 1 < count_ ? heads()[count_ + position + 1] : size_;
+    for (size_t i = start; i < std::min(end, start + kMostBytes); i += kCacheLineBytes) {
+      __builtin_prefetch(data() + i);
+    }
+    __builtin_prefetch(data() + end - 1);
   }
 
   // The position of the first key that is not below `key`, or count().

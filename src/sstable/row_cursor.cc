@@ -33,6 +33,7 @@ Cached<Page> FindRow(const Section& section, const HashedKey& key, ReadContext& 
   Cached<Page> block = index.FetchBlock();
   if (!block) return {};
   const size_t position = block->LowerBound(key.bytes);
+  if (position < block->count()) block->PrefetchRecord(position);
   if (position == block->count() || !block->KeyIs(position, key.bytes)) {
     ++context.bloom_false_positives;
     return {};

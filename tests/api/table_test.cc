@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "gmock/gmock.h"
 #include "support/database_fixture.h"
 
 namespace widetable::test {

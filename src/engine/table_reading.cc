@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "base/hash.h"
 #include "base/ids.h"
@@ -44,15 +45,22 @@ const Tablet* LookUp(const TableReading& reading, const HashedKey& key, const Fa
   }
 
   const Tablet& tablet = *table.tablets[table.TabletOf(key.bytes)];
+  // The runs' Bloom filters are far apart in memory, so their loads are started together.
+  absl::InlinedVector<std::pair<const Slice*, Sequence>, 16> slices;
   for (const Run& run : tablet.runs) {
     const Slice* slice = run.Find(key.bytes);
     if (slice == nullptr) continue;
+    slices.emplace_back(slice, run.epoch);
+    if (tablet.runs.size() == 1) break;
+    for (const Section& section : slice->file->ResidentSections()) PrefetchRow(section, key);
+  }
+  for (const auto& [slice, epoch] : slices) {
     SortedFile::Sections sections = slice->file->Open(context);
     for (const Section& section : sections.get()) {
       if (!Needs(families, section)) continue;
       StoredRow stored;
       if (Cached<Page> block = FindRow(section, key, context, stored)) {
-        row.Add(stored, run.epoch);
+        row.Add(stored, epoch);
         row.Keep(std::move(block));
       }
     }

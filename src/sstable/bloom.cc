@@ -37,6 +37,13 @@ std::string BuildBloomFilter(std::span<const uint64_t> hashes) {
   return filter;
 }
 
+void PrefetchBloomFilter(std::string_view filter, uint64_t hash) {
+  if (filter.size() < kLineBytes) return;
+  const char* line = filter.data() + LineOffset(filter.size(), hash);
+  __builtin_prefetch(line);
+  __builtin_prefetch(line + kLineBytes - 1);
+}
+
 bool BloomFilterMayContain(std::string_view filter, uint64_t hash) {
   if (filter.size() < kLineBytes) return true;
   const char* line = filter.data() + LineOffset(filter.size(), hash);

@@ -14,6 +14,7 @@ namespace widetable::internal {
 // Takes each key's Hash.
 std::string BuildBloomFilter(std::span<const uint64_t> hashes);
 
+void PrefetchBloomFilter(std::string_view filter, uint64_t hash);
 bool BloomFilterMayContain(std::string_view filter, uint64_t hash);
 
 }  // namespace widetable::internal

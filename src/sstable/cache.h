@@ -100,6 +100,14 @@ class Cache {
     InsertItem(key, *item.item_, charge, worth);
   }
 
+  // Whether to insert an item that may well not be used again. Once the cache is full, only one in
+  // a few is: what is hot soon gets in all the same, and the rest evicts nothing.
+  bool Admits() {
+    constexpr size_t kOffersForEachAdmitted = 4;
+    if (usage() < capacity_ - capacity_ / 64) return true;
+    return offers_.fetch_add(1, std::memory_order_relaxed) % kOffersForEachAdmitted == 0;
+  }
+
   void Erase(Key key);
   void Clear();
 
@@ -134,6 +142,7 @@ class Cache {
   alignas(kCacheLineBytes) std::atomic<size_t> usage_ = 0;
   std::atomic<size_t> reserved_ = 0;
   std::atomic<size_t> hand_ = 0;
+  std::atomic<size_t> offers_ = 0;
 };
 
 template <class T>

@@ -35,7 +35,7 @@ Cached<Page> FrameReader::FetchPartition(const Section& section, size_t position
   const Cache::Key key{file_->id(), extent.offset};
   Cache& cache = file_->store().cache();
   if (Cached<Page> page = cache.Find<Page>(key)) return page;
-  Cached<Page> page = Load(extent, {}, context);
+  Cached<Page> page = Load(extent, {}, context.fill_cache, context);
   if (page && context.fill_cache &&
       (section.resident == nullptr || !section.resident->TryKeep(position, page))) {
     cache.Insert(key, page, page->charge(), Cache::Worth::kIndex);
@@ -49,18 +49,20 @@ Cached<Page> FrameReader::FetchBlock(Extent extent, const Section& section, Read
   ++context.stats.blocks_seen;
   if (Cached<Page> page = cache.Find<Page>(key)) return page;
   ++context.stats.blocks_read;
-  Cached<Page> page = Load(extent, section.info.dictionary, context);
-  if (page && context.fill_cache) cache.Insert(key, page, page->charge(), Cache::Worth::kRows);
+  const bool keep = context.fill_cache && cache.Admits();
+  Cached<Page> page = Load(extent, section.info.dictionary, keep, context);
+  if (page && keep) cache.Insert(key, page, page->charge(), Cache::Worth::kRows);
   return page;
 }
 
-absl::StatusOr<Cached<Page>> FrameReader::ReadPage(Extent extent, Extent dictionary) {
+absl::StatusOr<Cached<Page>> FrameReader::ReadPage(Extent extent, Extent dictionary, bool lasting) {
   WT_ASSIGN_OR_RETURN(const Frame frame, ReadFrame(extent));
   if (frame.count == 0) return file_->Damage("a page is empty");
   if (frame.codec == Codec::kZstdWithDictionary && !dictionary_) {
     WT_RETURN_IF_ERROR(FetchDictionary(dictionary));
   }
-  std::unique_ptr<Page> page = Page::Allocate(frame.count, frame.size, &file_->store().heap());
+  std::unique_ptr<Page> page =
+      Page::Allocate(frame.count, frame.size, lasting ? &file_->store().heap() : nullptr);
   WT_RETURN_IF_ERROR(Unpack(frame, extent, page->bytes()));
   if (!page->Index()) {
     return file_->Damage(absl::StrFormat("the page at offset %d is malformed", extent.offset));
@@ -74,8 +76,9 @@ absl::Status FrameReader::ReadBytes(Extent extent, std::string& bytes) {
   return Unpack(frame, extent, bytes);
 }
 
-Cached<Page> FrameReader::Load(Extent extent, Extent dictionary, ReadContext& context) {
-  absl::StatusOr<Cached<Page>> page = ReadPage(extent, dictionary);
+Cached<Page> FrameReader::Load(Extent extent, Extent dictionary, bool lasting,
+                               ReadContext& context) {
+  absl::StatusOr<Cached<Page>> page = ReadPage(extent, dictionary, lasting);
   if (page.ok()) return *std::move(page);
   context.Fail(page.status());
   return {};

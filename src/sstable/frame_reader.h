@@ -27,12 +27,13 @@ class FrameReader {
   Cached<Page> FetchPartition(const Section& section, size_t position, ReadContext& context);
   Cached<Page> FetchBlock(Extent extent, const Section& section, ReadContext& context);
 
-  // Always from the file. `dictionary` is that of the page's section.
-  absl::StatusOr<Cached<Page>> ReadPage(Extent extent, Extent dictionary);
+  // Always from the file. `dictionary` is that of the page's section. A page that is `lasting`
+  // is put where the cache's are.
+  absl::StatusOr<Cached<Page>> ReadPage(Extent extent, Extent dictionary, bool lasting = false);
   absl::Status ReadBytes(Extent extent, std::string& bytes);
 
  private:
-  Cached<Page> Load(Extent extent, Extent dictionary, ReadContext& context);
+  Cached<Page> Load(Extent extent, Extent dictionary, bool lasting, ReadContext& context);
   // The payload lasts until the next call.
   absl::StatusOr<Frame> ReadFrame(Extent extent);
   absl::Status Unpack(const Frame& frame, Extent extent, std::span<char> output) const;

@@ -13,12 +13,22 @@
 #include "model/entry.h"
 #include "model/fragment.h"
 #include "model/key_range.h"
+#include "sstable/bloom.h"
 #include "sstable/cache.h"
 #include "sstable/index_cursor.h"
 #include "sstable/page.h"
 #include "sstable/sorted_file.h"
 
 namespace widetable::internal {
+
+void PrefetchRow(const Section& section, const HashedKey& key) {
+  if (section.resident == nullptr) return;
+  const size_t position = section.root->LowerBound(key.bytes);
+  if (position == section.root->count()) return;
+  if (const Page* partition = section.resident->Find(position)) {
+    PrefetchBloomFilter(partition->extra(), key.hash);
+  }
+}
 
 Cached<Page> FindRow(const Section& section, const HashedKey& key, ReadContext& context,
                      StoredRow& row) {

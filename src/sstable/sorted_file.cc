@@ -149,7 +149,7 @@ absl::StatusOr<std::unique_ptr<FileContents>> SortedFile::ReadContents() const {
   auto contents = std::make_unique<FileContents>();
   contents->label = std::move(metadata.label);
   for (SectionInfo& info : metadata.sections) {
-    WT_ASSIGN_OR_RETURN(Cached<Page> root, reader.ReadPage(info.root, {}));
+    WT_ASSIGN_OR_RETURN(Cached<Page> root, reader.ReadPage(info.root, {}, /*lasting=*/true));
     contents->sections.push_back({this, std::move(info), std::move(root)});
   }
   return contents;

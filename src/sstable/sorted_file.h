@@ -110,6 +110,12 @@ class SortedFile final : public EntryFile {
   FileIdentity identity() const { return {store_->database(), summary_.id}; }
   FileStore& store() const { return *store_; }
 
+  // None, unless they are at hand.
+  std::span<const Section> ResidentSections() const {
+    const FileContents* contents = resident_.load(std::memory_order_acquire);
+    return contents != nullptr ? contents->sections : std::span<const Section>();
+  }
+
   // None, if it fails the context.
   Sections Open(ReadContext& context) const {
     Sections sections;

@@ -58,7 +58,7 @@ class PolicyParser {
 
   absl::StatusOr<GcRule> Parse() {
     WT_CLI_ASSIGN(GcRule rule, Combination(0));
-    if (next_ < words_.size()) return Expected("\"and\" or \"or\"");
+    if (next_ < words_.size()) return Expected(R"("and" or "or")");
     return rule;
   }
 
@@ -72,7 +72,7 @@ class PolicyParser {
       WT_CLI_ASSIGN(rules.emplace_back(), Term(depth));
     }
     if (Peek() == "and" || Peek() == "or")
-      return BadUsage("put parentheses where \"and\" meets \"or\"");
+      return BadUsage(R"(put parentheses where "and" meets "or")");
     if (rules.size() == 1) return rules.front();
     return is_union ? GcRule::Union(std::move(rules)) : GcRule::Intersection(std::move(rules));
   }

@@ -77,10 +77,7 @@ void AddCommand(CLI::App& app, const std::string& group, Command& command, Synta
 
 absl::Status AcceptArguments(const CLI::App& parser, const Syntax& syntax) {
   for (const Parameter& parameter : syntax.parameters()) {
-    const std::vector<std::string>& values = parser.get_option(parameter.name)->results();
-    if (values.size() > 1 && parameter.arity == Arity::kOptional)
-      return BadUsage("%s is given twice", parameter.name);
-    for (const std::string& value : values) {
+    for (const std::string& value : parser.get_option(parameter.name)->results()) {
       if (const absl::Status status = parameter.accept(value); !status.ok()) {
         return BadUsage("%s: %s", parameter.name, status.message());
       }

@@ -102,7 +102,7 @@ absl::StatusOr<std::string_view> ReadBytes(JsonValue& object, std::string_view n
     member.text = std::move(bytes);
     return member.text;
   }
-  return InvalidArgument("a string named \"%s\" or \"%s_base64\" is missing", name, name);
+  return InvalidArgument(R"(a string named "%s" or "%s_base64" is missing)", name, name);
 }
 
 absl::StatusOr<RecordCell> ReadCell(JsonValue& object) {

@@ -73,13 +73,14 @@ class Syntax {
   template <class T, class Parse>
   void Option(std::string name, std::string placeholder, std::string help, T& target, Parse parse) {
     parameters_.push_back({std::move(name), std::move(placeholder), std::move(help),
-                           Arity::kOptional, Assign(target, parse)});
+                           Arity::kOptional, Assign(target, std::move(parse))});
   }
 
   template <class T, class Parse>
   void Argument(std::string name, std::string help, T& target, Parse parse,
                 Arity arity = Arity::kOne) {
-    parameters_.push_back({std::move(name), "", std::move(help), arity, Assign(target, parse)});
+    parameters_.push_back(
+        {std::move(name), "", std::move(help), arity, Assign(target, std::move(parse))});
   }
 
   // An option that may be given many times, or the last positional argument. Its `parse` returns a
@@ -88,7 +89,7 @@ class Syntax {
   void List(std::string name, std::string placeholder, std::string help, std::vector<T>& target,
             Parse parse, Arity arity = Arity::kAny) {
     parameters_.push_back({std::move(name), std::move(placeholder), std::move(help), arity,
-                           [&target, parse](std::string_view text) {
+                           [&target, parse = std::move(parse)](std::string_view text) {
                              const absl::StatusOr<std::vector<T>> values = parse(text);
                              if (values.ok())
                                target.insert(target.end(), values->begin(), values->end());
@@ -101,7 +102,7 @@ class Syntax {
  private:
   template <class T, class Parse>
   static std::function<absl::Status(std::string_view)> Assign(T& target, Parse parse) {
-    return [&target, parse](std::string_view text) {
+    return [&target, parse = std::move(parse)](std::string_view text) {
       const auto value = parse(text);
       if (value.ok()) target = *value;
       return value.status();

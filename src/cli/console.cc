@@ -75,7 +75,10 @@ std::string SizeText(std::uint64_t bytes) {
   if (bytes < 1024) return Counted(bytes, "byte");
   std::string_view units = "KMGTPE";
   double size = static_cast<double>(bytes) / 1024;
-  for (; size >= 1024; size /= 1024) units.remove_prefix(1);
+  while (size >= 1024) {
+    size /= 1024;
+    units.remove_prefix(1);
+  }
   return absl::StrFormat("%.1f %ciB", size, units.front());
 }
 

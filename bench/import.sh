@@ -32,7 +32,7 @@ timed() {
 
 # Both leave their data synced. SQLite has no journal and a cache as large as widetable's budget.
 load_sqlite3() {
-  timed sqlite3 sqlite3 "$work/data/db" 'PRAGMA journal_mode = OFF' 'PRAGMA cache_size = -65536' \
+  timed sqlite3 sqlite3 "$work/data/db" 'PRAGMA journal_mode = OFF' 'PRAGMA cache_size = -262144' \
     'CREATE TABLE flights(time TEXT, carrier TEXT, flight INTEGER, tailnum, origin, dest, dep_delay,
        arr_delay, air_time, distance, PRIMARY KEY(carrier, time DESC, flight)) WITHOUT ROWID' \
     ".import --csv --skip 1 '$work/flights.csv' flights"

@@ -113,7 +113,8 @@ class Importer {
   // Whether a table with this schema has a place for the file's cells. Run begins with this check.
   absl::Status Check(const TableSchema& schema) const;
 
-  // Writes the rest of the file to `table`, in order, without WriteOptions::sync.
+  // Writes the rest of the file to `table`, in order, without WriteOptions::sync. It writes on a
+  // second thread, but reads the file and calls the options' functions on this one.
   [[nodiscard]] ImportReport Run(const Table& table) &&;
 
   // What Run would report for a table with this schema.

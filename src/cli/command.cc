@@ -1,6 +1,5 @@
 #include "cli/command.h"
 
-#include <cstddef>
 #include <filesystem>
 #include <string_view>
 
@@ -21,10 +20,7 @@ absl::StatusOr<std::filesystem::path> Target::Directory() const {
 absl::StatusOr<Database> Target::Open(Mode mode) {
   if (database_) return *database_;
   WT_CLI_ASSIGN(const std::filesystem::path directory, Directory());
-  // The program ends soon, and a larger budget would only hold more unflushed rows.
-  constexpr std::size_t kMemoryBudget = std::size_t{64} << 20;
-  WT_CLI_ASSIGN(database_, Database::Open(directory, {.memory_budget = kMemoryBudget,
-                                                      .create_if_missing = mode == Mode::kCreate,
+  WT_CLI_ASSIGN(database_, Database::Open(directory, {.create_if_missing = mode == Mode::kCreate,
                                                       .read_only = mode == Mode::kRead}));
   return *database_;
 }

@@ -31,7 +31,7 @@ namespace {
 
 using std::chrono::microseconds;
 
-constexpr std::size_t kBatchEntries = 1024;
+constexpr std::size_t kBatchEntries = 2048;
 constexpr std::size_t kBatchBytes = std::size_t{1} << 20;
 // A record with more than this takes several mutations, each within the limits. A cell may take
 // two operations.
@@ -107,13 +107,13 @@ absl::Status RecordWriter::Write(const Record& record, std::uint64_t line) {
   StartEntry(record.key);
   std::size_t entry_bytes = 0;
   for (std::size_t i = 0; i < record.cells.size(); ++i) {
-    if (progress_.back().cells == kEntryCells || entry_bytes > kEntryBytes) {
+    if (filling_.progress.back().cells == kEntryCells || entry_bytes > kEntryBytes) {
       StartEntry(record.key);
       entry_bytes = 0;
     }
     const RecordCell& cell = record.cells[i];
     const auto& [family, destination] = *cell_destinations_[i];
-    Mutation& mutation = batch_[progress_.size() - 1].mutation;
+    Mutation& mutation = filling_.entries[filling_.progress.size() - 1].mutation;
     if (destination.aggregate) {
       // The delete makes a second import replace the cell, as in any other family.
       TimeRange version = {.start = cell.timestamp};
@@ -125,33 +125,54 @@ absl::Status RecordWriter::Write(const Record& record, std::uint64_t line) {
     }
     const std::size_t bytes = 2 * (family.size() + cell.qualifier.size()) + cell.value.size();
     entry_bytes += bytes;
-    batch_bytes_ += bytes;
-    ++progress_.back().cells;
-    if (cell.timestamp && *cell.timestamp < destination.horizon) ++progress_.back().cells_expired;
+    filling_.bytes += bytes;
+    ++filling_.progress.back().cells;
+    if (cell.timestamp && *cell.timestamp < destination.horizon)
+      ++filling_.progress.back().cells_expired;
   }
-  progress_.back().line = line;
-  return progress_.size() >= kBatchEntries || batch_bytes_ >= kBatchBytes ? Flush()
-                                                                          : absl::OkStatus();
+  filling_.progress.back().line = line;
+  return filling_.progress.size() >= kBatchEntries || filling_.bytes >= kBatchBytes
+             ? Send()
+             : absl::OkStatus();
 }
 
 absl::Status RecordWriter::Flush() {
-  const std::span<const RowMutation> entries(batch_.data(), progress_.size());
-  const std::vector<absl::Status> results = table_ && !entries.empty()
-                                                ? table_->BulkApply(entries)
-                                                : std::vector<absl::Status>(entries.size());
+  WT_RETURN_IF_ERROR(Send());
+  return Collect();
+}
+
+absl::Status RecordWriter::Send() {
+  if (absl::Status status = Collect(); !status.ok()) {
+    filling_ = {};
+    return status;
+  }
+  if (filling_.progress.empty()) return absl::OkStatus();
+  std::swap(filling_, sent_);
+  // If no thread can be started, the batch is written when it is collected.
+  results_ = std::async(std::launch::async | std::launch::deferred, [this] {
+    const std::span<const RowMutation> entries(sent_.entries.data(), sent_.progress.size());
+    return table_ ? table_->BulkApply(entries) : std::vector<absl::Status>(entries.size());
+  });
+  return absl::OkStatus();
+}
+
+absl::Status RecordWriter::Collect() {
+  if (!results_.valid()) return absl::OkStatus();
+  const std::vector<absl::Status> results = results_.get();
   absl::Status status;
   for (std::size_t i = 0; i < results.size(); ++i) {
     status.Update(results[i]);
     if (!results[i].ok()) continue;
-    report_.cells += progress_[i].cells;
-    report_.cells_expired += progress_[i].cells_expired;
-    if (!progress_[i].line) continue;
+    const Progress& progress = sent_.progress[i];
+    report_.cells += progress.cells;
+    report_.cells_expired += progress.cells_expired;
+    if (!progress.line) continue;
     ++report_.lines_imported;
-    if (status.ok()) report_.last_line = *progress_[i].line;
+    if (status.ok()) report_.last_line = *progress.line;
   }
-  progress_.clear();
+  sent_.progress.clear();
   // Or each entry would in time keep the memory of the largest line.
-  if (std::exchange(batch_bytes_, 0) >= kBatchBytes) batch_.clear();
+  if (std::exchange(sent_.bytes, 0) >= kBatchBytes) sent_.entries.clear();
   return status;
 }
 
@@ -210,11 +231,11 @@ absl::Status RecordWriter::Create(Destinations::iterator destination) {
 }
 
 void RecordWriter::StartEntry(std::string_view key) {
-  if (batch_.size() == progress_.size()) batch_.emplace_back();
-  RowMutation& entry = batch_[progress_.size()];
+  if (filling_.entries.size() == filling_.progress.size()) filling_.entries.emplace_back();
+  RowMutation& entry = filling_.entries[filling_.progress.size()];
   entry.key = key;
   entry.mutation.Clear();
-  progress_.emplace_back();
+  filling_.progress.emplace_back();
 }
 
 }  // namespace widetable::internal

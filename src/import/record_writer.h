@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <future>
 #include <map>
 #include <optional>
 #include <string>
@@ -22,7 +23,8 @@
 namespace widetable::internal {
 
 // Checks records against a schema, and writes the good ones in batches. Since a record is checked
-// before it joins a batch, an import can stop exactly at a bad line.
+// before it joins a batch, an import can stop exactly at a bad line. One batch is written, on
+// another thread, while the next is filled.
 class RecordWriter {
  public:
   // Without a `table` it writes nothing, and counts the same. `options` and `report` must outlive
@@ -39,6 +41,7 @@ class RecordWriter {
   // For a record that has just passed the check, and has cells.
   absl::Status Write(const Record& record, std::uint64_t line);
 
+  // Returns once every record is written. After a failure, nothing more is.
   absl::Status Flush();
 
  private:
@@ -58,10 +61,21 @@ class RecordWriter {
     std::uint64_t cells_expired = 0;
   };
 
+  struct Batch {
+    // Only the first `progress.size()` are in use: the rest keep their memory.
+    std::vector<RowMutation> entries;
+    std::vector<Progress> progress;
+    std::size_t bytes = 0;
+  };
+
   absl::StatusOr<Destinations::iterator> Resolve(std::string_view family);
   absl::Status CheckCell(const RecordCell& cell, Destinations::const_iterator destination) const;
   absl::Status Create(Destinations::iterator destination);
   void StartEntry(std::string_view key);
+  // Starts to write `filling_`, once the batch before has been written.
+  absl::Status Send();
+  // Waits for `sent_`, and adds it to the report.
+  absl::Status Collect();
 
   std::optional<Table> table_;
   const ImportOptions& options_;
@@ -72,10 +86,10 @@ class RecordWriter {
   // For each cell of the record that was checked last.
   std::vector<Destinations::iterator> cell_destinations_;
 
-  // Only the first `progress_.size()` entries are in use: the rest keep their memory.
-  std::vector<RowMutation> batch_;
-  std::vector<Progress> progress_;
-  std::size_t batch_bytes_ = 0;
+  Batch filling_;
+  Batch sent_;
+  // The outcome of `sent_`. It comes last, so that its destructor waits while the rest still exist.
+  std::future<std::vector<absl::Status>> results_;
 };
 
 }  // namespace widetable::internal

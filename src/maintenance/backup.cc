@@ -42,7 +42,8 @@ absl::StatusOr<BackupReport> CopyDatabase(const std::filesystem::path& directory
   WT_ASSIGN_OR_RETURN(StoredDatabase source, LockSource(directory, environment));
   WT_RETURN_IF_ERROR(LoadManifest(source));
   WT_RETURN_IF_ERROR(Replay(source));
-  WT_RETURN_IF_ERROR(CheckNoLogIsAstray(source));
+  WT_RETURN_IF_ERROR(CheckManifestIsCurrent(source));
+  WT_RETURN_IF_ERROR(CheckReadersLock(source.directory));
 
   Destination destination(target, source, source.manifest.next_file);
   WT_RETURN_IF_ERROR(destination.Begin());

@@ -67,7 +67,7 @@ class Salvager {
   absl::StatusOr<SalvageReport> Salvage() && {
     absl::Status status = LoadManifest(source_);
     if (!IsUnreadable(status)) WT_RETURN_IF_ERROR(status);
-    if (status.ok()) status = CheckNoLogIsAstray(source_);
+    if (status.ok()) status = CheckManifestIsCurrent(source_);
     WT_RETURN_IF_ERROR(status.ok() ? FollowManifest() : DoWithoutManifest(status));
 
     WT_ASSIGN_OR_RETURN(View view, destination_->FlushSource());
@@ -87,6 +87,7 @@ class Salvager {
   absl::Status FollowManifest() {
     absl::Status status = Replay(source_);
     if (status.ok()) status = CheckTableNames(source_);
+    if (status.ok()) status = CheckReadersLock(source_.directory);
     if (!status.ok()) {
       WT_RETURN_IF_ERROR(DoubtEverything(status));
       WT_RETURN_IF_ERROR(ReplayRemains(source_));

@@ -45,7 +45,7 @@ absl::StatusOr<StoredDatabase> LockSource(const std::filesystem::path& directory
   return source;
 }
 
-absl::Status CheckNoLogIsAstray(const StoredDatabase& source) {
+absl::Status CheckManifestIsCurrent(const StoredDatabase& source) {
   const Directory& directory = source.directory;
   WT_ASSIGN_OR_RETURN(const std::vector<std::string> names,
                       directory.file_system->List(directory.path));
@@ -53,13 +53,16 @@ absl::Status CheckNoLogIsAstray(const StoredDatabase& source) {
     const std::optional<FileName> name = FileName::Parse(text);
     if (name && name->kind == FileKind::kLog && name->id >= source.manifest.next_file) {
       WT_RETURN_IF_ERROR(CheckUnlistedLog(source, *name));
-    } else if (text == kReadersName) {
-      // It may have changed places with a log, which would then pass for an empty one.
-      WT_ASSIGN_OR_RETURN(const uint64_t size, SizeOfFile(directory, text));
-      if (size > 0) return Damaged(directory.PathOf(text), "it is not empty");
     }
   }
   return absl::OkStatus();
+}
+
+absl::Status CheckReadersLock(const Directory& directory) {
+  const absl::StatusOr<uint64_t> size = SizeOfFile(directory, kReadersName);
+  if (absl::IsNotFound(size.status())) return absl::OkStatus();
+  if (!size.ok() || *size == 0) return size.status();
+  return Damaged(directory.PathOf(kReadersName), "it is not empty");
 }
 
 absl::Status CheckTableNames(const StoredDatabase& source) {

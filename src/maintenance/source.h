@@ -19,8 +19,12 @@ namespace widetable::internal {
 absl::StatusOr<StoredDatabase> LockSource(const std::filesystem::path& directory,
                                           const Environment& environment);
 
-// DataLoss if the directory shows that the loaded manifest does not lead to every commit.
-absl::Status CheckNoLogIsAstray(const StoredDatabase& source);
+// DataLoss if the directory has a log that is newer than the loaded manifest.
+absl::Status CheckManifestIsCurrent(const StoredDatabase& source);
+
+// DataLoss if the readers' lock is not empty: it may have changed places with a log, which would
+// then pass for an empty one.
+absl::Status CheckReadersLock(const Directory& directory);
 
 // DataLoss if two of the replayed tables have one name.
 absl::Status CheckTableNames(const StoredDatabase& source);

@@ -57,7 +57,8 @@ class Verifier {
     WT_RETURN_IF_ERROR(Note(LoadManifest(source_)));
     if (!report_.problems.empty()) return std::move(report_);
     WT_RETURN_IF_ERROR(Note(Replay(source_)));
-    WT_RETURN_IF_ERROR(Note(CheckNoLogIsAstray(source_)));
+    WT_RETURN_IF_ERROR(Note(CheckManifestIsCurrent(source_)));
+    WT_RETURN_IF_ERROR(Note(CheckReadersLock(source_.directory)));
     report_.tables = source_.view.tables.size();
     WT_RETURN_IF_ERROR(Count(kManifestName));
     for (const FileId log : source_.view.logs) {

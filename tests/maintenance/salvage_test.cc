@@ -252,6 +252,14 @@ TEST_F(SalvageOfRowsTest, RebuildsTheTablesWithoutAManifest) {
   }
 }
 
+TEST(SalvageTest, StrayBytesInTheReadersLockCastDoubtButCostNothing) {
+  const SimulatedMachine machine = MakeSmallDatabase();
+  const auto [report, tables] = Salvage(With(machine, "widetable.readers", "stray"));
+  EXPECT_EQ(FirstDifference(TablesIn(machine, kDirectory), tables), "");
+  ASSERT_EQ(report.damage.size(), 2);
+  EXPECT_STATUS(report.damage[1].cause, kDataLoss, "widetable.readers");
+}
+
 TEST(SalvageTest, NeedsADatabase) {
   const SimulatedMachine machine;
   EXPECT_STATUS(internal::Salvage(kDirectory, kCopy, machine.environment()), kNotFound);

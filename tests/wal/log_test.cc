@@ -44,13 +44,13 @@ std::string PayloadOf(uint64_t commit) {
 // Checks each commit that is replayed, and returns their number.
 absl::StatusOr<uint64_t> CountCommits(const Directory& directory, Sequence durable = {}) {
   uint64_t count = 0;
-  const absl::Status status = ReplayLogs(directory, kDatabase, kLogs, Sequence{0}, durable,
-                                         [&](FileId, Moment commit, std::string_view payload) {
-                                           EXPECT_EQ(Number(commit.sequence), ++count);
-                                           EXPECT_EQ(commit.time, At(count * 10));
-                                           EXPECT_EQ(payload, PayloadOf(count));
-                                           return true;
-                                         });
+  absl::Status status = ReplayLogs(directory, kDatabase, kLogs, Sequence{0}, durable,
+                                   [&](FileId, Moment commit, std::string_view payload) {
+                                     EXPECT_EQ(Number(commit.sequence), ++count);
+                                     EXPECT_EQ(commit.time, At(count * 10));
+                                     EXPECT_EQ(payload, PayloadOf(count));
+                                     return true;
+                                   });
   if (!status.ok()) return status;
   return count;
 }

@@ -127,7 +127,7 @@ class ByteReader {
   std::string_view Bytes(uint64_t size) {
     if (size > static_cast<size_t>(end_ - next_)) [[unlikely]] {
       Fail();
-      return {end_, 0};
+      return rest();
     }
     const std::string_view bytes(next_, size);
     next_ += size;

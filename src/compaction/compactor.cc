@@ -60,6 +60,7 @@ bool Compactor::Poll() {
   std::unique_lock lock(core_.tablets_mutex);
   std::optional<Job> job = Choose(Patience::kSkipFailing);
   const bool found = job.has_value();
+  if (!found && unsaved_jobs_ == 0) return false;
   const absl::Status status = found ? Run(*std::exchange(job, std::nullopt), lock) : Save(lock);
   lock.unlock();
   if (!status.ok() && !stopped_) core_.monitor.ReportFailure("a compaction", status);
@@ -164,7 +165,7 @@ std::optional<Job> Compactor::Reserve(TableId table, std::string_view key, const
 }
 
 absl::Status Compactor::Save(std::unique_lock<std::mutex>& lock) {
-  if (std::exchange(unsaved_jobs_, 0) == 0) return absl::OkStatus();
+  unsaved_jobs_ = 0;
   lock.unlock();
   absl::Status status = core_.ledger.Save();
   core_.reaper->Sweep();
@@ -173,20 +174,21 @@ absl::Status Compactor::Save(std::unique_lock<std::mutex>& lock) {
 }
 
 absl::Status Compactor::Run(Job job, std::unique_lock<std::mutex>& lock) {
-  // The manifest is as large as the database, so with many tablets several jobs share a save.
-  constexpr size_t kTabletsForEachUnsavedJob = 64;
-  const bool save = ++unsaved_jobs_ > core_.ledger.Current()->tablets / kTabletsForEachUnsavedJob;
-  if (save) unsaved_jobs_ = 0;
   lock.unlock();
   const std::shared_ptr<TabletActivity> activity = job.tablet->activity;
   const Sequence newest_input = job.tablet->runs[job.plan.first].order;
   const bool merges_all = job.plan.count == job.tablet->runs.size();
   absl::Status status = RunJob(core_, job, stopped_);
   job.tablet.reset();  // So that the inputs can be deleted.
-  if (status.ok() && save) status = core_.ledger.Save();
   core_.reaper->Sweep();
 
   lock.lock();
+  // The manifest is as large as the database, so with many tablets several jobs share a save.
+  constexpr size_t kTabletsForEachUnsavedJob = 64;
+  if (status.ok() &&
+      ++unsaved_jobs_ > core_.ledger.Current()->tablets / kTabletsForEachUnsavedJob) {
+    status = Save(lock);
+  }
   activity->reserved = false;
   activity->trims.clear();
   if (absl::IsDataLoss(status)) activity->damaged = newest_input;

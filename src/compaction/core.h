@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/directory.h"
+#include "base/executor.h"
 #include "base/file_reaper.h"
 #include "base/threads.h"
 #include "compaction/monitor.h"
@@ -27,9 +28,10 @@ struct Reading {
 // The parts of an open database that reads, writes and background jobs all use.
 struct Core {
   // `stored` is the manifest on disk; `view` is that with the logs' commits, through `last`.
-  Core(const Options& options, std::shared_ptr<FileStore> files,
+  Core(const Options& options, std::shared_ptr<Executor> workers, std::shared_ptr<FileStore> files,
        std::shared_ptr<FileReaper> file_reaper, const Manifest& stored, View view, Moment last)
-      : store(std::move(files)),
+      : executor(std::move(workers)),
+        store(std::move(files)),
         reaper(std::move(file_reaper)),
         monitor(options.on_event),
         timeline(options.clock, last),
@@ -53,6 +55,7 @@ struct Core {
 
   FileClaim NewFile(FileKind kind) { return reaper->Claim({kind, ledger.NewFileId()}); }
 
+  const std::shared_ptr<Executor> executor;
   const std::shared_ptr<FileStore> store;
   const std::shared_ptr<FileReaper> reaper;
   Monitor monitor;

@@ -59,6 +59,8 @@ absl::StatusOr<std::shared_ptr<const Tablet>> ApplyTo(std::shared_ptr<const Tabl
   const auto overlaps = [&](const KeyRange& drop) { return drop.Overlaps(range); };
   if (added.slices.empty() && std::ranges::none_of(flush.drops, overlaps)) return before;
 
+  // The rows that go may be the damaged ones.
+  if (std::ranges::any_of(flush.drops, overlaps)) before->activity->damaged = {};
   Tablet after = *before;
   for (Run& run : after.runs) {
     for (const KeyRange& drop : flush.drops) WT_RETURN_IF_ERROR(run.Trim(drop));

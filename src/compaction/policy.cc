@@ -22,8 +22,6 @@ namespace {
 constexpr size_t kMinMerged = 4;
 // With more than this, some are merged however unlike their sizes are.
 constexpr size_t kMaxRuns = 10;
-// Less read debt than this does not pay for a compaction's files and syncs.
-constexpr uint64_t kMinReadDebt = 256 << 10;
 // Garbage of any amount goes once the oldest run is this old.
 constexpr Duration kMaxGarbageAge = std::chrono::hours(24);
 

@@ -47,7 +47,8 @@ FoldRules RunWriter::ChooseRules(const MergeScope& scope) {
   return {.retired = applied,
           .rules = current ? table_.rules.get() : pending->rules.get(),
           .time = {now, std::min(now, scope.next_oldest_write)},
-          .tombstones = scope.includes_oldest ? Tombstones::kDrop : Tombstones::kKeep};
+          .tombstones = scope.includes_oldest ? Tombstones::kDrop : Tombstones::kKeep,
+          .outdated = !current};
 }
 
 absl::StatusOr<Run> RunWriter::Write(uint64_t file_bytes, const std::atomic<bool>& stop) {

@@ -31,12 +31,11 @@
 
 namespace widetable::internal {
 
-Committer::Committer(Core& core, MemtableMaker memtables, Executor& executor, Compactor& compactor)
+Committer::Committer(Core& core, MemtableMaker memtables, Compactor& compactor)
     : core_(core),
-      executor_(executor),
       compactor_(compactor),
       memtable_capacity_(memtables.capacity()),
-      journal_(core, std::move(memtables), executor) {}
+      journal_(core, std::move(memtables)) {}
 
 absl::Status Committer::Commit(const TableName& table, const WriteOptions& options,
                                absl::FunctionRef<absl::Status(Batch&)> build) {
@@ -102,7 +101,7 @@ absl::Status Committer::ChangeCatalog(
     view.PruneRetired(change.table);
   });
   core_.timeline.Publish(commit.sequence);
-  executor_.Wake();
+  core_.executor->Wake();
   return absl::OkStatus();
 }
 
@@ -117,7 +116,6 @@ absl::Status Committer::Flush() {
 
 absl::StatusOr<bool> Committer::FlushIfDue() {
   constexpr Duration kLongestInMemory = std::chrono::minutes(10);
-  constexpr uint64_t kMinReadDebt = 256 << 10;
   const bool broken = journal_.broken();
   if (!broken && journal_.behind()) {
     WT_RETURN_IF_ERROR(journal_.FlushSealed());
@@ -154,7 +152,7 @@ absl::Status Committer::Await(Log& log, Sequence sequence, bool sync, bool logge
 
 void Committer::HoldBack(Duration pause, bool compact) {
   const auto start = std::chrono::steady_clock::now();
-  if (!compact || compactor_.busy() || !compactor_.Poll()) executor_.Pause(pause);
+  if (!compact || compactor_.busy() || !compactor_.Poll()) core_.executor->Pause(pause);
   core_.monitor.throttled_micros +=
       std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - start).count();
 }

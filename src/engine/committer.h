@@ -45,7 +45,7 @@ struct CatalogChange {
 // for many commits at once, and only then is a commit published. Thread-safe.
 class Committer {
  public:
-  Committer(Core& core, MemtableMaker memtables, Executor& executor, Compactor& compactor);
+  Committer(Core& core, MemtableMaker memtables, Compactor& compactor);
 
   // Calls `build` under the lock. If it fails, it must not have changed anything. Whether or not it
   // did, this returns only once all that it could have read is published.
@@ -69,7 +69,6 @@ class Committer {
   void HoldBack(Duration pause, bool compact);
 
   Core& core_;
-  Executor& executor_;
   Compactor& compactor_;
   const size_t memtable_capacity_;
 

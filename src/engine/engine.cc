@@ -72,12 +72,11 @@ absl::StatusOr<std::shared_ptr<Engine>> Engine::Open(const std::filesystem::path
 
 Engine::Engine(StoredDatabase stored, const Options& options, std::shared_ptr<Executor> executor)
     : read_only_(options.read_only),
-      executor_(std::move(executor)),
       memtables_(stored.memtables),
-      core_(options, stored.store, stored.reaper, stored.manifest, std::move(stored.view),
-            stored.last),
+      core_(options, std::move(executor), stored.store, stored.reaper, stored.manifest,
+            std::move(stored.view), stored.last),
       compactor_(core_),
-      committer_(core_, memtables_, *executor_, compactor_),
+      committer_(core_, memtables_, compactor_),
       lock_(std::move(stored.lock)) {
   if (read_only_) core_.reaper->Stop();
 }
@@ -95,14 +94,15 @@ void Engine::StartWriting(bool recovering) {
       core_.monitor.ReportFailure("saving the recovered writes", status);
     }
   }
-  executor_->Start({[this] {
-                      if (!maintenance_retry_.Due()) return false;
-                      const absl::StatusOr<bool> worked = Maintain();
-                      maintenance_retry_.Record(worked.ok());
-                      if (!worked.ok()) core_.monitor.ReportFailure("a flush", worked.status());
-                      return worked.value_or(false);
-                    },
-                    [this] { return compactor_.Poll(); }});
+  core_.executor->Start({[this] {
+                           if (!maintenance_retry_.Due()) return false;
+                           const absl::StatusOr<bool> worked = Maintain();
+                           maintenance_retry_.Record(worked.ok());
+                           if (!worked.ok())
+                             core_.monitor.ReportFailure("a flush", worked.status());
+                           return worked.value_or(false);
+                         },
+                         [this] { return compactor_.Poll(); }});
 }
 
 absl::StatusOr<bool> Engine::Maintain() {
@@ -123,7 +123,7 @@ absl::Status Engine::CompactTable(TableId table) {
   WT_ASSIGN_OR_RETURN(Committer* const writer, committer());
   WT_RETURN_IF_ERROR(writer->Flush());
   absl::Status status = compactor_.CompactTable(table);
-  executor_->Wake();
+  core_.executor->Wake();
   return status;
 }
 
@@ -165,7 +165,7 @@ absl::Status Engine::Close() {
   absl::Status status;
   if (!read_only_) {
     compactor_.Stop();
-    executor_->Stop();
+    core_.executor->Stop();
     status = committer_.Close();
     if (status.ok()) status = core_.ledger.SaveWithTimeFloor();
     core_.reaper->Sweep();

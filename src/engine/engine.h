@@ -51,7 +51,6 @@ class Engine {
   absl::StatusOr<bool> Maintain();
 
   const bool read_only_;
-  const std::shared_ptr<Executor> executor_;
   const MemtableMaker memtables_;
   Core core_;
   Compactor compactor_;

@@ -51,8 +51,8 @@ class Journal::Turn {
   Journal& journal_;
 };
 
-Journal::Journal(Core& core, MemtableMaker memtables, Executor& executor)
-    : core_(core), memtables_(std::move(memtables)), executor_(executor) {
+Journal::Journal(Core& core, MemtableMaker memtables)
+    : core_(core), memtables_(std::move(memtables)) {
   const std::shared_ptr<const View> view = core_.ledger.Current();
   for (const FileId log : view->logs) claims_[log] = core_.reaper->Claim({FileKind::kLog, log});
   if (view->recovering) failure_ = absl::UnavailableError("the database is being recovered");
@@ -89,7 +89,7 @@ absl::Status Journal::Seal() {
     spares_.pop_front();
     sealed_ = core_.timeline.last();
   }
-  executor_.Wake();
+  core_.executor->Wake();
   return absl::OkStatus();
 }
 
@@ -124,7 +124,7 @@ absl::Status Journal::Settle() {
     core_.timeline.Publish(core_.timeline.last());
     status = Save();
   }
-  executor_.Wake();
+  core_.executor->Wake();
   const std::lock_guard lock(mutex_);
   return failure_ = status;
 }
@@ -191,7 +191,7 @@ absl::Status Journal::FlushOne() {
   // Even without a new log, the manifest is saved: on a full disk, that is what makes room.
   absl::Status status = AddSpareLogs();
   status.Update(Save());
-  executor_.Wake();
+  core_.executor->Wake();
   return status;
 }
 

@@ -27,7 +27,7 @@ namespace widetable::internal {
 class Journal {
  public:
   // The view's logs, if it has any, are those that it was recovered from.
-  Journal(Core& core, MemtableMaker memtables, Executor& executor);
+  Journal(Core& core, MemtableMaker memtables);
 
   // These are for the holder of the commit lock.
 
@@ -64,7 +64,6 @@ class Journal {
 
   Core& core_;
   const MemtableMaker memtables_;
-  Executor& executor_;
   bool troubled_ = false;  // Whether an error has stopped writes. Under the commit lock.
 
   // Only one thread at a time flushes or changes the list of logs: the one that has the turn.

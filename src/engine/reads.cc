@@ -1,6 +1,8 @@
 #include "engine/reads.h"
 
+#include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -50,8 +52,13 @@ void Charge(Core& core, const View& view, const Tablet* tablet, uint64_t dead, u
   const uint64_t debt = dead * kDebtOfGlance + of_runs;
   if (debt == 0 || (debt < kLargeDebt && !core.monitor.SampleRead())) return;
   const uint64_t weight = debt < kLargeDebt ? Monitor::kSampledReads : 1;
-  if (dead > 0) view.memtables.front()->read_debt() += dead * kDebtOfGlance * weight;
-  if (tablet != nullptr) tablet->activity->read_debt += debt * weight;
+  const auto add = [&core](std::atomic<uint64_t>& total, uint64_t amount) {
+    const uint64_t before = total.fetch_add(amount, std::memory_order_relaxed);
+    // Each time that it doubles, something may have become due.
+    if (before + amount >= std::max(kMinReadDebt, std::bit_ceil(before + 1))) core.executor->Wake();
+  };
+  if (dead > 0) add(view.memtables.front()->read_debt(), dead * kDebtOfGlance * weight);
+  if (tablet != nullptr) add(tablet->activity->read_debt, debt * weight);
 }
 
 // A file that goes missing after the database was closed is not damage.

@@ -78,7 +78,7 @@ absl::Status Destination::Begin() {
 
 absl::StatusOr<View> Destination::FlushSource() {
   // Time stands at the source's floor, so the copy expires nothing that the source has not.
-  Core core({.clock = [] { return kFirstTime; }}, store_, reaper_,
+  Core core({.clock = [] { return kFirstTime; }}, NewThreadExecutor(), store_, reaper_,
             {.database = store_->database(), .next_file = next_file_}, source_.view, source_.last);
   while (core.ledger.Current()->memtables.size() > 1) WT_RETURN_IF_ERROR(FlushOldestMemtable(core));
   next_file_ = core.ledger.NewFileId();

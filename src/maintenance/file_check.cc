@@ -166,9 +166,7 @@ class SectionChecker {
   }
 
   bool MayHold(std::string_view family) const {
-    const FileLabel& label = *check_.label;
-    return std::ranges::count(section_.info.families, family) > 0 ||
-           (HasRetiredRules(label) && RulesOf(label).Find(family) == nullptr);
+    return std::ranges::count(section_.info.families, family) > 0;
   }
 
   absl::Status CheckLargeValue(std::string_view reference) {

@@ -49,12 +49,6 @@ absl::StatusOr<FileCheck> CheckFile(const SortedFile& file, std::optional<TableI
 // The rules under which a file was written.
 const TableRules& RulesOf(const FileLabel& label);
 
-// Whether they had been retired by then. Cells of a dropped family may have been copied into such a
-// file as they were, and a row that had no others may bound a slice though it was left out.
-inline bool HasRetiredRules(const FileLabel& label) {
-  return &RulesOf(label) != label.table.rules.get();
-}
-
 // The footer of a file that has this size.
 absl::StatusOr<Footer> ReadFooter(const Directory& directory, FileName name, uint64_t size);
 

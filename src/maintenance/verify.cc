@@ -83,7 +83,7 @@ class Verifier {
       ++report_.files;
       report_.bytes += file.summary().size;
       std::ranges::copy(check.problems, std::back_inserter(report_.problems));
-      if (!check.problems.empty() || HasRetiredRules(*check.label)) continue;
+      if (!check.problems.empty()) continue;
       for (const Slice* slice : slices) WT_RETURN_IF_ERROR(Note(CheckBounds(*slice)));
     }
     return absl::OkStatus();

@@ -32,6 +32,8 @@ struct FoldRules {
   const TableRules* rules = nullptr;
   GcTime time = {};
   Tombstones tombstones = Tombstones::kDrop;
+  // Whether `rules` are themselves retired, and so may lack families that the sources have.
+  bool outdated = false;
 
   static FoldRules ForReading(const TableDefinition& table, Timestamp now) {
     return {table.retired, table.rules.get(), GcTime::At(now)};
@@ -73,7 +75,7 @@ class RowFold final : public RowCells {
 
   // The row's cells, if they are just those of one plain fragment. Otherwise null.
   const Fragment* Plain() const {
-    if (parts_.size() != 1) return nullptr;
+    if (parts_.size() != 1 || rules_.outdated) return nullptr;
     const Part& part = parts_[0];
     const Fragment& fragment = part.row.fragment;
     const bool plain = fragment.plain && !part.row.continues() &&

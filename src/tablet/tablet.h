@@ -55,6 +55,8 @@ struct Run {
 // for each source beyond the first that they seek in or fold. See TabletActivity::read_debt.
 inline constexpr uint64_t kDebtOfGlance = 4;
 inline constexpr uint64_t kDebtOfSource = 32;
+// Less than this does not pay for the files and syncs of a flush or a compaction.
+inline constexpr uint64_t kMinReadDebt = 256 << 10;
 
 // What goes on in a tablet. It is not stored, and outlasts all changes to the tablet but a split.
 struct TabletActivity {

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -77,8 +78,8 @@ class Salvager {
       WT_RETURN_IF_ERROR(Report(*table));
     }
     WT_RETURN_IF_ERROR(destination_->Finish(view));
-    std::ranges::stable_sort(report_.damage, {}, [](const DamagedRange& range) {
-      return std::pair<std::string_view, std::string_view>(range.table, range.rows.start());
+    std::ranges::sort(report_.damage, {}, [](const DamagedRange& range) {
+      return std::tuple(std::string_view(range.table), range.rows.start(), range.rows.end());
     });
     return std::move(report_);
   }
@@ -145,7 +146,9 @@ class Salvager {
       AddGaps(file.label->table.id, file, {});
       if (file.rows) files.push_back(std::move(file));
     }
-    std::ranges::stable_sort(files, {}, [](const RescuedFile& file) { return file.label->order; });
+    std::ranges::sort(files, {}, [](const RescuedFile& file) {
+      return std::pair(file.label->order, file.rows->file->id());
+    });
     for (RescuedFile& file : files) {
       AddNewestFile(*view.Change(file.label->table.id), *file.label, *std::move(file.rows));
     }

@@ -242,6 +242,7 @@ TEST(CrashTest, WritersThatShareSyncsLoseNoSyncedWrite) {
     }
   };
   std::vector<Table> tables;
+  tables.reserve(kWriters);
   for (int writer = 0; writer < kWriters; ++writer) {
     tables.push_back(Must(database.CreateTable(table_name(writer), {{{.name = "f"}}})));
   }

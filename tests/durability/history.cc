@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <ranges>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -45,8 +46,8 @@ void Append(const States& more, States& states) {
 }  // namespace
 
 std::shared_ptr<const Model> RequireOneOf(const States& states, const ModelTables& tables) {
-  const auto found = std::find_if(states.rbegin(), states.rend(),
-                                  [&](const auto& state) { return state->tables() == tables; });
+  const auto found = std::ranges::find_if(
+      std::views::reverse(states), [&](const auto& state) { return state->tables() == tables; });
   if (found != states.rend()) return *found;
   throw std::runtime_error(absl::StrFormat(
       "The database is in none of %d possible states.\nAgainst the oldest: %s\nThe newest: %s",

@@ -48,7 +48,7 @@ absl::Status Committer::Commit(const TableName& table, const WriteOptions& optio
   const TableState* found = state.Find(table.id);
   batch_.Start(std::move(view), found, commit);
   const size_t filled = batch_.memtable().filled();
-  const absl::Status built = found != nullptr ? build(batch_) : TableDropped(table.name);
+  absl::Status built = found != nullptr ? build(batch_) : TableDropped(table.name);
 
   const std::shared_ptr<Log> log = journal_.log();
   const bool logged = !batch_.empty();

@@ -57,7 +57,8 @@ class Verifier {
     WT_RETURN_IF_ERROR(Note(LoadManifest(source_)));
     if (!report_.problems.empty()) return std::move(report_);
     WT_RETURN_IF_ERROR(Note(Replay(source_)));
-    WT_RETURN_IF_ERROR(Note(CheckNoLogIsAstray(source_)));
+    WT_RETURN_IF_ERROR(Note(CheckManifestIsCurrent(source_)));
+    WT_RETURN_IF_ERROR(Note(CheckReadersLock(source_.directory)));
     report_.tables = source_.view.tables.size();
     WT_RETURN_IF_ERROR(Count(kManifestName));
     for (const FileId log : source_.view.logs) {
@@ -82,7 +83,7 @@ class Verifier {
       ++report_.files;
       report_.bytes += file.summary().size;
       std::ranges::copy(check.problems, std::back_inserter(report_.problems));
-      if (!check.problems.empty() || HasRetiredRules(*check.label)) continue;
+      if (!check.problems.empty()) continue;
       for (const Slice* slice : slices) WT_RETURN_IF_ERROR(Note(CheckBounds(*slice)));
     }
     return absl::OkStatus();

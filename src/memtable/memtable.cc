@@ -105,7 +105,7 @@ void Memtable::PrefetchAfter(const RowIndex::Node& node) {
   if (next == nullptr) return;
   __builtin_prefetch(next->next());
   // A row's packed cells usually lie just before its version.
-  const uintptr_t version = std::bit_cast<uintptr_t>(next->latest());
+  const auto version = std::bit_cast<uintptr_t>(next->latest());
   for (int line = 0; line < kLines; ++line) {
     __builtin_prefetch(std::bit_cast<const char*>(version + 32 - line * kCacheLineBytes));
   }

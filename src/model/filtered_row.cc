@@ -61,18 +61,16 @@ void FilteredRow::Decide(const FilterNode& node, size_t number) {
   if (!node.conditions) return;
   size_t member_number = number + 1;
   for (size_t i = 0; i < node.members.size(); member_number += node.members[i++]->nodes) {
-    if (node.kind != Kind::kCondition) {
-      Decide(*node.members[i], member_number);
-    } else if (i == 0) {
-      Decide(*node.members[i], member_number);
-      deciding_ = number;
-      std::optional<bool>& verdict = states_[number].verdict;
-      Rewind();
-      while (!verdict && (Advance(), cursor_ != nullptr)) FilterCell();
-      verdict = verdict.value_or(false);
-    } else if (*states_[number].verdict == (i == 1)) {
-      Decide(*node.members[i], member_number);
-    }
+    const bool predicate = node.kind == Kind::kCondition && i == 0;
+    const bool branch = node.kind == Kind::kCondition && i > 0;
+    std::optional<bool>& verdict = states_[number].verdict;
+    if (branch && *verdict != (i == 1)) continue;
+    Decide(*node.members[i], member_number);
+    if (!predicate) continue;
+    deciding_ = number;
+    Rewind();
+    while (!verdict && (Advance(), cursor_ != nullptr)) FilterCell();
+    verdict = verdict.value_or(false);
   }
 }
 
@@ -147,9 +145,10 @@ FilteredRow::Skip FilteredRow::Apply(const FilterNode& node, size_t number, Copi
     case Kind::kValueRange:
     case Kind::kValueBitmask:
     case Kind::kValueRegex:
-      copies.erase(std::remove_if(copies.begin(), copies.end(),
-                                  [&](Copy copy) { return !PassesValue(node, copy); }),
-                   copies.end());
+      copies.erase(
+          std::ranges::remove_if(copies, [&](Copy copy) { return !PassesValue(node, copy); })
+              .begin(),
+          copies.end());
       break;
     case Kind::kRowKeyRegex:
     case Kind::kRowSample:

@@ -1,6 +1,7 @@
 #include "model/mutation_packer.h"
 
 #include <algorithm>
+#include <ranges>
 #include <tuple>
 
 #include "model/aggregate.h"
@@ -81,11 +82,11 @@ void MutationPacker::PackColumn(std::span<Operation> column, Timestamp cell_time
   // Backwards, so that each cell meets just the deletes that follow it.
   IntervalSet deleted;
   cells_.clear();
-  for (auto operation = column.rbegin(); operation != column.rend(); ++operation) {
-    if (operation->kind == Kind::kDeleteColumn) {
-      deleted.Add(ToInterval(operation->times));
-    } else if (!deleted.Contains(time_of(&*operation))) {
-      cells_.push_back(&*operation);
+  for (const Operation& operation : std::views::reverse(column)) {
+    if (operation.kind == Kind::kDeleteColumn) {
+      deleted.Add(ToInterval(operation.times));
+    } else if (!deleted.Contains(time_of(&operation))) {
+      cells_.push_back(&operation);
     }
   }
   deleted.ForEach([&](Interval interval) {

@@ -189,7 +189,7 @@ absl::StatusOr<SchemaChange> MissingFamilies(const TableSchema& stored, const Ta
           Quote(family.name));
     } else if (found->gc != family.gc) {
       return FailedPrecondition(
-          "family %s has the GC rule \"%s\", not \"%s\"; Table::Alter changes it",
+          R"(family %s has the GC rule "%s", not "%s"; Table::Alter changes it)",
           Quote(family.name), found->gc.ToString(), family.gc.ToString());
     } else if (found->storage != family.storage) {
       return FailedPrecondition("family %s has another storage; Table::Alter changes it",

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <ranges>
 #include <string>
 
 #include "absl/status/status.h"
@@ -55,8 +56,8 @@ class IntervalSet {
   // Visits disjoint intervals, newest first.
   template <class Visit>
   void ForEach(Visit visit) const {
-    for (auto it = oldest_by_newest_.rbegin(); it != oldest_by_newest_.rend(); ++it) {
-      visit(Interval{it->second, it->first});
+    for (const auto& [newest, oldest] : std::views::reverse(oldest_by_newest_)) {
+      visit(Interval{oldest, newest});
     }
   }
 

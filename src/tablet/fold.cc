@@ -87,9 +87,12 @@ void Fold::Settle() {
         entry_ = {.key = EntryKey::FamilyStart(family_->name), .aggregation = family_->aggregation};
         return;
       }
-    } else if (family_ != nullptr && CompareNames(family_->name, least->family) == 0) {
-      EnterColumn(least->qualifier);
-    } else if (family_ = rules_->Find(least->family); family_ != nullptr) {
+      continue;
+    }
+    if (family_ == nullptr || CompareNames(family_->name, least->family) != 0) {
+      family_ = rules_->Find(least->family);
+    }
+    if (family_ != nullptr) {
       EnterColumn(least->qualifier);
     } else {
       EnterFamily(least->family);

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "base/huge_page.h"
-#include "base/huge_page_heap.h"
 #include "gtest/gtest.h"
 #include "support/random.h"
 

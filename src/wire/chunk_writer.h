@@ -1,0 +1,36 @@
+#ifndef WIDETABLE_WIRE_CHUNK_WRITER_H_
+#define WIDETABLE_WIRE_CHUNK_WRITER_H_
+
+#include <cstddef>
+
+#include "absl/functional/function_ref.h"
+#include "widetable/row.h"
+#include "wire/messages.h"
+
+namespace widetable::wire {
+
+// Turns rows into the chunks of ReadRows responses, none much larger than `response_bytes`: a row
+// may span responses, and so may a value.
+class ChunkWriter {
+ public:
+  // Takes a response that is full, and returns whether to go on.
+  using Send = absl::FunctionRef<bool(const v2::ReadRowsResponse&)>;
+
+  explicit ChunkWriter(size_t response_bytes) : response_bytes_(response_bytes) {}
+
+  // Adds a row that is not empty, or the next piece of one. Returns false if `send` did.
+  bool Add(const Row& row, Send send);
+
+  // The chunks that have yet to be sent. After the last row, they are the last response.
+  v2::ReadRowsResponse& pending() { return response_; }
+
+ private:
+  size_t response_bytes_;
+  v2::ReadRowsResponse response_;
+  size_t pending_bytes_ = 0;
+  bool inside_row_ = false;
+};
+
+}  // namespace widetable::wire
+
+#endif  // WIDETABLE_WIRE_CHUNK_WRITER_H_

@@ -1,4 +1,5 @@
-set(folders base model api wal memtable sstable tablet compaction engine maintenance keys)
+set(folders base model api wal memtable sstable tablet compaction changes engine maintenance
+  keys index)
 list(TRANSFORM folders APPEND "/*.cc" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 

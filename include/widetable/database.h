@@ -88,6 +88,7 @@ class Database {
   // Creates the table, or those families of `schema` that it lacks, and leaves its other families
   // alone: safe at every start. FailedPrecondition, and no change, if the stored granularity or a
   // family's stored rule, aggregation or storage differs. Table::Alter changes rules on purpose.
+  // A change stream is treated as a family is: turned on if it is missing, and never turned off.
   absl::StatusOr<Table> EnsureTable(std::string_view name, const TableSchema& schema) const;
 
   // NotFound if there is no such table.
@@ -107,7 +108,7 @@ class Database {
   // Moves every write so far from memory to sorted files. They then survive a power cut.
   absl::Status Flush() const;
 
-  // Returns once no flush, compaction or split is running or due.
+  // Returns once no flush, compaction, split or merge is running or due.
   absl::Status WaitForCompaction() const;
 
   // Flushes, stops background work and unlocks the directory. From then on, every call on any

@@ -30,6 +30,8 @@ inline constexpr std::size_t kMaxTableNameBytes = 50;
 inline constexpr std::size_t kMaxFamilyNameBytes = 64;
 // The rules in one GcRule, itself included.
 inline constexpr std::size_t kMaxGcRuleParts = 100;
+// TableSchema::split_keys.
+inline constexpr std::size_t kMaxSplitKeys = 1'000;
 
 // The least Options::memory_budget.
 inline constexpr std::size_t kMinMemoryBudget = std::size_t{8} << 20;

@@ -7,7 +7,9 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
+#include "absl/base/attributes.h"
 #include "widetable/timestamp.h"
 
 namespace widetable {
@@ -15,6 +17,30 @@ namespace widetable {
 namespace internal {
 struct Access;
 }  // namespace internal
+
+// A view of one operation in a Mutation or a RowUpdate, valid until that is changed or destroyed.
+struct RowOperation {
+  // Named after the functions that add them. Later versions may add kinds.
+  enum class Kind : std::uint8_t {
+    kSet,
+    kAggregate,  // AddToCell or MergeToCell, which do the same.
+    kDeleteColumn,
+    kDeleteFamily,
+    kDeleteRow,
+    kIncrement,
+    kAppend,
+  };
+
+  Kind kind = Kind::kSet;
+  std::string_view family = {};
+  std::string_view qualifier = {};
+  // The value, state or suffix. An input or an amount is an 8-byte integer (encoding.h).
+  std::string_view value = {};
+  // For kSet and kAggregate.
+  std::optional<Timestamp> timestamp = std::nullopt;
+  // For kDeleteColumn.
+  TimeRange range = {};
+};
 
 // Operations on one row. They apply in order, and all or none. A Mutation owns its bytes, and is
 // checked against the table when it is applied.
@@ -67,6 +93,8 @@ class Mutation {
   Mutation& DeleteRow() &;
   Mutation DeleteRow() && { return std::move(DeleteRow()); }
 
+  // In the order that they were added.
+  std::vector<RowOperation> operations() const ABSL_ATTRIBUTE_LIFETIME_BOUND;
   bool empty() const { return operations_.empty(); }
   // Removes the operations and keeps their memory, for use in a loop.
   void Clear() { operations_.clear(); }
@@ -107,6 +135,8 @@ class RowUpdate {
     return std::move(Append(family, qualifier, suffix));
   }
 
+  // In the order that they were added.
+  std::vector<RowOperation> operations() const ABSL_ATTRIBUTE_LIFETIME_BOUND;
   bool empty() const { return operations_.empty(); }
 
  private:

@@ -1,19 +1,19 @@
 #ifndef WIDETABLE_SCHEMA_H_
 #define WIDETABLE_SCHEMA_H_
 
+#include <chrono>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/base/attributes.h"
 #include "widetable/gc_rule.h"
 
 namespace widetable {
-
-namespace internal {
-struct Access;
-}  // namespace internal
 
 // How an aggregate family folds inputs into a cell. Its cells are 8-byte integers (encoding.h),
 // written only by Mutation::AddToCell and MergeToCell. A sum wraps around.
@@ -47,24 +47,65 @@ struct Family {
 // time is rounded down, and a finer timestamp in a mutation or a TimestampRange is InvalidArgument.
 enum class Granularity : std::uint8_t { kMicroseconds, kMilliseconds };
 
+// Makes a table keep a record of its changes, for Table::ReadChanges.
+struct ChangeStream {
+  // How long a record is kept after its commit. At least 1 ms.
+  std::chrono::microseconds retention = std::chrono::hours(24);
+
+  friend bool operator==(const ChangeStream&, const ChangeStream&) = default;
+};
+
 struct TableSchema {
   std::vector<Family> families = {};
   // Fixed when the table is created.
   Granularity granularity = Granularity::kMicroseconds;
   // A tablet splits when it holds more than this on disk. At least 1. Meant for experiments.
   std::uint64_t tablet_bytes = std::uint64_t{64} << 20;
+  // A tablet is busy, and may split for that, when more rows than this are read and written in it
+  // each second. At least 1. Meant for experiments.
+  std::uint64_t tablet_rows_per_second = 10'000;
+  // Row keys at which tablets begin from the start, and across which they never merge. In any
+  // order, and kMaxSplitKeys at most. Fixed when the table is created.
+  std::vector<std::string> split_keys = {};
+  std::optional<ChangeStream> change_stream = std::nullopt;
 
   friend bool operator==(const TableSchema&, const TableSchema&) = default;
 };
 
-// Changes to a table's families, for Table::Alter. They apply in order, all or none.
+// Changes to a table's schema, for Table::Alter. They apply in order, all or none.
 class SchemaChange {
  public:
+  // One call of the functions below.
+  struct Step {
+    // Later versions may add kinds.
+    enum class Kind : std::uint8_t {
+      kAddFamily,
+      kDropFamily,
+      kSetGcRule,
+      kSetStorage,
+      kSetChangeStream,
+    };
+
+    Kind kind = Kind::kAddFamily;
+    // The family's name, and whatever else the function was given for it.
+    Family family = {};
+    std::optional<ChangeStream> change_stream = std::nullopt;
+
+    friend bool operator==(const Step&, const Step&) = default;
+  };
+
+  // Turns the change stream on, changes its retention, or with std::nullopt turns it off, which
+  // deletes its records. Records that have expired by now stay gone under a longer retention.
+  SchemaChange& SetChangeStream(std::optional<ChangeStream> stream) &;
+  SchemaChange SetChangeStream(std::optional<ChangeStream> stream) && {
+    return std::move(SetChangeStream(stream));
+  }
+
   // AlreadyExists if the table has a family of that name.
   SchemaChange& AddFamily(Family family) &;
   SchemaChange AddFamily(Family family) && { return std::move(AddFamily(std::move(family))); }
 
-  // The steps below are NotFound if the table has no such family.
+  // The three steps below are NotFound if the table has no such family.
 
   // The family's cells are gone for good, even if its name is added again.
   SchemaChange& DropFamily(std::string_view family) &;
@@ -82,15 +123,9 @@ class SchemaChange {
     return std::move(SetStorage(family, std::move(storage)));
   }
 
+  std::span<const Step> steps() const ABSL_ATTRIBUTE_LIFETIME_BOUND { return steps_; }
+
  private:
-  friend struct internal::Access;
-
-  enum class Kind : std::uint8_t { kAdd, kDrop, kSetGcRule, kSetStorage };
-  struct Step {
-    Kind kind = Kind::kAdd;
-    Family family;
-  };
-
   std::vector<Step> steps_;
 };
 

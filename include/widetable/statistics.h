@@ -24,7 +24,7 @@ struct TableStatistics {
 
 // From Database::GetStatistics. Totals count from when the database was opened.
 struct Statistics {
-  // Sorted by name.
+  // Sorted by name. The change stream of a table T is listed as "T/changes".
   std::vector<TableStatistics> tables = {};
 
   // Memory in use, within Options::memory_budget.
@@ -49,6 +49,7 @@ struct Statistics {
   std::uint64_t flushes = 0;
   std::uint64_t compactions = 0;
   std::uint64_t splits = 0;
+  std::uint64_t merges = 0;
   std::uint64_t background_errors = 0;
 
   // The time that writers were made to wait for flushes and compactions, added up.
@@ -71,8 +72,9 @@ struct Event {
   enum class Kind : std::uint8_t {
     kRecovery,         // Opening replayed the log of a database that had not been closed.
     kFlush,            // Writes moved from memory to a file.
-    kCompaction,       // Files were merged.
+    kCompaction,       // Files were rewritten as fewer or smaller ones.
     kSplit,            // A tablet became two.
+    kMerge,            // Two tablets became one.
     kBackgroundError,  // A flush or compaction failed, and will be tried again.
     kWritesResumed,    // Writing works again after an I/O error.
   };

@@ -14,6 +14,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "widetable/byte_range.h"
+#include "widetable/changes.h"
 #include "widetable/filter.h"
 #include "widetable/mutation.h"
 #include "widetable/row.h"
@@ -72,13 +73,33 @@ struct TabletInfo {
   std::uint64_t bytes = 0;
   // The sorted runs that a scan of it must merge.
   std::size_t runs = 0;
+  // The rows that were read and written through this open database in the last 10 to 15 seconds,
+  // estimated from a sample. A scan counts each row that it looks at.
+  double reads_per_second = 0;
+  double writes_per_second = 0;
+};
+
+struct HotRowOptions {
+  // The most rows to return. The whole sample is a few thousand.
+  std::size_t limit = 10;
+};
+
+// A row that was in the sample of recent reads and writes. See Table::ListHotRows.
+struct HotRow {
+  std::string key = {};
+  // As in TabletInfo. A row that was sampled only once or twice stands for its neighbours too.
+  double reads_per_second = 0;
+  double writes_per_second = 0;
+  // Whether this row alone takes more than an eighth of the table's load. A row is never split, so
+  // no split will help: spread it over several keys.
+  bool hotspot = false;
 };
 
 // A handle to a table, from Database::OpenTable and its like. It is cheap to copy, keeps its
 // database open, and may be used by many threads at once.
 //
-// Operations on one row are atomic and linearizable. Flushing, compacting, splitting and reopening
-// never change an answer.
+// Operations on one row are atomic and linearizable. Flushing, compacting, splitting, merging and
+// reopening never change an answer.
 //
 // Errors that any call may return:
 //   InvalidArgument     An empty row key, an argument past a limit (limits.h), or a malformed one.
@@ -141,16 +162,29 @@ class Table {
   // last sample is the end of the table.
   absl::StatusOr<std::vector<KeySample>> SampleRowKeys(const SampleOptions& options = {}) const;
 
+  // Changes. These need TableSchema::change_stream.
+
+  // The table's changes, in the order of their commits. Errors come from the reader. Cells that a
+  // GC rule removes make no record.
+  [[nodiscard]] ChangeReader ReadChanges(const ChangeOptions& options = {}) const;
+
+  // The place after every write that has returned. For a snapshot's table, it is after exactly the
+  // changes that the snapshot holds. FailedPrecondition if the table has no change stream.
+  absl::StatusOr<ChangeToken> CurrentChangeToken() const;
+
   // Administration.
 
-  // The families come sorted by name.
+  // The families come sorted by name, and so do the split keys.
   absl::StatusOr<TableSchema> GetSchema() const;
 
-  // Changes the families while the table is in use. Once it returns, it survives a power cut.
+  // Changes the schema while the table is in use. Once it returns, it survives a power cut.
   absl::Status Alter(const SchemaChange& change) const;
 
   // In key order. Together they cover every key.
   absl::StatusOr<std::vector<TabletInfo>> ListTablets() const;
+
+  // The rows with the most recent reads and writes, the hottest first.
+  absl::StatusOr<std::vector<HotRow>> ListHotRows(const HotRowOptions& options = {}) const;
 
   // Rewrites the whole table now, giving back the space of deleted and collected cells, and waits
   // for that. Never needed for correctness: the background compactor does the same in time.

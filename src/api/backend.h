@@ -11,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "widetable/changes.h"
 #include "widetable/database.h"
 #include "widetable/table.h"
 
@@ -25,6 +26,15 @@ class RowStream {
   virtual bool Next(Row& row) = 0;
   virtual absl::Status status() const = 0;
   virtual ReadStats stats() const = 0;
+};
+
+// As RowStream, for change records.
+class RecordStream {
+ public:
+  virtual ~RecordStream() = default;
+
+  virtual bool Next(ChangeRecord& record) = 0;
+  virtual absl::Status status() const = 0;
 };
 
 class TableBackend {
@@ -49,9 +59,14 @@ class TableBackend {
                                                               const ScanOptions& options) = 0;
   virtual absl::StatusOr<std::vector<KeySample>> SampleRowKeys(const SampleOptions& options) = 0;
 
+  virtual absl::StatusOr<std::unique_ptr<RecordStream>> ReadChanges(
+      const ChangeOptions& options) = 0;
+  virtual absl::StatusOr<ChangeToken> CurrentChangeToken() = 0;
+
   virtual absl::StatusOr<TableSchema> GetSchema() = 0;
   virtual absl::Status Alter(const SchemaChange& change) = 0;
   virtual absl::StatusOr<std::vector<TabletInfo>> ListTablets() = 0;
+  virtual absl::StatusOr<std::vector<HotRow>> ListHotRows(const HotRowOptions& options) = 0;
   virtual absl::Status Compact() = 0;
 };
 

@@ -78,6 +78,7 @@ std::string ToPrometheusText(const Statistics& statistics) {
   whole("flushes_total", s.flushes, "Memtables flushed.");
   whole("compactions_total", s.compactions, "Compactions finished.");
   whole("splits_total", s.splits, "Tablets split.");
+  whole("merges_total", s.merges, "Pairs of tablets merged.");
   whole("background_errors_total", s.background_errors, "Flushes and compactions that failed.");
   real("throttled_seconds_total", std::chrono::duration<double>(s.time_throttled).count(),
        "Time that writers waited for flushes and compactions.");

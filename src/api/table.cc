@@ -58,12 +58,24 @@ absl::StatusOr<std::vector<KeySample>> Table::SampleRowKeys(const SampleOptions&
   return backend_->SampleRowKeys(options);
 }
 
+ChangeReader Table::ReadChanges(const ChangeOptions& options) const {
+  return ChangeReader(backend_->ReadChanges(options));
+}
+
+absl::StatusOr<ChangeToken> Table::CurrentChangeToken() const {
+  return backend_->CurrentChangeToken();
+}
+
 absl::StatusOr<TableSchema> Table::GetSchema() const { return backend_->GetSchema(); }
 
 absl::Status Table::Alter(const SchemaChange& change) const { return backend_->Alter(change); }
 
 absl::StatusOr<std::vector<TabletInfo>> Table::ListTablets() const {
   return backend_->ListTablets();
+}
+
+absl::StatusOr<std::vector<HotRow>> Table::ListHotRows(const HotRowOptions& options) const {
+  return backend_->ListHotRows(options);
 }
 
 absl::Status Table::Compact() const { return backend_->Compact(); }

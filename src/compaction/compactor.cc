@@ -17,10 +17,12 @@
 #include "absl/status/statusor.h"
 #include "base/ids.h"
 #include "base/status.h"
+#include "compaction/balance.h"
 #include "compaction/core.h"
 #include "compaction/jobs.h"
 #include "compaction/policy.h"
 #include "memtable/memtable.h"
+#include "tablet/load.h"
 #include "tablet/slice.h"
 #include "tablet/table_definition.h"
 #include "tablet/tablet.h"
@@ -52,6 +54,35 @@ Circumstances CircumstancesOf(const View& view, const TableState& table, Timesta
           .tablet_bytes = table.rules().schema().tablet_bytes,
           .rules_changed = rules_changed,
           .rules_flushed = oldest.first() >= rules_changed};
+}
+
+// Whether the tablet has long been cold, and nothing else stands in the way of a merge.
+bool IsAtRest(const Tablet& tablet, Timestamp now) {
+  const TabletActivity& activity = *tablet.activity;
+  return !activity.reserved && activity.damaged == Sequence{} && activity.warm &&
+         SaturatingAdd(*activity.warm, kColdBeforeMerge) < now;
+}
+
+// A split or a merge that the load calls for. Both are quick, and so come before compactions.
+std::optional<Plan> PlanForLoad(const TableState& table, size_t position, const LoadWindows& load,
+                                Timestamp now) {
+  const Tablet& tablet = *table.tablets[position];
+  if (tablet.activity->damaged != Sequence{}) return std::nullopt;
+  if (std::optional<std::string> cut = FindBusyCut(table, tablet, load)) {
+    return Plan{.kind = Plan::Kind::kSplit, .urgency = SIZE_MAX, .cut = std::move(cut)};
+  }
+  if (position + 1 == table.tablets.size()) return std::nullopt;
+  const Tablet& next = *table.tablets[position + 1];
+  if (!IsAtRest(tablet, now) || !IsAtRest(next, now) || !MayMerge(table, tablet, next)) {
+    return std::nullopt;
+  }
+  return Plan{.kind = Plan::Kind::kMerge, .urgency = SIZE_MAX};
+}
+
+void NoteWarmth(const TableState& table, const LoadWindows& load, Timestamp now) {
+  for (const std::shared_ptr<const Tablet>& tablet : table.tablets) {
+    if (!tablet->activity->warm || !IsCold(table, *tablet, load)) tablet->activity->warm = now;
+  }
 }
 
 }  // namespace
@@ -117,6 +148,7 @@ std::optional<Job> Compactor::Choose(Patience patience) {
   const std::shared_ptr<const View> view = core_.ledger.Current();
   if (view->recovering) return std::nullopt;
   const Timestamp now = core_.timeline.Peek();
+  const LoadWindows load = core_.load.Ended(now);
 
   std::optional<Plan> best;
   TableId best_table{};
@@ -125,7 +157,9 @@ std::optional<Job> Compactor::Choose(Patience patience) {
     LiveBytes live_bytes;
     table->ForEachSlice([&](const Slice& slice) { live_bytes[slice.file->id()] += slice.bytes; });
     Circumstances circumstances = CircumstancesOf(*view, *table, now);
-    for (const std::shared_ptr<const Tablet>& tablet : table->tablets) {
+    NoteWarmth(*table, load, now);
+    for (size_t position = 0; position < table->tablets.size(); ++position) {
+      const std::shared_ptr<const Tablet>& tablet = table->tablets[position];
       TabletActivity& activity = *tablet->activity;
       if (activity.reserved || (patience == Patience::kSkipFailing && !activity.retry.Due())) {
         continue;
@@ -137,7 +171,8 @@ std::optional<Job> Compactor::Choose(Patience patience) {
       }
       circumstances.damaged = activity.damaged;
       circumstances.read_debt = activity.read_debt.load(std::memory_order_relaxed);
-      const std::optional<Plan> plan = PlanFor(*tablet, circumstances);
+      std::optional<Plan> plan = PlanForLoad(*table, position, load, now);
+      if (!plan) plan = PlanFor(*tablet, circumstances);
       if (!plan || (best && best->urgency >= plan->urgency)) continue;
       best = plan;
       best_table = table->id();
@@ -152,13 +187,18 @@ std::optional<Job> Compactor::Reserve(TableId table, std::string_view key, const
   const Reading reading = core_.ReadNow();
   const TableState* state = reading.view->Find(table);
   if (state == nullptr) return std::nullopt;
-  const std::shared_ptr<const Tablet>& tablet = state->tablets[state->TabletOf(key)];
+  const size_t position = state->TabletOf(key);
+  const std::shared_ptr<const Tablet>& tablet = state->tablets[position];
+  const std::shared_ptr<const Tablet> next =
+      plan.kind == Plan::Kind::kMerge ? state->tablets[position + 1] : nullptr;
   tablet->activity->reserved = true;
+  if (next != nullptr) next->activity->reserved = true;
   ++running_;
   const Memtable& memtable = *reading.view->memtables.back();
   return Job{plan,
              state->definition,
              tablet,
+             next,
              memtable.first(),
              memtable.first_time(),
              reading.moment.time};
@@ -176,10 +216,13 @@ absl::Status Compactor::Save(std::unique_lock<std::mutex>& lock) {
 absl::Status Compactor::Run(Job job, std::unique_lock<std::mutex>& lock) {
   lock.unlock();
   const std::shared_ptr<TabletActivity> activity = job.tablet->activity;
-  const Sequence newest_input = job.tablet->runs[job.plan.first].order;
-  const bool merges_all = job.plan.count == job.tablet->runs.size();
+  const std::shared_ptr<TabletActivity> next_activity =
+      job.next_tablet != nullptr ? job.next_tablet->activity : activity;
+  const std::vector<internal::Run>& runs = job.tablet->runs;
+  const Sequence newest_input = runs.empty() ? Sequence{} : runs[job.plan.first].order;
+  const bool merges_all = job.plan.count == runs.size();
   absl::Status status = RunJob(core_, job, stopped_);
-  job.tablet.reset();  // So that the inputs can be deleted.
+  job.tablet = job.next_tablet = nullptr;  // So that the inputs can be deleted.
   core_.reaper->Sweep();
 
   lock.lock();
@@ -189,8 +232,10 @@ absl::Status Compactor::Run(Job job, std::unique_lock<std::mutex>& lock) {
       ++unsaved_jobs_ > core_.ledger.Current()->tablets / kTabletsForEachUnsavedJob) {
     status = Save(lock);
   }
-  activity->reserved = false;
-  activity->trims.clear();
+  for (TabletActivity* const released : {activity.get(), next_activity.get()}) {
+    released->reserved = false;
+    released->trims.clear();
+  }
   if (absl::IsDataLoss(status)) activity->damaged = newest_input;
   if (status.ok() && merges_all) activity->damaged = {};
   activity->retry.Record(status.ok());

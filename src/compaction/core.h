@@ -1,6 +1,7 @@
 #ifndef WIDETABLE_COMPACTION_CORE_H_
 #define WIDETABLE_COMPACTION_CORE_H_
 
+#include <algorithm>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "compaction/monitor.h"
 #include "sstable/file_store.h"
 #include "tablet/ledger.h"
+#include "tablet/load.h"
 #include "tablet/manifest.h"
 #include "tablet/view.h"
 #include "wal/timeline.h"
@@ -35,7 +37,8 @@ struct Core {
         reaper(std::move(file_reaper)),
         monitor(options.on_event),
         timeline(options.clock, last),
-        ledger(store->directory(), stored, std::move(view), timeline) {}
+        ledger(store->directory(), stored, std::move(view), timeline),
+        load(timeline.Peek()) {}
 
   // The view is null if the database is closed. `needs_time` takes the view; if it says no, the
   // clock is not read, and the moment's time means nothing.
@@ -45,6 +48,8 @@ struct Core {
       Reading reading{ledger.Current()};
       if (reading.view == nullptr) return reading;
       reading.moment = needs_time(*reading.view) ? timeline.Now() : Moment{timeline.published()};
+      // A change of tables is durable, and in the view, just before it is published.
+      reading.moment.sequence = std::max(reading.moment.sequence, reading.view->catalog_changed);
       // Otherwise the moment might include commits that went to a memtable which the view lacks.
       if (ledger.IsCurrent(reading.view.get())) return reading;
     }
@@ -61,6 +66,7 @@ struct Core {
   Monitor monitor;
   Timeline timeline;
   Ledger ledger;
+  LoadSampler load;
   // Held while working out a change to tablets and publishing it, so that it starts from the
   // latest.
   std::mutex tablets_mutex;

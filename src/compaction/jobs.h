@@ -20,6 +20,7 @@ struct Job {
   Plan plan = {};
   TableDefinition table = {};
   std::shared_ptr<const Tablet> tablet = nullptr;
+  std::shared_ptr<const Tablet> next_tablet = nullptr;  // For a merge. It is reserved too.
   // Of the oldest memtable, and the time then.
   Sequence memtable_epoch{};
   Timestamp memtable_first_time = kLastTime;
@@ -27,7 +28,7 @@ struct Job {
 };
 
 // Carries out the job and publishes the result, but does not save it. Flushes may go on meanwhile.
-// A merge gives up once `stop` is set.
+// A compaction gives up once `stop` is set.
 absl::Status RunJob(Core& core, const Job& job, const std::atomic<bool>& stop);
 
 }  // namespace widetable::internal

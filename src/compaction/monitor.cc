@@ -53,6 +53,7 @@ void Monitor::Fill(Statistics& statistics) const {
   statistics.flushes = CountOf(Event::Kind::kFlush);
   statistics.compactions = CountOf(Event::Kind::kCompaction);
   statistics.splits = CountOf(Event::Kind::kSplit);
+  statistics.merges = CountOf(Event::Kind::kMerge);
   statistics.background_errors = CountOf(Event::Kind::kBackgroundError);
   statistics.time_throttled = Duration(throttled_micros.load());
 }

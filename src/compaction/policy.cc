@@ -20,8 +20,6 @@ namespace {
 
 // Fewer runs than this are not worth merging for their number alone.
 constexpr size_t kMinMerged = 4;
-// With more than this, some are merged however unlike their sizes are.
-constexpr size_t kMaxRuns = 10;
 // Garbage of any amount goes once the oldest run is this old.
 constexpr Duration kMaxGarbageAge = std::chrono::hours(24);
 
@@ -88,7 +86,7 @@ std::optional<Plan> PlanTier(std::span<const uint64_t> sizes) {
       total += sizes[first + count - 1];
       largest = std::max(largest, sizes[first + count - 1]);
       if (count >= kMinMerged && 3 * largest <= total && (!best || count > best->count)) {
-        best = {Plan::Kind::kMerge, first, count, sizes.size(), "they were of like size"};
+        best = {Plan::Kind::kCompact, first, count, sizes.size(), "they were of like size"};
       }
     }
   }
@@ -100,7 +98,7 @@ std::optional<Plan> PlanTier(std::span<const uint64_t> sizes) {
     const uint64_t total = std::accumulate(window.begin(), window.end(), uint64_t{0});
     if (total >= least) continue;
     least = total;
-    best = {Plan::Kind::kMerge, first, kMinMerged, sizes.size(), "there were too many"};
+    best = {Plan::Kind::kCompact, first, kMinMerged, sizes.size(), "there were too many"};
   }
   return best;
 }
@@ -113,7 +111,7 @@ std::optional<Plan> PlanRelease(const Tablet& tablet, const Circumstances& circu
   for (size_t i = 0; i < tablet.runs.size(); ++i) {
     dead += DeadBytes(circumstances, i);
     if (dead >= bytes)
-      return Plan{Plan::Kind::kMerge, 0, i + 1, 0, "their files were mostly unused"};
+      return Plan{Plan::Kind::kCompact, 0, i + 1, 0, "their files were mostly unused"};
   }
   return std::nullopt;
 }
@@ -136,7 +134,7 @@ std::optional<Plan> PlanFor(const Tablet& tablet, const Circumstances& circumsta
   if (runs.back().order <= circumstances.damaged) return PlanAboveDamage(tablet, circumstances);
   const uint64_t bytes = tablet.bytes();
   const auto merge_all = [&](std::string_view reason) {
-    return Plan{Plan::Kind::kMerge, 0, runs.size(), runs.size(), reason};
+    return Plan{Plan::Kind::kCompact, 0, runs.size(), runs.size(), reason};
   };
 
   if (bytes > circumstances.tablet_bytes && circumstances.may_split) {

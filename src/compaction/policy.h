@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,6 +16,9 @@
 #include "widetable/timestamp.h"
 
 namespace widetable::internal {
+
+// With more runs than this, some are compacted however unlike their sizes are.
+inline constexpr size_t kMaxRuns = 10;
 
 // What the policy needs to know beside the tablet.
 struct Circumstances {
@@ -36,16 +40,19 @@ struct Circumstances {
 struct Plan {
   enum class Kind : uint8_t {
     kSplit,
-    kJoin,  // Makes one run of two that do not overlap, without moving data.
-    kMerge,
+    kMerge,  // With the next tablet.
+    kJoin,   // Makes one run of two that do not overlap, without moving data.
+    kCompact,
   };
 
-  Kind kind = Kind::kMerge;
-  // The runs to join or merge, as positions in Tablet::runs.
+  Kind kind = Kind::kCompact;
+  // The runs to join or compact, as positions in Tablet::runs.
   size_t first = 0;
   size_t count = 0;
   size_t urgency = 0;
   std::string_view reason = {};
+  // Where to split. Without it, a tablet is divided by size.
+  std::optional<std::string> cut = std::nullopt;
 };
 
 std::optional<Plan> PlanFor(const Tablet& tablet, const Circumstances& circumstances);

@@ -14,6 +14,7 @@
 #include "base/hash.h"
 #include "base/ids.h"
 #include "base/status.h"
+#include "changes/records.h"
 #include "engine/commit_record.h"
 #include "engine/table_reading.h"
 #include "model/access.h"
@@ -43,6 +44,17 @@ bool CouldUncover(const Operation& operation) {
 void Batch::Start(std::shared_ptr<const View> view, const TableState* table, Moment commit) {
   reading_ = {std::move(view), table, {kLastSequence, commit.time}};
   commit_ = commit;
+  stream_ = table != nullptr ? table->definition.stream : std::nullopt;
+}
+
+bool Batch::RecordChanges() {
+  if (!stream_ || changes_.empty()) return false;
+  const std::string key = StreamKey(commit_);
+  Write(stream_->table, HashedKey(key),
+        {.fragment = PackRecords(changes_, commit_.time, changes_builder_)});
+  changes_builder_.Clear();
+  ClearBuffer(changes_);
+  return true;
 }
 
 void Batch::End() {
@@ -67,15 +79,26 @@ absl::Status Batch::Mutate(const HashedKey& key, const Mutation& mutation) {
   WT_RETURN_IF_ERROR(ReadOperations(Access::Operations(mutation), rules(), operations_));
   if (std::ranges::any_of(operations_, CouldUncover)) WT_RETURN_IF_ERROR(GuardDeletes(key));
 
-  const PackedMutation packed = packer_.Pack(operations_, rules().CellTime(commit_.time));
-  AppendRowChange(record(), reading_.table->id(), key.bytes, packed);
-  memtable().Apply(reading_.table->id(), key, packed);
+  const Timestamp cell_time = rules().CellTime(commit_.time);
+  Write(reading_.table->id(), key, packer_.Pack(operations_, cell_time));
+  load_.Count(reading_.table->id(), key.bytes, RowUse::kWrite);
+  if (stream_) AppendMutationRecord(changes_, key.bytes, mutation, commit_.time - cell_time);
   return absl::OkStatus();
 }
 
 void Batch::DropRows(const KeyRange& range) {
   AppendRowsDropped(record(), reading_.table->id(), range);
   memtable().Drop(reading_.table->id(), range);
+  if (stream_) AppendDropRecord(changes_, range);
+}
+
+void Batch::NoteSchemaChange(const SchemaChange& change) {
+  if (stream_) AppendSchemaRecord(changes_, change);
+}
+
+void Batch::Write(TableId table, const HashedKey& key, const PackedMutation& mutation) {
+  AppendRowChange(record(), table, key.bytes, mutation);
+  memtable().Apply(table, key, mutation);
 }
 
 std::string& Batch::record() {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,7 @@
 #include "model/mutation_packer.h"
 #include "model/operation.h"
 #include "model/table_rules.h"
+#include "tablet/load.h"
 #include "tablet/view.h"
 #include "wal/timeline.h"
 #include "widetable/mutation.h"
@@ -25,7 +27,11 @@ namespace widetable::internal {
 // commit, and keeps its memory.
 class Batch {
  public:
+  explicit Batch(LoadSampler& load) : load_(load) {}
+
   void Start(std::shared_ptr<const View> view, const TableState* table, Moment commit);
+  // Adds the commit's change records to the table's stream, and says whether there were any.
+  bool RecordChanges();
   // Lets go of the view.
   void End();
 
@@ -38,6 +44,8 @@ class Batch {
   // Checks a mutation, and then applies it.
   absl::Status Mutate(const HashedKey& key, const Mutation& mutation);
   void DropRows(const KeyRange& range);
+  // Only makes a change record of it.
+  void NoteSchemaChange(const SchemaChange& change);
 
   // Makes it a commit, if it is not one yet, and returns its record to append a change to.
   std::string& record();
@@ -47,10 +55,15 @@ class Batch {
 
  private:
   absl::Status GuardDeletes(const HashedKey& key);
+  void Write(TableId table, const HashedKey& key, const PackedMutation& mutation);
 
+  LoadSampler& load_;
   TableReading reading_;
   Moment commit_;
   std::string record_;
+  std::optional<StreamLink> stream_;  // The table's.
+  std::string changes_;               // For that.
+  FragmentBuilder changes_builder_;
   std::vector<Operation> operations_;
   MutationPacker packer_;
 };

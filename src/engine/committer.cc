@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -31,11 +32,14 @@
 
 namespace widetable::internal {
 
-Committer::Committer(Core& core, MemtableMaker memtables, Compactor& compactor)
+Committer::Committer(Core& core, MemtableMaker memtables, Compactor& compactor,
+                     ChangeSignal& signal)
     : core_(core),
       compactor_(compactor),
+      signal_(signal),
       memtable_capacity_(memtables.capacity()),
-      journal_(core, std::move(memtables)) {}
+      journal_(core, std::move(memtables)),
+      batch_(core.load) {}
 
 absl::Status Committer::Commit(const TableName& table, const WriteOptions& options,
                                absl::FunctionRef<absl::Status(Batch&)> build) {
@@ -49,6 +53,7 @@ absl::Status Committer::Commit(const TableName& table, const WriteOptions& optio
   batch_.Start(std::move(view), found, commit);
   const size_t filled = batch_.memtable().filled();
   absl::Status built = found != nullptr ? build(batch_) : TableDropped(table.name);
+  const bool streamed = batch_.RecordChanges();
 
   const std::shared_ptr<Log> log = journal_.log();
   const bool logged = !batch_.empty();
@@ -66,6 +71,7 @@ absl::Status Committer::Commit(const TableName& table, const WriteOptions& optio
   const Sequence awaited = logged ? commit.sequence : Before(commit.sequence);
   WT_RETURN_IF_ERROR(Await(*log, awaited, options.sync && built.ok(), logged));
   core_.timeline.Publish(awaited);
+  if (streamed) signal_.Raise();
   if (pause > Duration::zero()) HoldBack(pause, too_many_runs);
   return built;
 }
@@ -77,15 +83,26 @@ absl::Status Committer::ChangeCatalog(
   WT_ASSIGN_OR_RETURN(CatalogChange change, decide(*core_.ledger.Current()));
   WT_RETURN_IF_ERROR(journal_.MakeRoom());
   // Retired rules bind whole memtables.
-  if (change.retired != nullptr) WT_RETURN_IF_ERROR(journal_.Seal());
+  if (change.retired != nullptr || ChangesRetention(*core_.ledger.Current(), change.edit)) {
+    WT_RETURN_IF_ERROR(journal_.Seal());
+  }
 
   const Moment commit = core_.timeline.Begin();
-  batch_.Start(core_.ledger.Current(), nullptr, commit);
-  if (change.retired != nullptr) change.definition->retired.push_back({commit, change.retired});
-  if (change.definition) {
-    AppendTableDefined(batch_.record(), *change.definition);
-  } else {
-    AppendTableDropped(batch_.record(), change.table);
+  std::shared_ptr<const View> before = core_.ledger.Current();
+  batch_.Start(before, before->Find(change.edit.table), commit);
+  batch_.NoteSchemaChange(change.steps);
+  batch_.RecordChanges();
+  if (change.edit.definition && change.retired != nullptr) {
+    change.edit.definition->retired.push_back({commit, change.retired});
+  }
+  std::vector<TableEdit> edits = WithStreamTable(*before, std::move(change.edit), commit);
+  before.reset();
+  for (const TableEdit& edit : edits) {
+    if (edit.definition) {
+      AppendTableDefined(batch_.record(), *edit.definition);
+    } else {
+      AppendTableDropped(batch_.record(), edit.table);
+    }
   }
   batch_.memtable().CountLogged(batch_.size());
   journal_.log()->Append(commit, batch_.record(), /*sync=*/true);
@@ -96,11 +113,13 @@ absl::Status Committer::ChangeCatalog(
   core_.timeline.Publish(Before(commit.sequence));
   core_.ledger.Edit([&](View& view) {
     view.catalog_changed = commit.sequence;
-    if (!change.definition) return view.Drop(change.table);
-    view.Define(*std::move(change.definition));
-    view.PruneRetired(change.table);
+    for (TableEdit& edit : edits) {
+      edit.definition ? view.Define(*std::move(edit.definition)) : view.Drop(edit.table);
+      view.PruneRetired(edit.table);
+    }
   });
   core_.timeline.Publish(commit.sequence);
+  signal_.Raise();
   core_.executor->Wake();
   return absl::OkStatus();
 }

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
 
 #include "absl/functional/function_ref.h"
@@ -12,6 +11,8 @@
 #include "absl/status/statusor.h"
 #include "base/executor.h"
 #include "base/ids.h"
+#include "changes/signal.h"
+#include "changes/stream_table.h"
 #include "compaction/compactor.h"
 #include "compaction/core.h"
 #include "engine/batch.h"
@@ -34,10 +35,11 @@ struct TableName {
 
 // The creation, change or removal of a table.
 struct CatalogChange {
-  TableId table{};
-  std::optional<TableDefinition> definition = std::nullopt;  // Nothing drops it.
+  TableEdit edit = {};
   // Rules to retire, if any.
   std::shared_ptr<const TableRules> retired = nullptr;
+  // What was done to a table that already existed, for its change stream.
+  SchemaChange steps = {};
 };
 
 // Makes commits, one at a time. A commit is checked, applied to the memtable and queued for the log
@@ -45,7 +47,7 @@ struct CatalogChange {
 // for many commits at once, and only then is a commit published. Thread-safe.
 class Committer {
  public:
-  Committer(Core& core, MemtableMaker memtables, Compactor& compactor);
+  Committer(Core& core, MemtableMaker memtables, Compactor& compactor, ChangeSignal& signal);
 
   // Calls `build` under the lock. If it fails, it must not have changed anything. Whether or not it
   // did, this returns only once all that it could have read is published.
@@ -70,6 +72,7 @@ class Committer {
 
   Core& core_;
   Compactor& compactor_;
+  ChangeSignal& signal_;
   const size_t memtable_capacity_;
 
   std::mutex mutex_;  // The commit lock.

@@ -33,7 +33,8 @@ namespace {
 
 absl::StatusOr<const TableState*> FindTable(const View* view, std::string_view name) {
   if (view == nullptr) return DatabaseClosed();
-  if (const TableState* table = view->Find(name)) return table;
+  const TableState* table = view->Find(name);
+  if (table != nullptr && !table->definition.is_stream()) return table;
   return NotFound("there is no table %s", Quote(name));
 }
 
@@ -45,20 +46,26 @@ absl::StatusOr<TableDefinition> NewTable(const View& view, std::string_view name
                          std::make_shared<const TableRules>(std::move(checked))};
 }
 
+// A table to define, and how it differs from the one that exists, if one does.
+struct Definition {
+  TableDefinition table = {};
+  SchemaChange steps = {};
+};
+
 // What EnsureTable must define, or nothing if the table will do as it is.
-absl::StatusOr<std::optional<TableDefinition>> Ensured(const View& view, std::string_view name,
-                                                       const TableSchema& schema) {
+absl::StatusOr<std::optional<Definition>> Ensured(const View& view, std::string_view name,
+                                                  const TableSchema& schema) {
   WT_ASSIGN_OR_RETURN(TableDefinition wanted, NewTable(view, name, schema));
   const TableState* table = view.Find(name);
-  if (table == nullptr) return wanted;
+  if (table == nullptr) return Definition{std::move(wanted)};
   const TableSchema& stored = table->rules().schema();
-  const absl::StatusOr<SchemaChange> additions = MissingFamilies(stored, wanted.rules->schema());
+  const absl::StatusOr<SchemaChange> additions = MissingParts(stored, wanted.rules->schema());
   if (!additions.ok()) return Explain("table " + Quote(name), additions.status());
   WT_ASSIGN_OR_RETURN(AlteredSchema altered, Alter(stored, *additions));
   if (altered.after == stored) return std::nullopt;
   TableDefinition extended = table->definition;
   extended.rules = std::make_shared<const TableRules>(std::move(altered.after));
-  return extended;
+  return Definition{std::move(extended), *additions};
 }
 
 class EmbeddedSnapshot final : public SnapshotBackend {
@@ -82,23 +89,22 @@ class EmbeddedDatabase final : public DatabaseBackend {
   explicit EmbeddedDatabase(std::shared_ptr<Engine> engine) : engine_(std::move(engine)) {}
 
   absl::StatusOr<Table> CreateTable(std::string_view name, const TableSchema& schema) override {
-    return Define([&](const View& view) -> absl::StatusOr<TableDefinition> {
+    return Define([&](const View& view) -> absl::StatusOr<Definition> {
       WT_ASSIGN_OR_RETURN(TableDefinition table, NewTable(view, name, schema));
       if (view.Find(name) != nullptr) return AlreadyExists("table %s already exists", Quote(name));
-      return table;
+      return Definition{std::move(table)};
     });
   }
 
   absl::StatusOr<Table> EnsureTable(std::string_view name, const TableSchema& schema) override {
     // If it needs nothing, it is no write, and works on a full disk and a read-only database too.
     if (const std::shared_ptr<const View> view = CurrentView()) {
-      WT_ASSIGN_OR_RETURN(const std::optional<TableDefinition> change,
-                          Ensured(*view, name, schema));
+      WT_ASSIGN_OR_RETURN(const std::optional<Definition> change, Ensured(*view, name, schema));
       if (!change) return MakeTable(engine_, view->Find(name)->definition);
     }
-    return Define([&](const View& view) -> absl::StatusOr<TableDefinition> {
-      WT_ASSIGN_OR_RETURN(const std::optional<TableDefinition> change, Ensured(view, name, schema));
-      return change ? *change : view.Find(name)->definition;
+    return Define([&](const View& view) -> absl::StatusOr<Definition> {
+      WT_ASSIGN_OR_RETURN(const std::optional<Definition> change, Ensured(view, name, schema));
+      return change ? *change : Definition{view.Find(name)->definition};
     });
   }
 
@@ -112,8 +118,9 @@ class EmbeddedDatabase final : public DatabaseBackend {
     const std::shared_ptr<const View> view = CurrentView();
     if (view == nullptr) return DatabaseClosed();
     std::vector<std::string> names;
-    names.reserve(view->tables.size());
-    for (const auto& table : view->tables) names.push_back(table->definition.name);
+    for (const auto& table : view->tables) {
+      if (!table->definition.is_stream()) names.push_back(table->definition.name);
+    }
     std::ranges::sort(names);
     return names;
   }
@@ -123,7 +130,7 @@ class EmbeddedDatabase final : public DatabaseBackend {
     WT_RETURN_IF_ERROR(
         committer->ChangeCatalog([&](const View& view) -> absl::StatusOr<CatalogChange> {
           WT_ASSIGN_OR_RETURN(const TableState* table, FindTable(&view, name));
-          return CatalogChange{table->id()};
+          return CatalogChange{{table->id()}};
         }));
     engine_->Tidy();
     return absl::OkStatus();
@@ -146,14 +153,14 @@ class EmbeddedDatabase final : public DatabaseBackend {
   absl::Status Close() override { return engine_->Close(); }
 
  private:
-  absl::StatusOr<Table> Define(
-      absl::FunctionRef<absl::StatusOr<TableDefinition>(const View&)> decide) {
+  absl::StatusOr<Table> Define(absl::FunctionRef<absl::StatusOr<Definition>(const View&)> decide) {
     WT_ASSIGN_OR_RETURN(Committer* const committer, engine_->committer());
     TableDefinition table;
     WT_RETURN_IF_ERROR(
         committer->ChangeCatalog([&](const View& view) -> absl::StatusOr<CatalogChange> {
-          WT_ASSIGN_OR_RETURN(table, decide(view));
-          return CatalogChange{table.id, table};
+          WT_ASSIGN_OR_RETURN(Definition definition, decide(view));
+          table = std::move(definition.table);
+          return CatalogChange{.edit = {table.id, table}, .steps = std::move(definition.steps)};
         }));
     return MakeTable(engine_, table);
   }

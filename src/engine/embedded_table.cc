@@ -14,9 +14,11 @@
 #include "base/status.h"
 #include "compaction/core.h"
 #include "engine/batch.h"
+#include "engine/change_feed.h"
 #include "engine/committer.h"
 #include "engine/engine.h"
 #include "engine/reads.h"
+#include "engine/survey.h"
 #include "engine/table_reading.h"
 #include "engine/writes.h"
 #include "model/schema.h"
@@ -95,6 +97,14 @@ class EmbeddedTable final : public TableBackend {
     return internal::SampleRowKeys(*reading.table, options);
   }
 
+  absl::StatusOr<std::unique_ptr<RecordStream>> ReadChanges(const ChangeOptions& options) override {
+    return internal::ReadChanges({engine_, table_, frozen_}, options);
+  }
+
+  absl::StatusOr<ChangeToken> CurrentChangeToken() override {
+    return internal::CurrentChangeToken({engine_, table_, frozen_});
+  }
+
   absl::StatusOr<TableSchema> GetSchema() override {
     WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
     return reading.table->rules().schema();
@@ -106,8 +116,9 @@ class EmbeddedTable final : public TableBackend {
       const TableState* table = view.Find(table_.id);
       if (table == nullptr) return TableDropped(table_.name);
       WT_ASSIGN_OR_RETURN(AlteredSchema altered, internal::Alter(table->rules().schema(), change));
-      CatalogChange result{table_.id, table->definition};
-      result.definition->rules = std::make_shared<const TableRules>(std::move(altered.after));
+      TableDefinition definition = table->definition;
+      definition.rules = std::make_shared<const TableRules>(std::move(altered.after));
+      CatalogChange result{.edit = {table_.id, std::move(definition)}, .steps = change};
       if (altered.retires_rules) {
         result.retired = std::make_shared<const TableRules>(std::move(altered.survivors));
       }
@@ -117,7 +128,12 @@ class EmbeddedTable final : public TableBackend {
 
   absl::StatusOr<std::vector<TabletInfo>> ListTablets() override {
     WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
-    return internal::ListTablets(*reading.table);
+    return internal::ListTablets(*reading.table, core_.load.Recent(core_.timeline.Peek()));
+  }
+
+  absl::StatusOr<std::vector<HotRow>> ListHotRows(const HotRowOptions& options) override {
+    WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
+    return internal::ListHotRows(*reading.table, core_.load.Recent(core_.timeline.Peek()), options);
   }
 
   absl::Status Compact() override {

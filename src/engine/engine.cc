@@ -7,6 +7,7 @@
 #include <mutex>
 #include <set>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -59,14 +60,19 @@ absl::StatusOr<std::shared_ptr<Engine>> Engine::Open(const std::filesystem::path
 
   std::shared_ptr<Engine> engine;
   bool recovering = false;
+  const Budget budget = Budget::Divide(options.memory_budget, environment);
+  const Timestamp started = options.clock();
   {
-    StoredDatabase stored(std::move(where), Budget::Divide(options.memory_budget, environment),
-                          environment.file_shape);
+    StoredDatabase stored(std::move(where), budget, environment.file_shape);
     WT_RETURN_IF_ERROR(OpenDirectory(stored, options));
     recovering = stored.view.recovering;
     engine = std::make_shared<Engine>(std::move(stored), options, environment.executor);
   }
-  if (!options.read_only) engine->StartWriting(recovering);
+  if (options.read_only) {
+    engine->frozen_at_ = std::max(started, engine->core_.timeline.floor());
+  } else {
+    engine->StartWriting(recovering, budget.compaction_threads);
+  }
   return engine;
 }
 
@@ -76,12 +82,12 @@ Engine::Engine(StoredDatabase stored, const Options& options, std::shared_ptr<Ex
       core_(options, std::move(executor), stored.store, stored.reaper, stored.manifest,
             std::move(stored.view), stored.last),
       compactor_(core_),
-      committer_(core_, memtables_, compactor_),
+      committer_(core_, memtables_, compactor_, change_signal_),
       lock_(std::move(stored.lock)) {
   if (read_only_) core_.reaper->Stop();
 }
 
-void Engine::StartWriting(bool recovering) {
+void Engine::StartWriting(bool recovering, size_t compaction_threads) {
   core_.reaper->Sweep();
   if (recovering) {
     const uint64_t commits =
@@ -94,15 +100,15 @@ void Engine::StartWriting(bool recovering) {
       core_.monitor.ReportFailure("saving the recovered writes", status);
     }
   }
-  core_.executor->Start({[this] {
-                           if (!maintenance_retry_.Due()) return false;
-                           const absl::StatusOr<bool> worked = Maintain();
-                           maintenance_retry_.Record(worked.ok());
-                           if (!worked.ok())
-                             core_.monitor.ReportFailure("a flush", worked.status());
-                           return worked.value_or(false);
-                         },
-                         [this] { return compactor_.Poll(); }});
+  std::vector<Executor::Worker> workers = {[this] {
+    if (!maintenance_retry_.Due()) return false;
+    const absl::StatusOr<bool> worked = Maintain();
+    maintenance_retry_.Record(worked.ok());
+    if (!worked.ok()) core_.monitor.ReportFailure("a flush", worked.status());
+    return worked.value_or(false);
+  }};
+  workers.resize(1 + compaction_threads, [this] { return compactor_.Poll(); });
+  core_.executor->Start(std::move(workers));
 }
 
 absl::StatusOr<bool> Engine::Maintain() {
@@ -172,6 +178,7 @@ absl::Status Engine::Close() {
     core_.reaper->Stop();
   }
   core_.ledger.Close();
+  change_signal_.Raise();
   core_.store->Clear();
   memtables_.FreeIdleMemory();
   lock_.reset();

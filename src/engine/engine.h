@@ -1,9 +1,11 @@
 #ifndef WIDETABLE_ENGINE_ENGINE_H_
 #define WIDETABLE_ENGINE_ENGINE_H_
 
+#include <cstddef>
 #include <filesystem>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -11,6 +13,7 @@
 #include "base/file_system.h"
 #include "base/ids.h"
 #include "base/retry.h"
+#include "changes/signal.h"
 #include "compaction/compactor.h"
 #include "compaction/core.h"
 #include "engine/budget.h"
@@ -34,6 +37,9 @@ class Engine {
   ~Engine() { Close().IgnoreError(); }
 
   Core& core() { return core_; }
+  ChangeSignal& change_signal() { return change_signal_; }
+  // For a read-only database, a time by which it had all that had been written.
+  std::optional<Timestamp> frozen_at() const { return frozen_at_; }
   // FailedPrecondition if the database is read-only.
   absl::StatusOr<Committer*> committer();
 
@@ -46,13 +52,15 @@ class Engine {
   absl::Status Close();
 
  private:
-  void StartWriting(bool recovering);
+  void StartWriting(bool recovering, size_t compaction_threads);
   // Does some of the work that is not compaction, and says whether there was any.
   absl::StatusOr<bool> Maintain();
 
   const bool read_only_;
   const MemtableMaker memtables_;
+  std::optional<Timestamp> frozen_at_;
   Core core_;
+  ChangeSignal change_signal_;
   Compactor compactor_;
   Committer committer_;
   Retry maintenance_retry_{/*longest=*/8};  // The maintenance worker's.

@@ -23,6 +23,8 @@ struct Environment {
   // When a memtable is full, and the size of the cache. By default, shares of the memory budget.
   std::optional<size_t> memtable_bytes = std::nullopt;
   std::optional<size_t> cache_bytes = std::nullopt;
+  // By default, as many as the cores and the budget allow.
+  std::optional<size_t> compaction_threads = std::nullopt;
 };
 
 absl::StatusOr<Database> OpenDatabase(const std::filesystem::path& directory,

@@ -28,6 +28,7 @@
 #include "model/filter_node.h"
 #include "model/key_range.h"
 #include "sstable/sorted_file.h"
+#include "tablet/load.h"
 #include "tablet/row_fold.h"
 #include "tablet/row_merger.h"
 #include "tablet/slice.h"
@@ -97,6 +98,7 @@ class Scan final : public RowStream {
     ReadStats& stats = context_.stats;
     while (stats.rows_returned < limit_ && NextSource()) {
       ++stats.rows_seen;
+      core_->load.Count(reading_.table->id(), source_.key(), RowUse::kRead);
       const uint64_t cells_seen = stats.cells_seen;
       if (source_.parts() > 1) debt_ += kDebtOfSource;
       if (assembler_.Assemble(source_, row)) {
@@ -209,6 +211,7 @@ absl::StatusOr<Row> ReadRow(Core& core, const TableReading& reading, std::string
   const FilterNode* node = Access::Node(filter).get();
   if (node != nullptr) WT_RETURN_IF_ERROR(node->CheckAgainst(reading.table->rules()));
 
+  core.load.Count(reading.table->id(), key, RowUse::kRead);
   ReadContext context;
   RowFold source(reading.fold_rules(), context);
   const Tablet* tablet = LookUp(reading, HashedKey(key), FamiliesOf(node), context, source);
@@ -238,37 +241,6 @@ absl::StatusOr<std::unique_ptr<RowStream>> ScanRows(std::shared_ptr<Core> core,
   }
   WT_ASSIGN_OR_RETURN(std::vector<RowRange> ranges, PlanRanges(rows, options));
   return std::make_unique<Scan>(std::move(core), std::move(reading), std::move(ranges), options);
-}
-
-absl::StatusOr<std::vector<KeySample>> SampleRowKeys(const TableState& table,
-                                                     const SampleOptions& options) {
-  const uint64_t spacing = options.spacing_bytes;
-  if (spacing == 0) return InvalidArgument("spacing_bytes must be at least 1");
-  std::vector<KeySample> samples;
-  uint64_t offset = 0;
-  const auto offer = [&](std::string_view key, uint64_t at) {
-    const uint64_t last = samples.empty() ? 0 : samples.back().offset_bytes;
-    if (at - last >= spacing) samples.push_back({std::string(key), at});
-  };
-  for (const std::shared_ptr<const Tablet>& tablet : table.tablets) {
-    if (tablet->runs.empty()) continue;
-    offer(tablet->rows.start(), offset);
-    WT_ASSIGN_OR_RETURN(const std::vector<Mark> marks,
-                        tablet->Divide(spacing / 8, /*at_least_one=*/false));
-    for (const Mark& mark : marks) offer(mark.key, offset + mark.bytes);
-    offset += tablet->bytes();
-  }
-  samples.push_back({std::nullopt, offset});
-  return samples;
-}
-
-std::vector<TabletInfo> ListTablets(const TableState& table) {
-  std::vector<TabletInfo> tablets;
-  tablets.reserve(table.tablets.size());
-  for (const std::shared_ptr<const Tablet>& tablet : table.tablets) {
-    tablets.push_back({tablet->rows, tablet->bytes(), tablet->runs.size()});
-  }
-  return tablets;
 }
 
 }  // namespace widetable::internal

@@ -1,17 +1,15 @@
-// Reading rows and describing tablets, at one moment.
+// Reading rows, at one moment.
 
 #ifndef WIDETABLE_ENGINE_READS_H_
 #define WIDETABLE_ENGINE_READS_H_
 
 #include <memory>
 #include <string_view>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "api/backend.h"
 #include "compaction/core.h"
 #include "engine/table_reading.h"
-#include "tablet/view.h"
 #include "widetable/filter.h"
 #include "widetable/row.h"
 #include "widetable/row_set.h"
@@ -26,11 +24,6 @@ absl::StatusOr<Row> ReadRow(Core& core, const TableReading& reading, std::string
 absl::StatusOr<std::unique_ptr<RowStream>> ScanRows(std::shared_ptr<Core> core,
                                                     TableReading reading, const RowSet& rows,
                                                     const ScanOptions& options);
-
-absl::StatusOr<std::vector<KeySample>> SampleRowKeys(const TableState& table,
-                                                     const SampleOptions& options);
-
-std::vector<TabletInfo> ListTablets(const TableState& table);
 
 }  // namespace widetable::internal
 

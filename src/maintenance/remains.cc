@@ -141,7 +141,7 @@ absl::Status ReplayRemains(StoredDatabase& source) {
 }
 
 void AddNewestFile(TableState& table, const FileLabel& label, Slice file) {
-  Tablet tablet = *table.tablets.front();
+  Tablet tablet{RowRange::All(), table.tablets.front()->runs};
   std::vector<Run>& runs = tablet.runs;
   if (runs.empty() || runs.front().order != label.order ||
       !runs.front().Overlapping(file.range()).empty()) {

@@ -35,7 +35,7 @@ absl::StatusOr<Remains> FindRemains(const Directory& directory);
 // As Replay, but it passes over what is damaged or missing, and applies the commits beyond.
 absl::Status ReplayRemains(StoredDatabase& source);
 
-// Adds a file to a table with one tablet, as newer than those before it.
+// Adds a file to a table, as newer than those added before. The table is left with one tablet.
 void AddNewestFile(TableState& table, const FileLabel& label, Slice file);
 
 // Makes a view that was pieced together fit for a manifest: each table has a name of its own, and

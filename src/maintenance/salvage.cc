@@ -17,6 +17,7 @@
 #include "base/directory.h"
 #include "base/ids.h"
 #include "base/status.h"
+#include "changes/stream_table.h"
 #include "engine/environment.h"
 #include "engine/recovery.h"
 #include "maintenance/bad_sectors.h"
@@ -77,6 +78,8 @@ class Salvager {
     for (const std::shared_ptr<const TableState>& table : view.tables) {
       WT_RETURN_IF_ERROR(Report(*table));
     }
+    RestartBrokenStreams(view, source_.last.time,
+                         [&](TableId table) { return !gaps_[table].empty(); });
     WT_RETURN_IF_ERROR(destination_->Finish(view));
     std::ranges::sort(report_.damage, {}, [](const DamagedRange& range) {
       return std::tuple(std::string_view(range.table), range.rows.start(), range.rows.end());
@@ -178,7 +181,7 @@ class Salvager {
 
   absl::Status Report(const TableState& table) {
     WT_ASSIGN_OR_RETURN(const uint64_t rows, CountRows(table, {}, source_.last.time, UINT64_MAX));
-    report_.rows_copied += rows;
+    if (!table.definition.is_stream()) report_.rows_copied += rows;
     std::vector<Gap>& gaps = gaps_[table.id()];
     if (!doubt_.ok()) gaps.insert(gaps.begin(), {RowRange::All(), doubt_});
     for (const Gap& gap : gaps) {

@@ -59,7 +59,8 @@ class Verifier {
     WT_RETURN_IF_ERROR(Note(Replay(source_)));
     WT_RETURN_IF_ERROR(Note(CheckManifestIsCurrent(source_)));
     WT_RETURN_IF_ERROR(Note(CheckReadersLock(source_.directory)));
-    report_.tables = source_.view.tables.size();
+    report_.tables = std::ranges::count_if(
+        source_.view.tables, [](const auto& table) { return !table->definition.is_stream(); });
     WT_RETURN_IF_ERROR(Count(kManifestName));
     for (const FileId log : source_.view.logs) {
       WT_RETURN_IF_ERROR(Count(FileName{FileKind::kLog, log}.ToString()));

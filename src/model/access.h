@@ -2,24 +2,30 @@
 #define WIDETABLE_MODEL_ACCESS_H_
 
 #include <memory>
-#include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 
+#include "widetable/changes.h"
 #include "widetable/filter.h"
 #include "widetable/mutation.h"
-#include "widetable/schema.h"
 
 namespace widetable::internal {
 
 // The library's way into the private parts of the public value types.
 struct Access {
-  using SchemaStep = SchemaChange::Step;
-  using SchemaStepKind = SchemaChange::Kind;
+  using Place = ChangeToken::Place;
 
   static std::string_view Operations(const Mutation& mutation) { return mutation.operations_; }
   static std::string_view Operations(const RowUpdate& update) { return update.operations_; }
-  static std::span<const SchemaStep> Steps(const SchemaChange& change) { return change.steps_; }
+  static std::string& Buffer(Mutation& mutation) { return mutation.operations_; }
+
+  static const Place& PlaceOf(const ChangeToken& token) { return token.place_; }
+  static ChangeToken MakeToken(const Place& place) {
+    ChangeToken token;
+    token.place_ = place;
+    return token;
+  }
 
   static const std::shared_ptr<const FilterNode>& Node(const Filter& filter) {
     return filter.node_;

@@ -4,6 +4,7 @@
 
 #include "base/coding.h"
 #include "base/status.h"
+#include "model/access.h"
 #include "model/aggregate.h"
 #include "widetable/limits.h"
 #include "widetable/mutation.h"
@@ -15,6 +16,7 @@ namespace {
 using Kind = Operation::Kind;
 
 // An operation is a byte with its kind and these bits, the times that it has, and three strings.
+// Change streams store these bytes: see docs/file-formats.md.
 constexpr uint8_t kHasStart = 0x40;
 constexpr uint8_t kHasEnd = 0x80;
 
@@ -49,6 +51,19 @@ void ReadOperation(ByteReader& in, Operation& operation) {
   operation.family = in.Bytes(family_size);
   operation.qualifier = in.Bytes(qualifier_size);
   operation.value = in.Bytes(value_size);
+}
+
+std::vector<RowOperation> ListOperations(std::string_view encoded) {
+  std::vector<RowOperation> operations;
+  for (ByteReader in(encoded); !in.empty();) {
+    Operation read;
+    ReadOperation(in, read);
+    const bool has_range = read.kind == Kind::kDeleteColumn;
+    operations.push_back({read.kind, read.family, read.qualifier, read.value,
+                          has_range ? std::nullopt : read.times.start,
+                          has_range ? read.times : TimeRange()});
+  }
+  return operations;
 }
 
 absl::Status CheckTimes(const Operation& operation, const TableRules& table) {
@@ -132,6 +147,20 @@ absl::Status ReadOperations(std::string_view encoded, const TableRules& table,
   return absl::OkStatus();
 }
 
+bool RestoreMutation(std::string_view encoded, Timestamp cell_time, Mutation& mutation) {
+  mutation.Clear();
+  for (ByteReader in(encoded); !in.empty();) {
+    Operation operation;
+    ReadOperation(in, operation);
+    if (operation.kind == Kind::kSet && !operation.times.start) operation.times.start = cell_time;
+    const bool has_timestamp = operation.kind == Kind::kSet || operation.kind == Kind::kAggregate;
+    if (!in.ok() || operation.kind > Kind::kDeleteRow) return false;
+    if (has_timestamp && (!operation.times.start || operation.times.end)) return false;
+    AppendOperation(Access::Buffer(mutation), operation);
+  }
+  return true;
+}
+
 }  // namespace internal
 
 using internal::AppendOperation;
@@ -171,6 +200,10 @@ Mutation& Mutation::DeleteRow() & {
   return *this;
 }
 
+std::vector<RowOperation> Mutation::operations() const {
+  return internal::ListOperations(operations_);
+}
+
 RowUpdate& RowUpdate::Increment(std::string_view family, std::string_view qualifier,
                                 std::int64_t amount) & {
   AppendOperation(operations_, {Kind::kIncrement, family, qualifier, BigEndian(amount).bytes()});
@@ -181,6 +214,10 @@ RowUpdate& RowUpdate::Append(std::string_view family, std::string_view qualifier
                              std::string_view suffix) & {
   AppendOperation(operations_, {Kind::kAppend, family, qualifier, suffix});
   return *this;
+}
+
+std::vector<RowOperation> RowUpdate::operations() const {
+  return internal::ListOperations(operations_);
 }
 
 }  // namespace widetable

@@ -11,20 +11,13 @@
 #include "absl/status/status.h"
 #include "model/table_rules.h"
 #include "model/time.h"
+#include "widetable/mutation.h"
 
 namespace widetable::internal {
 
 // A view of one operation, as the caller gave it.
 struct Operation {
-  enum class Kind : uint8_t {
-    kSet,
-    kAggregate,  // AddToCell and MergeToCell: input and state are alike.
-    kDeleteColumn,
-    kDeleteFamily,
-    kDeleteRow,
-    kIncrement,
-    kAppend,
-  };
+  using Kind = RowOperation::Kind;
 
   Kind kind = Kind::kSet;
   std::string_view family = {};
@@ -40,6 +33,10 @@ struct Operation {
 // Replaces `operations` with those in `encoded`, and checks them against the limits and the table.
 absl::Status ReadOperations(std::string_view encoded, const TableRules& table,
                             std::vector<Operation>& operations);
+
+// Replaces `mutation` with the one whose operations were `encoded`, giving `cell_time` to each Set
+// that has no timestamp. False if they are malformed.
+bool RestoreMutation(std::string_view encoded, Timestamp cell_time, Mutation& mutation);
 
 }  // namespace widetable::internal
 

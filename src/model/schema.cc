@@ -7,30 +7,35 @@
 
 #include "absl/strings/ascii.h"
 #include "base/status.h"
-#include "model/access.h"
+#include "model/key_range.h"
 #include "model/time.h"
 #include "widetable/limits.h"
 
 namespace widetable {
 
+SchemaChange& SchemaChange::SetChangeStream(std::optional<ChangeStream> stream) & {
+  steps_.push_back({.kind = Step::Kind::kSetChangeStream, .change_stream = stream});
+  return *this;
+}
+
 SchemaChange& SchemaChange::AddFamily(Family family) & {
-  steps_.push_back({Kind::kAdd, std::move(family)});
+  steps_.push_back({Step::Kind::kAddFamily, std::move(family)});
   return *this;
 }
 
 SchemaChange& SchemaChange::DropFamily(std::string_view family) & {
-  steps_.push_back({Kind::kDrop, {.name = std::string(family)}});
+  steps_.push_back({Step::Kind::kDropFamily, {.name = std::string(family)}});
   return *this;
 }
 
 SchemaChange& SchemaChange::SetGcRule(std::string_view family, GcRule gc) & {
-  steps_.push_back({Kind::kSetGcRule, {.name = std::string(family), .gc = std::move(gc)}});
+  steps_.push_back({Step::Kind::kSetGcRule, {.name = std::string(family), .gc = std::move(gc)}});
   return *this;
 }
 
 SchemaChange& SchemaChange::SetStorage(std::string_view family, Storage storage) & {
   steps_.push_back(
-      {Kind::kSetStorage, {.name = std::string(family), .storage = std::move(storage)}});
+      {Step::Kind::kSetStorage, {.name = std::string(family), .storage = std::move(storage)}});
   return *this;
 }
 
@@ -38,6 +43,8 @@ SchemaChange& SchemaChange::SetStorage(std::string_view family, Storage storage)
 
 namespace widetable::internal {
 namespace {
+
+using StepKind = SchemaChange::Step::Kind;
 
 absl::Status CheckName(std::string_view what, std::string_view name, size_t limit,
                        std::string_view limit_name) {
@@ -91,6 +98,27 @@ absl::Status CheckFamily(const Family& family) {
   return status.ok() ? status : Explain("family " + Quote(family.name), status);
 }
 
+absl::Status CheckStream(const std::optional<ChangeStream>& stream) {
+  if (!stream || stream->retention >= std::chrono::milliseconds(1)) return absl::OkStatus();
+  return InvalidArgument("a change stream's retention must be at least 1 ms, not %d us",
+                         stream->retention.count());
+}
+
+absl::Status SortSplitKeys(std::vector<std::string>& keys) {
+  if (keys.size() > kMaxSplitKeys) {
+    return InvalidArgument("the schema has %d split keys, and the limit is %d (kMaxSplitKeys)",
+                           keys.size(), kMaxSplitKeys);
+  }
+  for (const std::string& key : keys) {
+    if (const absl::Status status = CheckRowKey(key); !status.ok()) {
+      return Explain("split_keys", status);
+    }
+  }
+  std::ranges::sort(keys);
+  keys.erase(std::ranges::unique(keys).begin(), keys.end());
+  return absl::OkStatus();
+}
+
 void AppendRule(std::string& out, const GcRule& rule) {
   AppendVarint(out, static_cast<uint64_t>(rule.kind()));
   if (rule.kind() == GcRule::Kind::kMaxVersions) AppendVarint(out, rule.max_versions());
@@ -118,6 +146,25 @@ GcRule ReadRule(ByteReader& in, size_t& parts) {
                                       : GcRule::Intersection(std::move(rules));
 }
 
+void AppendFamily(std::string& out, const Family& family) {
+  AppendSized(out, family.name);
+  AppendRule(out, family.gc);
+  AppendVarint(out, static_cast<uint64_t>(family.aggregation));
+  AppendSized(out, family.storage.locality_group);
+  AppendVarint(out, static_cast<uint64_t>(family.storage.compression));
+}
+
+Family ReadFamily(ByteReader& in) {
+  Family family;
+  size_t parts = 0;
+  family.name = in.Sized();
+  family.gc = ReadRule(in, parts);
+  family.aggregation = ReadEnum(in, Aggregation::kMax);
+  family.storage.locality_group = in.Sized();
+  family.storage.compression = ReadEnum(in, Compression::kNone);
+  return family;
+}
+
 }  // namespace
 
 absl::Status CheckTableName(std::string_view name) {
@@ -130,6 +177,11 @@ absl::Status CheckTableName(std::string_view name) {
 
 absl::StatusOr<TableSchema> CheckedSchema(TableSchema schema) {
   if (schema.tablet_bytes == 0) return InvalidArgument("tablet_bytes must be at least 1");
+  if (schema.tablet_rows_per_second == 0) {
+    return InvalidArgument("tablet_rows_per_second must be at least 1");
+  }
+  WT_RETURN_IF_ERROR(SortSplitKeys(schema.split_keys));
+  WT_RETURN_IF_ERROR(CheckStream(schema.change_stream));
   if (schema.granularity > Granularity::kMilliseconds) {
     return InvalidArgument("the granularity is not one of those declared");
   }
@@ -143,42 +195,56 @@ absl::StatusOr<TableSchema> CheckedSchema(TableSchema schema) {
 }
 
 absl::StatusOr<AlteredSchema> Alter(const TableSchema& schema, const SchemaChange& change) {
-  using Kind = Access::SchemaStepKind;
   AlteredSchema altered{.after = schema, .survivors = schema};
   std::vector<Family>& families = altered.after.families;
-  for (const auto& [kind, given] : Access::Steps(change)) {
+  for (const auto& [kind, given, stream] : change.steps()) {
+    if (kind == StepKind::kSetChangeStream) {
+      WT_RETURN_IF_ERROR(CheckStream(stream));
+      altered.after.change_stream = stream;
+      continue;
+    }
     const auto place = std::ranges::lower_bound(families, given.name, {}, &Family::name);
     const bool exists = place != families.end() && place->name == given.name;
-    if (kind != Kind::kAdd && !exists) return NotFound("there is no family %s", Quote(given.name));
+    if (kind != StepKind::kAddFamily && !exists) {
+      return NotFound("there is no family %s", Quote(given.name));
+    }
     WT_RETURN_IF_ERROR(CheckFamily(given));
     switch (kind) {
-      case Kind::kAdd:
+      case StepKind::kAddFamily:
         if (exists) return AlreadyExists("family %s already exists", Quote(given.name));
         families.insert(place, given);
         break;
-      case Kind::kDrop:
+      case StepKind::kDropFamily:
         std::erase_if(altered.survivors.families,
                       [&](const Family& family) { return family.name == place->name; });
         families.erase(place);
         altered.retires_rules = true;
         break;
-      case Kind::kSetGcRule:
+      case StepKind::kSetGcRule:
         altered.retires_rules |= place->gc != given.gc;
         place->gc = given.gc;
         break;
-      case Kind::kSetStorage:
+      case StepKind::kSetStorage:
         place->storage = given.storage;
+        break;
+      case StepKind::kSetChangeStream:
         break;
     }
   }
   return altered;
 }
 
-absl::StatusOr<SchemaChange> MissingFamilies(const TableSchema& stored, const TableSchema& wanted) {
+absl::StatusOr<SchemaChange> MissingParts(const TableSchema& stored, const TableSchema& wanted) {
   if (stored.granularity != wanted.granularity) {
     return FailedPrecondition("it was created with another granularity, which cannot change");
   }
   SchemaChange change;
+  if (wanted.change_stream && wanted.change_stream != stored.change_stream) {
+    if (stored.change_stream) {
+      return FailedPrecondition("its change stream has another retention; Table::Alter changes it");
+    }
+    change.SetChangeStream(wanted.change_stream);
+  }
   for (const Family& family : wanted.families) {
     const auto found = std::ranges::find(stored.families, family.name, &Family::name);
     if (found == stored.families.end()) {
@@ -202,33 +268,52 @@ absl::StatusOr<SchemaChange> MissingFamilies(const TableSchema& stored, const Ta
 void AppendSchema(std::string& out, const TableSchema& schema) {
   AppendVarint(out, static_cast<uint64_t>(schema.granularity));
   AppendVarint(out, schema.tablet_bytes);
+  AppendVarint(out, schema.tablet_rows_per_second);
+  AppendVarint(out, schema.change_stream ? schema.change_stream->retention.count() : 0);
+  AppendVarint(out, schema.split_keys.size());
+  for (const std::string& key : schema.split_keys) AppendSized(out, key);
   AppendVarint(out, schema.families.size());
-  for (const Family& family : schema.families) {
-    AppendSized(out, family.name);
-    AppendRule(out, family.gc);
-    AppendVarint(out, static_cast<uint64_t>(family.aggregation));
-    AppendSized(out, family.storage.locality_group);
-    AppendVarint(out, static_cast<uint64_t>(family.storage.compression));
-  }
+  for (const Family& family : schema.families) AppendFamily(out, family);
 }
 
 TableSchema ReadSchema(ByteReader& in) {
   TableSchema schema;
   schema.granularity = ReadEnum(in, Granularity::kMilliseconds);
   schema.tablet_bytes = in.Varint();
+  schema.tablet_rows_per_second = in.Varint();
+  if (const Duration retention(in.Varint(INT64_MAX)); retention != Duration::zero()) {
+    schema.change_stream = ChangeStream{retention};
+  }
+  schema.split_keys.resize(in.Varint(kMaxSplitKeys));
+  for (std::string& key : schema.split_keys) key = in.Sized();
   for (uint64_t count = in.Varint(); count > 0 && in.ok(); --count) {
-    Family& family = schema.families.emplace_back();
-    size_t parts = 0;
-    family.name = in.Sized();
-    family.gc = ReadRule(in, parts);
-    family.aggregation = ReadEnum(in, Aggregation::kMax);
-    family.storage.locality_group = in.Sized();
-    family.storage.compression = ReadEnum(in, Compression::kNone);
+    schema.families.push_back(ReadFamily(in));
   }
   absl::StatusOr<TableSchema> checked = CheckedSchema(std::move(schema));
   if (checked.ok()) return *std::move(checked);
   in.Fail();
   return {};
+}
+
+void AppendFamilySteps(std::string& out, const SchemaChange& change) {
+  for (const SchemaChange::Step& step : change.steps()) {
+    if (step.kind == StepKind::kSetChangeStream) continue;
+    AppendVarint(out, static_cast<uint64_t>(step.kind));
+    AppendFamily(out, step.family);
+  }
+}
+
+SchemaChange ReadFamilySteps(ByteReader& in) {
+  SchemaChange change;
+  while (!in.empty()) {
+    const StepKind kind = ReadEnum(in, StepKind::kSetStorage);
+    const Family family = ReadFamily(in);
+    if (kind == StepKind::kAddFamily) change.AddFamily(family);
+    if (kind == StepKind::kDropFamily) change.DropFamily(family.name);
+    if (kind == StepKind::kSetGcRule) change.SetGcRule(family.name, family.gc);
+    if (kind == StepKind::kSetStorage) change.SetStorage(family.name, family.storage);
+  }
+  return change;
 }
 
 }  // namespace widetable::internal

@@ -1,4 +1,4 @@
-// Checking, changing and storing schemas. A schema that comes from here has its families sorted.
+// Checking, changing and storing schemas. A schema that comes from here has its lists sorted.
 #ifndef WIDETABLE_MODEL_SCHEMA_H_
 #define WIDETABLE_MODEL_SCHEMA_H_
 
@@ -27,11 +27,15 @@ struct AlteredSchema {
 absl::StatusOr<AlteredSchema> Alter(const TableSchema& schema, const SchemaChange& change);
 
 // What Database::EnsureTable must add to `stored` for it to satisfy `wanted`.
-absl::StatusOr<SchemaChange> MissingFamilies(const TableSchema& stored, const TableSchema& wanted);
+absl::StatusOr<SchemaChange> MissingParts(const TableSchema& stored, const TableSchema& wanted);
 
 void AppendSchema(std::string& out, const TableSchema& schema);
 // Fails `in` unless the schema is valid.
 TableSchema ReadSchema(ByteReader& in);
+
+// The steps that concern families, as a change stream keeps them.
+void AppendFamilySteps(std::string& out, const SchemaChange& change);
+SchemaChange ReadFamilySteps(ByteReader& in);
 
 }  // namespace widetable::internal
 

@@ -26,6 +26,10 @@ void TableDefinition::AppendTo(std::string& out) const {
     AppendTime(out, former.change.time);
     AppendSchema(out, former.rules->schema());
   }
+  if (stream) {
+    AppendVarint(out, Number(stream->table));
+    AppendTime(out, stream->complete_since);
+  }
 }
 
 TableDefinition TableDefinition::Read(ByteReader& in) {
@@ -40,7 +44,13 @@ TableDefinition TableDefinition::Read(ByteReader& in) {
     }
     table.retired.push_back({change, std::make_shared<const TableRules>(ReadSchema(in))});
   }
-  if (!CheckTableName(table.name).ok()) in.Fail();
+  if (table.rules->schema().change_stream) {
+    table.stream = StreamLink{static_cast<TableId>(in.Varint(UINT32_MAX - 1)), ReadTime(in)};
+    if (table.stream->table <= table.id) in.Fail();
+  }
+  std::string_view source = table.name;
+  if (table.is_stream()) source.remove_suffix(kStreamSuffix.size());
+  if (!CheckTableName(source).ok()) in.Fail();
   return table;
 }
 

@@ -24,12 +24,26 @@ struct RetiredRules {
   bool Binds(Sequence epoch) const { return epoch < change.sequence; }
 };
 
+// A change stream is a table of its own, named after its source with this suffix. No name that a
+// user can give has it.
+inline constexpr std::string_view kStreamSuffix = "/changes";
+
+struct StreamLink {
+  TableId table{};
+  // It has the records from this time on, but for those that its present retention has removed.
+  Timestamp complete_since = kFirstTime;
+};
+
 struct TableDefinition {
   TableId id{};
   std::string name = {};
   std::shared_ptr<const TableRules> rules = nullptr;
   // Oldest first. Each stays until no run or memtable is subject to it.
   std::vector<RetiredRules> retired = {};
+  // Present if the schema has a change stream.
+  std::optional<StreamLink> stream = std::nullopt;
+
+  bool is_stream() const { return name.ends_with(kStreamSuffix); }
 
   void AppendTo(std::string& out) const;
   static TableDefinition Read(ByteReader& in);

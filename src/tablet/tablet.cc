@@ -53,6 +53,15 @@ absl::Status Run::Trim(const KeyRange& range) {
   return absl::OkStatus();
 }
 
+void Run::Join(const Run& other) {
+  slices.insert(slices.end(), other.slices.begin(), other.slices.end());
+  std::ranges::sort(slices, {}, &Slice::start);
+  epoch = std::min(epoch, other.epoch);
+  oldest_write = std::min(oldest_write, other.oldest_write);
+  written = std::min(written, other.written);
+  trimmed |= other.trimmed;
+}
+
 uint64_t Tablet::bytes() const {
   uint64_t total = 0;
   for (const Run& run : runs) total += run.bytes();

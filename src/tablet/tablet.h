@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -49,6 +50,8 @@ struct Run {
   absl::StatusOr<Run> Clip(const KeyRange& range) const;
   // Removes its rows in `range`.
   absl::Status Trim(const KeyRange& range);
+  // Takes in the slices of a run that it does not overlap, and that is not newer.
+  void Join(const Run& other);
 };
 
 // What reads add to a read debt: for a Bloom filter or a dead row that they look at in vain, and
@@ -58,7 +61,7 @@ inline constexpr uint64_t kDebtOfSource = 32;
 // Less than this does not pay for the files and syncs of a flush or a compaction.
 inline constexpr uint64_t kMinReadDebt = 256 << 10;
 
-// What goes on in a tablet. It is not stored, and outlasts all changes to the tablet but a split.
+// What goes on in a tablet. It is not stored, and lasts until the tablet is split or merged.
 struct TabletActivity {
   // The work that reads would have been spared by a compaction, as the number of bytes that could
   // be compacted with as much work.
@@ -69,6 +72,7 @@ struct TabletActivity {
   std::vector<RowRange> trims;      // Since it was reserved, for the job to apply to its output.
   uint64_t unsplittable_bytes = 0;  // Its size when a split last found no place to cut.
   Sequence damaged{};               // The order of the newest input of a job that met damage.
+  std::optional<Timestamp> warm;    // When it was last seen with load, or else first seen.
   Retry retry{/*longest=*/64};
 };
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/ids.h"
 #include "tablet/slice.h"
@@ -11,6 +12,20 @@
 #include "tablet/tablet.h"
 
 namespace widetable::internal {
+namespace {
+
+std::vector<std::shared_ptr<const Tablet>> FirstTablets(const TableSchema& schema) {
+  std::vector<std::shared_ptr<const Tablet>> tablets;
+  std::string_view start;
+  for (const std::string& key : schema.split_keys) {
+    tablets.push_back(std::make_shared<const Tablet>(Tablet{RowRange::RightOpen(start, key)}));
+    start = key;
+  }
+  tablets.push_back(std::make_shared<const Tablet>(Tablet{RowRange::StartingAt(start)}));
+  return tablets;
+}
+
+}  // namespace
 
 const TableState* View::Find(std::string_view name) const {
   const auto found = std::ranges::find_if(
@@ -32,8 +47,10 @@ void View::Define(TableDefinition definition) {
   if (TableState* table = Change(id)) {
     table->definition = std::move(definition);
   } else {
-    tables.insert(std::ranges::lower_bound(tables, id, {}, &TableState::id),
-                  std::make_shared<const TableState>(TableState{std::move(definition)}));
+    auto tablets = FirstTablets(definition.rules->schema());
+    tables.insert(
+        std::ranges::lower_bound(tables, id, {}, &TableState::id),
+        std::make_shared<const TableState>(TableState{std::move(definition), std::move(tablets)}));
   }
 }
 

@@ -1,0 +1,45 @@
+#include <memory>
+#include <utility>
+
+#include "api/backend.h"
+#include "widetable/changes.h"
+
+namespace widetable {
+
+ChangeReader::ChangeReader(absl::StatusOr<std::unique_ptr<internal::RecordStream>> stream)
+    : record_(ChangeRecord()), started_(!stream.ok()) {
+  if (stream.ok()) {
+    stream_ = *std::move(stream);
+  } else {
+    record_ = stream.status();
+  }
+}
+
+// A reader that was moved from has ended.
+ChangeReader::ChangeReader(ChangeReader&& other) noexcept { *this = std::move(other); }
+
+ChangeReader& ChangeReader::operator=(ChangeReader&& other) noexcept {
+  if (this == &other) return *this;
+  stream_ = std::move(other.stream_);
+  record_ = std::move(other.record_);
+  started_ = std::exchange(other.started_, true);
+  ended_ = std::exchange(other.ended_, true);
+  return *this;
+}
+
+ChangeReader::~ChangeReader() = default;
+
+ChangeReader::Iterator ChangeReader::begin() {
+  if (!std::exchange(started_, true)) Advance();
+  return Iterator(this);
+}
+
+void ChangeReader::Advance() {
+  if (stream_ != nullptr && stream_->Next(*record_)) return;
+  const absl::Status status = stream_ != nullptr ? stream_->status() : absl::OkStatus();
+  stream_.reset();
+  ended_ = status.ok();
+  if (!ended_) record_ = status;
+}
+
+}  // namespace widetable

@@ -1,0 +1,100 @@
+#include "changes/records.h"
+
+#include <cstddef>
+#include <cstdint>
+
+#include "model/access.h"
+#include "model/aggregate.h"
+#include "model/entry.h"
+#include "model/operation.h"
+#include "model/schema.h"
+
+namespace widetable::internal {
+namespace {
+
+enum class Stored : uint8_t { kMutation = 1, kDropRows, kSchemaChange };
+
+// The largest commit then has fewer cells than one byte of qualifier can number.
+constexpr size_t kCellBytes = size_t{4} << 20;
+
+}  // namespace
+
+std::string StreamKey(Moment commit) {
+  return std::string(BigEndian(Micros(commit.time)).bytes())
+      .append(BigEndian(static_cast<int64_t>(commit.sequence)).bytes());
+}
+
+std::optional<Moment> ParseStreamKey(std::string_view key) {
+  if (key.size() != 2 * sizeof(int64_t)) return std::nullopt;
+  const int64_t time = BigEndian(key.substr(0, sizeof(int64_t))).number();
+  const int64_t sequence = BigEndian(key.substr(sizeof(int64_t))).number();
+  if (time < 0 || sequence < 0) return std::nullopt;
+  return Moment{static_cast<Sequence>(sequence), FromMicros(time)};
+}
+
+void AppendMutationRecord(std::string& out, std::string_view key, const Mutation& mutation,
+                          Duration cell_time_before_commit) {
+  AppendFixed(out, Stored::kMutation);
+  AppendSized(out, key);
+  AppendVarint(out, cell_time_before_commit.count());
+  AppendSized(out, Access::Operations(mutation));
+}
+
+void AppendDropRecord(std::string& out, const KeyRange& range) {
+  AppendFixed(out, Stored::kDropRows);
+  AppendRange(out, range);
+}
+
+void AppendSchemaRecord(std::string& out, const SchemaChange& change) {
+  std::string steps;
+  AppendFamilySteps(steps, change);
+  if (steps.empty()) return;
+  AppendFixed(out, Stored::kSchemaChange);
+  AppendSized(out, steps);
+}
+
+Fragment PackRecords(std::string_view records, Timestamp commit_time, FragmentBuilder& builder) {
+  for (size_t i = 0; i * kCellBytes < records.size(); ++i) {
+    const auto number = static_cast<char>(i);
+    builder.Add({.key = {kStreamFamily, {&number, 1}, EntryKind::kCell, commit_time},
+                 .value = records.substr(i * kCellBytes, kCellBytes)});
+  }
+  return builder.Finish();
+}
+
+bool ReadRecord(ByteReader& in, Timestamp commit_time, const KeyRange& rows, ChangeRecord& record) {
+  const auto kind = in.Fixed<Stored>();
+  if (kind == Stored::kMutation) {
+    const std::string_view key = in.Sized();
+    const Timestamp cell_time = commit_time - Duration(in.Varint(Micros(commit_time)));
+    const std::string_view operations = in.Sized();
+    if (!rows.Contains(key)) return false;
+    ResetRecord(record, ChangeRecord::Kind::kMutation, commit_time);
+    record.key = key;
+    if (!RestoreMutation(operations, cell_time, record.mutation)) in.Fail();
+  } else if (kind == Stored::kDropRows) {
+    const KeyRange dropped = ReadRange(in).Intersect(rows);
+    if (dropped.empty()) return false;
+    ResetRecord(record, ChangeRecord::Kind::kDropRows, commit_time);
+    record.rows = dropped.ToOwned();
+  } else if (kind == Stored::kSchemaChange) {
+    ByteReader steps(in.Sized());
+    ResetRecord(record, ChangeRecord::Kind::kSchemaChange, commit_time);
+    record.schema_change = ReadFamilySteps(steps);
+    if (!steps.ok()) in.Fail();
+  } else {
+    in.Fail();
+  }
+  return in.ok();
+}
+
+void ResetRecord(ChangeRecord& record, ChangeRecord::Kind kind, Timestamp time) {
+  record.kind = kind;
+  record.time = time;
+  record.key.clear();
+  record.mutation.Clear();
+  record.rows = RowRange::All();
+  record.schema_change = {};
+}
+
+}  // namespace widetable::internal

@@ -1,0 +1,47 @@
+// How a change stream stores its records: a row for each commit, which holds them in their order.
+// docs/file-formats.md gives the bytes.
+#ifndef WIDETABLE_CHANGES_RECORDS_H_
+#define WIDETABLE_CHANGES_RECORDS_H_
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/coding.h"
+#include "model/fragment.h"
+#include "model/key_range.h"
+#include "model/time.h"
+#include "wal/timeline.h"
+#include "widetable/changes.h"
+#include "widetable/mutation.h"
+#include "widetable/schema.h"
+
+namespace widetable::internal {
+
+inline constexpr std::string_view kStreamFamily = "c";
+
+// The key of a commit's row. Keys sort by time, and so in the order of commits.
+std::string StreamKey(Moment commit);
+std::optional<Moment> ParseStreamKey(std::string_view key);
+
+// Each of these adds a record to a commit's. A Set without a timestamp got one that is
+// `cell_time_before_commit` earlier than the commit's.
+void AppendMutationRecord(std::string& out, std::string_view key, const Mutation& mutation,
+                          Duration cell_time_before_commit);
+void AppendDropRecord(std::string& out, const KeyRange& range);
+// It adds none if no step concerns a family.
+void AppendSchemaRecord(std::string& out, const SchemaChange& change);
+
+// The cells of a commit's row. Their values, put together, are `records`.
+Fragment PackRecords(std::string_view records, Timestamp commit_time, FragmentBuilder& builder);
+
+// Reads the next record into all of `record` but its token. False if it is outside `rows`, or is
+// malformed, which fails `in`.
+bool ReadRecord(ByteReader& in, Timestamp commit_time, const KeyRange& rows, ChangeRecord& record);
+
+// Makes `record` one of this kind and time with nothing else in it, and keeps its memory.
+void ResetRecord(ChangeRecord& record, ChangeRecord::Kind kind, Timestamp time);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_CHANGES_RECORDS_H_

@@ -1,0 +1,45 @@
+#ifndef WIDETABLE_CHANGES_SIGNAL_H_
+#define WIDETABLE_CHANGES_SIGNAL_H_
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+#include <stop_token>
+
+namespace widetable::internal {
+
+// Wakes the readers of a database's change streams. With none waiting, it takes no lock.
+// Thread-safe.
+class ChangeSignal {
+ public:
+  // Take it before looking for records, and wait with it afterwards.
+  uint64_t count() const { return count_.load(); }
+
+  void Raise() {
+    ++count_;
+    if (waiting_.load() == 0) return;
+    const std::lock_guard lock(mutex_);
+    raised_.notify_all();
+  }
+
+  // Returns once it has been raised since `seen`, at `deadline`, or on a stop request.
+  void Wait(uint64_t seen, std::chrono::steady_clock::time_point deadline,
+            const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    ++waiting_;
+    raised_.wait_until(lock, stop, deadline, [&] { return count() != seen; });
+    --waiting_;
+  }
+
+ private:
+  std::atomic<uint64_t> count_ = 0;
+  std::atomic<int> waiting_ = 0;
+  std::mutex mutex_;
+  std::condition_variable_any raised_;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_CHANGES_SIGNAL_H_

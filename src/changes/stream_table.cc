@@ -1,0 +1,99 @@
+#include "changes/stream_table.h"
+
+#include <algorithm>
+#include <memory>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "changes/records.h"
+#include "model/table_rules.h"
+#include "widetable/gc_rule.h"
+#include "widetable/schema.h"
+
+namespace widetable::internal {
+namespace {
+
+// Null if the table has no stream.
+const ChangeStream* StreamOf(const TableDefinition* table) {
+  if (table == nullptr) return nullptr;
+  const std::optional<ChangeStream>& stream = table->rules->schema().change_stream;
+  return stream ? &*stream : nullptr;
+}
+
+const TableDefinition* OldDefinition(const View& view, const TableEdit& edit) {
+  const TableState* table = view.Find(edit.table);
+  return table != nullptr ? &table->definition : nullptr;
+}
+
+const TableDefinition* NewDefinition(const TableEdit& edit) {
+  return edit.definition ? &*edit.definition : nullptr;
+}
+
+TableDefinition NewStreamTable(TableId id, const TableDefinition& source) {
+  const Family family{std::string(kStreamFamily), GcRule::MaxAge(StreamOf(&source)->retention)};
+  return {id, source.name + std::string(kStreamSuffix),
+          std::make_shared<const TableRules>(TableSchema{
+              .families = {family}, .tablet_bytes = source.rules->schema().tablet_bytes})};
+}
+
+}  // namespace
+
+bool ChangesRetention(const View& view, const TableEdit& edit) {
+  const ChangeStream* before = StreamOf(OldDefinition(view, edit));
+  const ChangeStream* after = StreamOf(NewDefinition(edit));
+  return before != nullptr && after != nullptr && *before != *after;
+}
+
+std::vector<TableEdit> WithStreamTable(const View& view, TableEdit edit, Moment commit) {
+  const TableDefinition* before = OldDefinition(view, edit);
+  const std::optional<StreamLink> link = before != nullptr ? before->stream : std::nullopt;
+  if (!edit.definition || StreamOf(NewDefinition(edit)) == nullptr) {
+    if (edit.definition) edit.definition->stream.reset();
+    if (!link) return {std::move(edit)};
+    return {std::move(edit), {link->table}};
+  }
+
+  TableDefinition& source = *edit.definition;
+  if (!link) {
+    const TableId id = std::max(view.next_table, After(source.id));
+    source.stream = {id, before != nullptr ? commit.time : kFirstTime};
+    return {edit, {id, NewStreamTable(id, source)}};
+  }
+  if (!ChangesRetention(view, edit)) return {std::move(edit)};
+
+  source.stream = {link->table,
+                   std::max(link->complete_since, commit.time - StreamOf(before)->retention)};
+  TableDefinition stream = NewStreamTable(link->table, source);
+  if (const TableState* old = view.Find(link->table)) {
+    stream.retired = old->definition.retired;
+    stream.retired.push_back({commit, old->definition.rules});
+  }
+  return {edit, {link->table, std::move(stream)}};
+}
+
+void RestartBrokenStreams(View& view, Timestamp now, absl::FunctionRef<bool(TableId)> damaged) {
+  std::set<TableId> sound;
+  std::vector<TableDefinition> broken;
+  for (const std::shared_ptr<const TableState>& table : view.tables) {
+    const std::optional<StreamLink>& link = table->definition.stream;
+    if (!link) continue;
+    if (view.Find(link->table) != nullptr && !damaged(link->table) && !damaged(table->id())) {
+      sound.insert(link->table);
+    } else {
+      broken.push_back(table->definition);
+      view.next_table = std::max(view.next_table, After(link->table));
+    }
+  }
+  std::erase_if(view.tables, [&](const std::shared_ptr<const TableState>& table) {
+    return table->definition.is_stream() && !sound.contains(table->id());
+  });
+  for (TableDefinition& source : broken) {
+    const TableId id = view.next_table;
+    source.stream = {id, now};
+    view.Define(NewStreamTable(id, source));
+    view.Define(std::move(source));
+  }
+}
+
+}  // namespace widetable::internal

@@ -1,0 +1,285 @@
+#include "engine/change_feed.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <variant>
+
+#include "absl/strings/str_format.h"
+#include "absl/time/time.h"
+#include "base/coding.h"
+#include "base/status.h"
+#include "changes/records.h"
+#include "engine/reads.h"
+#include "engine/table_reading.h"
+#include "model/access.h"
+#include "widetable/limits.h"
+
+namespace widetable::internal {
+namespace {
+
+using Place = Access::Place;
+using SteadyClock = std::chrono::steady_clock;
+
+constexpr uint32_t kAllRecords = UINT32_MAX;
+
+// A stream at one moment.
+struct StreamReading {
+  TableReading rows;
+  Place end;         // After all that it holds.
+  Timestamp oldest;  // It holds every record from this time on.
+  Duration retention;
+};
+
+Moment MomentOf(const Place& place) { return {Sequence{place.commit}, place.time}; }
+
+absl::StatusOr<StreamReading> ReadStream(const StreamSource& source) {
+  Core& core = source.engine->core();
+  Reading reading = source.frozen ? *source.frozen : core.ReadNow();
+  if (reading.view == nullptr || core.ledger.closed()) return DatabaseClosed();
+  const TableState* table = reading.view->Find(source.table.id);
+  if (table == nullptr) return TableDropped(source.table.name);
+  const std::optional<StreamLink>& link = table->definition.stream;
+  const std::optional<ChangeStream>& settings = table->rules().schema().change_stream;
+  const TableState* stream = link ? reading.view->Find(link->table) : nullptr;
+  if (!link || !settings || stream == nullptr) {
+    return FailedPrecondition(
+        "table %s has no change stream; SchemaChange::SetChangeStream turns one on",
+        Quote(source.table.name));
+  }
+  const Moment moment = reading.moment;
+  return StreamReading{.rows = {std::move(reading.view), stream, moment},
+                       .end = {Number(core.store->database()), static_cast<uint32_t>(link->table),
+                               source.engine->frozen_at().value_or(moment.time),
+                               Number(moment.sequence), kAllRecords},
+                       .oldest = std::max(link->complete_since, moment.time - settings->retention),
+                       .retention = settings->retention};
+}
+
+std::string TimeText(Timestamp time) {
+  return absl::FormatTime(absl::FromUnixMicros(Micros(time)), absl::UTCTimeZone());
+}
+
+// Reads in passes. Each scans what one moment holds beyond the reader's place.
+class Feed final : public RecordStream {
+ public:
+  Feed(StreamSource source, ChangeOptions options)
+      : source_(std::move(source)), options_(std::move(options)) {
+    options_.follow &= !source_.frozen && !source_.engine->frozen_at();
+  }
+
+  absl::Status Start() {
+    WT_ASSIGN_OR_RETURN(const StreamReading reading, Look());
+    place_ = reading.end;
+    if (const auto* token = std::get_if<ChangeToken>(&options_.start)) {
+      WT_RETURN_IF_ERROR(Resume(reading, Access::PlaceOf(*token)));
+    } else if (const auto* time = std::get_if<Timestamp>(&options_.start)) {
+      MoveBefore({Sequence{}, *time});
+      not_before_ = *time;
+    } else if (std::get<ChangeStart>(options_.start) == ChangeStart::kOldest) {
+      MoveBefore({Sequence{}, reading.oldest});
+    } else {
+      return absl::OkStatus();
+    }
+    return StartPass(reading);
+  }
+
+  bool Next(ChangeRecord& record) override {
+    if (ended_) return false;
+    status_ = Advance(record);
+    return status_.ok();
+  }
+
+  absl::Status status() const override { return status_; }
+
+ private:
+  absl::StatusOr<StreamReading> Look() {
+    seen_ = source_.engine->change_signal().count();
+    WT_ASSIGN_OR_RETURN(StreamReading reading, ReadStream(source_));
+    end_ = reading.end;
+    patience_ = std::min<Duration>(reading.retention / 4, kLongestWait);
+    return reading;
+  }
+
+  void MoveBefore(Moment commit) {
+    place_.time = commit.time;
+    place_.commit = Number(commit.sequence);
+    place_.records = 0;
+  }
+
+  absl::StatusOr<std::unique_ptr<RowStream>> Scan(const StreamReading& reading,
+                                                  const RowRange& keys, ScanOptions options) const {
+    options.piece_bytes = kMaxRowBytes / 4;
+    return ScanRows({source_.engine, &source_.engine->core()}, reading.rows, keys, options);
+  }
+
+  absl::Status CheckRetained(const StreamReading& reading) const {
+    if (place_.stream != reading.end.stream) {
+      return absl::OutOfRangeError(
+          absl::StrFormat("the change stream of table %s has been turned off and on since; start "
+                          "again from a snapshot",
+                          Quote(source_.table.name)));
+    }
+    if (place_.time >= reading.oldest) return absl::OkStatus();
+    return absl::OutOfRangeError(absl::StrFormat(
+        "the change stream of table %s has no records from before %s, and they are needed from %s "
+        "on; start again from a snapshot, or keep a longer retention",
+        Quote(source_.table.name), TimeText(reading.oldest), TimeText(place_.time)));
+  }
+
+  absl::Status Resume(const StreamReading& reading, const Place& token) {
+    const Place& end = reading.end;
+    const bool of_former_stream = token.stream > Number(source_.table.id) &&
+                                  token.stream < end.stream &&
+                                  reading.rows.view->Find(TableId{token.stream}) == nullptr;
+    if (token.database != end.database || (token.stream != end.stream && !of_former_stream)) {
+      return InvalidArgument("the token is not from the change stream of table %s",
+                             Quote(source_.table.name));
+    }
+    place_ = token;
+    if (token > end) {  // A crash has lost commits, or the clock has stepped back across one.
+      place_ = end;
+      place_.commit = std::min(token.commit, end.commit);
+    }
+    return absl::OkStatus();
+  }
+
+  // A commit can come to light after a heartbeat with a later time: if its write failed and yet
+  // took effect, if the heartbeat was a read-only reader's, or if the clock stepped back across a
+  // crash. Such commits lie just before the reader's place.
+  absl::Status GoBackForLateCommits(const StreamReading& reading) {
+    const Moment reached = MomentOf(place_);
+    WT_ASSIGN_OR_RETURN(const std::unique_ptr<RowStream> earlier,
+                        Scan(reading, RowRange::Before(StreamKey(reached)),
+                             {.filter = Filter::StripValue(), .reversed = true}));
+    for (Row row; earlier->Next(row);) {
+      const std::optional<Moment> commit = ParseStreamKey(row.key());
+      if (!commit || commit->sequence <= reached.sequence) break;
+      MoveBefore(*commit);
+    }
+    return earlier->status();
+  }
+
+  absl::Status StartPass(const StreamReading& reading) {
+    WT_RETURN_IF_ERROR(CheckRetained(reading));
+    if (place_.records == kAllRecords) WT_RETURN_IF_ERROR(GoBackForLateCommits(reading));
+    const std::string key = StreamKey(MomentOf(place_));
+    const RowRange keys =
+        place_.records == kAllRecords ? RowRange::After(key) : RowRange::StartingAt(key);
+    WT_ASSIGN_OR_RETURN(commits_, Scan(reading, keys, {}));
+    return absl::OkStatus();
+  }
+
+  absl::Status Advance(ChangeRecord& record) {
+    while (true) {
+      if (options_.stop.stop_requested()) return absl::CancelledError("the reader was stopped");
+      if (!records_.empty()) {
+        const bool wanted = ReadRecord(records_, place_.time, KeyRange::Of(options_.rows), record);
+        if (!records_.ok()) return Malformed();
+        if (++place_.records <= skip_ || !wanted || place_.time < not_before_) continue;
+        record.token = Access::MakeToken(place_);
+        heartbeat_due_ = SteadyClock::time_point::min();
+        return absl::OkStatus();
+      }
+      if (commits_ != nullptr) {
+        WT_RETURN_IF_ERROR(LoadCommit());
+        continue;
+      }
+      place_ = end_;
+      if (!std::exchange(pass_ended_, true) && SteadyClock::now() >= heartbeat_due_) {
+        Heartbeat(record);
+        return absl::OkStatus();
+      }
+      WT_RETURN_IF_ERROR(AwaitPass());
+    }
+  }
+
+  // Ends the scan if there is none.
+  absl::Status LoadCommit() {
+    ClearBuffer(commit_bytes_);
+    do {
+      if (!commits_->Next(row_)) {
+        row_ = Row();
+        return std::exchange(commits_, nullptr)->status();
+      }
+      for (const Cell& cell : row_.cells()) commit_bytes_.append(cell.value());
+    } while (row_.continues());
+    const std::optional<Moment> commit = ParseStreamKey(row_.key());
+    if (!commit) return Malformed();
+    skip_ = Number(commit->sequence) == place_.commit && commit->time == place_.time
+                ? place_.records
+                : 0;
+    MoveBefore(*commit);
+    records_ = ByteReader(commit_bytes_);
+    return absl::OkStatus();
+  }
+
+  void Heartbeat(ChangeRecord& record) {
+    ResetRecord(record, ChangeRecord::Kind::kHeartbeat, place_.time);
+    record.token = Access::MakeToken(place_);
+    heartbeat_due_ = SteadyClock::now() + std::min(options_.heartbeat_interval, kLongestWait);
+    ended_ = !options_.follow;
+  }
+
+  absl::Status AwaitPass() {
+    // An idle reader must move on before its place expires.
+    const auto deadline = std::min(heartbeat_due_, SteadyClock::now() + patience_);
+    source_.engine->change_signal().Wait(seen_, deadline, options_.stop);
+    pass_ended_ = false;
+    WT_ASSIGN_OR_RETURN(const StreamReading reading, Look());
+    const bool idle = end_.commit == place_.commit && end_.stream == place_.stream;
+    return idle ? absl::OkStatus() : StartPass(reading);
+  }
+
+  absl::Status Malformed() const {
+    return absl::DataLossError(absl::StrFormat(
+        "the change stream of table %s holds a malformed record", Quote(source_.table.name)));
+  }
+
+  // So that adding it to a time cannot overflow.
+  static constexpr std::chrono::milliseconds kLongestWait = std::chrono::years(1);
+
+  const StreamSource source_;
+  ChangeOptions options_;
+  Timestamp not_before_ = kFirstTime;
+  absl::Status status_;
+  bool ended_ = false;
+
+  Place place_;
+  uint64_t seen_ = 0;  // Of the signal, before this pass.
+  SteadyClock::time_point heartbeat_due_ = SteadyClock::time_point::min();
+  Duration patience_ = kLongestWait;
+
+  // Of the current pass.
+  Place end_;
+  std::unique_ptr<RowStream> commits_;
+  bool pass_ended_ = false;
+  // Of the current commit.
+  Row row_;
+  std::string commit_bytes_;
+  ByteReader records_;
+  uint32_t skip_ = 0;  // The records that came before the token.
+};
+
+}  // namespace
+
+absl::StatusOr<ChangeToken> CurrentChangeToken(const StreamSource& source) {
+  WT_ASSIGN_OR_RETURN(const StreamReading reading, ReadStream(source));
+  return Access::MakeToken(reading.end);
+}
+
+absl::StatusOr<std::unique_ptr<RecordStream>> ReadChanges(StreamSource source,
+                                                          const ChangeOptions& options) {
+  WT_RETURN_IF_ERROR(options.rows.status());
+  if (options.heartbeat_interval < std::chrono::milliseconds(1)) {
+    return InvalidArgument("heartbeat_interval must be at least 1 ms, not %d ms",
+                           options.heartbeat_interval.count());
+  }
+  auto feed = std::make_unique<Feed>(std::move(source), options);
+  WT_RETURN_IF_ERROR(feed->Start());
+  return feed;
+}
+
+}  // namespace widetable::internal

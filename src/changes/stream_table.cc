@@ -47,15 +47,15 @@ bool ChangesRetention(const View& view, const TableEdit& edit) {
 
 std::vector<TableEdit> WithStreamTable(const View& view, TableEdit edit, Moment commit) {
   const TableDefinition* before = OldDefinition(view, edit);
-  const std::optional<StreamLink> link = before != nullptr ? before->stream : std::nullopt;
+  const StreamLink* link = before != nullptr && before->stream ? &*before->stream : nullptr;
   if (!edit.definition || StreamOf(NewDefinition(edit)) == nullptr) {
     if (edit.definition) edit.definition->stream.reset();
-    if (!link) return {std::move(edit)};
+    if (link == nullptr) return {std::move(edit)};
     return {std::move(edit), {link->table}};
   }
 
   TableDefinition& source = *edit.definition;
-  if (!link) {
+  if (link == nullptr) {
     const TableId id = std::max(view.next_table, After(source.id));
     source.stream = {id, before != nullptr ? commit.time : kFirstTime};
     return {edit, {id, NewStreamTable(id, source)}};

@@ -143,11 +143,11 @@ class Feed final : public RecordStream {
       place_ = end;
       place_.commit = std::min(token.commit, end.commit);
     }
-    return absl::OkStatus();
+    return of_former_stream ? absl::OkStatus() : GoBackForLateCommits(reading);
   }
 
-  // A commit can come to light after a heartbeat with a later time: if its write failed and yet
-  // took effect, if the heartbeat was a read-only reader's, or if the clock stepped back across a
+  // A commit can come to light after a heartbeat with a later time: if that was a read-only
+  // reader's, if recovery found a write that had failed, or if the clock stepped back across a
   // crash. Such commits lie just before the reader's place.
   absl::Status GoBackForLateCommits(const StreamReading& reading) {
     const Moment reached = MomentOf(place_);
@@ -164,7 +164,6 @@ class Feed final : public RecordStream {
 
   absl::Status StartPass(const StreamReading& reading) {
     WT_RETURN_IF_ERROR(CheckRetained(reading));
-    if (place_.records == kAllRecords) WT_RETURN_IF_ERROR(GoBackForLateCommits(reading));
     const std::string key = StreamKey(MomentOf(place_));
     const RowRange keys =
         place_.records == kAllRecords ? RowRange::After(key) : RowRange::StartingAt(key);

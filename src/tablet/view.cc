@@ -47,10 +47,10 @@ void View::Define(TableDefinition definition) {
   if (TableState* table = Change(id)) {
     table->definition = std::move(definition);
   } else {
-    auto tablets = FirstTablets(definition.rules->schema());
+    auto first = FirstTablets(definition.rules->schema());
     tables.insert(
         std::ranges::lower_bound(tables, id, {}, &TableState::id),
-        std::make_shared<const TableState>(TableState{std::move(definition), std::move(tablets)}));
+        std::make_shared<const TableState>(TableState{std::move(definition), std::move(first)}));
   }
 }
 

@@ -11,6 +11,9 @@ option(WIDETABLE_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL}
 option(WIDETABLE_BUILD_TOOLS
   "Build widetable::tools and the widetable program, if CLI11, libcsv and nlohmann-json are found"
   ${PROJECT_IS_TOP_LEVEL})
+option(WIDETABLE_BUILD_GRPC
+  "Build widetable::remote and widetable::server, if gRPC and protobuf are found"
+  ${PROJECT_IS_TOP_LEVEL})
 option(WIDETABLE_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 
 # A project that embeds widetable makes these choices for itself.

@@ -12,8 +12,9 @@ repetitions=${2:-5}
 
 require_tool_packages sqlite3 time
 if [[ -z ${WIDETABLE:-} ]]; then
-  build=$root/build/release
-  cmake -S "$root" --preset release --log-level=WARNING >&2
+  build=$root/build/import
+  cmake -S "$root" -B "$build" --preset release --log-level=WARNING -DWIDETABLE_BUILD_TESTS=OFF \
+    -DWIDETABLE_BUILD_GRPC=OFF >&2
   cmake --build "$build" --target widetable_cli --parallel "$(nproc)" >&2
   WIDETABLE=$build/bin/widetable
 fi

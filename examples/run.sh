@@ -11,6 +11,7 @@ source "$root/src/cmake/packages.sh"
 require_packages
 build=$root/build/examples
 cmake -S "$root" -B "$build" --preset release --log-level=WARNING \
-  -DWIDETABLE_BUILD_TESTS=OFF -DWIDETABLE_BUILD_BENCHMARKS=OFF -DWIDETABLE_BUILD_TOOLS=OFF >&2
+  -DWIDETABLE_BUILD_TESTS=OFF -DWIDETABLE_BUILD_BENCHMARKS=OFF -DWIDETABLE_BUILD_TOOLS=OFF \
+  -DWIDETABLE_BUILD_GRPC=OFF >&2
 cmake --build "$build" --target flights --parallel "$(nproc)" >&2
 exec "$build/examples/flights" "$@"

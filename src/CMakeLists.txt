@@ -12,6 +12,25 @@ target_link_libraries(widetable
           PkgConfig::widetable_re2 PkgConfig::widetable_xxhash Threads::Threads
           zstd::libzstd_shared)
 
+if(WIDETABLE_BUILD_GRPC)
+  find_program(WIDETABLE_PROTOC protoc)
+  find_program(WIDETABLE_GRPC_PLUGIN grpc_cpp_plugin)
+  # The plugin first: without it, Debian's package for gRPC ends the whole configuration.
+  if(WIDETABLE_PROTOC AND WIDETABLE_GRPC_PLUGIN)
+    find_package(gRPC CONFIG QUIET)
+  endif()
+  if(gRPC_FOUND AND TARGET protobuf::libprotobuf)
+    add_subdirectory(wire)
+    if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/remote/CMakeLists.txt")
+      add_subdirectory(remote)
+    endif()
+    add_subdirectory(server)
+  else()
+    message(WARNING "widetable::remote and widetable::server are left out: they need gRPC and "
+      "protobuf (in Debian: libgrpc++-dev libprotobuf-dev protobuf-compiler-grpc).")
+  endif()
+endif()
+
 if(WIDETABLE_BUILD_TOOLS)
   find_package(CLI11 2 CONFIG QUIET)
   find_package(nlohmann_json 3 CONFIG QUIET)

@@ -1,4 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
+if(NOT TARGET widetable_wire)
+  list(FILTER sources EXCLUDE REGEX "/(serve|copy)[^/]*\\.cc$")
+endif()
 add_executable(widetable_cli ${sources})
 set_target_properties(widetable_cli PROPERTIES
   OUTPUT_NAME widetable
@@ -7,6 +10,11 @@ target_include_directories(widetable_cli PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(widetable_cli PRIVATE
   widetable::tools absl::str_format absl::strings CLI11::CLI11)
 widetable_enable_warnings(widetable_cli)
+if(TARGET widetable_wire)
+  target_compile_definitions(widetable_cli PRIVATE WIDETABLE_HAS_GRPC)
+  target_link_libraries(widetable_cli PRIVATE
+    widetable::server $<TARGET_NAME_IF_EXISTS:widetable_remote>)
+endif()
 
 # Only this source includes CLI11. It runs once, and takes several times as long to optimize.
 set_source_files_properties(main.cc PROPERTIES

@@ -147,6 +147,7 @@ Commands WriteCommands();
 Commands ReadCommands();
 Commands ImportCommands();
 Commands MaintenanceCommands();
+Commands ServeCommands();  // Only with gRPC.
 
 }  // namespace widetable::cli
 

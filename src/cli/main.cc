@@ -2,7 +2,6 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <array>
 #include <clocale>
 #include <cstdint>
 #include <cstdlib>
@@ -34,12 +33,17 @@ struct Group {
   Commands commands;
 };
 
-std::array<Group, 5> AllCommands() {
-  return {{{"Tables", SchemaCommands()},
-           {"Writing", WriteCommands()},
-           {"Reading", ReadCommands()},
-           {"Loading", ImportCommands()},
-           {"Maintenance", MaintenanceCommands()}}};
+std::vector<Group> AllCommands() {
+  std::vector<Group> groups;
+  groups.push_back({"Tables", SchemaCommands()});
+  groups.push_back({"Writing", WriteCommands()});
+  groups.push_back({"Reading", ReadCommands()});
+  groups.push_back({"Loading", ImportCommands()});
+  groups.push_back({"Maintenance", MaintenanceCommands()});
+#ifdef WIDETABLE_HAS_GRPC
+  groups.push_back({"Cloud Bigtable", ServeCommands()});
+#endif
+  return groups;
 }
 
 // Its values are left as text, for Parameter::accept.
@@ -122,6 +126,12 @@ absl::Status ExplainParseError(const CLI::App& app, const CLI::ParseError& error
   if (rest.empty())
     return BadUsage("%s",
                     error.get_name() == "RequiredError" ? "a command is required" : error.what());
+#ifndef WIDETABLE_HAS_GRPC
+  if (rest.front() == "serve" || rest.front() == "copy") {
+    return BadUsage("%s needs gRPC, and this program was built without it (WIDETABLE_BUILD_GRPC)",
+                    rest.front());
+  }
+#endif
   return BadUsage(
       "%s is not %s", InQuotes(rest.front()),
       rest.front().starts_with('-') ? "an option that comes before the command" : "a command");
@@ -134,7 +144,7 @@ ExitStatus Main(std::vector<std::string> arguments) {
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   AddDatabaseOption(app);
 
-  const std::array<Group, 5> groups = AllCommands();
+  const std::vector<Group> groups = AllCommands();
   std::map<std::string, std::pair<Command*, Syntax>, std::less<>> commands;
   for (const Group& group : groups) {
     for (const std::unique_ptr<Command>& command : group.commands) {

@@ -11,12 +11,16 @@ install(EXPORT widetable-targets NAMESPACE widetable:: DESTINATION "${package_di
 install(DIRECTORY include/widetable TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 
-# The tools are exported apart, so that only those who ask for them need what they depend on.
+# Each component is exported apart, so that only those who ask for it need what it depends on.
+foreach(component tools wire remote server)
+  if(TARGET widetable_${component})
+    install(TARGETS widetable_${component} EXPORT widetable-${component}-targets)
+    install(EXPORT widetable-${component}-targets NAMESPACE widetable:: DESTINATION "${package_dir}")
+    set_property(TARGET widetable_${component} APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
+  endif()
+endforeach()
 if(TARGET widetable_tools)
-  install(TARGETS widetable_tools EXPORT widetable-tools-targets)
-  install(EXPORT widetable-tools-targets NAMESPACE widetable:: DESTINATION "${package_dir}")
   install(FILES src/cmake/libcsv.cmake DESTINATION "${package_dir}")
-  set_property(TARGET widetable_tools APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
 endif()
 
 if(TARGET widetable_cli)

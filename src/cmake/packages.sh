@@ -38,7 +38,12 @@ require_tool_packages() {
   require_packages libcli11-dev libcsv-dev nlohmann-json3-dev tzdata "$@"
 }
 
+# The same, with what widetable::remote and widetable::server need.
+require_grpc_packages() {
+  require_tool_packages libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc "$@"
+}
+
 # The same, with what the tests and the benchmarks need.
 require_test_packages() {
-  require_tool_packages git libbenchmark-dev libgmock-dev libgtest-dev libsqlite3-dev "$@"
+  require_grpc_packages git libbenchmark-dev libgmock-dev libgtest-dev libsqlite3-dev openssl "$@"
 }

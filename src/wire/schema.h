@@ -3,6 +3,8 @@
 #ifndef WIDETABLE_WIRE_SCHEMA_H_
 #define WIDETABLE_WIRE_SCHEMA_H_
 
+#include <optional>
+
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "widetable/byte_range.h"
@@ -17,7 +19,7 @@ using Modification = admin::ModifyColumnFamiliesRequest::Modification;
 void ToWire(const GcRule& rule, admin::GcRule& out);
 absl::StatusOr<GcRule> FromWire(const admin::GcRule& rule);
 
-// The families and the granularity. The protocol has no word for Storage or tablet_bytes, which
+// All but the split keys. The protocol has no word for Storage or the sizes of tablets, which
 // change no answer, nor for microseconds, which go out as "unspecified". FromWire gives a
 // millisecond-grained schema, with its families sorted.
 void ToWire(const TableSchema& schema, admin::Table& out);
@@ -27,14 +29,14 @@ absl::StatusOr<TableSchema> FromWire(const admin::Table& table);
 void ToWire(const TableSchema& schema, admin::CreateTableRequest& out);
 absl::StatusOr<TableSchema> FromWire(const admin::CreateTableRequest& request);
 
-// SchemaChange::SetStorage is Unimplemented.
+// SchemaChange::SetStorage and SetChangeStream are Unimplemented.
 absl::Status ToWire(const SchemaChange& change, Repeated<Modification>& out);
 absl::StatusOr<SchemaChange> FromWire(const Repeated<Modification>& modifications);
 
 // The request's target. A range that is neither a prefix nor everything is Unimplemented. FromWire
-// gives an empty range for a request to delete nothing.
+// gives no range for a request to delete nothing.
 absl::Status ToWire(const RowRange& range, admin::DropRowRangeRequest& out);
-absl::StatusOr<RowRange> FromWire(const admin::DropRowRangeRequest& request);
+absl::StatusOr<std::optional<RowRange>> FromWire(const admin::DropRowRangeRequest& request);
 
 }  // namespace widetable::wire
 

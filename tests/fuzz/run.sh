@@ -13,6 +13,7 @@ targets=("${@:2}")
 ((${#targets[@]} > 0)) || targets=(manifest log commit rows page fragment schema)
 
 cmake --preset asan -B build/fuzz --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 \
+  -DWIDETABLE_BUILD_GRPC=OFF \
   -DCMAKE_CXX_FLAGS="-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all" >/dev/null
 cmake --build build/fuzz --target fuzzer --parallel "$(nproc)"
 

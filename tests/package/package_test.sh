@@ -42,6 +42,10 @@ installed() {
     "$work/moved/bin/widetable" --help
     "$work/found/tools_consumer"
   fi
+  if [[ -n $(find "$work/moved" -name 'libwidetable_server.*') ]]; then
+    "$work/found/server_consumer" "$work/served"
+  fi
+  if ldd "$work/found/consumer" | grep -e grpc -e protobuf; then fail "the core links gRPC"; fi
 }
 
 fetched() {
@@ -55,7 +59,7 @@ fetched() {
 
   build_and_run "$build" -DWIDETABLE_URL="file://$repository"
   local folder
-  for folder in bench examples tests; do
+  for folder in bench examples tests src/wire; do
     [[ ! -e $build/_deps/widetable-build/$folder ]] || fail "$folder is on by default"
   done
   grep -qx 'CMAKE_BUILD_TYPE:STRING=' "$build/CMakeCache.txt" || fail "the build type was changed"

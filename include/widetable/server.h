@@ -1,0 +1,87 @@
+// Serves a Database over Cloud Bigtable's protocol. Link widetable::server.
+#ifndef WIDETABLE_SERVER_H_
+#define WIDETABLE_SERVER_H_
+
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/base/attributes.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "widetable/database.h"
+#include "widetable/table.h"
+
+namespace widetable::server {
+
+struct ServerOptions {
+  // HOST:PORT. The host is an IPv4 address, an IPv6 address in brackets, or "localhost". Port 0
+  // takes any that is free. A host that is not loopback needs both TLS and a token, or `insecure`.
+  std::string listen = "127.0.0.1:8086";
+
+  // For TLS: the certificate chain and its key, both in PEM. Both or neither.
+  std::string tls_certificate = {};
+  std::string tls_key = {};
+
+  // If not empty, every call but a health check must bear the header "authorization: Bearer TOKEN".
+  // Printable ASCII, without spaces.
+  std::string token = {};
+
+  // Allows any host without TLS or without a token. Whoever reaches the port may then be able to
+  // read and delete everything.
+  bool insecure = false;
+
+  // For every write that a client makes.
+  WriteOptions write = {};
+
+  // A larger request, or a call beyond this many at once, is answered ResourceExhausted. Each call
+  // has a thread. From 1 KiB to 1 GiB, and from 1 to 10,000.
+  std::size_t max_request_bytes = std::size_t{256} << 20;
+  int max_calls = 256;
+
+  // How long Stop lets calls go on before it cancels them. From 0 to a day.
+  std::chrono::milliseconds drain_time = std::chrono::seconds(10);
+
+  // The InvalidArgument, if any, that Server::Start would return.
+  absl::Status status() const;
+};
+
+// A running server, on threads of its own. The program may go on using the database beside it.
+//
+//   absl::StatusOr<server::Server> server = server::Server::Start(database);
+//
+// It has one set of tables, whatever project and instance a client names. Any thread may call it.
+// A server that was moved from may only be assigned to or destroyed.
+class Server {
+ public:
+  // Returns once it accepts calls. It keeps `database` open until it is destroyed.
+  //   InvalidArgument  An option is malformed, or the host is not loopback and not protected.
+  //   Unavailable      It cannot listen at the address, or cannot use the certificate and key.
+  //                    gRPC writes the cause to standard error.
+  static absl::StatusOr<Server> Start(Database database, const ServerOptions& options = {});
+
+  Server(Server&& other) noexcept;
+  Server& operator=(Server&& other) noexcept;
+  // Stops.
+  ~Server();
+
+  // HOST:PORT, with the port that was taken.
+  std::string_view address() const ABSL_ATTRIBUTE_LIFETIME_BOUND;
+  int port() const;
+
+  // Takes no more calls, cancels those that outlast the drain time, and returns when all have
+  // ended. It does not close the database. A second Stop does nothing.
+  void Stop();
+
+ private:
+  class Running;
+  explicit Server(std::unique_ptr<Running> running);
+
+  std::unique_ptr<Running> running_;
+};
+
+}  // namespace widetable::server
+
+#endif  // WIDETABLE_SERVER_H_

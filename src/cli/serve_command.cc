@@ -1,0 +1,118 @@
+// The command that serves a database over Cloud Bigtable's protocol.
+
+#include <pthread.h>
+
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <cstdint>
+#include <cstring>
+#include <fstream>
+#include <limits>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "cli/arguments.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/errors.h"
+#include "widetable/database.h"
+#include "widetable/server.h"
+
+namespace widetable::cli {
+namespace {
+
+// Secrets come from files, because any user can see a command line. An empty one is refused: it
+// would turn off what it was meant to turn on.
+absl::StatusOr<std::string> AsFileContents(std::string_view path) {
+  constexpr std::streamsize kMaxBytes = 1 << 20;
+  std::ifstream file{std::string(path), std::ios::binary};
+  std::string text(kMaxBytes, '\0');
+  if (file) file.read(text.data(), kMaxBytes);
+  if (file) return BadUsage("%s is too large: the limit is 1 MiB", InQuotes(path));
+  if (!file.eof()) return BadUsage("cannot read %s: %s", InQuotes(path), std::strerror(errno));
+  text.resize(file.gcount());
+  absl::StripAsciiWhitespace(&text);
+  if (text.empty()) return BadUsage("%s is empty", InQuotes(path));
+  return text;
+}
+
+absl::StatusOr<int> AsSmallCount(std::string_view text) {
+  WT_CLI_ASSIGN(const std::int64_t count, AsCount(text));
+  if (count > std::numeric_limits<int>::max()) return BadUsage("%d is too large", count);
+  return static_cast<int>(count);
+}
+
+absl::StatusOr<std::size_t> AsMebibytes(std::string_view text) {
+  WT_CLI_ASSIGN(const int count, AsSmallCount(text));
+  return static_cast<std::size_t>(count) << 20;
+}
+
+absl::StatusOr<std::chrono::seconds> AsSeconds(std::string_view text) {
+  WT_CLI_ASSIGN(const int count, AsSmallCount(text));
+  return std::chrono::seconds(count);
+}
+
+class Serve final : public Command {
+  CommandHelp help() const override {
+    return {"serve", "Serve the database to Cloud Bigtable's clients", "--listen 127.0.0.1:8086",
+            "It creates the database if need be, and runs until SIGTERM or Ctrl-C. Point a client\n"
+            "at it with BIGTABLE_EMULATOR_HOST. An address that is not loopback needs TLS and a\n"
+            "token, or --insecure."};
+  }
+
+  void Declare(Syntax& syntax) override {
+    syntax.Option("--listen", "HOST:PORT", "By default 127.0.0.1:8086; port 0 takes a free one",
+                  options_.listen, AsText);
+    syntax.Option("--tls-certificate", "FILE", "The certificate chain, in PEM",
+                  options_.tls_certificate, AsFileContents);
+    syntax.Option("--tls-key", "FILE", "Its private key, in PEM", options_.tls_key, AsFileContents);
+    syntax.Option("--token-file", "FILE", "Holds the bearer token that clients must send",
+                  options_.token, AsFileContents);
+    syntax.Flag("--insecure", "Allow any address without TLS or without a token",
+                options_.insecure);
+    syntax.Flag("--sync", "Make each write survive a power cut before answering",
+                options_.write.sync);
+    syntax.Option("--max-request-mib", "N", "Refuse larger requests; by default 256",
+                  options_.max_request_bytes, AsMebibytes);
+    syntax.Option("--max-calls", "N", "Refuse calls beyond this many at once; by default 256",
+                  options_.max_calls, AsSmallCount);
+    syntax.Option("--drain-seconds", "N", "How long calls may go on after SIGTERM; by default 10",
+                  options_.drain_time, AsSeconds);
+  }
+
+  absl::Status Run(Target& target) override {
+    WT_CLI_CHECK(options_.status());
+    // Before there is another thread, so that all of them leave these signals to this one.
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+
+    WT_CLI_ASSIGN(const Database database, target.Open(Target::Mode::kCreate));
+    WT_CLI_ASSIGN(server::Server server, server::Server::Start(database, options_));
+    WT_CLI_CHECK(Print(absl::StrFormat("Listening on %s\n", server.address())));
+    WT_CLI_CHECK(FlushOutput());
+
+    int received = 0;
+    sigwait(&signals, &received);
+    // A second signal ends the process at once, which loses no write that was answered.
+    pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+    Tell("Stopping");
+    server.Stop();
+    return absl::OkStatus();
+  }
+
+  server::ServerOptions options_;
+};
+
+}  // namespace
+
+Commands ServeCommands() { return MakeCommands<Serve>(); }
+
+}  // namespace widetable::cli

@@ -1,0 +1,196 @@
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/status.h"
+#include "server/calls.h"
+#include "widetable/limits.h"
+#include "wire/chunk_writer.h"
+#include "wire/data.h"
+#include "wire/names.h"
+#include "wire/status.h"
+
+namespace widetable::server {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using internal::InvalidArgument;
+
+// Small enough for the client to work on one response while we make the next.
+constexpr size_t kResponseBytes = size_t{64} << 10;
+// So a scan holds little more than its largest value, however large the row.
+constexpr size_t kRowPieceBytes = size_t{1} << 20;
+// How long rows wait for their response to fill, when a filter passes few.
+constexpr std::chrono::milliseconds kPatience(50);
+// With the longest messages, a response stays below the 4 MiB that clients take by default.
+constexpr int kEntriesPerResponse = 1000;
+
+absl::Status CallCancelled() { return absl::CancelledError("the call was cancelled"); }
+
+void ReportStats(const ReadStats& stats, Clock::duration elapsed, v2::FullReadStatsView& out) {
+  wire::ToWire(stats, *out.mutable_read_iteration_stats());
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(elapsed);
+  v2::Duration& latency = *out.mutable_request_latency_stats()->mutable_frontend_server_latency();
+  latency.set_seconds(seconds.count());
+  latency.set_nanos(static_cast<int32_t>(std::chrono::nanoseconds(elapsed - seconds).count()));
+}
+
+// Whether `mutation` is what is left of merges of NULL, which succeed and change nothing.
+bool IsOnlyNulls(const Mutation& mutation, const wire::Repeated<v2::Mutation>& sent) {
+  return mutation.empty() && !sent.empty();
+}
+
+// A status for each of the request's entries.
+std::vector<absl::Status> ApplyEntries(const Table& table, const v2::MutateRowsRequest& request,
+                                       const WriteOptions& options) {
+  std::vector<absl::Status> statuses(request.entries_size());
+  std::vector<RowMutation> entries;
+  std::vector<int> indexes;
+  entries.reserve(statuses.size());
+  indexes.reserve(statuses.size());
+  for (int index = 0; index < request.entries_size(); ++index) {
+    const v2::MutateRowsRequest::Entry& entry = request.entries(index);
+    absl::StatusOr<Mutation> mutation = wire::FromWire(entry.mutations());
+    statuses[index] = mutation.status();
+    if (!mutation.ok() || IsOnlyNulls(*mutation, entry.mutations())) continue;
+    entries.push_back({entry.row_key(), *std::move(mutation)});
+    indexes.push_back(index);
+  }
+  std::vector<absl::Status> applied = table.BulkApply(entries, options);
+  for (size_t i = 0; i < applied.size(); ++i) statuses[indexes[i]] = std::move(applied[i]);
+  return statuses;
+}
+
+}  // namespace
+
+absl::StatusOr<Table> Served::OpenTable(std::string_view name) const {
+  if (name.empty()) {
+    return InvalidArgument("the request names no table; views are not served");
+  }
+  WT_ASSIGN_OR_RETURN(const std::string_view id, wire::TableId(name));
+  return database.OpenTable(id);
+}
+
+absl::Status Answer(const Served& served, const v2::ReadRowsRequest& request,
+                    Stream<v2::ReadRowsResponse>& stream) {
+  const Clock::time_point start = Clock::now();
+  WT_ASSIGN_OR_RETURN(const Table table, served.OpenTable(request.table_name()));
+  WT_ASSIGN_OR_RETURN(const RowSet rows, wire::FromWire(request.rows()));
+  ScanOptions options{.reversed = request.reversed(), .piece_bytes = kRowPieceBytes};
+  WT_ASSIGN_OR_RETURN(options.filter, wire::FromWire(request.filter()));
+  if (request.rows_limit() < 0) {
+    return InvalidArgument("rows_limit may not be negative, and is %d", request.rows_limit());
+  }
+  if (request.rows_limit() > 0) options.limit = request.rows_limit();
+
+  wire::ChunkWriter writer(kResponseBytes);
+  Clock::time_point last_sent = start;
+  const auto send = [&](const v2::ReadRowsResponse& response) {
+    const bool sent = stream.Send(response);
+    last_sent = Clock::now();
+    return sent;
+  };
+  RowReader reader = table.ReadRows(rows, options);
+  absl::Status status;
+  for (const absl::StatusOr<Row>& row : reader) {
+    status = row.status();
+    if (!row.ok()) break;
+    if (!writer.Add(*row, send)) return CallCancelled();
+    if (Clock::now() - last_sent > kPatience && !writer.Flush(send)) return CallCancelled();
+  }
+
+  v2::ReadRowsResponse& last = writer.pending();
+  if (status.ok() && request.request_stats_view() == v2::ReadRowsRequest::REQUEST_STATS_FULL) {
+    ReportStats(reader.stats(), Clock::now() - start,
+                *last.mutable_request_stats()->mutable_full_read_stats_view());
+  }
+  if (!last.chunks().empty() || last.has_request_stats()) stream.SendLast(last);
+  return status;
+}
+
+absl::Status Answer(const Served& served, const v2::SampleRowKeysRequest& request,
+                    Stream<v2::SampleRowKeysResponse>& stream) {
+  WT_ASSIGN_OR_RETURN(const Table table, served.OpenTable(request.table_name()));
+  if (request.row_range().ByteSizeLong() > 0) {
+    return absl::UnimplementedError(
+        "SampleRowKeys takes no row_range here; sample the whole table");
+  }
+  WT_ASSIGN_OR_RETURN(const std::vector<KeySample> samples, table.SampleRowKeys());
+  for (const KeySample& sample : samples) {
+    v2::SampleRowKeysResponse response;
+    wire::ToWire(sample, response);
+    if (!stream.Send(response)) return CallCancelled();
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Answer(const Served& served, const v2::MutateRowRequest& request,
+                    v2::MutateRowResponse& /*response*/) {
+  WT_ASSIGN_OR_RETURN(const Table table, served.OpenTable(request.table_name()));
+  WT_ASSIGN_OR_RETURN(const Mutation mutation, wire::FromWire(request.mutations()));
+  if (IsOnlyNulls(mutation, request.mutations())) return absl::OkStatus();
+  return table.Apply(request.row_key(), mutation, served.write);
+}
+
+absl::Status Answer(const Served& served, const v2::MutateRowsRequest& request,
+                    Stream<v2::MutateRowsResponse>& stream) {
+  WT_ASSIGN_OR_RETURN(const Table table, served.OpenTable(request.table_name()));
+  if (request.entries().empty()) return InvalidArgument("MutateRows needs at least one entry");
+  size_t operations = 0;
+  for (const auto& entry : request.entries()) operations += std::max(entry.mutations_size(), 1);
+  if (operations > kMaxOperations) {
+    return InvalidArgument(
+        "the entries have %d mutations in all, and the limit is %d (kMaxOperations); send fewer "
+        "in a request",
+        operations, kMaxOperations);
+  }
+
+  v2::MutateRowsResponse response;
+  int64_t index = 0;
+  for (const absl::Status& status : ApplyEntries(table, request, served.write)) {
+    if (response.entries_size() == kEntriesPerResponse) {
+      if (!stream.Send(response)) return CallCancelled();
+      response.Clear();
+    }
+    v2::MutateRowsResponse::Entry& entry = *response.add_entries();
+    entry.set_index(index++);
+    wire::ToWire(status, *entry.mutable_status());
+  }
+  stream.SendLast(response);
+  return absl::OkStatus();
+}
+
+absl::Status Answer(const Served& served, const v2::CheckAndMutateRowRequest& request,
+                    v2::CheckAndMutateRowResponse& response) {
+  WT_ASSIGN_OR_RETURN(const Table table, served.OpenTable(request.table_name()));
+  WT_ASSIGN_OR_RETURN(const Filter predicate, wire::FromWire(request.predicate_filter()));
+  Branches branches;
+  WT_ASSIGN_OR_RETURN(branches.if_true, wire::FromWire(request.true_mutations()));
+  WT_ASSIGN_OR_RETURN(branches.if_false, wire::FromWire(request.false_mutations()));
+  WT_ASSIGN_OR_RETURN(const bool matched,
+                      table.CheckAndMutate(request.row_key(), predicate, branches, served.write));
+  response.set_predicate_matched(matched);
+  return absl::OkStatus();
+}
+
+absl::Status Answer(const Served& served, const v2::ReadModifyWriteRowRequest& request,
+                    v2::ReadModifyWriteRowResponse& response) {
+  WT_ASSIGN_OR_RETURN(const Table table, served.OpenTable(request.table_name()));
+  WT_ASSIGN_OR_RETURN(const RowUpdate update, wire::FromWire(request.rules()));
+  WT_ASSIGN_OR_RETURN(const Row row,
+                      table.ReadModifyWrite(request.row_key(), update, served.write));
+  wire::ToWire(row, *response.mutable_row());
+  return absl::OkStatus();
+}
+
+absl::Status Answer(const Served& /*served*/, const v2::PingAndWarmRequest& request,
+                    v2::PingAndWarmResponse& /*response*/) {
+  return wire::CheckInstanceName(request.name());
+}
+
+}  // namespace widetable::server

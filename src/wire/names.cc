@@ -1,0 +1,50 @@
+#include "wire/names.h"
+
+#include <optional>
+
+#include "absl/strings/str_format.h"
+#include "base/status.h"
+
+namespace widetable::wire {
+namespace {
+
+// Takes `collection` and the id that follows it off the front of `name`, and returns the id.
+std::optional<std::string_view> TakeId(std::string_view& name, std::string_view collection) {
+  if (!name.starts_with(collection)) return std::nullopt;
+  name.remove_prefix(collection.size());
+  const std::string_view id = name.substr(0, name.find('/'));
+  name.remove_prefix(id.size());
+  return id.empty() ? std::nullopt : std::optional(id);
+}
+
+bool TakeInstance(std::string_view& name) {
+  return TakeId(name, "projects/") && TakeId(name, "/instances/");
+}
+
+}  // namespace
+
+std::string InstanceName(std::string_view project, std::string_view instance) {
+  return absl::StrFormat("projects/%s/instances/%s", project, instance);
+}
+
+std::string TableName(std::string_view instance_name, std::string_view table) {
+  return absl::StrFormat("%s/tables/%s", instance_name, table);
+}
+
+absl::Status CheckInstanceName(std::string_view name) {
+  if (std::string_view rest = name; TakeInstance(rest) && rest.empty()) return absl::OkStatus();
+  return internal::InvalidArgument("%s is not of the form projects/PROJECT/instances/INSTANCE",
+                                   internal::Quote(name));
+}
+
+absl::StatusOr<std::string_view> TableId(std::string_view name) {
+  if (std::string_view rest = name; TakeInstance(rest)) {
+    const std::optional<std::string_view> id = TakeId(rest, "/tables/");
+    if (id && rest.empty()) return *id;
+  }
+  return internal::InvalidArgument(
+      "%s is not of the form projects/PROJECT/instances/INSTANCE/tables/TABLE",
+      internal::Quote(name));
+}
+
+}  // namespace widetable::wire

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,7 +14,9 @@
 #include "absl/base/attributes.h"
 #include "absl/status/statusor.h"
 #include "widetable/byte_range.h"
+#include "widetable/row_reader.h"
 #include "widetable/row_set.h"
+#include "widetable/table.h"
 #include "widetable/timestamp.h"
 
 namespace widetable {
@@ -25,6 +28,17 @@ struct KeyTemplate;
 // The value of one field of a key, and the values of several by their names.
 using KeyValue = std::variant<std::string, std::int64_t, Timestamp>;
 using KeyValues = std::map<std::string, KeyValue, std::less<>>;
+
+// Keys chosen by their fields, wherever a salt has put them.
+struct FieldRange {
+  // As for KeyFormat::Prefixes.
+  KeyValues leading = {};
+  // The values [start, end) of the first field that `leading` lacks, whether or not it is :desc.
+  // Text compares as the key spells it. Where the key holds a bucket of time at that place, such as
+  // a day, the range takes in the whole of each bucket that it touches.
+  std::optional<KeyValue> start = std::nullopt;
+  std::optional<KeyValue> end = std::nullopt;
+};
 
 // Builds readable row keys from named fields, and takes them apart again.
 //
@@ -44,7 +58,7 @@ using KeyValues = std::map<std::string, KeyValue, std::less<>>;
 //
 // The same template and values give the same key in every version of widetable; docs/row-keys.md
 // has the bytes. A KeyFormat is immutable, is cheap to copy, and may be used by many threads. Every
-// error is InvalidArgument.
+// error of its own is InvalidArgument.
 class KeyFormat {
  public:
   // Which alternative of KeyValue a field takes.
@@ -76,6 +90,24 @@ class KeyFormat {
 
   // As Prefix, but where `leading` leaves the salt open, the set has a range for each bucket.
   absl::StatusOr<RowSet> Prefixes(const KeyValues& leading) const;
+
+  // The keys in `range`: one range of rows or, where a salt that is left open comes before the
+  // first field that `range.leading` lacks, one for each bucket.
+  absl::StatusOr<RowSet> Ranges(const FieldRange& range) const;
+
+  // The rows in `range`, in the order that their keys would have without the salt. It merges a scan
+  // of each bucket, and reads a single bucket if `range.leading` holds the fields of the salt. Of
+  // that bucket it returns only the rows that have those values.
+  //
+  //   auto format = KeyFormat::Compile("{salt(8,id)}#{shop}#{time:time:desc}#{id:int}");
+  //   RowReader newest = format->ReadRows(table, {.leading = {{"shop", "s1"}}}, {.limit = 10});
+  //
+  // `options` apply to the merged rows, and `resume_after` must be a key of this format. The
+  // reader's stats count what was seen in all buckets. Errors, the table's too, come from the
+  // reader. Each bucket is read as of its own moment: for one moment in all, pass a table from a
+  // Snapshot.
+  [[nodiscard]] RowReader ReadRows(const Table& table, const FieldRange& range,
+                                   const ScanOptions& options = {}) const;
 
  private:
   explicit KeyFormat(std::shared_ptr<const internal::KeyTemplate> compiled);

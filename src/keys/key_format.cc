@@ -12,6 +12,7 @@
 #include "base/status.h"
 #include "keys/field_coding.h"
 #include "keys/key_template.h"
+#include "keys/salted_scan.h"
 #include "widetable/limits.h"
 
 namespace widetable {
@@ -101,6 +102,80 @@ absl::StatusOr<std::size_t> CountLeadingParts(const KeyTemplate& format, const B
   return count;
 }
 
+// The keys that begin with these parts.
+RowRange Group(const KeyTemplate& format, const BoundValues& values, std::size_t parts,
+               std::uint32_t bucket) {
+  const std::string prefix = Spell(format, values, parts, bucket);
+  // A whole key may end in text that nothing terminates.
+  return parts == format.parts.size() ? RowRange::Closed(prefix, prefix) : RowRange::Prefix(prefix);
+}
+
+// What the values of leading fields settle.
+struct Leading {
+  static absl::StatusOr<Leading> Of(const KeyTemplate& format, const KeyValues& values) {
+    Leading leading;
+    WT_ASSIGN_OR_RETURN(leading.values, Bind(format, values));
+    leading.bucket = Bucket(format, leading.values);
+    WT_ASSIGN_OR_RETURN(leading.parts,
+                        CountLeadingParts(format, leading.values, leading.bucket.has_value()));
+    return leading;
+  }
+
+  // The ranges that it takes to cover these keys.
+  std::uint32_t CountRanges(const KeyTemplate& format) const {
+    return !bucket && format.salt && format.salt->part < parts ? format.salt->buckets : 1;
+  }
+
+  BoundValues values;
+  std::optional<std::uint32_t> bucket;
+  std::size_t parts = 0;
+};
+
+absl::Status CheckBounds(const KeyTemplate& format, const Leading& leading,
+                         const FieldRange& range) {
+  if (leading.parts == format.parts.size()) {
+    return absl::InvalidArgumentError(
+        "the leading values make a whole key, so no field is left for a start or an end");
+  }
+  const std::string& name = format.fields[*format.parts[leading.parts].field].name;
+  if (range.start) WT_RETURN_IF_ERROR(Bind(format, {{name, *range.start}}).status());
+  if (range.end) WT_RETURN_IF_ERROR(Bind(format, {{name, *range.end}}).status());
+  if (range.start && range.end && *range.start >= *range.end) {
+    return FieldError(name, "has a range whose start is not below its end");
+  }
+  return absl::OkStatus();
+}
+
+// The keys in one bucket whose next field is within the bounds, if there can be any.
+std::optional<RowRange> Bounded(const KeyTemplate& format, Leading leading, const FieldRange& range,
+                                std::uint32_t bucket) {
+  const KeyPart& next = format.parts[leading.parts];
+  const std::size_t parts = format.EndOfOrder(leading.parts);
+  const RowRange whole = Group(format, leading.values, leading.parts, bucket);
+  std::string lower(whole.start());
+  std::optional<std::string> upper(whole.end());
+  // Cuts off the keys before the group of `value`, or after it, in the order of values.
+  const auto cut = [&](const KeyValue& value, bool keep_lesser, bool keep_group) {
+    leading.values[*next.field] = &value;
+    const RowRange group = Group(format, leading.values, parts, bucket);
+    if (keep_lesser != next.coding.descending) {
+      upper = keep_group ? *group.end() : group.start();
+    } else {
+      lower = keep_group ? group.start() : *group.end();
+    }
+  };
+
+  if (range.start) cut(*range.start, /*keep_lesser=*/false, /*keep_group=*/true);
+  if (range.end) {
+    // A bucket of time is kept if any of it comes before the end.
+    const auto* time = std::get_if<Timestamp>(&*range.end);
+    cut(time != nullptr ? KeyValue(*time - Timestamp::duration(1)) : *range.end,
+        /*keep_lesser=*/true, /*keep_group=*/time != nullptr);
+  }
+  if (!upper) return RowRange::StartingAt(lower);
+  return lower < *upper ? std::optional(RowRange::RightOpen(lower, *upper)) : std::nullopt;
+}
+
 }  // namespace
 
 KeyFormat::KeyFormat(std::shared_ptr<const KeyTemplate> compiled)
@@ -167,23 +242,40 @@ absl::StatusOr<RowRange> KeyFormat::Prefix(const KeyValues& leading) const {
 
 absl::StatusOr<RowSet> KeyFormat::Prefixes(const KeyValues& leading) const {
   const KeyTemplate& format = *template_;
-  const absl::StatusOr<BoundValues> bound = Bind(format, leading);
-  if (!bound.ok()) return bound.status();
-  const std::optional<std::uint32_t> bucket = Bucket(format, *bound);
-  const absl::StatusOr<std::size_t> parts = CountLeadingParts(format, *bound, bucket.has_value());
-  if (!parts.ok()) return parts.status();
-
-  const bool every_bucket =
-      !bucket && std::ranges::any_of(std::span(format.parts).first(*parts),
-                                     [](const KeyPart& part) { return !part.field; });
+  WT_ASSIGN_OR_RETURN(const Leading fixed, Leading::Of(format, leading));
   RowSet rows;
-  for (std::uint32_t i = 0; i < (every_bucket ? format.salt->buckets : 1); ++i) {
-    const std::string prefix = Spell(format, *bound, *parts, bucket.value_or(i));
-    // A whole key may end in text that nothing terminates.
-    rows.AddRange(*parts == format.parts.size() ? RowRange::Closed(prefix, prefix)
-                                                : RowRange::Prefix(prefix));
+  for (std::uint32_t i = 0; i < fixed.CountRanges(format); ++i) {
+    rows.AddRange(Group(format, fixed.values, fixed.parts, fixed.bucket.value_or(i)));
   }
   return rows;
+}
+
+absl::StatusOr<RowSet> KeyFormat::Ranges(const FieldRange& range) const {
+  const KeyTemplate& format = *template_;
+  WT_ASSIGN_OR_RETURN(Leading fixed, Leading::Of(format, range.leading));
+  if (format.salt && format.salt->part == fixed.parts) ++fixed.parts;
+  const bool bounded = range.start || range.end;
+  if (bounded) WT_RETURN_IF_ERROR(CheckBounds(format, fixed, range));
+
+  RowSet rows;
+  for (std::uint32_t i = 0; i < fixed.CountRanges(format); ++i) {
+    const std::uint32_t bucket = fixed.bucket.value_or(i);
+    if (!bounded) {
+      rows.AddRange(Group(format, fixed.values, fixed.parts, bucket));
+    } else if (std::optional<RowRange> part = Bounded(format, fixed, range, bucket)) {
+      rows.AddRange(*std::move(part));
+    }
+  }
+  return rows;
+}
+
+RowReader KeyFormat::ReadRows(const Table& table, const FieldRange& range,
+                              const ScanOptions& options) const {
+  if (template_->salt) {
+    return RowReader(internal::ScanSalted(*this, template_, table, range, options));
+  }
+  const absl::StatusOr<RowSet> rows = Ranges(range);
+  return rows.ok() ? table.ReadRows(*rows, options) : RowReader(rows.status());
 }
 
 }  // namespace widetable

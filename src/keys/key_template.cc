@@ -128,7 +128,9 @@ class TemplateParser {
       return absl::InvalidArgumentError(absl::StrFormat(
           "a salt is written {salt(BUCKETS,FIELD,...)}, with 1 to %d buckets", kMaxSaltBuckets));
     }
-    result_.salt = KeySalt{.buckets = buckets, .width = std::to_string(buckets - 1).size()};
+    result_.salt = KeySalt{.part = result_.parts.size(),
+                           .buckets = buckets,
+                           .width = std::to_string(buckets - 1).size()};
     salted_names_.assign(words.begin() + 1, words.end());
     result_.parts.emplace_back();
     return absl::OkStatus();
@@ -180,6 +182,15 @@ std::optional<std::size_t> KeyTemplate::FindField(std::string_view name) const {
   const auto found = std::ranges::find(fields, name, &KeyFormat::Field::name);
   if (found == fields.end()) return std::nullopt;
   return found - fields.begin();
+}
+
+std::size_t KeyTemplate::EndOfOrder(std::size_t first) const {
+  std::size_t end = first + 1;
+  while (end < parts.size() && parts[end].field == parts[first].field &&
+         parts[end].coding.descending == parts[first].coding.descending) {
+    ++end;
+  }
+  return end;
 }
 
 }  // namespace widetable::internal

@@ -24,6 +24,8 @@ struct KeyPart {
 };
 
 struct KeySalt {
+  // An index into KeyTemplate::parts.
+  std::size_t part = 0;
   std::uint32_t buckets = 0;
   // The digits of the last bucket.
   std::size_t width = 0;
@@ -35,6 +37,9 @@ struct KeyTemplate {
   static absl::StatusOr<KeyTemplate> Parse(std::string_view text);
 
   std::optional<std::size_t> FindField(std::string_view name) const;
+
+  // The end of the parts from `first` on that sort keys by its field: both of "{t:day}#{t:time}".
+  std::size_t EndOfOrder(std::size_t first) const;
 
   // The literal text before the first part.
   std::string prefix;

@@ -1,14 +1,7 @@
 // The import command: the options, and the words, around the library's Importer.
 
-#include <cerrno>
-#include <cstdint>
-#include <filesystem>
-#include <fstream>
-#include <iostream>
-#include <optional>
+#include <istream>
 #include <string>
-#include <string_view>
-#include <system_error>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -19,28 +12,17 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/errors.h"
+#include "cli/input_file.h"
 #include "widetable/database.h"
 #include "widetable/import.h"
 #include "widetable/key_format.h"
 #include "widetable/schema.h"
 #include "widetable/table.h"
-#include "widetable/text.h"
 
 namespace widetable::cli {
 namespace {
 
 using Mode = Target::Mode;
-
-constexpr std::string_view kStandardInput = "-";
-
-enum class InputFormat : std::uint8_t { kCsv, kTsv, kJsonLines };
-
-absl::StatusOr<char> AsDelimiter(std::string_view text) {
-  if (text == "tab" || text == "\\t") return '\t';
-  const std::string bytes = UnescapeBytes(text);
-  if (bytes.size() != 1) return BadUsage("%s is not one byte, or tab", InQuotes(text));
-  return bytes.front();
-}
 
 class Import final : public Command {
   CommandHelp help() const override {
@@ -56,7 +38,7 @@ class Import final : public Command {
 
   void Declare(Syntax& syntax) override {
     syntax.Argument("TABLE", "The table", table_, AsText);
-    syntax.Argument("FILE", "The file, or - for standard input", path_, AsText);
+    input_.DeclarePath(syntax);
     syntax.Option("--key", "TEMPLATE", "How to build a row's key from a line's fields",
                   options_.key, KeyFormat::Compile);
     syntax.Option("--family", "NAME", "Where cells go, if the table has several families or none",
@@ -67,56 +49,24 @@ class Import final : public Command {
     syntax.Flag("--create", "Create the database, the table and families as needed",
                 options_.create_families);
     syntax.Flag("--dry-run", "Check and count, and write nothing", dry_run_);
-    syntax.Flag("--skip-bad", "Report bad lines and go on, instead of stopping", skip_bad_);
-    DeclareFileOptions(syntax);
-    DeclareTimeOptions(syntax);
-  }
-
-  void DeclareFileOptions(Syntax& syntax) {
-    FileOptions& file = options_.file;
-    syntax.Option("--format", "FORMAT", "csv, tsv or jsonl; by default, found from the file",
-                  format_,
-                  OneOf<InputFormat>({{"csv", InputFormat::kCsv},
-                                      {"tsv", InputFormat::kTsv},
-                                      {"jsonl", InputFormat::kJsonLines}}));
-    syntax.Option("--delimiter", "CHAR", "By default, found from the header among , ; | and tab",
-                  file.delimiter, AsDelimiter);
-    syntax.Option("--skip-lines", "N", "The lines above the header; by default, found",
-                  file.skip_lines, AsCount);
-    syntax.Option("--names", "HOW", "keep the fields' names, or lower: \"Dep Delay\" is dep_delay",
-                  file.names,
-                  OneOf<FieldNames>({{"keep", FieldNames::kKeep}, {"lower", FieldNames::kLower}}));
-    syntax.Flag("--no-quotes", "Take a quote for an ordinary character", no_quotes_);
-    syntax.Flag("--trim", "Drop the spaces around fields", trim_);
-    syntax.Flag("--no-trim", "Keep them, even if the header has a space after each delimiter",
-                no_trim_);
-    syntax.Flag("--ragged", "Allow lines with fewer fields than the header, or more empty ones",
-                file.ragged);
-  }
-
-  void DeclareTimeOptions(Syntax& syntax) {
-    TimeOptions& times = options_.times;
-    syntax.Option("--time-zone", "ZONE",
-                  "For times without one: UTC by default, Europe/Paris, +05:30", times.zone,
-                  AsText);
-    syntax.Option(
-        "--date-order", "ORDER", "dmy or mdy, for dates such as 01/02/2013", times.date_order,
-        OneOf<DateOrder>({{"dmy", DateOrder::kDayFirst}, {"mdy", DateOrder::kMonthFirst}}));
-    syntax.Option("--time-format", "FORMAT",
-                  "A strptime pattern, or unix, unix-ms, unix-us or unix-ns", times.format, AsText);
+    input_.DeclareOptions(syntax, "--format");
   }
 
   absl::Status Run(Target& target) override {
-    WT_CLI_CHECK(CompleteOptions());
+    create_ = options_.create_families;
+    WT_CLI_ASSIGN(options_.file, input_.file_options());
+    options_.times = input_.time_options();
+    options_.on_bad_line = input_.on_bad_line();
+    WT_CLI_CHECK(CheckImportOptions(options_));
     if (!dry_run_ || !options_.create_families) WT_CLI_CHECK(target.Directory().status());
-    WT_CLI_ASSIGN(std::istream* const input, OpenInput());
-    ProgressBar bar(InputSize());
+    WT_CLI_ASSIGN(std::istream* const input, input_.Open());
+    ProgressBar bar(input_.Size());
     options_.on_progress = [&bar](const ImportReport& report) {
       bar.Show(report.bytes_read, report.lines_read);
     };
 
     absl::StatusOr<Importer> importer = Importer::Open(*input, std::move(options_));
-    if (!importer.ok()) return Failure("%s", AboutFile(importer.status().message()));
+    if (!importer.ok()) return Failure("%s", input_.About(importer.status().message()));
     WT_CLI_ASSIGN(const TableSchema schema, CurrentSchema(target));
     if (const absl::Status status = importer->Check(schema); !status.ok())
       return Failure("%s", status.message());
@@ -130,43 +80,6 @@ class Import final : public Command {
     // Nothing is called imported until it is durable.
     absl::Status closed = target.Close();
     return closed.ok() || !report.status.ok() ? Conclude(report) : closed;
-  }
-
-  absl::Status CompleteOptions() {
-    create_ = options_.create_families;
-    FileOptions& file = options_.file;
-    if (trim_ && no_trim_) return BadUsage("--trim and --no-trim contradict each other");
-    if (trim_ || no_trim_) file.trim = trim_;
-    file.quotes = !no_quotes_;
-    if (format_)
-      file.format = format_ == InputFormat::kJsonLines ? FileFormat::kJsonLines : FileFormat::kCsv;
-    if (format_ == InputFormat::kTsv && !file.delimiter) file.delimiter = '\t';
-    file.on_note = [this](std::string_view note) {
-      Tell("note: " + AboutFile({note.data(), note.size()}));
-    };
-    if (skip_bad_) {
-      options_.on_bad_line = [this](const absl::Status& fault) {
-        Tell("skipped: " + AboutFile(fault.message()));
-      };
-    }
-    return CheckImportOptions(options_);
-  }
-
-  absl::StatusOr<std::istream*> OpenInput() {
-    if (path_ == kStandardInput) return &std::cin;
-    file_.open(path_, std::ios::binary);
-    if (file_.is_open()) file_.peek();  // A directory opens, and fails only when it is read.
-    if (!file_)
-      return Failure("cannot read %s: %s", InQuotes(path_), std::generic_category().message(errno));
-    file_.clear();
-    return &file_;
-  }
-
-  std::optional<std::uint64_t> InputSize() const {
-    std::error_code error;
-    const std::uint64_t size =
-        std::filesystem::file_size(path_ == kStandardInput ? "/dev/stdin" : path_, error);
-    return error ? std::nullopt : std::optional(size);
   }
 
   // Empty for a table that is yet to be created. It creates nothing.
@@ -208,27 +121,17 @@ class Import final : public Command {
     if (!dry_run_ && report.lines_imported > 0)
       outcome = absl::StrCat("the table holds the data up to line ", report.last_line);
     Tell(absl::StrCat("stopped: ", outcome,
-                      absl::IsInvalidArgument(report.status) && !skip_bad_
+                      absl::IsInvalidArgument(report.status) && !input_.skips_bad_lines()
                           ? "; --skip-bad goes on past bad lines"
                           : ""));
-    return Failure("%s", AboutFile(report.status.message()));
-  }
-
-  std::string AboutFile(absl::string_view message) const {
-    return absl::StrCat(path_ == kStandardInput ? "standard input" : path_, ": ", message);
+    return Failure("%s", input_.About(report.status.message()));
   }
 
   std::string table_;
-  std::string path_;
+  InputFile input_;
   ImportOptions options_;
-  std::optional<InputFormat> format_;
   bool create_ = false;
   bool dry_run_ = false;
-  bool skip_bad_ = false;
-  bool no_quotes_ = false;
-  bool trim_ = false;
-  bool no_trim_ = false;
-  std::ifstream file_;
 };
 
 }  // namespace

@@ -146,6 +146,7 @@ Commands SchemaCommands();
 Commands WriteCommands();
 Commands ReadCommands();
 Commands ImportCommands();
+Commands KeyLabCommands();
 Commands MaintenanceCommands();
 Commands ServeCommands();  // Only with gRPC.
 

@@ -39,6 +39,7 @@ std::vector<Group> AllCommands() {
   groups.push_back({"Writing", WriteCommands()});
   groups.push_back({"Reading", ReadCommands()});
   groups.push_back({"Loading", ImportCommands()});
+  groups.push_back({"Designing", KeyLabCommands()});
   groups.push_back({"Maintenance", MaintenanceCommands()});
 #ifdef WIDETABLE_HAS_GRPC
   groups.push_back({"Cloud Bigtable", ServeCommands()});

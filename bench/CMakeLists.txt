@@ -62,7 +62,8 @@ endif()
 
 find_package(benchmark CONFIG QUIET)
 if(benchmark_FOUND)
-  add_executable(bench_micro micro/model.cc micro/operations.cc)
+  add_executable(bench_micro micro/load.cc micro/model.cc micro/operations.cc)
+  target_include_directories(bench_micro PRIVATE "${PROJECT_SOURCE_DIR}/src")
   configure_bench_target(bench_micro bench_data bench_widetable_store widetable::widetable
     zstd::libzstd_shared benchmark::benchmark_main)
   if(WIDETABLE_PEERS)

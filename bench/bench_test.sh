@@ -26,7 +26,7 @@ agreement() {
     measure "$workload" widetable
     measure "$workload" reference
   done
-  for workload in growth flat-out queue; do measure "$workload" widetable; done
+  for workload in growth flat-out queue changes; do measure "$workload" widetable; done
   report || fail "$(<"$work/output")"
   expect "checksums: 29 compared"
   expect "Opening 20.0k rows"

@@ -3,7 +3,7 @@
 #
 #   bench/run.sh [OPTION...]
 #     --workloads=A,B    Of: features telemetry versions sync flights ycsb mixed paper, and for
-#                        widetable alone growth flat-out queue. By default, all.
+#                        widetable alone growth flat-out queue changes. By default, all.
 #     --engines=A,B      Of: widetable rocksdb-zstd rocksdb-dict rocksdb-lz4 rocksdb-universal
 #                        rocksdb-raw rocksdb-blob leveldb lmdb. By default, all.
 #     --repetitions=N    How often to run it all. The default is 3.
@@ -25,7 +25,7 @@ source "$root/src/cmake/packages.sh"
 
 build=$root/build/bench
 programs=$build/bench
-workloads=(features telemetry versions sync flights ycsb mixed paper growth flat-out queue)
+workloads=(features telemetry versions sync flights ycsb mixed paper growth flat-out queue changes)
 engines=(widetable rocksdb-zstd rocksdb-dict rocksdb-lz4 rocksdb-universal rocksdb-raw rocksdb-blob
   leveldb lmdb)
 
@@ -73,7 +73,7 @@ choose() {
 applies() {
   case $1/$2 in
     */widetable) true ;;
-    growth/* | flat-out/* | queue/* | versions/rocksdb-blob) false ;;
+    growth/* | flat-out/* | queue/* | changes/* | versions/rocksdb-blob) false ;;
     features/* | telemetry/* | versions/*) true ;;
     */rocksdb-dict | */rocksdb-universal) ! $brief ;;
   esac

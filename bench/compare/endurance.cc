@@ -144,4 +144,12 @@ void RunQueue(Trial& trial) {
   DrainQueue(trial, "flushed", /*flushed=*/true);
 }
 
+void RunChanges(Trial& trial) {
+  const Rows rows = Features(trial.Scaled(1'000'000));
+  for (int i = 0; i < 3; ++i) {
+    trial.Load("without", rows);
+    trial.Load("with", rows, {.has_change_stream = true});
+  }
+}
+
 }  // namespace widetable::bench

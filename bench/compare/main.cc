@@ -20,7 +20,7 @@ ABSL_FLAG(std::string, directory, "build/bench/data", "Where to keep the databas
 ABSL_FLAG(std::string, flights, "examples/data/flights.csv", "The flights, as plain CSV.");
 ABSL_FLAG(double, scale, 1, "Multiplies the sizes of the data and the counts of operations.");
 ABSL_FLAG(double, seconds, 0.9, "How long to time each line of reads.");
-ABSL_FLAG(double, warmup, 0.3, "Seconds of reading before that; four times as long after opening.");
+ABSL_FLAG(double, warmup, 0.3, "Seconds of reading before that; 12 times as long after opening.");
 ABSL_FLAG(double, patience, 30, "How many seconds the head of a queue is given to recover.");
 ABSL_FLAG(std::size_t, budget_mib, 352, "widetable's memory budget: less than RocksDB's peak.");
 ABSL_FLAG(bool, reuse, false, "Keep the databases, and load one again only if its line is chosen.");
@@ -34,7 +34,7 @@ struct Workload {
   void (*run)(Trial&);
 };
 
-constexpr std::array<Workload, 11> kWorkloads = {{
+constexpr std::array<Workload, 12> kWorkloads = {{
     {"features", RunFeatures},
     {"telemetry", RunTelemetry},
     {"versions", RunVersions},
@@ -46,6 +46,7 @@ constexpr std::array<Workload, 11> kWorkloads = {{
     {"growth", RunGrowth},
     {"flat-out", RunFlatOut},
     {"queue", RunQueue},
+    {"changes", RunChanges},
 }};
 
 std::string Usage() {

@@ -17,6 +17,8 @@ namespace {
 
 constexpr int kSamples = 3;
 constexpr std::size_t kCheckedBatches = 40;
+// After opening, caches have to fill, and the first reads may set off compactions.
+constexpr int kColdWarmups = 12;
 
 // The number after `label` in a file under /proc.
 std::uint64_t ProcessFigure(const char* path, std::string_view label) {
@@ -118,6 +120,7 @@ std::unique_ptr<Store> Trial::Open(const StoreSpec& spec) {
   StoreOptions options = {.directory = PathOf(spec),
                           .memory_budget = settings_.memory_budget,
                           .keeps_versions = spec.keeps_versions,
+                          .has_change_stream = spec.has_change_stream,
                           .durability = spec.durability};
   if (spec.memory == Memory::kLittle) {
     options.memory_budget = 32 * kMiB;
@@ -170,7 +173,7 @@ void Trial::Reads(std::string_view line, Store& store, const Strings& keys, cons
       while (timing.elapsed < time) readers[thread]->ReadBatch(glance, timing);
     });
   };
-  read_for(settings_.warmup * (std::exchange(cache_is_cold_, false) ? 4 : 1));
+  read_for(settings_.warmup * (std::exchange(cache_is_cold_, false) ? kColdWarmups : 1));
   for (int i = 0; i < kSamples; ++i) Record(line, read_for(settings_.read_time / kSamples));
 }
 

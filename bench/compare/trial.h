@@ -43,6 +43,7 @@ struct StoreSpec {
   std::string_view name = "rows";
   Memory memory = Memory::kAmple;
   bool keeps_versions = false;
+  bool has_change_stream = false;
   Durability durability = Durability::kProcessDeath;
 };
 

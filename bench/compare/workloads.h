@@ -19,6 +19,7 @@ void RunPaper(Trial& trial);
 void RunGrowth(Trial& trial);
 void RunFlatOut(Trial& trial);
 void RunQueue(Trial& trial);
+void RunChanges(Trial& trial);
 
 }  // namespace widetable::bench
 

@@ -116,6 +116,10 @@ std::string EnduranceTable(const Results& results) {
                         worst(line, "seconds")),
         worst(line, "slowdown"), 10, " times");
   }
+  if (const double with = median("changes/with", "per_second"); with > 0) {
+    add("Time of the features load with a change stream over without",
+        median("changes/without", "per_second") / with, 1 / 0.6, " times");
+  }
   if (const auto bar = results.Compare({"features/memory", "", {}, Unit::kBytes}, Role::kBar)) {
     add("widetable's budget, against RocksDB's lowest peak memory on features",
         median("features/budget", "bytes") / kMebibyte, bar->theirs / kMebibyte, " MiB");

@@ -29,6 +29,7 @@ struct StoreOptions {
   std::size_t memory_budget = 256 * kMiB;  // widetable's.
   std::size_t cache_bytes = 256 * kMiB;    // The block cache of RocksDB and LevelDB.
   bool keeps_versions = false;
+  bool has_change_stream = false;  // Only widetable can.
   // The strongest that a session will ask for. The peers are tuned for it.
   Durability durability = Durability::kProcessDeath;
 };

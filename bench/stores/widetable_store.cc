@@ -79,7 +79,8 @@ class WidetableStore final : public Store {
         table_(Checked(database_.EnsureTable(
             "bench",
             {.families = {{std::string(kFamily),
-                           keeps_versions_ ? GcRule::Never() : GcRule::MaxVersions(1)}}}))) {}
+                           keeps_versions_ ? GcRule::Never() : GcRule::MaxVersions(1)}},
+             .change_stream = options.has_change_stream ? std::optional(ChangeStream()) : std::nullopt}))) {}
   ~WidetableStore() override { Check(database_.Close()); }
 
   std::unique_ptr<Session> NewSession(Durability durability) override {

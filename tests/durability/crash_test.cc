@@ -131,7 +131,8 @@ class CrashSweep {
     if (place_.size() == 1 && random_.OneIn(kCrashedRecoveryRarity)) {
       RecoverAmidCrashes(machine, promise);
     } else {
-      RequireRecovery(machine, promise.after_process_death);
+      const std::uint64_t records = RequireRecovery(machine, promise.after_process_death);
+      if (records > 0) ++tally_["crash points with change streams"];
     }
     ++points_;
     if (place_.size() > 1) ++tally_["crash points during recovery"];
@@ -202,7 +203,7 @@ TEST(CrashTest, RecoveryFindsAPrefixWithEverySyncedCommit) {
   EXPECT_THAT(sweep.syncs(), testing::UnorderedElementsAreArray(kSyncs));
   if (points < 10'000) return;  // Too few scripts to be sure of everything.
   for (const char* name : {"Apply", "BulkApply", "DropRows", "Alter", "DropTable", "Close",
-                           "flushes", "compactions", "splits", "crash points during recovery"}) {
+                           "flushes", "compactions", "splits", "crash points during recovery", "crash points with change streams"}) {
     EXPECT_TRUE(sweep.tally().contains(name)) << name;
   }
 }

@@ -235,7 +235,8 @@ TEST_F(StatisticsTest, PrometheusTextIsWellFormedAndHoldsEveryFigure) {
                                  119,
                                  120,
                                  121,
-                                 std::chrono::seconds(122)};
+                                 122,
+                                 std::chrono::seconds(123)};
   const std::string text = ToPrometheusText(statistics);
   ASSERT_TRUE(text.ends_with("\n"));
   std::map<std::string, std::string> types;
@@ -259,7 +260,7 @@ TEST_F(StatisticsTest, PrometheusTextIsWellFormedAndHoldsEveryFigure) {
       values.insert(value);
     }
   }
-  for (int figure = 101; figure <= 122; ++figure) EXPECT_THAT(values, Contains(figure));
+  for (int figure = 101; figure <= 123; ++figure) EXPECT_THAT(values, Contains(figure));
   EXPECT_THAT(text, HasSubstr("{table=\"a\"} 101\n"));
 }
 

@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_format.h"
 #include "support/environments.h"
+#include "support/replica.h"
 #include "support/status_matchers.h"
 
 namespace widetable::test {
@@ -103,6 +104,7 @@ bool Script::EnsureOpen() {
     if (event.kind == Event::Kind::kFlush) ++tally_["flushes"];
     if (event.kind == Event::Kind::kCompaction) ++tally_["compactions"];
     if (event.kind == Event::Kind::kSplit) ++tally_["splits"];
+    if (event.kind == Event::Kind::kMerge) ++tally_["merges"];
   }});
   if (!Succeeded(opened.status())) return false;
   database_ = *std::move(opened);
@@ -211,10 +213,14 @@ void Script::Restart() {
   }
 }
 
-void RequireRecovery(SimulatedMachine machine, const States& states) {
+std::uint64_t RequireRecovery(SimulatedMachine machine, const States& states) {
   const Database database = Must(machine.Open());
-  RequireOneOf(states, Must(ReadTables(database)));
+  const ModelTables tables = Must(ReadTables(database));
+  RequireOneOf(states, tables);
+  const ReplayResult replay = ReplayStreams(database, tables);
+  if (!replay.difference.empty()) throw std::runtime_error("In a replica: " + replay.difference);
   Unplug(machine);
+  return replay.records;
 }
 
 }  // namespace widetable::test

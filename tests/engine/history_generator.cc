@@ -83,6 +83,8 @@ step::MoveClock HistoryGenerator::AnyClockMove() {
   if (random().OneIn(60)) {
     return {random().Pick<microseconds>({std::chrono::minutes(11), std::chrono::hours(25)})};
   }
+  // Long enough for it to judge the load.
+  if (random().OneIn(20)) return {std::chrono::seconds(5)};
   const microseconds distance(random().Pick({1, 499, 1000, 1000, 1000, 2000, 7000}));
   return {random().OneIn(6) ? -distance : distance};
 }

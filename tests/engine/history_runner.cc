@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "support/environments.h"
 #include "support/random.h"
+#include "support/replica.h"
 #include "support/row_text.h"
 
 namespace widetable::test {
@@ -139,6 +140,9 @@ void HistoryRunner::Do(step::ReadEverything read) {
   std::string difference =
       FirstDifference(model_.tables(), Require("A scan", ReadTables(database)));
   if (!difference.empty()) throw Disagreement{"wrong answer", std::move(difference)};
+  const ReplayResult replay = ReplayStreams(database, model_.tables());
+  if (!replay.difference.empty()) throw Disagreement{"wrong replica", replay.difference};
+  coverage_->records_replayed += replay.records;
   for (const auto& [name, table] : model_.tables()) {
     CheckDivisions(Require("OpenTable", database.OpenTable(name)));
   }
@@ -196,6 +200,8 @@ void HistoryRunner::Count(const Event& event) {
   coverage_->flushes += event.kind == Event::Kind::kFlush ? 1 : 0;
   coverage_->compactions += event.kind == Event::Kind::kCompaction ? 1 : 0;
   coverage_->splits += event.kind == Event::Kind::kSplit ? 1 : 0;
+  coverage_->busy_splits += event.message.starts_with("split a busy") ? 1 : 0;
+  coverage_->merges += event.kind == Event::Kind::kMerge ? 1 : 0;
   coverage_->recoveries += event.kind == Event::Kind::kRecovery ? 1 : 0;
   background_error_.Update(event.status);
 }

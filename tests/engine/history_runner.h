@@ -24,6 +24,9 @@ struct Coverage {
   std::uint64_t compactions = 0;
   std::uint64_t background_jobs = 0;
   std::uint64_t splits = 0;
+  std::uint64_t busy_splits = 0;
+  std::uint64_t merges = 0;
+  std::uint64_t records_replayed = 0;
   std::uint64_t recoveries = 0;
   std::uint64_t cells_compared = 0;
 };

@@ -73,15 +73,19 @@ TEST(ModelTest, TheEngineAgreesWithTheModel) {
     done += trial.history.size();
   }
   std::cout << absl::StreamFormat(
-      "\n%d steps, %d flushes, %d compactions, %d splits, %d recoveries, %d cells compared\n", done,
-      coverage.flushes, coverage.compactions, coverage.splits, coverage.recoveries,
-      coverage.cells_compared);
+      "\n%d steps, %d flushes, %d compactions, %d splits (%d for load), %d merges, "
+      "%d recoveries, %d cells compared, %d change records replayed\n", done,
+      coverage.flushes, coverage.compactions, coverage.splits, coverage.busy_splits, coverage.merges, coverage.recoveries,
+      coverage.cells_compared, coverage.records_replayed);
 
   if (operations < kUsualOperations) return;
   EXPECT_GT(coverage.flushes, done / 200);
   EXPECT_GT(coverage.compactions, done / 500);
   EXPECT_GT(coverage.background_jobs, done / 500);
   EXPECT_GT(coverage.splits, done / 2000);
+  EXPECT_GT(coverage.busy_splits, 0);
+  EXPECT_GT(coverage.merges, 0);
+  EXPECT_GT(coverage.records_replayed, done / 10);
   EXPECT_GT(coverage.recoveries, done / 2000);
   EXPECT_GT(coverage.cells_compared, done);
 }

@@ -19,6 +19,7 @@
 #include "base/directory.h"
 #include "base/hash.h"
 #include "base/ids.h"
+#include "changes/records.h"
 #include "maintenance/maintenance.h"
 #include "model/entry.h"
 #include "model/fragment.h"
@@ -320,9 +321,9 @@ Seeds SchemaSeeds() {
                                               GcRule::MaxVersions(9), GcRule::Never()})});
   const auto rules = std::make_shared<const internal::TableRules>(
       TableSchema{{{"a", rule}, {"b", {}, Aggregation::kMin, {"apart", Compression::kNone}}},
-                  Granularity::kMilliseconds});
+                  Granularity::kMilliseconds, 1000, 10, {"k", "m"}, ChangeStream()});
   return {internal::FileLabel{
-      {internal::TableId{1}, "t", rules, {{{internal::Sequence{5}, At(7)}, rules}}}}
+      {internal::TableId{1}, "t", rules, {{{internal::Sequence{5}, At(7)}, rules}}, internal::StreamLink{internal::TableId{2}, At(3)}}}
               .Encode()};
 }
 
@@ -336,6 +337,32 @@ bool RunSchema(std::string_view input) {
   return true;
 }
 
+// The input is the change records of a commit.
+Seeds ChangesSeeds() {
+  std::string records;
+  internal::AppendMutationRecord(
+      records, "row",
+      Mutation().DeleteRow().Set("f", "q", "v").AddToCell("s", "", 1, At(2)).DeleteColumn("f", "", {At(1), At(3)}),
+      std::chrono::microseconds(5));
+  internal::AppendDropRecord(records, {"a", "b"});
+  internal::AppendSchemaRecord(
+      records, SchemaChange().AddFamily({"f", GcRule::MaxVersions(2)}).DropFamily("g"));
+  return {records};
+}
+
+bool RunChanges(std::string_view input) {
+  internal::ByteReader in(input);
+  for (ChangeRecord record; !in.empty();) {
+    if (!internal::ReadRecord(in, At(100), {}, record)) continue;
+    Require(record.rows.status().ok(), "A dropped range is in order");
+    for (const RowOperation& operation : record.mutation.operations()) {
+      Require(operation.kind != RowOperation::Kind::kSet || operation.timestamp,
+              "Each Set has a timestamp");
+    }
+  }
+  return in.ok();
+}
+
 constexpr FuzzTarget kTargets[] = {
     {"manifest", ManifestSeeds, RunManifest},
     {"log", LogSeeds, RunLog},
@@ -344,6 +371,7 @@ constexpr FuzzTarget kTargets[] = {
     {"page", PageSeeds, RunPage},
     {"fragment", FragmentSeeds, RunFragment},
     {"schema", SchemaSeeds, RunSchema},
+    {"changes", ChangesSeeds, RunChanges},
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "support/fake_clock.h"
+#include "support/replica.h"
 
 namespace widetable::test {
 namespace {
@@ -65,7 +66,17 @@ Family OperationGenerator::AnyFamily(std::string name) {
 CreateTable OperationGenerator::AnyCreateTable() {
   TableSchema schema = {
       .granularity = random().OneIn(3) ? Granularity::kMilliseconds : Granularity::kMicroseconds,
-      .tablet_bytes = random().Pick<std::uint64_t>({1, 1000, 4000, 16'000, 1 << 26})};
+      .tablet_bytes = random().Pick<std::uint64_t>({1, 1000, 4000, 16'000, 1 << 26}),
+      .tablet_rows_per_second = random().Pick<std::uint64_t>({1, 10'000})};
+  if (random().OneIn(4)) {
+    const std::set<std::string> keys = {arguments_.Key(), arguments_.Key(), arguments_.Key()};
+    schema.split_keys.assign(keys.begin(), keys.end());
+  }
+  if (random().OneIn(3)) {
+    schema.change_stream = ChangeStream{std::chrono::years(100)};
+    schema.families = FirstFamiliesOfStreamedTables();
+    return {schema};
+  }
   for (const char* name : kFamilyNames) {
     if (schema.families.empty() || random().OneIn(3)) schema.families.push_back(AnyFamily(name));
   }

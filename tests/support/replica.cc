@@ -1,0 +1,62 @@
+#include "support/replica.h"
+
+#include <chrono>
+
+#include "support/simulated_machine.h"
+#include "support/status_matchers.h"
+
+namespace widetable::test {
+namespace {
+
+absl::Status Repeat(const ChangeRecord& record, const Table& table) {
+  switch (record.kind) {
+    case ChangeRecord::Kind::kMutation:
+      return table.Apply(record.key, record.mutation);
+    case ChangeRecord::Kind::kDropRows:
+      return table.DropRows(record.rows);
+    case ChangeRecord::Kind::kSchemaChange:
+      return table.Alter(record.schema_change);
+    case ChangeRecord::Kind::kHeartbeat:
+      break;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::vector<Family> FirstFamiliesOfStreamedTables() {
+  const GcRule young = GcRule::MaxAge(std::chrono::milliseconds(8));
+  return {{.name = "a", .gc = GcRule::Intersection({young, GcRule::MaxVersions(2)})},
+          {.name = "b", .gc = GcRule::MaxVersions(3)},
+          {.name = "cc", .gc = young, .aggregation = Aggregation::kSum}};
+}
+
+ReplayResult ReplayStreams(const Database& database, const ModelTables& tables) {
+  ReplayResult result;
+  for (auto [name, source] : tables) {
+    if (!source.schema.change_stream) continue;
+    source.schema.change_stream.reset();
+    TableSchema first = source.schema;
+    first.families = FirstFamiliesOfStreamedTables();
+
+    SimulatedMachine machine({.memtable_bytes = 1 << 20, .cache_bytes = 1 << 20});
+    machine.clock().Set(Timestamp());
+    const Database replica = Must(machine.Open());
+    const Table table = Must(replica.CreateTable(name, first));
+    ChangeReader records = Must(database.OpenTable(name))
+                               .ReadChanges({.start = ChangeStart::kOldest, .follow = false});
+    for (const absl::StatusOr<ChangeRecord>& record : records) {
+      Must(record.status());
+      machine.clock().Set(record->time);
+      Must(Repeat(*record, table));
+      ++result.records;
+    }
+    result.difference = FirstDifference({{name, source}}, Must(ReadTables(replica)));
+    // Spares it the work of closing.
+    machine.disk().Intercept([](const FileOperation& /*operation*/) { return Fault::kIoError; });
+    if (!result.difference.empty()) break;
+  }
+  return result;
+}
+
+}  // namespace widetable::test

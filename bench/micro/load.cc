@@ -12,7 +12,8 @@ namespace {
 // The argument is the rows a second. The dear part, keeping a sample and sorting a window, is
 // spread over more rows the faster they come.
 void SampleLoad(benchmark::State& state) {
-  const std::int64_t rows_in_window = state.range(0) * internal::LoadSampler::kWindow / std::chrono::seconds(1);
+  const std::int64_t rows_in_window =
+      state.range(0) * internal::LoadSampler::kWindow / std::chrono::seconds(1);
   Timestamp now;
   internal::LoadSampler sampler(now);
   std::int64_t rows = 0;

@@ -77,10 +77,10 @@ class WidetableStore final : public Store {
         database_(
             Checked(Database::Open(options.directory, {.memory_budget = options.memory_budget}))),
         table_(Checked(database_.EnsureTable(
-            "bench",
-            {.families = {{std::string(kFamily),
-                           keeps_versions_ ? GcRule::Never() : GcRule::MaxVersions(1)}},
-             .change_stream = options.has_change_stream ? std::optional(ChangeStream()) : std::nullopt}))) {}
+            "bench", {.families = {{std::string(kFamily),
+                                    keeps_versions_ ? GcRule::Never() : GcRule::MaxVersions(1)}},
+                      .change_stream = options.has_change_stream ? std::optional(ChangeStream())
+                                                                 : std::nullopt}))) {}
   ~WidetableStore() override { Check(database_.Close()); }
 
   std::unique_ptr<Session> NewSession(Durability durability) override {

@@ -77,6 +77,7 @@ class RowReader {
   ReadStats stats() const;
 
  private:
+  friend class Index;
   friend class KeyFormat;
   friend class Table;
   explicit RowReader(absl::StatusOr<std::unique_ptr<internal::RowStream>> stream);

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -51,6 +52,9 @@ struct ScanOptions {
   // takes it to this many bytes, counted as for kMaxRowBytes. All pieces of a row have its key, and
   // all but the last say Row::continues(). From 1 to half of kMaxRowBytes.
   std::optional<std::size_t> piece_bytes = std::nullopt;
+  // A stop request, from any thread, ends the reader with Cancelled at the next row that it looks
+  // at, even if the filter is letting none through.
+  std::stop_token stop = {};
 };
 
 struct SampleOptions {

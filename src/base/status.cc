@@ -22,6 +22,8 @@ absl::Status Damaged(std::string_view path, std::string_view fault) {
 
 absl::Status DatabaseClosed() { return absl::FailedPreconditionError("the database is closed"); }
 
+absl::Status ReaderStopped() { return absl::CancelledError("the reader was stopped"); }
+
 absl::Status Explain(std::string_view context, const absl::Status& cause) {
   return absl::Status(cause.code(), absl::StrFormat("%s: %s", context, cause.message()));
 }

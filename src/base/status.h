@@ -62,6 +62,9 @@ absl::Status Damaged(std::string_view path, std::string_view fault);
 // The FailedPrecondition for a call on a closed database.
 absl::Status DatabaseClosed();
 
+// The Cancelled for a reader whose stop token has had a request.
+absl::Status ReaderStopped();
+
 // `cause`, with `context` ahead of its message.
 absl::Status Explain(std::string_view context, const absl::Status& cause);
 

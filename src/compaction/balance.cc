@@ -43,10 +43,7 @@ std::optional<std::string> FindBusyCut(const TableState& table, const Tablet& ta
   // The median row goes to whichever side evens the load more.
   const std::span<const LoadSample> newest = ended.front()->In(table.id(), tablet.range());
   std::string cut = newest[newest.size() / 2].key;
-  const auto next = std::ranges::upper_bound(newest, cut, {}, &LoadSample::key);
-  if (next != newest.end() && LighterSide(newest, next->key) > LighterSide(newest, cut)) {
-    cut = next->key;
-  }
+  if (LighterSide(newest, Successor(cut)) > LighterSide(newest, cut)) cut = Successor(cut);
   for (const std::shared_ptr<const LoadWindow>& window : ended) {
     const std::span<const LoadSample> samples = window->In(table.id(), tablet.range());
     if (LighterSide(samples, cut) * kLoadParts < samples.size()) return std::nullopt;

@@ -173,7 +173,7 @@ class Feed final : public RecordStream {
 
   absl::Status Advance(ChangeRecord& record) {
     while (true) {
-      if (options_.stop.stop_requested()) return absl::CancelledError("the reader was stopped");
+      if (options_.stop.stop_requested()) return ReaderStopped();
       if (!records_.empty()) {
         const bool wanted = ReadRecord(records_, place_.time, KeyRange::Of(options_.rows), record);
         if (!records_.ok()) return Malformed();

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -80,6 +81,7 @@ class Scan final : public RowStream {
         families_(FamiliesOf(filter_.get())),
         reversed_(options.reversed),
         limit_(options.limit.value_or(SIZE_MAX)),
+        stop_(options.stop),
         merger_(reversed_, families_, context_),
         source_(reading_.fold_rules(), context_),
         assembler_(filter_.get(), options.piece_bytes, context_) {}
@@ -97,6 +99,10 @@ class Scan final : public RowStream {
     if (row.continues()) return assembler_.Continue(row);
     ReadStats& stats = context_.stats;
     while (stats.rows_returned < limit_ && NextSource()) {
+      if (stop_.stop_requested()) [[unlikely]] {
+        context_.Fail(ReaderStopped());
+        return false;
+      }
       ++stats.rows_seen;
       core_->load.Count(reading_.table->id(), source_.key(), RowUse::kRead);
       const uint64_t cells_seen = stats.cells_seen;
@@ -190,6 +196,7 @@ class Scan final : public RowStream {
   const FamilyTest families_;
   const bool reversed_;
   const size_t limit_;
+  const std::stop_token stop_;
   ReadContext context_;
   RowMerger merger_;
   RowFold source_;

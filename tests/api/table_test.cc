@@ -199,6 +199,15 @@ TEST_F(ScanTest, AReaderKeepsItsPlaceWhenMovedOrBegunAgain) {
   EXPECT_EQ(KeysText(std::move(reader)), "row00002 row00003");
 }
 
+TEST_F(ScanTest, AStopRequestEndsAScanWhoseFilterLetsNothingThrough) {
+  std::stop_source stop;
+  RowReader reader = table.ReadRows(
+      RowRange::All(), {.filter = Filter::ValueRegex("no such value"), .stop = stop.get_token()});
+  stop.request_stop();
+  EXPECT_STATUS(*reader.begin(), kCancelled);
+  EXPECT_EQ(reader.stats().rows_seen, 0);
+}
+
 TEST_F(ScanTest, ALoopMayWriteToTheTableThatItReads) {
   int rows = 0;
   for (const absl::StatusOr<Row>& row : table.ReadRows(RowRange::All())) {

@@ -77,8 +77,8 @@ class Script {
   std::optional<Snapshot> snapshot_;
 };
 
-// Throws unless a database that is opened on `machine` is in one of `states`, and its change streams
-// agree with their tables. Returns the number of their records.
+// Throws unless a database that is opened on `machine` is in one of `states`, and its change
+// streams agree with their tables. Returns the number of their records.
 std::uint64_t RequireRecovery(SimulatedMachine machine, const States& states);
 
 }  // namespace widetable::test

@@ -70,7 +70,9 @@ class ChangeStreamTest : public DatabaseFixture {
  protected:
   ChangeStreamTest() : DatabaseFixture(StreamedSchema()) {}
 
-  void Write(const std::string& key) const { Must(table.Apply(key, Mutation().Set("f", "q", "v"))); }
+  void Write(const std::string& key) const {
+    Must(table.Apply(key, Mutation().Set("f", "q", "v")));
+  }
   ChangeToken Token() const { return Must(table.CurrentChangeToken()); }
   std::string From(const ChangeToken& token) const { return Summary(table, {.start = token}); }
   std::string All() const { return Summary(table, {.start = ChangeStart::kOldest}); }
@@ -82,7 +84,8 @@ class ChangeStreamTest : public DatabaseFixture {
 TEST_F(ChangeStreamTest, RecordsSayWhatEachCallDid) {
   machine.clock().Set(At(2'000'000'000'001));
   ASSERT_OK(table.Apply("a", Mutation().Set("g", "x", "1").Set("f", "y", "2", At(5))));
-  ASSERT_OK(table.CheckAndMutate("b", Filter(), {.if_false = Mutation().Set("f", "no", "", At(6))}));
+  ASSERT_OK(
+      table.CheckAndMutate("b", Filter(), {.if_false = Mutation().Set("f", "no", "", At(6))}));
   ASSERT_OK(table.CheckAndMutate("none", Filter(), {.if_true = Mutation().DeleteRow()}));
   EXPECT_STATUS(table.Apply("refused", Mutation().Set("nope", "q", "v")), kNotFound);
   ASSERT_OK(table.ReadModifyWrite("a", RowUpdate().Append("g", "x", "!")));
@@ -298,7 +301,8 @@ TEST_F(ChangeStreamTest, AReadOnlyReaderEndsAndPromisesNothingOfLaterTimes) {
   machine.clock().Advance(hours(1));
   Write("b");
   ChangeRecord last;
-  for (const auto& record : beside.ReadChanges({.start = ChangeStart::kOldest})) last = Must(record);
+  for (const auto& record : beside.ReadChanges({.start = ChangeStart::kOldest}))
+    last = Must(record);
   EXPECT_EQ(last.time, opened);
   EXPECT_EQ(From(last.token), "b");
 }
@@ -381,7 +385,8 @@ TEST_F(FollowingTest, GetsEveryCommitOnceAndInOrder) {
 
 TEST_F(FollowingTest, HeartbeatsMoveTheWatermarkOfAnIdleTable) {
   std::vector<Timestamp> times;
-  for (const auto& record : table.ReadChanges({.heartbeat_interval = std::chrono::milliseconds(2)})) {
+  for (const auto& record :
+       table.ReadChanges({.heartbeat_interval = std::chrono::milliseconds(2)})) {
     ASSERT_EQ(Must(record).kind, Kind::kHeartbeat);
     times.push_back(record->time);
     if (times.size() == 3) break;

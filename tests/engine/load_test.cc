@@ -113,7 +113,7 @@ TEST_F(LoadTest, AHotRowAmongBusyOnesGetsATabletToItself) {
   const std::vector<std::string> starts = Starts();
   const auto own = std::ranges::find(starts, NumberedKey(500));
   ASSERT_LT(own + 1, starts.end());
-  EXPECT_LE(own[1], NumberedKey(505));
+  EXPECT_EQ(own[1], NumberedKey(500) + '\0');
 }
 
 TEST_F(LoadTest, AHotspotThatMovesOnIsShownButNotChased) {
@@ -127,7 +127,7 @@ TEST_F(LoadTest, AHotspotThatMovesOnIsShownButNotChased) {
 TEST_F(LoadTest, AScanCountsEachRowAndTablesAreCountedApart) {
   const Table other = Must(database.CreateTable("other", UsualSchema()));
   Pass(seconds(20), 1, [&] { KeysText(table.ReadRows(RowRange::Before(NumberedKey(100)))); });
-  EXPECT_DOUBLE_EQ(Tablets()[0].reads_per_second, 100);
+  EXPECT_NEAR(Tablets()[0].reads_per_second, 100, 1e-6);
   EXPECT_EQ(Must(table.ListHotRows({.limit = SIZE_MAX})).size(), 100);
   EXPECT_TRUE(Must(other.ListHotRows()).empty());
 }

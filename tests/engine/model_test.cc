@@ -74,9 +74,9 @@ TEST(ModelTest, TheEngineAgreesWithTheModel) {
   }
   std::cout << absl::StreamFormat(
       "\n%d steps, %d flushes, %d compactions, %d splits (%d for load), %d merges, "
-      "%d recoveries, %d cells compared, %d change records replayed\n", done,
-      coverage.flushes, coverage.compactions, coverage.splits, coverage.busy_splits, coverage.merges, coverage.recoveries,
-      coverage.cells_compared, coverage.records_replayed);
+      "%d recoveries, %d cells compared, %d change records replayed\n",
+      done, coverage.flushes, coverage.compactions, coverage.splits, coverage.busy_splits,
+      coverage.merges, coverage.recoveries, coverage.cells_compared, coverage.records_replayed);
 
   if (operations < kUsualOperations) return;
   EXPECT_GT(coverage.flushes, done / 200);

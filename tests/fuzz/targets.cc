@@ -321,9 +321,16 @@ Seeds SchemaSeeds() {
                                               GcRule::MaxVersions(9), GcRule::Never()})});
   const auto rules = std::make_shared<const internal::TableRules>(
       TableSchema{{{"a", rule}, {"b", {}, Aggregation::kMin, {"apart", Compression::kNone}}},
-                  Granularity::kMilliseconds, 1000, 10, {"k", "m"}, ChangeStream()});
-  return {internal::FileLabel{
-      {internal::TableId{1}, "t", rules, {{{internal::Sequence{5}, At(7)}, rules}}, internal::StreamLink{internal::TableId{2}, At(3)}}}
+                  Granularity::kMilliseconds,
+                  1000,
+                  10,
+                  {"k", "m"},
+                  ChangeStream()});
+  return {internal::FileLabel{{internal::TableId{1},
+                               "t",
+                               rules,
+                               {{{internal::Sequence{5}, At(7)}, rules}},
+                               internal::StreamLink{internal::TableId{2}, At(3)}}}
               .Encode()};
 }
 
@@ -340,10 +347,13 @@ bool RunSchema(std::string_view input) {
 // The input is the change records of a commit.
 Seeds ChangesSeeds() {
   std::string records;
-  internal::AppendMutationRecord(
-      records, "row",
-      Mutation().DeleteRow().Set("f", "q", "v").AddToCell("s", "", 1, At(2)).DeleteColumn("f", "", {At(1), At(3)}),
-      std::chrono::microseconds(5));
+  internal::AppendMutationRecord(records, "row",
+                                 Mutation()
+                                     .DeleteRow()
+                                     .Set("f", "q", "v")
+                                     .AddToCell("s", "", 1, At(2))
+                                     .DeleteColumn("f", "", {At(1), At(3)}),
+                                 std::chrono::microseconds(5));
   internal::AppendDropRecord(records, {"a", "b"});
   internal::AppendSchemaRecord(
       records, SchemaChange().AddFamily({"f", GcRule::MaxVersions(2)}).DropFamily("g"));

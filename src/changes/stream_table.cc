@@ -72,7 +72,8 @@ std::vector<TableEdit> WithStreamTable(const View& view, TableEdit edit, Moment 
   return {edit, {link->table, std::move(stream)}};
 }
 
-void RestartBrokenStreams(View& view, Timestamp now, absl::FunctionRef<bool(TableId)> damaged) {
+std::vector<std::string> RestartBrokenStreams(View& view, Timestamp now,
+                                              absl::FunctionRef<bool(TableId)> damaged) {
   std::set<TableId> sound;
   std::vector<TableDefinition> broken;
   for (const std::shared_ptr<const TableState>& table : view.tables) {
@@ -88,12 +89,16 @@ void RestartBrokenStreams(View& view, Timestamp now, absl::FunctionRef<bool(Tabl
   std::erase_if(view.tables, [&](const std::shared_ptr<const TableState>& table) {
     return table->definition.is_stream() && !sound.contains(table->id());
   });
+  std::vector<std::string> names;
   for (TableDefinition& source : broken) {
+    names.push_back(source.name);
     const TableId id = view.next_table;
     source.stream = {id, now};
     view.Define(NewStreamTable(id, source));
     view.Define(std::move(source));
   }
+  std::ranges::sort(names);
+  return names;
 }
 
 }  // namespace widetable::internal

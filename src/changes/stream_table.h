@@ -3,6 +3,7 @@
 #define WIDETABLE_CHANGES_STREAM_TABLE_H_
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -25,8 +26,10 @@ bool ChangesRetention(const View& view, const TableEdit& edit);
 std::vector<TableEdit> WithStreamTable(const View& view, TableEdit edit, Moment commit);
 
 // For a salvage. Where a stream is missing, or it or its source is `damaged`, the two may disagree:
-// so the stream starts anew, and its old tokens are refused. Streams without a source go.
-void RestartBrokenStreams(View& view, Timestamp now, absl::FunctionRef<bool(TableId)> damaged);
+// so the stream starts anew, and its old tokens are refused. Streams without a source go. Returns
+// the names of the sources, sorted.
+std::vector<std::string> RestartBrokenStreams(View& view, Timestamp now,
+                                              absl::FunctionRef<bool(TableId)> damaged);
 
 }  // namespace widetable::internal
 

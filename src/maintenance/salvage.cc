@@ -76,10 +76,10 @@ class Salvager {
     source_.view = {};  // So that the copies which the logs made useless are deleted.
     if (!doubt_.ok()) Reconcile(view);
     for (const std::shared_ptr<const TableState>& table : view.tables) {
-      WT_RETURN_IF_ERROR(Report(*table));
+      if (!table->definition.is_stream()) WT_RETURN_IF_ERROR(Report(*table));
     }
-    RestartBrokenStreams(view, source_.last.time,
-                         [&](TableId table) { return !gaps_[table].empty(); });
+    report_.restarted_streams = RestartBrokenStreams(
+        view, source_.last.time, [&](TableId table) { return !gaps_[table].empty(); });
     WT_RETURN_IF_ERROR(destination_->Finish(view));
     std::ranges::sort(report_.damage, {}, [](const DamagedRange& range) {
       return std::tuple(std::string_view(range.table), range.rows.start(), range.rows.end());
@@ -181,7 +181,7 @@ class Salvager {
 
   absl::Status Report(const TableState& table) {
     WT_ASSIGN_OR_RETURN(const uint64_t rows, CountRows(table, {}, source_.last.time, UINT64_MAX));
-    if (!table.definition.is_stream()) report_.rows_copied += rows;
+    report_.rows_copied += rows;
     std::vector<Gap>& gaps = gaps_[table.id()];
     if (!doubt_.ok()) gaps.insert(gaps.begin(), {RowRange::All(), doubt_});
     for (const Gap& gap : gaps) {

@@ -332,17 +332,20 @@ TEST_F(ChangeStreamTest, ASalvageKeepsASoundStreamAndRestartsADamagedOne) {
   const ChangeToken token = Token();
   Write("a");
   ASSERT_OK(database.Close());
-  const auto salvaged = [&](const std::string& directory) {
+  const auto salvaged = [&](const std::string& directory,
+                            const std::vector<std::string>& restarted) {
     const SalvageReport report =
         Must(internal::Salvage(SimulatedMachine::kDirectory, directory, machine.environment()));
     EXPECT_EQ(report.rows_copied, 1);
+    EXPECT_TRUE(report.damage.empty());
+    EXPECT_EQ(report.restarted_streams, restarted);
     EXPECT_EQ(Must(internal::Verify(directory, machine.environment())).tables, 1);
     return Must(Must(machine.OpenAt(directory)).OpenTable("t"));
   };
-  EXPECT_EQ(Summary(salvaged("/sound"), {.start = token}), "a");
+  EXPECT_EQ(Summary(salvaged("/sound", {}), {.start = token}), "a");
 
   ASSERT_OK(machine.disk().Remove(SimulatedMachine::PathOf(machine.Names(".rows").back())));
-  table = salvaged("/damaged");
+  table = salvaged("/damaged", {"t"});
   EXPECT_THAT(From(token), HasSubstr("OUT_OF_RANGE"));
   Write("b");
   EXPECT_EQ(All(), "b");

@@ -15,6 +15,7 @@
 #include "support/environments.h"
 #include "support/model.h"
 #include "support/random.h"
+#include "support/replica.h"
 #include "support/simulated_file_system.h"
 #include "support/simulated_machine.h"
 #include "support/small_database.h"
@@ -145,6 +146,10 @@ TEST(SalvageTest, RandomDamageLeavesNoWrongRowOutsideTheReport) {
 
       // The copy is a database like any other.
       const Database copy = Must(machine.OpenAt(kCopy));
+      ModelTables with_whole_streams = salvaged.tables;
+      for (const std::string& table : salvaged.report.restarted_streams)
+        with_whole_streams.erase(table);
+      ASSERT_EQ(ReplayStreams(copy, with_whole_streams).difference, "");
       ASSERT_OK(copy.WaitForCompaction());
       for (const auto& table : salvaged.tables)
         ASSERT_OK(Must(copy.OpenTable(table.first)).Compact());

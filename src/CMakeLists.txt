@@ -1,5 +1,5 @@
 set(folders base model api wal memtable sstable tablet compaction changes engine maintenance
-  keys index)
+  keys index copy)
 list(TRANSFORM folders APPEND "/*.cc" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 

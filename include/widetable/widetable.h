@@ -8,6 +8,7 @@
 // IWYU pragma: begin_exports
 #include "widetable/byte_range.h"
 #include "widetable/changes.h"
+#include "widetable/copy.h"
 #include "widetable/database.h"
 #include "widetable/encoding.h"
 #include "widetable/filter.h"

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 if(NOT TARGET widetable_wire)
-  list(FILTER sources EXCLUDE REGEX "/(serve|copy)[^/]*\\.cc$")
+  list(FILTER sources EXCLUDE REGEX "/serve[^/]*\\.cc$")
 endif()
 add_executable(widetable_cli ${sources})
 set_target_properties(widetable_cli PROPERTIES

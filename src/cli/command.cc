@@ -1,27 +1,57 @@
 #include "cli/command.h"
 
 #include <filesystem>
+#include <string>
 #include <string_view>
+#include <system_error>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "cli/console.h"
 #include "cli/errors.h"
 #include "widetable/database.h"
+#include "widetable/remote.h"
 #include "widetable/table.h"
 
 namespace widetable::cli {
+namespace {
+
+// Any scheme counts, so that a misspelt one does not become a directory.
+bool IsUrl(std::string_view address) { return address.find("://") != std::string_view::npos; }
+
+absl::StatusOr<Database> Connect(std::string_view url) {
+#ifdef WIDETABLE_HAS_GRPC
+  return remote::Connect(url);
+#else
+  return Failure("%s is a URL, and this widetable was built without gRPC", InQuotes(url));
+#endif
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> Target::Address() const {
+  if (!address_) return BadUsage("name the database's directory with --db DIR, or in WIDETABLE_DB");
+  if (IsUrl(*address_)) return *address_;
+  std::error_code error;
+  std::filesystem::path path = std::filesystem::absolute(*address_, error);
+  if (!error) path = std::filesystem::weakly_canonical(path, error);
+  return error ? *address_ : path.string();
+}
 
 absl::StatusOr<std::filesystem::path> Target::Directory() const {
-  if (!directory_)
-    return BadUsage("name the database's directory with --db DIR, or in WIDETABLE_DB");
-  return *directory_;
+  WT_CLI_ASSIGN(const std::string address, Address());
+  if (IsUrl(address))
+    return BadUsage("this command works on a directory, and %s is a URL", InQuotes(address));
+  return std::filesystem::path(*address_);
 }
 
 absl::StatusOr<Database> Target::Open(Mode mode) {
   if (database_) return *database_;
-  WT_CLI_ASSIGN(const std::filesystem::path directory, Directory());
-  WT_CLI_ASSIGN(database_, Database::Open(directory, {.create_if_missing = mode == Mode::kCreate,
-                                                      .read_only = mode == Mode::kRead}));
+  WT_CLI_CHECK(Address().status());
+  const Options options = {.create_if_missing = mode == Mode::kCreate,
+                           .read_only = mode == Mode::kRead};
+  WT_CLI_ASSIGN(database_,
+                IsUrl(*address_) ? Connect(*address_) : Database::Open(*address_, options));
   return *database_;
 }
 

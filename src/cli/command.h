@@ -26,9 +26,12 @@ class Target {
  public:
   enum class Mode : std::uint8_t { kRead, kWrite, kCreate };
 
-  explicit Target(std::optional<std::filesystem::path> directory)
-      : directory_(std::move(directory)) {}
+  // A directory, or the URL of a Cloud Bigtable instance.
+  explicit Target(std::optional<std::string> address) : address_(std::move(address)) {}
 
+  // An error if none was named. A directory's is the same from wherever it is named.
+  absl::StatusOr<std::string> Address() const;
+  // For a command that works on files, and so not on a URL.
   absl::StatusOr<std::filesystem::path> Directory() const;
 
   // kRead works beside a writer. The database stays open, in its first mode, until Close.
@@ -39,7 +42,7 @@ class Target {
   absl::Status Close();
 
  private:
-  std::optional<std::filesystem::path> directory_;
+  std::optional<std::string> address_;
   std::optional<Database> database_;
 };
 
@@ -147,6 +150,7 @@ Commands WriteCommands();
 Commands ReadCommands();
 Commands ImportCommands();
 Commands KeyLabCommands();
+Commands CopyCommands();
 Commands MaintenanceCommands();
 Commands ServeCommands();  // Only with gRPC.
 

@@ -91,18 +91,23 @@ std::string InQuotes(std::string_view bytes) {
 ProgressBar::~ProgressBar() { EraseBar(); }
 
 void ProgressBar::Show(std::uint64_t bytes, std::uint64_t lines) {
+  ShowPart(bytes, total_bytes_.value_or(0),
+           absl::StrCat(Counted(lines, "line"), ", ", SizeText(bytes)));
+}
+
+void ProgressBar::ShowPart(std::uint64_t done, std::uint64_t total, std::string_view text) {
   const auto now = std::chrono::steady_clock::now();
   if (now < next_draw_ || isatty(STDERR_FILENO) == 0) return;
   next_draw_ = now + std::chrono::milliseconds(100);
 
-  std::string text(kEraseLine);
-  if (total_bytes_.value_or(0) > 0) {
+  std::string line(kEraseLine);
+  if (total > 0) {
     constexpr std::size_t kWidth = 30;
-    const std::uint64_t percent = std::min(bytes, *total_bytes_) * 100 / *total_bytes_;
-    absl::StrAppendFormat(&text, "[%-*s] %3d%%  ", kWidth, std::string(percent * kWidth / 100, '#'),
+    const std::uint64_t percent = std::min(done, total) * 100 / total;
+    absl::StrAppendFormat(&line, "[%-*s] %3d%%  ", kWidth, std::string(percent * kWidth / 100, '#'),
                           percent);
   }
-  std::cerr << absl::StrCat(text, Counted(lines, "line"), ", ", SizeText(bytes));
+  std::cerr << line.append(text);
   bar_is_showing = true;
 }
 

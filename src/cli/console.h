@@ -38,6 +38,8 @@ class ProgressBar {
   ~ProgressBar();
 
   void Show(std::uint64_t bytes, std::uint64_t lines);
+  // For work that is not measured in bytes. A `total` of 0 shows only the text.
+  void ShowPart(std::uint64_t done, std::uint64_t total, std::string_view text);
 
  private:
   std::optional<std::uint64_t> total_bytes_;

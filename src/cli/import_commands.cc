@@ -58,7 +58,7 @@ class Import final : public Command {
     options_.times = input_.time_options();
     options_.on_bad_line = input_.on_bad_line();
     WT_CLI_CHECK(CheckImportOptions(options_));
-    if (!dry_run_ || !options_.create_families) WT_CLI_CHECK(target.Directory().status());
+    if (!dry_run_ || !options_.create_families) WT_CLI_CHECK(target.Address().status());
     WT_CLI_ASSIGN(std::istream* const input, input_.Open());
     ProgressBar bar(input_.Size());
     options_.on_progress = [&bar](const ImportReport& report) {
@@ -84,7 +84,7 @@ class Import final : public Command {
 
   // Empty for a table that is yet to be created. It creates nothing.
   absl::StatusOr<TableSchema> CurrentSchema(Target& target) const {
-    if (!target.Directory().ok()) return TableSchema();
+    if (!target.Address().ok()) return TableSchema();
     const absl::StatusOr<Table> table =
         target.OpenTable(table_, dry_run_ ? Mode::kRead : Mode::kWrite);
     if (table.ok()) return table->GetSchema();

@@ -40,6 +40,7 @@ std::vector<Group> AllCommands() {
   groups.push_back({"Reading", ReadCommands()});
   groups.push_back({"Loading", ImportCommands()});
   groups.push_back({"Designing", KeyLabCommands()});
+  groups.push_back({"Copying", CopyCommands()});
   groups.push_back({"Maintenance", MaintenanceCommands()});
 #ifdef WIDETABLE_HAS_GRPC
   groups.push_back({"Cloud Bigtable", ServeCommands()});
@@ -64,7 +65,8 @@ void AddParameter(CLI::App& app, const Parameter& parameter) {
 }
 
 void AddDatabaseOption(CLI::App& app) {
-  app.add_option("--db", CLI::callback_t(), "The database's directory; by default, $WIDETABLE_DB")
+  app.add_option("--db", CLI::callback_t(),
+                 "A directory, or bigtable://PROJECT/INSTANCE; by default, $WIDETABLE_DB")
       ->type_name("DIR");
 }
 
@@ -128,7 +130,7 @@ absl::Status ExplainParseError(const CLI::App& app, const CLI::ParseError& error
     return BadUsage("%s",
                     error.get_name() == "RequiredError" ? "a command is required" : error.what());
 #ifndef WIDETABLE_HAS_GRPC
-  if (rest.front() == "serve" || rest.front() == "copy") {
+  if (rest.front() == "serve") {
     return BadUsage("%s needs gRPC, and this program was built without it (WIDETABLE_BUILD_GRPC)",
                     rest.front());
   }

@@ -232,6 +232,47 @@ beside_a_writer() {
   prints "$(($(wc -l <"$sample") - 1))" count t
 }
 
+copies() {
+  ok import flights "$sample" "${flight_options[@]}"
+  ok createtable fine f sum:never:intsum
+  ok set fine 'a b' f:q=old --timestamp 1001
+  ok set fine 'a b' f:q=new --timestamp 1002
+  ok addtocell fine z sum:n=5
+  ok export flights
+  mv out flights.jsonl
+
+  ok copy all --verify --threads 2
+  says 'flights: copied 12,575 rows'
+  says 'fine: verified 3 cells'
+  ok --db all export flights
+  cmp out flights.jsonl
+  [[ -z $(compgen -G '*.checkpoint*') ]] || fail "a checkpoint was left behind"
+  refuses 1 'has rows' copy all flights
+  refuses 1 '"absent"' copy nowhere absent
+  [[ ! -e nowhere ]] || fail "a copy that was refused made its destination"
+  refuses 2 '256 at most' copy nowhere --threads 257
+  refuses 1 'cannot write the checkpoint' copy elsewhere --checkpoints absent
+
+  # The second table stops the copy, and the first is not copied again.
+  ok --db coarse createtable fine --milliseconds
+  refuses 1 '--merge-versions' copy coarse flights fine
+  prints 0 --db coarse count fine
+  refuses 1 'is not of this copy' copy elsewhere flights
+  ok copy ./coarse flights fine --resume --merge-versions --verify
+  says 'flights: copied 0 rows'
+  says 'merged 1 version'
+  prints "$(lines key,family,qualifier,timestamp,value 'a b,f,q,1970-01-01T00:00:00.001Z,new')" \
+    --db coarse lookup fine 'a b' --format csv
+
+  lines "widetable copy $(pwd -P)/db $(pwd -P)/all" 'rows a\x20b a\x20c' >fine.checkpoint
+  refuses 1 'is damaged' copy all fine --resume
+  echo end >>fine.checkpoint
+  ok --db all deleterow fine 'a b'
+  ok --db all addtocell fine z sum:n=1
+  refuses 1 'has another value at row "z"' copy all fine --resume --verify
+  prints 2 --db all count fine
+}
+
 maintenance() {
   ok createtable t m --tablet-bytes 100000
   ok import t "$sample" "${flight_options[@]}"

@@ -1,0 +1,43 @@
+// Cloud Bigtable behind the same Database and Table. Part of widetable::remote, which needs gRPC.
+// docs/scaling-out.md lists each way in which the service differs from the embedded engine.
+#ifndef WIDETABLE_REMOTE_H_
+#define WIDETABLE_REMOTE_H_
+
+#include <chrono>
+#include <cstddef>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "widetable/database.h"
+
+namespace widetable::remote {
+
+struct ConnectOptions {
+  // The longest that a call may take, with its retries. A BulkApply has this long for each of its
+  // requests. A scan may last any time: this is the longest that it waits for a response, and that
+  // it goes on retrying without getting further. At least 1 ms.
+  std::chrono::milliseconds timeout = std::chrono::minutes(1);
+  // The same for creating, altering and dropping a table, and for DropRows.
+  std::chrono::milliseconds admin_timeout = std::chrono::minutes(10);
+  // Calls take turns at this many connections, each opened when it is first needed. The service
+  // allows 100 calls at once on each, open scans included. From 1 to 256.
+  std::size_t connections = 4;
+};
+
+// Connects to the instance at "bigtable://PROJECT/INSTANCE", which "?app_profile=NAME" may follow.
+// It uses TLS and Google's application default credentials, unless the environment variable
+// BIGTABLE_EMULATOR_HOST holds a HOST:PORT. Then it talks to that, in plain text.
+//   InvalidArgument  The URL or an option is malformed.
+//   Unauthenticated  There are no credentials, or the service refuses them.
+//   Unavailable      Nothing answers.
+//
+// Calls on the result may also return any of the service's errors, DeadlineExceeded, and
+// Unimplemented for what the service cannot do. After a passing failure, a call is retried if that
+// is safe. These are never sent twice, and their error says that the outcome is unknown:
+// CheckAndMutate, ReadModifyWrite, Increment, DropRows, changes of schema, and a mutation that has
+// a Set without a timestamp, or adds to a cell that it has not just deleted.
+absl::StatusOr<Database> Connect(std::string_view url, const ConnectOptions& options = {});
+
+}  // namespace widetable::remote
+
+#endif  // WIDETABLE_REMOTE_H_

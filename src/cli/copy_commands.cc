@@ -1,0 +1,222 @@
+// The copy command: the checkpoints, and the words, around the library's CopyTable.
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <chrono>
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <fstream>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "cli/arguments.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/errors.h"
+#include "widetable/byte_range.h"
+#include "widetable/copy.h"
+#include "widetable/database.h"
+#include "widetable/text.h"
+
+namespace widetable::cli {
+namespace {
+
+using Mode = Target::Mode;
+using Phase = CopyProgress::Phase;
+using Ranges = std::vector<RowRange>;
+
+// The rows that the copy of one table has yet to write, in a file of lines:
+//
+//   widetable copy FROM TO
+//   rows START END          For each range, escaped. An empty END is no bound.
+//   end
+class Checkpoint {
+ public:
+  Checkpoint(std::filesystem::path path, std::string_view from, std::string_view to)
+      : path_(std::move(path)),
+        title_(absl::StrCat("widetable copy ", Escape(from), " ", Escape(to))) {}
+
+  // Nothing if there is no file.
+  absl::StatusOr<std::optional<Ranges>> Load() const {
+    std::ifstream file(path_);
+    if (!file) {
+      if (errno == ENOENT) return std::nullopt;
+      return SystemError("read");
+    }
+    std::string line;
+    if (std::getline(file, line) && line != title_) {
+      return Failure("%s is not of this copy, but begins %s; delete it, or pass --checkpoints DIR",
+                     InQuotes(path_.string()), InQuotes(line));
+    }
+    Ranges ranges;
+    while (std::getline(file, line)) {
+      if (line == "end") return ranges;
+      const std::vector<std::string> words = absl::StrSplit(line, ' ');
+      if (words.size() != 3 || words[0] != "rows") break;
+      const std::string start = UnescapeBytes(words[1]);
+      ranges.push_back(words[2].empty() ? RowRange::StartingAt(start)
+                                        : RowRange::RightOpen(start, UnescapeBytes(words[2])));
+    }
+    return Failure("%s is damaged; delete it and the destination's table, and copy again",
+                   InQuotes(path_.string()));
+  }
+
+  // Whole or not at all, whenever the power goes.
+  absl::Status Save(const Ranges& ranges) const {
+    std::string text = title_ + "\n";
+    for (const RowRange& range : ranges) {
+      absl::StrAppend(&text, "rows ", Escape(range.start()), " ", Escape(range.end().value_or("")),
+                      "\n");
+    }
+    text += "end\n";
+    const std::string draft = path_.string() + ".new";
+    std::FILE* file = std::fopen(draft.c_str(), "w");
+    if (file == nullptr) return SystemError("write");
+    const bool written = std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
+                         std::fflush(file) == 0 && fsync(fileno(file)) == 0;
+    const bool closed = std::fclose(file) == 0;
+    if (!written || !closed || std::rename(draft.c_str(), path_.c_str()) != 0) {
+      return SystemError("write");
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Remove() const {
+    return unlink(path_.c_str()) == 0 || errno == ENOENT ? absl::OkStatus() : SystemError("delete");
+  }
+
+ private:
+  static std::string Escape(std::string_view bytes) { return EscapeBytes(bytes, " "); }
+
+  absl::Status SystemError(std::string_view verb) const {
+    const std::string cause = std::generic_category().message(errno);
+    return Failure("cannot %s the checkpoint %s: %s; --checkpoints DIR chooses its place", verb,
+                   InQuotes(path_.string()), cause);
+  }
+
+  std::filesystem::path path_;
+  std::string title_;
+};
+
+std::string Activity(std::string_view table, const CopyProgress& progress) {
+  if (progress.phase == Phase::kChecking) return absl::StrFormat("%s: checking timestamps", table);
+  if (progress.phase == Phase::kVerifying) {
+    return absl::StrFormat("%s: %s verified", table, Counted(progress.cells_verified, "cell"));
+  }
+  return absl::StrFormat("%s: %s, %s", table, Counted(progress.rows, "row"),
+                         SizeText(progress.bytes));
+}
+
+class Copy final : public Command {
+  CommandHelp help() const override {
+    return {
+        "copy", "Copy tables to another database, or to or from Cloud Bigtable",
+        "bigtable://my-project/my-instance sensors --verify",
+        "It creates the tables, which must otherwise be empty, and copies every version. Until\n"
+        "all are done, it keeps a file TABLE.checkpoint for each, from which --resume goes on."};
+  }
+
+  void Declare(Syntax& syntax) override {
+    syntax.Argument("DESTINATION", "A directory, or bigtable://PROJECT/INSTANCE", destination_,
+                    AsText);
+    syntax.List("TABLE", "", "The tables; by default, all", tables_, AsWord);
+    syntax.Flag("--verify", "Then read both sides, and compare every cell", options_.verify);
+    syntax.Flag("--resume", "Go on with a copy that stopped", resume_);
+    syntax.Flag("--merge-versions",
+                "Let versions in one millisecond become one: the newest, or their aggregate",
+                options_.merge_versions);
+    syntax.Option("--threads", "N", "The key ranges to work on at once: 4 by default",
+                  options_.threads, AsPositive);
+    syntax.Option("--checkpoints", "DIR", "Where the checkpoints go; by default, here",
+                  checkpoints_, AsText);
+  }
+
+  absl::Status Run(Target& source) override {
+    if (options_.threads > kMaxCopyThreads)
+      return BadUsage("--threads may be %d at most", kMaxCopyThreads);
+    WT_CLI_ASSIGN(const Database from, source.Open(Mode::kRead));
+    if (tables_.empty()) {
+      WT_CLI_ASSIGN(tables_, from.ListTables());
+    }
+    for (const std::string& table : tables_) WT_CLI_CHECK(from.OpenTable(table).status());
+
+    Target destination(destination_);
+    WT_CLI_ASSIGN(const Database to, destination.Open(Mode::kCreate));
+    WT_CLI_ASSIGN(const std::string from_address, source.Address());
+    WT_CLI_ASSIGN(const std::string to_address, destination.Address());
+    std::vector<Checkpoint> checkpoints;
+    for (const std::string& table : tables_) {
+      checkpoints.emplace_back(checkpoints_ / (table + ".checkpoint"), from_address, to_address);
+      WT_CLI_CHECK(CopyOne(from, to, table, checkpoints.back()));
+    }
+    WT_CLI_CHECK(destination.Close());
+    for (const Checkpoint& checkpoint : checkpoints) WT_CLI_CHECK(checkpoint.Remove());
+    return absl::OkStatus();
+  }
+
+  absl::Status CopyOne(const Database& from, const Database& to, const std::string& table,
+                       const Checkpoint& checkpoint) const {
+    CopyOptions options = options_;
+    WT_CLI_ASSIGN(options.resume, checkpoint.Load());
+    if (!resume_) options.resume.reset();
+
+    // The first is saved before any row is written.
+    std::optional<Ranges> latest;
+    std::chrono::steady_clock::time_point next_save;
+    ProgressBar bar(std::nullopt);
+    options.on_progress = [&](const CopyProgress& progress) {
+      bar.ShowPart(progress.ranges_done, progress.ranges, Activity(table, progress));
+      if (progress.phase == Phase::kChecking || latest == progress.remaining)
+        return absl::OkStatus();
+      latest = progress.remaining;
+      const auto now = std::chrono::steady_clock::now();
+      if (now < next_save && !latest->empty()) return absl::OkStatus();
+      next_save = now + std::chrono::seconds(1);
+      return checkpoint.Save(*latest);
+    };
+
+    const absl::StatusOr<CopyProgress> done = CopyTable(from, to, table, options);
+    if (done.ok()) {
+      Summarize(table, *done);
+      return absl::OkStatus();
+    }
+    if (latest && !latest->empty() && checkpoint.Save(*latest).ok())
+      Tell("stopped: the same command with --resume goes on from here");
+    return Failure("%s: %s", table, done.status().message());
+  }
+
+  void Summarize(std::string_view table, const CopyProgress& done) const {
+    Tell(absl::StrFormat("%s: copied %s, %s, %s", table, Counted(done.rows, "row"),
+                         Counted(done.cells, "cell"), SizeText(done.bytes)));
+    if (done.timestamps_rounded > 0 || done.versions_merged > 0) {
+      Tell(absl::StrFormat("%s: rounded %s down to the millisecond, and merged %s", table,
+                           Counted(done.timestamps_rounded, "timestamp"),
+                           Counted(done.versions_merged, "version")));
+    }
+    if (options_.verify)
+      Tell(absl::StrFormat("%s: verified %s", table, Counted(done.cells_verified, "cell")));
+  }
+
+  std::string destination_;
+  std::vector<std::string> tables_;
+  CopyOptions options_;
+  bool resume_ = false;
+  std::filesystem::path checkpoints_;
+};
+
+}  // namespace
+
+Commands CopyCommands() { return MakeCommands<Copy>(); }
+
+}  // namespace widetable::cli

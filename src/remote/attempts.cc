@@ -1,0 +1,42 @@
+#include "remote/attempts.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <random>
+#include <thread>
+
+#include "absl/strings/match.h"
+#include "base/status.h"
+
+namespace widetable::remote {
+
+bool IsTransient(const absl::Status& status) {
+  // The client cancels only what it no longer reads, so Cancelled is from a server that is
+  // stopping. A proxy that drops a stream shows as Internal.
+  return absl::IsUnavailable(status) || absl::IsAborted(status) ||
+         absl::IsDeadlineExceeded(status) || absl::IsCancelled(status) ||
+         (absl::IsInternal(status) && absl::StrContains(status.message(), "RST_STREAM"));
+}
+
+absl::Status WithOutcome(const absl::Status& failure) {
+  const bool open = IsTransient(failure) || absl::IsInternal(failure) || absl::IsUnknown(failure);
+  return open ? WithUnknownOutcome(failure) : failure;
+}
+
+absl::Status WithUnknownOutcome(const absl::Status& failure) {
+  return internal::Explain("the outcome is unknown", failure);
+}
+
+bool Attempts::AwaitNext() {
+  constexpr std::chrono::microseconds kLongestPause = std::chrono::seconds(5);
+  // Clients that failed together must not come back together.
+  std::random_device random;
+  std::uniform_int_distribution<int64_t> micros(longest_pause_.count() / 2, longest_pause_.count());
+  const Deadline due = Clock::now() + std::chrono::microseconds(micros(random));
+  if (due >= deadline_) return false;
+  std::this_thread::sleep_until(due);
+  longest_pause_ = std::min(2 * longest_pause_, kLongestPause);
+  return true;
+}
+
+}  // namespace widetable::remote

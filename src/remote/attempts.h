@@ -1,0 +1,36 @@
+#ifndef WIDETABLE_REMOTE_ATTEMPTS_H_
+#define WIDETABLE_REMOTE_ATTEMPTS_H_
+
+#include <chrono>
+
+#include "absl/status/status.h"
+#include "remote/channel.h"
+
+namespace widetable::remote {
+
+// Whether the same request might succeed a moment later.
+bool IsTransient(const absl::Status& status);
+
+// `failure` of a write that was sent, saying so if it leaves open whether the write took effect.
+absl::Status WithOutcome(const absl::Status& failure);
+// The same where an earlier attempt has left that open, whatever `failure` is.
+absl::Status WithUnknownOutcome(const absl::Status& failure);
+
+// Spaces out the attempts at one thing, until its time is up.
+class Attempts {
+ public:
+  explicit Attempts(std::chrono::milliseconds timeout) : deadline_(Clock::now() + timeout) {}
+
+  Deadline deadline() const { return deadline_; }
+
+  // Sleeps until the next attempt is due, or returns false at once if that would be too late.
+  bool AwaitNext();
+
+ private:
+  Deadline deadline_;
+  std::chrono::microseconds longest_pause_ = std::chrono::milliseconds(10);
+};
+
+}  // namespace widetable::remote
+
+#endif  // WIDETABLE_REMOTE_ATTEMPTS_H_

@@ -1,0 +1,47 @@
+// Real servers on 127.0.0.1, each a child process, and the only way in which tests connect.
+#ifndef WIDETABLE_TESTS_REMOTE_SERVERS_H_
+#define WIDETABLE_TESTS_REMOTE_SERVERS_H_
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "support/child_process.h"
+#include "widetable/database.h"
+#include "widetable/remote.h"
+
+namespace widetable::test {
+
+// Sets BIGTABLE_EMULATOR_HOST first, so that no test can look for credentials or reach Google.
+absl::StatusOr<Database> ConnectTo(int port, const remote::ConnectOptions& options = {},
+                                   std::string_view url = "bigtable://p/i");
+
+// It is killed when destroyed.
+class ServerProcess {
+ public:
+  // `widetable serve`. Port 0 is any that is free.
+  static std::unique_ptr<ServerProcess> Ours(const std::filesystem::path& directory, int port = 0);
+  // Null if it is not installed.
+  static std::unique_ptr<ServerProcess> Emulator();
+
+  // Runs `command`, and waits for a line of output with its address.
+  explicit ServerProcess(std::vector<std::string> command);
+  ServerProcess(const ServerProcess&) = delete;
+  ServerProcess& operator=(const ServerProcess&) = delete;
+  ~ServerProcess();
+
+  int port() const { return port_; }
+
+ private:
+  std::optional<ChildProcess> child_;
+  int output_ = -1;
+  int port_ = 0;
+};
+
+}  // namespace widetable::test
+
+#endif  // WIDETABLE_TESTS_REMOTE_SERVERS_H_

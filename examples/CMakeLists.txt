@@ -9,6 +9,11 @@ foreach(name counters feature_store lookup_table telemetry webtable)
   widetable_enable_warnings(${name})
 endforeach()
 
+if(TARGET widetable_remote)
+  target_link_libraries(telemetry PRIVATE widetable::remote)
+  target_compile_definitions(telemetry PRIVATE WIDETABLE_HAS_GRPC)
+endif()
+
 if(TARGET widetable_tools)
   add_executable(key_designs key_designs.cc)
   target_link_libraries(key_designs PRIVATE widetable::tools)

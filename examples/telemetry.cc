@@ -1,6 +1,6 @@
 // Device telemetry in buckets of time, with retention.
 //
-//   telemetry [ADDRESS]    The database's directory; by default, a temporary one.
+//   telemetry [ADDRESS]    A directory, by default a temporary one, or bigtable://PROJECT/INSTANCE.
 //
 // A row is one device's day, keyed DEVICE#DAY, and each reading is a version of a column. The
 // device comes first, so writes spread over as many tablets as there are devices. The day bounds
@@ -11,11 +11,11 @@
 #include <chrono>
 #include <cstdint>
 #include <iostream>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "example.h"
+#include "widetable/remote.h"
 #include "widetable/widetable.h"
 
 namespace {
@@ -28,8 +28,14 @@ using std::chrono::minutes;
 
 constexpr days kRetention{7};
 
-wt::Database OpenDatabase(const std::optional<std::string>& address) {
-  return Must(wt::Database::Open(address ? *address : example::ScratchDirectory()));
+// Nothing else in the program knows where its data is.
+absl::StatusOr<wt::Database> OpenDatabase(const std::string& address) {
+  if (!address.starts_with("bigtable://")) return wt::Database::Open(address);
+#ifdef WIDETABLE_HAS_GRPC
+  return wt::remote::Connect(address);
+#else
+  return absl::UnimplementedError("this example was built without gRPC");
+#endif
 }
 
 // Every ten minutes, a temperature that climbs a degree an hour from midnight.
@@ -66,8 +72,7 @@ void ShowReadings(const wt::Table& table, const wt::KeyFormat& format, const std
 }  // namespace
 
 int main(int argc, char** argv) {
-  const wt::Database db =
-      OpenDatabase(argc > 1 ? std::optional<std::string>(argv[1]) : std::nullopt);
+  const wt::Database db = Must(OpenDatabase(argc > 1 ? argv[1] : example::ScratchDirectory()));
   const wt::Table table = Must(db.EnsureTable(
       "telemetry", {.families = {{.name = "readings", .gc = wt::GcRule::MaxAge(kRetention)},
                                  {.name = "peak", .aggregation = wt::Aggregation::kMax}},
@@ -94,11 +99,15 @@ int main(int argc, char** argv) {
   ShowReadings(table, format, "dev-2", today - days(1) - minutes(30),
                today - days(1) + minutes(30));
 
-  // Here a rule holds at once. Cloud Bigtable may show expired cells for up to a week, so a read
-  // that must not see them needs a TimestampRange too.
+  // Embedded, a rule holds at once. Cloud Bigtable may show expired cells for up to a week, so a
+  // read that must not see them there needs a TimestampRange too.
+  const wt::Timestamp oldest = std::chrono::floor<minutes>(wt::Now()) - kRetention;
+  const wt::Filter unexpired = wt::Filter::Interleave(
+      {wt::Filter::Family("peak"),
+       wt::Filter::Chain({wt::Filter::Family("readings"), wt::Filter::TimestampRange({oldest})})});
   for (const days age : {days(2), days(9)}) {
-    const wt::Row row =
-        Must(table.ReadRow(Must(format.Build({{"device", "dev-2"}, {"day", today - age}}))));
+    const std::string key = Must(format.Build({{"device", "dev-2"}, {"day", today - age}}));
+    const wt::Row row = Must(table.ReadRow(key, {.filter = unexpired}));
     std::cout << age.count() << " days ago: " << row.Versions("readings", "temp").size()
               << " readings, and a peak of "
               << Must(wt::DecodeInt64(row.Find("peak", "temp").value_or(""))) << '\n';

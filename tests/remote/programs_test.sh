@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# Runs programs on a URL, against a server that it starts on 127.0.0.1.
+#
+#   programs_test.sh PROGRAM SERVER CASE [ARGUMENT]
+#
+# SERVER is "ours", or the path of Google's emulator. CASE is one of the functions below.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/../.." && pwd)
+# shellcheck source=tests/support/script.sh
+source "$root/tests/support/script.sh"
+program=$(realpath "$1")
+url=bigtable://p/i
+cd "$work"
+
+if [[ $2 == ours ]]; then
+  coproc server { exec "$program" --db served serve --listen 127.0.0.1:0; }
+else
+  skip_without "$2"
+  coproc server { exec "$2" -host 127.0.0.1 -port 0; }
+fi
+server_id=$!
+trap 'kill -KILL "$server_id"; wait "$server_id" 2>/dev/null || true; rm -rf "$work"' EXIT
+read -r greeting <&"${server[0]}"
+# With this, no client looks for credentials or for Google.
+export BIGTABLE_EMULATOR_HOST=127.0.0.1:${greeting##*:}
+
+there() { "$program" --db "$url" "$@"; }
+# The program, given the other arguments, fails and says $1.
+refuses() {
+  ! "$program" "${@:2}" 2>err || fail "widetable ${*:2} succeeded"
+  grep -qF -- "$1" err || fail "expected \"$1\", but got: $(<err)"
+}
+
+command_line() {
+  local flights=("$root/examples/data/flights.csv" --create --family m --time time
+    --key '{carrier}#{time:time:desc}#{flight:int}')
+  "$program" --db here import flights "${flights[@]}"
+  "$program" --db here export flights >expected
+  there import imported "${flights[@]}"
+  there export imported | cmp - expected
+  "$program" --db here copy "$url" --verify
+  there copy back flights --verify
+  "$program" --db back export flights | cmp - expected
+
+  there createtable t f:maxversions=2 sum:never:intsum
+  there set t r f:q=v
+  there addtocell t r sum:n=2
+  [[ $(there increment t r f:n 3) == 3 ]] || fail "wrong increment"
+  there deleterow t r
+  there droprows flights --prefix 'HA#' --yes
+  [[ $(there count flights --prefix 'HA#') == 0 ]] || fail "droprows left rows"
+  refuses 'only RowRange::Prefix' --db "$url" droprows flights --start A --yes
+  refuses 'GetStatistics' --db "$url" stats
+  refuses 'works on a directory' --db "$url" verify
+  refuses 'is not bigtable://' --db bigtabel://p/i createtable t
+
+  "$program" --db here createtable fine f
+  "$program" --db here set fine r f:q=old --timestamp 1001
+  "$program" --db here set fine r f:q=new --timestamp 1002
+  refuses --merge-versions --db here copy "$url" fine
+  "$program" --db here copy "$url" fine --merge-versions --verify
+  [[ $(there export fine) == *'"timestamp":1000,"value":"new"}]}' ]] || fail "wrong merge"
+}
+
+# It prints what it does on a directory.
+telemetry() { "$root/tests/examples/examples_test.sh" "$1" telemetry "$url"; }
+
+"${@:3}"

@@ -2,6 +2,7 @@
 #ifndef WIDETABLE_SERVER_CALLS_H_
 #define WIDETABLE_SERVER_CALLS_H_
 
+#include <stop_token>
 #include <string_view>
 
 #include "absl/status/status.h"
@@ -23,8 +24,8 @@ class Stream {
   virtual bool Send(const Response& response) = 0;
   // Sends the last response in one packet with the call's status.
   virtual void SendLast(const Response& response) = 0;
-  // Whether the client has left, the deadline has passed or the server is stopping. Not quick.
-  virtual bool Cancelled() const = 0;
+  // Stopped soon after the client leaves, the deadline passes or the drain time ends.
+  virtual std::stop_token stop_token() const = 0;
 
  protected:
   ~Stream() = default;

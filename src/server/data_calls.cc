@@ -81,7 +81,8 @@ absl::Status Answer(const Served& served, const v2::ReadRowsRequest& request,
   const Clock::time_point start = Clock::now();
   WT_ASSIGN_OR_RETURN(const Table table, served.OpenTable(request.table_name()));
   WT_ASSIGN_OR_RETURN(const RowSet rows, wire::FromWire(request.rows()));
-  ScanOptions options{.reversed = request.reversed(), .piece_bytes = kRowPieceBytes};
+  ScanOptions options{
+      .reversed = request.reversed(), .piece_bytes = kRowPieceBytes, .stop = stream.stop_token()};
   WT_ASSIGN_OR_RETURN(options.filter, wire::FromWire(request.filter()));
   if (request.rows_limit() < 0) {
     return InvalidArgument("rows_limit may not be negative, and is %d", request.rows_limit());

@@ -13,6 +13,7 @@
 #include <chrono>
 #include <memory>
 #include <mutex>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -21,6 +22,7 @@
 #include "base/status.h"
 #include "server/access.h"
 #include "server/calls.h"
+#include "server/watcher.h"
 #include "wire/services.h"
 #include "wire/status.h"
 
@@ -80,16 +82,16 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsOf(const ServerOptions& opti
 template <class Response>
 class GrpcStream final : public Stream<Response> {
  public:
-  GrpcStream(const Context& context, grpc::ServerWriter<Response>& writer)
-      : context_(context), writer_(writer) {}
+  GrpcStream(const Context& context, grpc::ServerWriter<Response>& writer, Watcher& watcher)
+      : writer_(writer), watch_(watcher, [&context] { return context.IsCancelled(); }) {}
 
   bool Send(const Response& response) override { return writer_.Write(response); }
   void SendLast(const Response& response) override { writer_.WriteLast(response, {}); }
-  bool Cancelled() const override { return context_.IsCancelled(); }
+  std::stop_token stop_token() const override { return watch_.token(); }
 
  private:
-  const Context& context_;
   grpc::ServerWriter<Response>& writer_;
+  Watcher::Watch watch_;
 };
 
 // What every call goes through.
@@ -110,13 +112,14 @@ class Dispatcher {
   template <class Request, class Response>
   grpc::Status operator()(Context* context, const Request* request,
                           grpc::ServerWriter<Response>* writer) const {
-    GrpcStream<Response> stream(*context, *writer);
+    GrpcStream<Response> stream(*context, *writer, watcher_);
     return (*this)(context, request, &stream);
   }
 
  private:
   const Served served_;
   const std::string token_;
+  mutable Watcher watcher_;
 };
 
 class DataService final : public v2::Bigtable::Service {

@@ -166,6 +166,21 @@ class ServerTest : public testing::Test {
     Must(database.Flush());
   }
 
+  // For a scan of those rows, on a server that takes one call at a time.
+  void ExpectThatCancellingEnds(Scan& scan) {
+    scan.Cancel();
+    EXPECT_STATUS(scan.Finish(), kCancelled);
+    ASSERT_TRUE(Eventually([&] { return Ping().ok(); }));
+
+    const auto blocks_seen = [&] {
+      const Statistics statistics = Must(database.GetStatistics());
+      return statistics.cache_hits + statistics.cache_misses;
+    };
+    const uint64_t by_cancelled_scan = blocks_seen();
+    test::KeysText(table.ReadRows(RowRange::All()));
+    EXPECT_LT(2 * by_cancelled_scan, blocks_seen() - by_cancelled_scan);
+  }
+
   ServerOptions WithTls() const {
     const std::string at = directory.path().string();
     const std::string command = absl::StrFormat(
@@ -293,17 +308,19 @@ TEST_F(ServerTest, AScanWaitsForItsClientAndEndsWhenCancelled) {
   // The scan holds the only thread, so it has not run ahead to the end.
   std::this_thread::sleep_for(200ms);
   EXPECT_STATUS(Ping(), kResourceExhausted);
-  scan.Cancel();
-  EXPECT_STATUS(scan.Finish(), kCancelled);
-  EXPECT_TRUE(Eventually([&] { return Ping().ok(); }));
+  ExpectThatCancellingEnds(scan);
+}
 
-  const auto blocks_seen = [&] {
-    const Statistics statistics = Must(database.GetStatistics());
-    return statistics.cache_hits + statistics.cache_misses;
-  };
-  const uint64_t by_cancelled_scan = blocks_seen();
-  test::KeysText(table.ReadRows(RowRange::All()));
-  EXPECT_LT(2 * by_cancelled_scan, blocks_seen() - by_cancelled_scan);
+TEST_F(ServerTest, AScanThatHasNothingToSendEndsWhenCancelled) {
+  Must(table.Apply("first", Mutation().Set("g", "q", std::string(kMebibyte + 1, 'v'))));
+  WriteManyRows();
+  Start({.max_calls = 1});
+  // After the first row it passes nothing, and takes many seconds to find that out.
+  const Filter slow = Filter::Interleave(std::vector(1000, Filter::ValueRegex("v*[wx]v*")));
+  Scan scan(*data,
+            Filter::Interleave({Filter::Family("g"), Filter::Chain({Filter::Family("f"), slow})}));
+  ASSERT_TRUE(scan.Read());
+  ExpectThatCancellingEnds(scan);
 }
 
 TEST_F(ServerTest, StopLetsCallsFinish) {

@@ -1,9 +1,12 @@
+#include <google/protobuf/descriptor.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <tuple>
+#include <type_traits>
 #include <vector>
 
 #include "gtest/gtest.h"
@@ -15,6 +18,16 @@
 #include "wire/names.h"
 #include "wire/schema.h"
 #include "wire/status.h"
+
+// As in Google's client. These would not compile if ours had the same names.
+namespace google::bigtable {
+namespace v2 {
+class Row {};
+}  // namespace v2
+namespace admin::v2 {
+class Table {};
+}  // namespace admin::v2
+}  // namespace google::bigtable
 
 namespace widetable::wire {
 namespace {
@@ -46,6 +59,16 @@ Message Sent(const Value& value) {
 }
 
 using Mutations = Repeated<v2::Mutation>;
+
+TEST(WireMessages, LeaveTheirNamesToGooglesClient) {
+  static_assert(!std::is_same_v<v2::Row, google::bigtable::v2::Row>);
+  static_assert(!std::is_same_v<admin::Table, google::bigtable::admin::v2::Table>);
+  const auto* registered = google::protobuf::DescriptorPool::generated_pool();
+  for (const std::string& name : {v2::Row().GetTypeName(), admin::Table().GetTypeName()}) {
+    EXPECT_TRUE(name.starts_with("google.bigtable."));
+    EXPECT_EQ(registered->FindMessageTypeByName(name), nullptr);
+  }
+}
 
 TEST(WireMutation, EveryKindComesBackAlike) {
   const Mutation mutation = Mutation()

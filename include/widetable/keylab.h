@@ -117,8 +117,9 @@ struct KeyLabReport {
 absl::Status CheckKeyLabOptions(const KeyLabOptions& options);
 
 // Reads `input` as Importer does, replays its lines in order into tables in a temporary directory,
-// and runs the queries. It calls the options' functions on this thread. InvalidArgument for a file
-// that cannot be used, or a bad line; otherwise the errors listed at Table.
+// and runs the queries. Of its results, only the times differ from one run to the next. It calls
+// the options' functions on this thread. InvalidArgument for a file that cannot be used, or a bad
+// line; otherwise the errors listed at Table.
 absl::StatusOr<KeyLabReport> RunKeyLab(std::istream& input, const KeyLabOptions& options);
 
 // One line, with its newline. Members have the names above; times are in microseconds.

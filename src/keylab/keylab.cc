@@ -2,16 +2,20 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <system_error>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "base/executor.h"
 #include "base/status.h"
+#include "engine/environment.h"
 #include "keylab/dataset.h"
 #include "keylab/experiment.h"
 #include "keylab/queries.h"
@@ -25,6 +29,15 @@ namespace {
 
 // For each query.
 using Questions = std::vector<std::vector<Question>>;
+
+// Leaves all background work to the calls that wait for it.
+class NoExecutor final : public Executor {
+ public:
+  void Start(std::vector<Worker> /*workers*/) override {}
+  void Wake() override {}
+  void Stop() override {}
+  void Pause(std::chrono::microseconds /*duration*/) override {}
+};
 
 void MeasureKeys(const LineKeys& keys, DesignReport& report) {
   std::uint64_t bytes = 0;
@@ -59,9 +72,11 @@ absl::Status MeasureReads(const Database& database, const Experiment& experiment
 
 absl::StatusOr<KeyLabReport> Run(const std::filesystem::path& directory,
                                  const Experiment& experiment, const Dataset& data) {
-  // Time stands still, so that nothing that the database does depends on the machine's speed.
+  // With no background threads and a clock that stands still, the same file always makes the same
+  // tablets.
   WT_ASSIGN_OR_RETURN(const Database database,
-                      Database::Open(directory, {.clock = [] { return Timestamp(); }}));
+                      OpenDatabase(directory, {.clock = [] { return Timestamp(); }},
+                                   {.executor = std::make_shared<NoExecutor>()}));
   Questions questions;
   for (std::size_t i = 0; i < experiment.queries.size(); ++i) {
     questions.push_back(ChooseQuestions(experiment, data, i));

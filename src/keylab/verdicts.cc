@@ -47,9 +47,9 @@ Commonest FindCommonest(const LineKeys& keys, Part part) {
   return best;
 }
 
+// Of text or an integer.
 std::string ValueText(const KeyValue& value) {
   if (const auto* text = std::get_if<std::string>(&value)) return Quoted(*text);
-  if (const auto* time = std::get_if<Timestamp>(&value)) return FormatTime(*time);
   return absl::StrCat(std::get<std::int64_t>(value));
 }
 
@@ -67,6 +67,8 @@ std::string CauseOfSkew(const Design& design, const LineKeys& keys, double busie
   }
   if (!first.field)
     return ": the salt's fields have too few values at a time to fill its buckets evenly";
+
+  if (first.coding.type() == KeyFormat::Type::kTime) return ": the key begins with a time";
 
   const Commonest value = FindCommonest(keys, [&](std::string_view key) {
     std::string_view rest = key.substr(layout.prefix.size());

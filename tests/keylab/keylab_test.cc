@@ -113,6 +113,11 @@ TEST(KeyLab, SeesAHotspotThatMovesWithinAWindow) {
   EXPECT_TRUE(Says(design, "the hotspot moves"));
 }
 
+TEST(KeyLab, GivesTheSameReportEachTime) {
+  const KeyLabOptions options = {.keys = {"{hash}"}, .nodes = 4};
+  EXPECT_EQ(ToJson(Must(Lab(Events(3000), options))), ToJson(Must(Lab(Events(3000), options))));
+}
+
 // Ten devices report each hour for twenty hours, from three sensors at the same moment.
 std::string Readings() {
   return File("time,device,sensor", 600, [](int i) {

@@ -22,7 +22,9 @@ namespace {
 // With fewer, a table may not split into enough tablets whatever its key.
 constexpr std::size_t kMinLinesPerNode = 500;
 // A design spreads its writes if it gets this much of the ideal speed-up.
-constexpr double kGoodEfficiency = 0.75;
+constexpr double kGoodEfficiency = 0.8;
+// With less than this much of what its busiest tablet allows, its load must be coming in bursts.
+constexpr double kSteadyEfficiency = 0.6;
 // A query scans if it sees this many rows for each that it returns, beyond one for each range.
 constexpr double kScanRatio = 3;
 
@@ -65,8 +67,7 @@ std::string CauseOfSkew(const Design& design, const LineKeys& keys, double busie
   if (!first.field && static_cast<int>(layout.salt->buckets) < nodes) {
     return ": the salt has fewer buckets than there are nodes";
   }
-  if (!first.field)
-    return ": the salt's fields have too few values at a time to fill its buckets evenly";
+  if (!first.field) return ": the salt's fields do not fill its buckets evenly";
 
   if (first.coding.type() == KeyFormat::Type::kTime) return ": the key begins with a time";
 
@@ -118,10 +119,10 @@ std::string JudgeWrites(const Experiment& experiment, const Design& design, cons
 
   const std::string busiest = "the busiest tablet takes " + Percent(report.busiest_share);
   const double ceiling = std::min<double>(nodes, 1 / report.busiest_share);
-  if (report.simulated_speedup >= kGoodEfficiency * nodes && ceiling == nodes) {
+  if (report.simulated_speedup >= kGoodEfficiency * nodes) {
     return absl::StrFormat("the writes are spread over the nodes: %s", busiest);
   }
-  if (report.simulated_speedup >= 0.6 * ceiling && ceiling < nodes) {
+  if (report.simulated_speedup >= kSteadyEfficiency * ceiling && ceiling < nodes) {
     return absl::StrFormat("%s of the writes, which limits the speed-up to %s%s", busiest,
                            Figure(ceiling), CauseOfSkew(design, keys, report.busiest_share, nodes));
   }

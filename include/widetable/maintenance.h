@@ -64,8 +64,9 @@ struct SalvageReport {
   std::uint64_t rows_copied = 0;
   // By table, then by first key; they may overlap. Every row outside them is exactly as it was.
   std::vector<DamagedRange> damage = {};
-  // The tables whose change streams start anew, since they or their streams were damaged. Sorted.
-  std::vector<std::string> restarted_streams = {};
+  // The tables whose change streams are off in the copy, since they or their streams were damaged.
+  // Sorted.
+  std::vector<std::string> stopped_streams = {};
 };
 
 // Copies all that is readable of a damaged database to a new one at `destination`, which must be

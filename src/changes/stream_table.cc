@@ -72,8 +72,7 @@ std::vector<TableEdit> WithStreamTable(const View& view, TableEdit edit, Moment 
   return {edit, {link->table, std::move(stream)}};
 }
 
-std::vector<std::string> RestartBrokenStreams(View& view, Timestamp now,
-                                              absl::FunctionRef<bool(TableId)> damaged) {
+std::vector<std::string> StopBrokenStreams(View& view, absl::FunctionRef<bool(TableId)> damaged) {
   std::set<TableId> sound;
   std::vector<TableDefinition> broken;
   for (const std::shared_ptr<const TableState>& table : view.tables) {
@@ -83,6 +82,7 @@ std::vector<std::string> RestartBrokenStreams(View& view, Timestamp now,
       sound.insert(link->table);
     } else {
       broken.push_back(table->definition);
+      // The next stream must not have this one's id, or it would take its tokens.
       view.next_table = std::max(view.next_table, After(link->table));
     }
   }
@@ -92,9 +92,10 @@ std::vector<std::string> RestartBrokenStreams(View& view, Timestamp now,
   std::vector<std::string> names;
   for (TableDefinition& source : broken) {
     names.push_back(source.name);
-    const TableId id = view.next_table;
-    source.stream = {id, now};
-    view.Define(NewStreamTable(id, source));
+    TableSchema schema = source.rules->schema();
+    schema.change_stream.reset();
+    source.rules = std::make_shared<const TableRules>(std::move(schema));
+    source.stream.reset();
     view.Define(std::move(source));
   }
   std::ranges::sort(names);

@@ -25,11 +25,9 @@ bool ChangesRetention(const View& view, const TableEdit& edit);
 // `edit` with its link to its stream made right, and then what that takes for the stream's table.
 std::vector<TableEdit> WithStreamTable(const View& view, TableEdit edit, Moment commit);
 
-// For a salvage. Where a stream is missing, or it or its source is `damaged`, the two may disagree:
-// so the stream starts anew, and its old tokens are refused. Streams without a source go. Returns
-// the names of the sources, sorted.
-std::vector<std::string> RestartBrokenStreams(View& view, Timestamp now,
-                                              absl::FunctionRef<bool(TableId)> damaged);
+// For a salvage. Where a stream is missing, or it or its source is `damaged`, the two may disagree,
+// so it is turned off. Streams without a source go too. Returns the names of the sources, sorted.
+std::vector<std::string> StopBrokenStreams(View& view, absl::FunctionRef<bool(TableId)> damaged);
 
 }  // namespace widetable::internal
 

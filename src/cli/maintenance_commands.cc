@@ -211,8 +211,8 @@ class SalvageCommand final : public Command {
     WT_CLI_CHECK(listing.Finish());
     WT_CLI_CHECK(FlushOutput());
     Tell(absl::StrFormat("copied %s to %s", Counted(report.rows_copied, "row"), destination_));
-    for (const std::string& table : report.restarted_streams) {
-      Tell(absl::StrFormat("the change stream of table %s starts anew", table));
+    for (const std::string& table : report.stopped_streams) {
+      Tell(absl::StrFormat("the change stream of table %s is off in the copy", table));
     }
     if (report.damage.empty()) return absl::OkStatus();
     return Failure("rows are lost or in doubt in %s", Counted(report.damage.size(), "range"));

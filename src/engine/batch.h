@@ -50,7 +50,8 @@ class Batch {
   // Makes it a commit, if it is not one yet, and returns its record to append a change to.
   std::string& record();
   bool empty() const { return record_.empty(); }
-  size_t size() const { return record_.size(); }
+  // What it will put in the log, more or less.
+  size_t size() const { return record_.size() + changes_.size(); }
   Memtable& memtable() const { return *reading_.view->memtables.front(); }
 
  private:

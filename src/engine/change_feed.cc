@@ -67,7 +67,7 @@ class Feed final : public RecordStream {
  public:
   Feed(StreamSource source, ChangeOptions options)
       : source_(std::move(source)), options_(std::move(options)) {
-    options_.follow &= !source_.frozen && !source_.engine->frozen_at();
+    options_.follow &= !is_frozen();
   }
 
   absl::Status Start() {
@@ -95,6 +95,8 @@ class Feed final : public RecordStream {
   absl::Status status() const override { return status_; }
 
  private:
+  bool is_frozen() const { return source_.frozen || source_.engine->frozen_at(); }
+
   absl::StatusOr<StreamReading> Look() {
     seen_ = source_.engine->change_signal().count();
     WT_ASSIGN_OR_RETURN(StreamReading reading, ReadStream(source_));
@@ -139,7 +141,10 @@ class Feed final : public RecordStream {
                              Quote(source_.table.name));
     }
     place_ = token;
-    if (token > end) {  // A crash has lost commits, or the clock has stepped back across one.
+    if (is_frozen() && token > end && token.commit >= end.commit) {
+      end_ = token;  // It comes from a later state of the database.
+    } else if (token >
+               end) {  // A crash has lost commits, or the clock has stepped back across one.
       place_ = end;
       place_.commit = std::min(token.commit, end.commit);
     }

@@ -112,6 +112,7 @@ void Engine::StartWriting(bool recovering, size_t compaction_threads) {
 }
 
 absl::StatusOr<bool> Engine::Maintain() {
+  core_.load.Ended(core_.timeline.Peek());  // Windows must end even while compactions are long.
   core_.reaper->Sweep();
   WT_ASSIGN_OR_RETURN(const bool flushed, committer_.FlushIfDue());
   if (core_.ledger.last_save_failed()) WT_RETURN_IF_ERROR(core_.ledger.Save());

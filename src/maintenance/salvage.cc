@@ -78,8 +78,8 @@ class Salvager {
     for (const std::shared_ptr<const TableState>& table : view.tables) {
       if (!table->definition.is_stream()) WT_RETURN_IF_ERROR(Report(*table));
     }
-    report_.restarted_streams = RestartBrokenStreams(
-        view, source_.last.time, [&](TableId table) { return !gaps_[table].empty(); });
+    report_.stopped_streams =
+        StopBrokenStreams(view, [&](TableId table) { return !gaps_[table].empty(); });
     WT_RETURN_IF_ERROR(destination_->Finish(view));
     std::ranges::sort(report_.damage, {}, [](const DamagedRange& range) {
       return std::tuple(std::string_view(range.table), range.rows.start(), range.rows.end());

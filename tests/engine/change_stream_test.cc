@@ -24,7 +24,6 @@ namespace {
 using std::chrono::hours;
 using std::chrono::microseconds;
 using testing::ElementsAre;
-using testing::HasSubstr;
 using Kind = ChangeRecord::Kind;
 
 TableSchema StreamedSchema() {
@@ -176,6 +175,7 @@ TEST_F(ChangeStreamTest, ASnapshotsTokenMatchesIt) {
   Write("after");
   EXPECT_EQ(From(Must(frozen.CurrentChangeToken())), "after");
   EXPECT_EQ(Summary(frozen, {.start = ChangeStart::kOldest}), "before");
+  EXPECT_EQ(Must(Records(frozen, {.start = Token()})).back().token, Token());
   ChangeReader following = frozen.ReadChanges();
   EXPECT_EQ(std::ranges::distance(following), 1);
 }
@@ -328,17 +328,35 @@ TEST_F(ChangeStreamTest, ALargeMutationComesBackWhole) {
   EXPECT_TRUE(record.mutation.operations()[1].value == value);
 }
 
-TEST_F(ChangeStreamTest, ASalvageKeepsASoundStreamAndRestartsADamagedOne) {
+TEST_F(ChangeStreamTest, RecordsCountTowardsTheSizeOfABulkCommit) {
+  // In the table, these come to almost nothing.
+  const Mutation undone = Mutation().Set("f", "q", std::string(1 << 20, 'x')).DeleteRow();
+  const std::vector<RowMutation> entries(3, {"a", undone});
+  // Time moves with each write to the log, so only separate commits have different times.
+  machine.disk().Intercept([&](const FileOperation& operation) {
+    if (operation.Writes() && operation.path.ends_with(".wal"))
+      machine.clock().Advance(microseconds(1));
+    return Fault::kNone;
+  });
+  const ChangeToken token = Token();
+  for (const absl::Status& status : table.BulkApply(entries)) ASSERT_OK(status);
+  machine.disk().Intercept(nullptr);
+  const std::vector<ChangeRecord> records = Must(Records(table, {.start = token}));
+  ASSERT_EQ(records.size(), 4);
+  EXPECT_LT(records[0].time, records[1].time);
+  EXPECT_LT(records[1].time, records[2].time);
+}
+
+TEST_F(ChangeStreamTest, ASalvageKeepsASoundStreamAndStopsADamagedOne) {
   const ChangeToken token = Token();
   Write("a");
   ASSERT_OK(database.Close());
-  const auto salvaged = [&](const std::string& directory,
-                            const std::vector<std::string>& restarted) {
+  const auto salvaged = [&](const std::string& directory, const std::vector<std::string>& stopped) {
     const SalvageReport report =
         Must(internal::Salvage(SimulatedMachine::kDirectory, directory, machine.environment()));
     EXPECT_EQ(report.rows_copied, 1);
     EXPECT_TRUE(report.damage.empty());
-    EXPECT_EQ(report.restarted_streams, restarted);
+    EXPECT_EQ(report.stopped_streams, stopped);
     EXPECT_EQ(Must(internal::Verify(directory, machine.environment())).tables, 1);
     return Must(Must(machine.OpenAt(directory)).OpenTable("t"));
   };
@@ -346,7 +364,11 @@ TEST_F(ChangeStreamTest, ASalvageKeepsASoundStreamAndRestartsADamagedOne) {
 
   ASSERT_OK(machine.disk().Remove(SimulatedMachine::PathOf(machine.Names(".rows").back())));
   table = salvaged("/damaged", {"t"});
-  EXPECT_THAT(From(token), HasSubstr("OUT_OF_RANGE"));
+  EXPECT_STATUS(Records(table, {.start = token}), kFailedPrecondition, "no change stream");
+  machine.clock().Advance(microseconds(1));
+  Retain(ChangeStream());
+  EXPECT_STATUS(Records(table, {.start = token}), kOutOfRange);
+  EXPECT_STATUS(Records(table, {.start = token.time()}), kOutOfRange);
   Write("b");
   EXPECT_EQ(All(), "b");
 }

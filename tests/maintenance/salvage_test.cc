@@ -65,6 +65,8 @@ ModelTables WithoutDamage(ModelTables tables, const SalvageReport& report) {
     std::erase_if(tables.at(range.table).rows,
                   [&](const auto& row) { return range.rows.Contains(row.first); });
   }
+  for (const std::string& name : report.stopped_streams)
+    tables.at(name).schema.change_stream.reset();
   return tables;
 }
 
@@ -146,10 +148,7 @@ TEST(SalvageTest, RandomDamageLeavesNoWrongRowOutsideTheReport) {
 
       // The copy is a database like any other.
       const Database copy = Must(machine.OpenAt(kCopy));
-      ModelTables with_whole_streams = salvaged.tables;
-      for (const std::string& table : salvaged.report.restarted_streams)
-        with_whole_streams.erase(table);
-      ASSERT_EQ(ReplayStreams(copy, with_whole_streams).difference, "");
+      ASSERT_EQ(ReplayStreams(copy, salvaged.tables).difference, "");
       ASSERT_OK(copy.WaitForCompaction());
       for (const auto& table : salvaged.tables)
         ASSERT_OK(Must(copy.OpenTable(table.first)).Compact());

@@ -13,6 +13,7 @@
 #include "widetable/encoding.h"
 #include "widetable/filter.h"
 #include "widetable/gc_rule.h"
+#include "widetable/index.h"
 #include "widetable/key_format.h"
 #include "widetable/limits.h"
 #include "widetable/maintenance.h"

@@ -1,0 +1,159 @@
+// Secondary indexes: finding rows by the value of a column.
+#ifndef WIDETABLE_INDEX_H_
+#define WIDETABLE_INDEX_H_
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/base/attributes.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "widetable/byte_range.h"
+#include "widetable/database.h"
+#include "widetable/filter.h"
+#include "widetable/row_reader.h"
+
+namespace widetable {
+
+namespace internal {
+struct OpenIndex;
+}  // namespace internal
+
+struct IndexSchema {
+  std::string table = {};
+  // 1 to 50 of the characters a-z A-Z 0-9 - _
+  std::string name = {};
+  // The column. A row is indexed by its newest value there, and not at all if it has none.
+  std::string family = {};
+  std::string qualifier = {};
+
+  friend bool operator==(const IndexSchema&, const IndexSchema&) = default;
+};
+
+struct LookupOptions {
+  // Chooses the cells of the rows that were found. It need not pass the indexed column.
+  Filter filter = {};
+  // The most rows to return, counted after the filter.
+  std::optional<std::size_t> limit = std::nullopt;
+  // Leaves out other rows. For one value they cost nothing, so RowRange::After(last_key) pages.
+  RowRange rows = RowRange::All();
+  // Both as in ScanOptions.
+  std::optional<std::size_t> piece_bytes = std::nullopt;
+  std::stop_token stop = {};
+};
+
+struct CatchUpOptions {
+  // Both are heeded between steps of a few thousand rows. What was done by then is kept.
+  std::optional<std::chrono::milliseconds> timeout = std::nullopt;
+  std::stop_token stop = {};
+};
+
+struct IndexProgress {
+  // Later versions may add states.
+  enum class State : std::uint8_t {
+    kFilling,     // It has never held every row, so look-ups fail.
+    kCurrent,     // It reflects every write.
+    kBehind,      // The change stream has records that it has yet to apply.
+    kRebuilding,  // The stream cannot bring it up to date, so it must read the table again.
+  };
+
+  State state = State::kFilling;
+  // It reflects every write that is older than this. While it is filling, its age.
+  std::chrono::microseconds lag = {};
+};
+
+// A handle to an index. It is cheap to copy, keeps its database open, and may be used by many
+// threads at once. Its calls may return the errors listed at Table.
+//
+//   auto by_city = Index::Ensure(db, {"users", "by-city", "address", "city"});
+//   Indexer indexer(*by_city);
+//   ...
+//   for (const absl::StatusOr<Row>& row : by_city->Lookup("Oslo")) ...
+//
+// Writes do not wait for an index. An Indexer or CatchUp applies them later, from the table's
+// change stream, which they turn on if it is off. Until then a look-up may miss a row whose value
+// has changed, but it never returns one that does not match.
+//
+// An index is a table of the database, whose name begins with "_index.". It outlives the table that
+// it indexes, and serves the next table of that name.
+class Index {
+ public:
+  // Stores the declaration, which survives a power cut, and turns on the table's change stream. The
+  // index is empty until it has caught up.
+  //   NotFound       There is no such table or family.
+  //   AlreadyExists  The table has an index of that name.
+  static absl::StatusOr<Index> Create(const Database& database, const IndexSchema& schema);
+
+  // Opens the index, or creates it: safe at every start. FailedPrecondition if it is on another
+  // column.
+  static absl::StatusOr<Index> Ensure(const Database& database, const IndexSchema& schema);
+
+  // NotFound if there is no such index, and FailedPrecondition if a newer version wrote it.
+  static absl::StatusOr<Index> Open(const Database& database, std::string_view table,
+                                    std::string_view name);
+
+  // The indexes of `table`, or of all tables. Sorted by table, and then by name.
+  static absl::StatusOr<std::vector<Index>> List(
+      const Database& database, std::optional<std::string_view> table = std::nullopt);
+
+  // Deletes the index, atomically. Its handles return NotFound from then on. The change stream
+  // stays on.
+  static absl::Status Drop(const Database& database, std::string_view table, std::string_view name);
+
+  const IndexSchema& schema() const ABSL_ATTRIBUTE_LIFETIME_BOUND;
+
+  // The rows whose newest value is `value`, in key order, as of this call. It works on a read-only
+  // database. Errors come from the reader: FailedPrecondition while the index is filling.
+  //
+  // The reader's stats() count an entry of the index as a row seen, but not the row that it names.
+  [[nodiscard]] RowReader Lookup(std::string_view value, const LookupOptions& options = {}) const;
+
+  // The same for `values`, such as ByteRange::Prefix("Os"). Each row comes once, in the order of
+  // the values' first 512 bytes, and rows of one value in key order.
+  [[nodiscard]] RowReader Lookup(const ByteRange& values, const LookupOptions& options = {}) const;
+
+  absl::StatusOr<IndexProgress> GetProgress() const;
+
+  // Returns once the index reflects every write that had returned before this call. It does what
+  // is left of the work on this thread, taking turns with Indexers and other callers, so it needs
+  // no Indexer. DeadlineExceeded or Cancelled if `options` end it first.
+  absl::Status CatchUp(const CatchUpOptions& options = {}) const;
+
+ private:
+  friend class Indexer;
+  explicit Index(std::shared_ptr<const internal::OpenIndex> index);
+
+  std::shared_ptr<const internal::OpenIndex> index_;
+};
+
+// A thread that fills an index and keeps it up, from construction to destruction. It sleeps while
+// the table is not written. After an error it tries again, at least every 5 seconds.
+//
+// A second Indexer of the same index does no harm. Any thread may call status().
+class Indexer {
+ public:
+  explicit Indexer(const Index& index);
+  Indexer(Indexer&& other) noexcept;
+  Indexer& operator=(Indexer&& other) noexcept;
+  // Waits for one step at most. The next Indexer resumes from there, as it does after a crash.
+  ~Indexer();
+
+  // The error of its last attempt, if that failed. Cancelled if it was moved from.
+  absl::Status status() const;
+
+ private:
+  class Worker;
+
+  std::unique_ptr<Worker> worker_;
+};
+
+}  // namespace widetable
+
+#endif  // WIDETABLE_INDEX_H_

@@ -1,0 +1,152 @@
+#include "widetable/index.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "base/status.h"
+#include "index/lookup.h"
+#include "index/storage.h"
+#include "index/upkeep.h"
+#include "widetable/limits.h"
+#include "widetable/schema.h"
+#include "widetable/table.h"
+
+namespace widetable {
+namespace {
+
+using internal::Declaration;
+using internal::OpenIndex;
+using internal::Quote;
+
+absl::Status NoSuchIndex(std::string_view table, std::string_view name) {
+  return internal::NotFound("table %s has no index %s", Quote(table), Quote(name));
+}
+
+// Null if `store_name` holds no index.
+absl::StatusOr<std::shared_ptr<const OpenIndex>> OpenStore(const Database& database,
+                                                           std::string_view store_name) {
+  absl::StatusOr<Table> store = database.OpenTable(store_name);
+  absl::StatusOr<std::optional<Declaration>> declaration =
+      store.ok() ? internal::ReadDeclaration(*store) : store.status();
+  if (absl::IsNotFound(declaration.status())) return nullptr;
+  WT_RETURN_IF_ERROR(declaration.status());
+  if (!*declaration) return nullptr;
+  return std::make_shared<const OpenIndex>(database, *std::move(store), **std::move(declaration));
+}
+
+absl::Status CheckColumn(const Table& table, const IndexSchema& schema) {
+  if (table.name().starts_with(internal::StorePrefix(std::nullopt))) {
+    return internal::InvalidArgument("table %s is named as an index is, and cannot have one",
+                                     Quote(table.name()));
+  }
+  if (schema.qualifier.size() > kMaxQualifierBytes) {
+    return internal::InvalidArgument(
+        "the qualifier has %d bytes, and the limit is %d (kMaxQualifierBytes)",
+        schema.qualifier.size(), kMaxQualifierBytes);
+  }
+  WT_ASSIGN_OR_RETURN(const TableSchema stored, table.GetSchema());
+  if (std::ranges::count(stored.families, schema.family, &Family::name) > 0) {
+    return absl::OkStatus();
+  }
+  return internal::NotFound("table %s has no family %s", Quote(table.name()), Quote(schema.family));
+}
+
+// It may be there already, left by a creation that crashed or made by one that is under way.
+absl::StatusOr<Table> EnsureStore(const Database& database, std::string_view name) {
+  absl::StatusOr<Table> created = database.CreateTable(name, internal::StoreSchema());
+  if (!absl::IsAlreadyExists(created.status())) return created;
+  WT_ASSIGN_OR_RETURN(Table store, database.OpenTable(name));
+  WT_ASSIGN_OR_RETURN(const bool is_store, internal::IsStore(store));
+  if (is_store) return store;
+  return internal::FailedPrecondition(
+      "the index needs the name of table %s, which holds something else; give it another name",
+      Quote(name));
+}
+
+}  // namespace
+
+Index::Index(std::shared_ptr<const OpenIndex> index) : index_(std::move(index)) {}
+
+absl::StatusOr<Index> Index::Create(const Database& database, const IndexSchema& schema) {
+  WT_ASSIGN_OR_RETURN(const std::string store_name, internal::StoreName(schema.table, schema.name));
+  WT_ASSIGN_OR_RETURN(const Table table, database.OpenTable(schema.table));
+  WT_RETURN_IF_ERROR(CheckColumn(table, schema));
+  WT_RETURN_IF_ERROR(internal::EnsureStream(table));
+  WT_ASSIGN_OR_RETURN(const ChangeToken now, table.CurrentChangeToken());
+  WT_ASSIGN_OR_RETURN(Table store, EnsureStore(database, store_name));
+  Declaration declaration = {schema, now};
+  WT_ASSIGN_OR_RETURN(const bool written, internal::WriteDeclaration(store, declaration));
+  if (!written) {
+    return internal::AlreadyExists("index %s of table %s already exists", Quote(schema.name),
+                                   Quote(schema.table));
+  }
+  return Index(
+      std::make_shared<const OpenIndex>(database, std::move(store), std::move(declaration)));
+}
+
+absl::StatusOr<Index> Index::Ensure(const Database& database, const IndexSchema& schema) {
+  absl::StatusOr<Index> index = Open(database, schema.table, schema.name);
+  if (absl::IsNotFound(index.status())) index = Create(database, schema);
+  if (absl::IsAlreadyExists(index.status())) index = Open(database, schema.table, schema.name);
+  if (!index.ok() || index->schema() == schema) return index;
+  return internal::FailedPrecondition("%s is on the column %s:%s; drop it, or use another name",
+                                      index->index_->Title(), index->schema().family,
+                                      Quote(index->schema().qualifier));
+}
+
+absl::StatusOr<Index> Index::Open(const Database& database, std::string_view table,
+                                  std::string_view name) {
+  WT_ASSIGN_OR_RETURN(const std::string store_name, internal::StoreName(table, name));
+  WT_ASSIGN_OR_RETURN(std::shared_ptr<const OpenIndex> index, OpenStore(database, store_name));
+  if (index == nullptr) return NoSuchIndex(table, name);
+  return Index(std::move(index));
+}
+
+absl::StatusOr<std::vector<Index>> Index::List(const Database& database,
+                                               std::optional<std::string_view> table) {
+  WT_ASSIGN_OR_RETURN(const std::vector<std::string> names, database.ListTables());
+  const std::string prefix = internal::StorePrefix(table);
+  std::vector<Index> indexes;
+  for (const std::string& name : names) {
+    if (!name.starts_with(prefix)) continue;
+    WT_ASSIGN_OR_RETURN(std::shared_ptr<const OpenIndex> index, OpenStore(database, name));
+    if (index != nullptr && (!table || index->declaration.schema.table == *table)) {
+      indexes.push_back(Index(std::move(index)));
+    }
+  }
+  std::ranges::sort(indexes, {}, [](const Index& index) {
+    return std::tie(index.schema().table, index.schema().name);
+  });
+  return indexes;
+}
+
+// It does not read the declaration, so that it works on an index that cannot be opened.
+absl::Status Index::Drop(const Database& database, std::string_view table, std::string_view name) {
+  WT_ASSIGN_OR_RETURN(const std::string store_name, internal::StoreName(table, name));
+  const absl::StatusOr<Table> store = database.OpenTable(store_name);
+  if (absl::IsNotFound(store.status())) return NoSuchIndex(table, name);
+  WT_RETURN_IF_ERROR(store.status());
+  WT_ASSIGN_OR_RETURN(const bool is_store, internal::IsStore(*store));
+  return is_store ? database.DropTable(store_name) : NoSuchIndex(table, name);
+}
+
+const IndexSchema& Index::schema() const { return index_->declaration.schema; }
+
+RowReader Index::Lookup(std::string_view value, const LookupOptions& options) const {
+  return Lookup(ByteRange::Closed(value, value), options);
+}
+
+RowReader Index::Lookup(const ByteRange& values, const LookupOptions& options) const {
+  return RowReader(internal::StartLookup(index_, values, options));
+}
+
+absl::StatusOr<IndexProgress> Index::GetProgress() const {
+  return internal::MeasureProgress(*index_);
+}
+
+absl::Status Index::CatchUp(const CatchUpOptions& options) const {
+  return internal::CatchUp(*index_, options).status();
+}
+
+}  // namespace widetable

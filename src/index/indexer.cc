@@ -1,0 +1,95 @@
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <thread>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/status.h"
+#include "index/storage.h"
+#include "index/upkeep.h"
+#include "widetable/changes.h"
+#include "widetable/index.h"
+#include "widetable/schema.h"
+#include "widetable/table.h"
+
+namespace widetable {
+namespace {
+
+using std::chrono::milliseconds;
+
+// Between attempts. The shortest lets a busy table's records gather, so that they share a step.
+constexpr milliseconds kShortestPause{1};
+constexpr milliseconds kLongestPause = std::chrono::seconds(5);
+
+constexpr milliseconds kLongestRest = std::chrono::minutes(1);
+
+// Returns when the table has changed since `position`, and in any case well before that expires.
+// An error of the reader only ends the wait: catching up mends it or reports it.
+absl::Status AwaitChange(const internal::OpenIndex& index, const ChangeToken& position,
+                         const std::stop_token& stop) {
+  WT_ASSIGN_OR_RETURN(const Table table, index.database.OpenTable(index.declaration.schema.table));
+  WT_ASSIGN_OR_RETURN(const TableSchema schema, table.GetSchema());
+  const auto retention = schema.change_stream.value_or(ChangeStream()).retention;
+  const milliseconds rest =
+      std::clamp(std::chrono::ceil<milliseconds>(retention / 4), milliseconds(1), kLongestRest);
+  ChangeReader changes =
+      table.ReadChanges({.start = position, .heartbeat_interval = rest, .stop = stop});
+  // The first heartbeat comes at once.
+  ChangeReader::Iterator next = changes.begin();
+  if (next->ok() && (*next)->kind == ChangeRecord::Kind::kHeartbeat) ++next;
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+class Indexer::Worker {
+ public:
+  explicit Worker(std::shared_ptr<const internal::OpenIndex> index)
+      : index_(std::move(index)), thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+
+  absl::Status status() const {
+    const std::lock_guard lock(mutex_);
+    return status_;
+  }
+
+ private:
+  void Run(const std::stop_token& stop) {
+    std::condition_variable_any stopped;
+    for (milliseconds pause = kShortestPause; !stop.stop_requested();) {
+      pause = Attempt(stop).ok() ? kShortestPause : std::min(2 * pause, kLongestPause);
+      std::unique_lock lock(mutex_);
+      stopped.wait_for(lock, stop, pause, [] { return false; });
+    }
+  }
+
+  absl::Status Attempt(const std::stop_token& stop) {
+    const absl::StatusOr<ChangeToken> position = internal::CatchUp(*index_, {.stop = stop});
+    {
+      const std::lock_guard lock(mutex_);
+      status_ = position.status();
+    }
+    return position.ok() ? AwaitChange(*index_, *position, stop) : position.status();
+  }
+
+  const std::shared_ptr<const internal::OpenIndex> index_;
+  mutable std::mutex mutex_;
+  absl::Status status_;
+  std::jthread thread_;  // Last, so that it is stopped first.
+};
+
+Indexer::Indexer(const Index& index) : worker_(std::make_unique<Worker>(index.index_)) {}
+Indexer::Indexer(Indexer&& other) noexcept = default;
+Indexer& Indexer::operator=(Indexer&& other) noexcept = default;
+Indexer::~Indexer() = default;
+
+absl::Status Indexer::status() const {
+  return worker_ != nullptr ? worker_->status()
+                            : absl::CancelledError("the Indexer was moved from");
+}
+
+}  // namespace widetable

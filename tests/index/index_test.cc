@@ -1,0 +1,400 @@
+#include "widetable/index.h"
+
+#include <chrono>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "gtest/gtest.h"
+#include "index/entry_keys.h"
+#include "index/index_checks.h"
+#include "index/reconciler.h"
+#include "support/database_fixture.h"
+#include "support/temp_directory.h"
+
+namespace widetable::test {
+namespace {
+
+using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
+using namespace std::string_literals;  // NOLINT(google-build-using-namespace)
+using State = IndexProgress::State;
+
+// Enough for three steps.
+constexpr int kManyRows = 2 * internal::kRowsPerStep + 100;
+
+IndexSchema ByQ() { return {"t", "by-q", "f", "q"}; }
+
+class IndexTest : public DatabaseFixture {
+ public:
+  IndexTest() : DatabaseFixture(UsualSchema(), SimulatedMachine(internal::Environment())) {}
+
+  void Set(std::string_view key, std::string_view value,
+           std::optional<Timestamp> time = std::nullopt) const {
+    Must(table.Apply(key, Mutation().Set("f", "q", value, time)));
+  }
+  void SetMany(std::string_view value) const {
+    for (int i = 0; i < kManyRows; ++i) Set(NumberedKey(i), value);
+  }
+  Index Filled(const IndexSchema& schema = ByQ()) const {
+    const Index index = Must(Index::Create(database, schema));
+    Must(index.CatchUp());
+    return index;
+  }
+  void CatchUpAndCheck(const Index& index) const {
+    Must(index.CatchUp());
+    ExpectExact(database, index);
+  }
+};
+
+State StateOf(const Index& index) { return Must(index.GetProgress()).state; }
+
+absl::Status FirstStatus(RowReader rows) {
+  return rows.begin() == RowReader::end() ? absl::OkStatus() : rows.begin()->status();
+}
+
+TEST_F(IndexTest, FindsByValuePrefixAndRange) {
+  Set("r1", "Oslo");
+  Set("r2", "Bergen");
+  Set("r3", "Os");
+  Set("r4", "Oslo");
+  Must(table.Apply("r5", Mutation().Set("g", "q", "Oslo").Set("f", "other", "Oslo")));
+  const Index index = Filled();
+  EXPECT_EQ(KeysText(index.Lookup("Oslo")), "r1 r4");
+  EXPECT_EQ(KeysText(index.Lookup("Os")), "r3");
+  EXPECT_EQ(KeysText(index.Lookup("O")), "");
+  EXPECT_EQ(KeysText(index.Lookup(ByteRange::Prefix("Os"))), "r3 r1 r4");
+  EXPECT_EQ(KeysText(index.Lookup(ByteRange::RightOpen("B", "Oslo"))), "r2 r3");
+  EXPECT_EQ(KeysText(index.Lookup(ByteRange::Before(""))), "");
+  EXPECT_STATUS(FirstStatus(index.Lookup(ByteRange::Closed("b", "a"))), kInvalidArgument);
+}
+
+TEST_F(IndexTest, HeedsItsOptions) {
+  for (const char* key : {"a", "b", "c", "d"}) Set(key, "v", At(1));
+  for (const char* key : {"b", "d"}) Must(table.Apply(key, Mutation().Set("g", "x", "y", At(1))));
+  const Index index = Filled();
+  EXPECT_EQ(RowsText(index.Lookup("v", {.filter = Filter::Family("g"), .limit = 1})), "b{g:x@1=y}");
+  EXPECT_EQ(KeysText(index.Lookup("v", {.limit = 0})), "");
+  RowReader page = index.Lookup("v", {.limit = 2, .rows = RowRange::After("a")});
+  EXPECT_EQ(std::ranges::distance(page.begin(), RowReader::end()), 2);
+  EXPECT_EQ(page.stats().rows_seen, 2);
+  EXPECT_EQ(page.stats().rows_returned, 2);
+  EXPECT_EQ(page.stats().cells_returned, 3);
+  EXPECT_EQ(KeysText(index.Lookup("v", {.limit = 3, .piece_bytes = 1})), "a b b c");
+  EXPECT_STATUS(FirstStatus(index.Lookup("none", {.filter = Filter::Family("z")})), kNotFound);
+}
+
+TEST_F(IndexTest, TakesAnyValueAndAnyKey) {
+  const std::string head(512, '\0');
+  const std::vector<std::string> values = {"",
+                                           "\0"s,
+                                           "\0\0"s,
+                                           head,
+                                           head + "\0"s,
+                                           head + "a",
+                                           "\0\1"s,
+                                           "\0\xff"s,
+                                           "a",
+                                           "a\0"s,
+                                           "\xff",
+                                           head + "b",
+                                           head + std::string(9000, 'b')};
+  const std::string long_key(kMaxRowKeyBytes - 1, 'k');
+  for (size_t i = 0; i < values.size(); ++i) {
+    const auto byte = static_cast<char>(i);
+    for (const std::string& key : {std::string(1, byte), long_key + byte, "\xff"s + byte}) {
+      Set(key, values[i]);
+    }
+  }
+  for (const std::string& key : {"\xff"s, long_key, long_key.substr(0, 3000)}) Set(key, "a");
+  const Index index = Filled();
+  ExpectExact(database, index);
+  for (const std::string& value : values) {
+    RowReader one = index.Lookup(value);
+    const auto found = std::ranges::distance(one.begin(), RowReader::end());
+    EXPECT_EQ(found, value == "a" ? 6 : 3);
+    EXPECT_EQ(one.stats().rows_seen, found);
+    for (const ByteRange& range :
+         {ByteRange::Closed(value, value), ByteRange::Prefix(value), ByteRange::After(value),
+          ByteRange::Before(value), ByteRange::EndingAt(value)}) {
+      for (const RowRange& rows : {RowRange::After(long_key), RowRange::EndingAt(long_key)}) {
+        EXPECT_TRUE(SortedRows(index.Lookup(range, {.rows = rows})) ==
+                    Scanned(database, ByQ(), range, rows))
+            << Escape(value);
+      }
+    }
+  }
+  Set(long_key, "b");
+  Must(table.DropRows(RowRange::After(long_key + '\3')));
+  CatchUpAndCheck(index);
+}
+
+TEST_F(IndexTest, MayLagButIsNeverWrong) {
+  Set("changed", "a");
+  Set("deleted", "a");
+  const Index index = Filled();
+  EXPECT_EQ(StateOf(index), State::kCurrent);
+  machine.clock().Advance(1s);
+  Set("changed", "b");
+  Must(table.Apply("deleted", Mutation().DeleteRow()));
+  machine.clock().Advance(3s);
+  EXPECT_EQ(KeysText(index.Lookup("a")), "");
+  EXPECT_EQ(StateOf(index), State::kBehind);
+  EXPECT_EQ(Must(index.GetProgress()).lag, 3s);
+  CatchUpAndCheck(index);
+  EXPECT_EQ(KeysText(index.Lookup("b")), "changed");
+  machine.clock().Advance(1h);
+  EXPECT_EQ(Must(index.GetProgress()).lag, 0s);
+}
+
+TEST_F(IndexTest, ReturnsARowOnceThoughItHasTwoEntries) {
+  Set("r", "a");
+  const Index index = Filled();
+  Must(StoreOf(database, index)
+           .Apply(internal::PlaceOfEntry(internal::ValueCode("b"), "r").row,
+                  Mutation().Set(internal::kEntryFamily, "", "")));
+  EXPECT_EQ(KeysText(index.Lookup(ByteRange::All())), "r");
+}
+
+TEST_F(IndexTest, GoesByTheNewestVersion) {
+  const Index index = Filled();
+  Set("r", "new", At(20));
+  Set("r", "old", At(10));
+  CatchUpAndCheck(index);
+  EXPECT_EQ(KeysText(index.Lookup("new")), "r");
+  Must(table.Apply("r", Mutation().DeleteColumn("f", "q", {.start = At(20)})));
+  CatchUpAndCheck(index);
+  EXPECT_EQ(KeysText(index.Lookup("old")), "r");
+}
+
+TEST_F(IndexTest, FollowsAnAggregate) {
+  const Index index = Filled({"t", "total", "sum", ""});
+  for (const int input : {2, 40}) {
+    Must(table.Apply("r", Mutation().AddToCell("sum", "", input, At(0))));
+    CatchUpAndCheck(index);
+  }
+  EXPECT_EQ(KeysText(index.Lookup(EncodeInt64(42))), "r");
+}
+
+TEST_F(IndexTest, EntriesExpireWithTheirCells) {
+  Must(table.Alter(SchemaChange().SetGcRule("f", GcRule::MaxAge(10s))));
+  Set("early", "v");
+  machine.clock().Advance(5s);
+  Set("late", "v");
+  const Index index = Filled();
+  machine.clock().Advance(5s + 1us);
+  ExpectExact(database, index);
+  EXPECT_EQ(KeysText(index.Lookup("v")), "late");
+
+  // The entry expires under the old rule before the index hears of the new one.
+  Must(table.Alter(SchemaChange().SetGcRule(
+      "f", GcRule::Intersection({GcRule::MaxAge(10s), GcRule::MaxVersions(1)}))));
+  machine.clock().Advance(1h);
+  CatchUpAndCheck(index);
+  EXPECT_EQ(KeysText(index.Lookup("v")), "late");
+}
+
+TEST_F(IndexTest, FillsInStepsBesideWritesAndResumes) {
+  SetMany("a");
+  Index index = Must(Index::Create(database, ByQ()));
+  EXPECT_FALSE(TakeStep(index));
+  EXPECT_EQ(StateOf(index), State::kFilling);
+  EXPECT_STATUS(FirstStatus(index.Lookup("a")), kFailedPrecondition, "not filled");
+  Set(NumberedKey(0), "b");
+  Set(NumberedKey(kManyRows - 1), "b");
+  ReopenAfterDeath();
+  index = Must(Index::Open(database, "t", "by-q"));
+  EXPECT_FALSE(TakeStep(index));
+  EXPECT_TRUE(TakeStep(index));
+  ExpectExact(database, index);
+
+  Must(table.DropRows(RowRange::After(NumberedKey(5))));
+  Set(NumberedKey(1500), "c");
+  EXPECT_FALSE(TakeStep(index));
+  EXPECT_EQ(StateOf(index), State::kBehind);
+  CatchUpAndCheck(index);
+}
+
+TEST_F(IndexTest, AFillMayOutlastTheRetention) {
+  SetMany("a");
+  const Index index = Must(Index::Create(database, ByQ()));
+  for (int step = 1; step <= 3; ++step) {
+    EXPECT_EQ(TakeStep(index), step == 3);
+    machine.clock().Advance(20h);
+  }
+}
+
+TEST_F(IndexTest, RebuildsOnlineOnceBehindTheRetention) {
+  SetMany("a");
+  const Index index = Filled();
+  Set(NumberedKey(0), "b");
+  Must(table.DropRows(RowRange::RightOpen(NumberedKey(1), NumberedKey(kManyRows - 1))));
+  machine.clock().Advance(25h);
+  EXPECT_EQ(StateOf(index), State::kRebuilding);
+  EXPECT_FALSE(TakeStep(index));
+  EXPECT_EQ(Must(index.GetProgress()).lag, 25h);
+  EXPECT_EQ(KeysText(index.Lookup("a")), NumberedKey(kManyRows - 1));
+  CatchUpAndCheck(index);
+}
+
+TEST_F(IndexTest, DoesNotRebuildForAChangeThatSparesTheNewest) {
+  SetMany("a");
+  const Index index = Filled();
+  Must(table.Alter(SchemaChange().SetGcRule("f", GcRule::MaxVersions(1)).DropFamily("g")));
+  EXPECT_TRUE(TakeStep(index));
+}
+
+TEST_F(IndexTest, OutlivesItsStreamItsFamilyAndItsTable) {
+  const Index index = Filled();
+  Must(table.Alter(SchemaChange().SetChangeStream(std::nullopt)));
+  Set("unrecorded", "v");
+  EXPECT_EQ(StateOf(index), State::kRebuilding);
+  CatchUpAndCheck(index);
+  EXPECT_TRUE(Must(table.GetSchema()).change_stream.has_value());
+
+  Must(table.Alter(SchemaChange().DropFamily("f")));
+  ASSERT_OK(index.CatchUp());
+  EXPECT_EQ(CountCells(StoreOf(database, index), internal::kEntryFamily), 0);
+  EXPECT_STATUS(FirstStatus(index.Lookup("v")), kNotFound, "family");
+  Must(table.Alter(SchemaChange().AddFamily({"f"})));
+  Set("old", "v");
+  CatchUpAndCheck(index);
+
+  Must(database.DropTable("t"));
+  EXPECT_STATUS(index.CatchUp(), kNotFound, "no table");
+  table = Must(database.CreateTable("t", UsualSchema()));
+  Set("new", "v");
+  EXPECT_EQ(KeysText(index.Lookup("v")), "");
+  CatchUpAndCheck(index);
+}
+
+TEST_F(IndexTest, IsDeclaredOnceListedAndDropped) {
+  const std::string long_name(50, 'n');
+  const Index index = Filled();
+  EXPECT_STATUS(Index::Create(database, ByQ()), kAlreadyExists);
+  EXPECT_OK(Index::Ensure(database, ByQ()));
+  EXPECT_STATUS(Index::Ensure(database, {"t", "by-q", "g", "q"}), kFailedPrecondition, "f:");
+  EXPECT_STATUS(Index::Create(database, {"u", "i", "f"}), kNotFound, "no table");
+  EXPECT_STATUS(Index::Create(database, {"t", "i", "z"}), kNotFound, "no family");
+  EXPECT_STATUS(Index::Create(database, {"t", "a.b", "f"}), kInvalidArgument, "index name");
+  EXPECT_STATUS(Index::Create(database, {"t", "i", "f", std::string(kMaxQualifierBytes + 1, 'q')}),
+                kInvalidArgument);
+  EXPECT_STATUS(Index::Create(database, {"_index.t.by-q", "i", "entry"}), kInvalidArgument);
+  Must(database.CreateTable("_index.t.taken", UsualSchema()));
+  EXPECT_STATUS(Index::Create(database, {"t", "taken", "f"}), kFailedPrecondition);
+  EXPECT_STATUS(Index::Drop(database, "t", "taken"), kNotFound);
+
+  Must(database.CreateTable("t.2", UsualSchema()));
+  Filled({"t.2", long_name, "f", std::string(kMaxQualifierBytes, 'q')});
+  Filled({"t.2", long_name.substr(1), "f"});
+  const std::vector<Index> all = Must(Index::List(database));
+  ASSERT_EQ(all.size(), 3);
+  EXPECT_EQ(all[0].schema(), ByQ());
+  EXPECT_EQ(all[2].schema().name, long_name);
+  EXPECT_EQ(Must(Index::List(database, "t")).size(), 1);
+
+  ASSERT_OK(Index::Drop(database, "t", "by-q"));
+  EXPECT_STATUS(Index::Open(database, "t", "by-q"), kNotFound, "no index");
+  Filled({"t", "by-q", "g"});
+  EXPECT_STATUS(FirstStatus(index.Lookup("v")), kNotFound);
+  EXPECT_STATUS(index.CatchUp(), kNotFound);
+}
+
+TEST_F(IndexTest, KeepsItsStoredFormat) {
+  Set("key", "a\0b"s, At(7));
+  const Table store = StoreOf(database, Filled());
+  EXPECT_EQ(store.name(), "_index.t.by-q");
+  EXPECT_EQ(CellsText(store.ReadRow("\xff"
+                                    "a\0\xff"
+                                    "b\0\1key"s)),
+            "entry:@7=");
+  EXPECT_EQ(Must(store.ReadRow("key")).Find("pointer", ""),
+            "\xff"
+            "a\0\xff"
+            "b\0\1"s);
+  EXPECT_TRUE(
+      Must(store.ReadRow("\xff")).Find("state", "declaration")->starts_with("\1\1t\4by-q\1f\1q"));
+
+  const Index index = Must(Index::Open(database, "t", "by-q"));
+  Must(
+      store.Apply("\xff"
+                  "a",
+                  Mutation().Set("entry", "", "")));
+  EXPECT_STATUS(FirstStatus(index.Lookup(ByteRange::All())), kDataLoss, "entry");
+  Must(store.Apply("\xff", Mutation().Set("state", "progress", "?")));
+  EXPECT_STATUS(index.CatchUp(), kDataLoss, "progress");
+  Must(store.Apply("\xff", Mutation().Set("state", "declaration", "\2")));
+  EXPECT_STATUS(Index::Open(database, "t", "by-q"), kFailedPrecondition, "format 2");
+  EXPECT_OK(Index::Drop(database, "t", "by-q"));
+}
+
+TEST_F(IndexTest, IsReadBesideAWriter) {
+  Set("r1", "v");
+  Filled();
+  Set("r2", "v");
+  const Index index = Must(Index::Ensure(Must(machine.OpenReadOnly()), ByQ()));
+  EXPECT_EQ(KeysText(index.Lookup("v")), "r1");
+  EXPECT_EQ(StateOf(index), State::kBehind);
+  EXPECT_STATUS(index.CatchUp(), kFailedPrecondition);
+}
+
+TEST_F(IndexTest, CanBeStopped) {
+  Set("r", "v");
+  const Index index = Filled();
+  const std::stop_source stop;
+  stop.request_stop();
+  EXPECT_STATUS(index.CatchUp({.stop = stop.get_token()}), kCancelled);
+  EXPECT_STATUS(FirstStatus(index.Lookup("v", {.stop = stop.get_token()})), kCancelled);
+}
+
+template <class Condition>
+bool Eventually(Condition holds) {
+  for (int tries = 0; tries < 20'000 && !holds(); ++tries) std::this_thread::sleep_for(1ms);
+  return holds();
+}
+
+TEST(IndexerTest, TwoIndexersAndWritersThatWaitForThemselves) {
+  const TempDirectory directory;
+  const Database database = Must(Database::Open(directory.path()));
+  const Table table = Must(database.CreateTable("t", TestTable::UsualSchema()));
+  const Index index = Must(Index::Create(database, ByQ()));
+  const Indexer first(index);
+  const Indexer second(Must(Index::Open(database, "t", "by-q")));
+  const auto write = [&](const std::string& key) {
+    for (int i = 0; i < 300; ++i) {
+      const std::string value = key + std::to_string(i);
+      EXPECT_OK(table.Apply("shared", Mutation().DeleteRow().Set("f", "q", "shared " + value)));
+      EXPECT_OK(table.Apply(key, Mutation().Set("f", "q", value)));
+      EXPECT_OK(index.CatchUp());
+      EXPECT_EQ(KeysText(index.Lookup(value)), key);
+    }
+  };
+  {
+    const std::jthread a(write, "a");
+    const std::jthread b(write, "b");
+  }
+  ExpectExact(database, index);
+  EXPECT_OK(first.status());
+}
+
+TEST(IndexerTest, WakesForAWriteAndRecoversFromAnError) {
+  const TempDirectory directory;
+  const Database database = Must(Database::Open(directory.path()));
+  Table table = Must(database.CreateTable("t", TestTable::UsualSchema()));
+  const Index index = Must(Index::Create(database, ByQ()));
+  const Indexer indexer(index);
+  for (const char* value : {"a", "b"}) {
+    Must(table.Apply("r", Mutation().Set("f", "q", value)));
+    EXPECT_TRUE(Eventually([&] { return KeysText(index.Lookup(value)) == "r"; }));
+  }
+  Must(database.DropTable("t"));
+  EXPECT_TRUE(Eventually([&] { return absl::IsNotFound(indexer.status()); }));
+  table = Must(database.CreateTable("t", TestTable::UsualSchema()));
+  Must(table.Apply("s", Mutation().Set("f", "q", "b")));
+  EXPECT_TRUE(
+      Eventually([&] { return KeysText(index.Lookup("b")) == "s" && indexer.status().ok(); }));
+}
+
+}  // namespace
+}  // namespace widetable::test

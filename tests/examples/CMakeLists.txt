@@ -20,3 +20,9 @@ foreach(name counters feature_store key_designs lookup_table telemetry webtable)
       COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/examples_test.sh" $<TARGET_FILE:${name}> ${name})
   endif()
 endforeach()
+
+if(TARGET tail_number)
+  add_test(NAME TailNumber.FindsFlightsInTheSample
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/tail_number_test.sh" $<TARGET_FILE:tail_number>
+            "${PROJECT_SOURCE_DIR}/examples/data/flights.csv" N14228)
+endif()

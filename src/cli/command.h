@@ -151,6 +151,8 @@ Commands ReadCommands();
 Commands ImportCommands();
 Commands KeyLabCommands();
 Commands CopyCommands();
+Commands ChangeCommands();
+Commands IndexCommands();
 Commands MaintenanceCommands();
 Commands ServeCommands();  // Only with gRPC.
 

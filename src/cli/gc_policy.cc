@@ -25,28 +25,6 @@ namespace {
 
 using std::chrono::microseconds;
 
-absl::StatusOr<microseconds> ParseAge(std::string_view text) {
-  using std::chrono_literals::operator""h;
-  constexpr std::pair<std::string_view, microseconds> kUnits[] = {
-      {"d", 24h},
-      {"h", 1h},
-      {"m", std::chrono::minutes(1)},
-      {"s", std::chrono::seconds(1)},
-      {"ms", std::chrono::milliseconds(1)},
-      {"us", microseconds(1)}};
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const absl::StatusOr<std::int64_t> count = AsInteger(text.substr(0, digits));
-  for (const auto& [name, unit] : kUnits) {
-    if (!count.ok() || name != text.substr(digits)) continue;
-    if (*count > microseconds::max() / unit || *count * unit < std::chrono::milliseconds(1)) {
-      return BadUsage("the age %s is not between 1ms and 290,000 years", InQuotes(text));
-    }
-    return *count * unit;
-  }
-  return BadUsage("%s is not an age: write a whole number and one of d, h, m, s, ms and us",
-                  InQuotes(text));
-}
-
 class PolicyParser {
  public:
   explicit PolicyParser(std::string_view text)
@@ -119,6 +97,33 @@ class PolicyParser {
 };
 
 }  // namespace
+
+absl::StatusOr<microseconds> ParseAge(std::string_view text) {
+  using std::chrono_literals::operator""h;
+  constexpr std::pair<std::string_view, microseconds> kUnits[] = {
+      {"d", 24h},
+      {"h", 1h},
+      {"m", std::chrono::minutes(1)},
+      {"s", std::chrono::seconds(1)},
+      {"ms", std::chrono::milliseconds(1)},
+      {"us", microseconds(1)}};
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const absl::StatusOr<std::int64_t> count = AsInteger(text.substr(0, digits));
+  for (const auto& [name, unit] : kUnits) {
+    if (!count.ok() || name != text.substr(digits)) continue;
+    if (*count > microseconds::max() / unit || *count * unit < std::chrono::milliseconds(1)) {
+      return BadUsage("the age %s is not between 1ms and 290,000 years", InQuotes(text));
+    }
+    return *count * unit;
+  }
+  return BadUsage("%s is not an age: write a whole number and one of d, h, m, s, ms and us",
+                  InQuotes(text));
+}
+
+std::string AgeText(microseconds age) {
+  const std::string rule = GcRule::MaxAge(age).ToString();
+  return rule.substr(rule.find('=') + 1);
+}
 
 absl::StatusOr<GcRule> ParseGcPolicy(std::string_view text) {
   absl::StatusOr<GcRule> rule = PolicyParser(text).Parse();

@@ -41,6 +41,8 @@ std::vector<Group> AllCommands() {
   groups.push_back({"Loading", ImportCommands()});
   groups.push_back({"Designing", KeyLabCommands()});
   groups.push_back({"Copying", CopyCommands()});
+  groups.push_back({"Change streams", ChangeCommands()});
+  groups.push_back({"Indexes", IndexCommands()});
   groups.push_back({"Maintenance", MaintenanceCommands()});
 #ifdef WIDETABLE_HAS_GRPC
   groups.push_back({"Cloud Bigtable", ServeCommands()});

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cwchar>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -75,6 +76,19 @@ std::string CounterText(std::string_view value) {
   return absl::StrCat("(", *DecodeInt64(value), ")");
 }
 
+// Prints each row with `add`.
+template <class Printer, class Add>
+absl::Status PrintRows(RowReader& rows, Printer printer, Add add) {
+  for (const absl::StatusOr<Row>& row : rows) {
+    if (!row.ok()) {
+      WT_CLI_CHECK(printer.Finish());
+      return row.status();
+    }
+    WT_CLI_CHECK(add(printer, *row));
+  }
+  return printer.Finish();
+}
+
 }  // namespace
 
 void DeclareFormat(Syntax& syntax, OutputFormat& format) {
@@ -89,6 +103,16 @@ std::string KeyText(std::string_view key) {
   if (key.starts_with('-') || key == "++")
     return absl::StrFormat("\\x%02x", key.front()) + EscapeBytes(key.substr(1));
   return EscapeBytes(key);
+}
+
+std::string_view TypeName(Aggregation aggregation) {
+  if (aggregation == Aggregation::kNone) return "bytes";
+  if (aggregation == Aggregation::kSum) return "intsum";
+  return aggregation == Aggregation::kMin ? "intmin" : "intmax";
+}
+
+std::string_view CompressionName(Compression compression) {
+  return compression == Compression::kZstd ? "zstd" : "none";
 }
 
 absl::Status AlignedTable::Add(std::vector<std::string> fields) {
@@ -172,6 +196,27 @@ absl::Status RowPrinter::Finish() {
 absl::Status RowPrinter::PrintCsvHeader() {
   if (format_ != OutputFormat::kCsv || std::exchange(started_, true)) return absl::OkStatus();
   return Print(kCsvHeader);
+}
+
+absl::Status PrintCells(RowReader& rows, OutputFormat format) {
+  return PrintRows(rows, RowPrinter(format), std::mem_fn(&RowPrinter::Add));
+}
+
+absl::Status PrintKeys(RowReader& rows, OutputFormat format) {
+  return PrintRows(rows, Listing(format, {"key"}), [](Listing& keys, const Row& row) {
+    return keys.Add({Listing::Key{row.key()}});
+  });
+}
+
+absl::Status TellCost(const ReadStats& stats) {
+  WT_CLI_CHECK(FlushOutput());
+  Tell(absl::StrFormat("rows: %s seen, %s returned", WithCommas(stats.rows_seen),
+                       WithCommas(stats.rows_returned)));
+  Tell(absl::StrFormat("cells: %s seen, %s returned", WithCommas(stats.cells_seen),
+                       WithCommas(stats.cells_returned)));
+  Tell(absl::StrFormat("blocks: %s seen, %s read from disk", WithCommas(stats.blocks_seen),
+                       WithCommas(stats.blocks_read)));
+  return absl::OkStatus();
 }
 
 }  // namespace widetable::cli

@@ -15,6 +15,8 @@
 #include "absl/status/status.h"
 #include "cli/command.h"
 #include "widetable/row.h"
+#include "widetable/row_reader.h"
+#include "widetable/schema.h"
 
 namespace widetable::cli {
 
@@ -25,6 +27,10 @@ void DeclareFormat(Syntax& syntax, OutputFormat& format);
 
 // A key as it is shown, which is also how an argument spells it.
 std::string KeyText(std::string_view key);
+
+// Both as an argument spells them. A family that does not aggregate is of the type "bytes".
+std::string_view TypeName(Aggregation aggregation);
+std::string_view CompressionName(Compression compression);
 
 // Lines of text in columns. It prints them a page at a time, so that output of any length streams;
 // a later page may widen a column.
@@ -83,6 +89,16 @@ class RowPrinter {
   AlignedTable table_;
   bool started_ = false;
 };
+
+// For a reader whose rows are printed: only a row too large to hold comes in pieces.
+inline constexpr std::size_t kPrintedPieceBytes = std::size_t{64} << 20;
+
+// Both still print what came before a failure.
+absl::Status PrintCells(RowReader& rows, OutputFormat format);
+absl::Status PrintKeys(RowReader& rows, OutputFormat format);
+
+// What --stats says, after the output so far.
+absl::Status TellCost(const ReadStats& stats);
 
 }  // namespace widetable::cli
 

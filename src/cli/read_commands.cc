@@ -8,7 +8,6 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/console.h"
@@ -24,19 +23,6 @@ namespace widetable::cli {
 namespace {
 
 using Mode = Target::Mode;
-
-// Prints each row with `add`. What came before a failure is still printed.
-template <class Printer, class Add>
-absl::Status PrintRows(RowReader& rows, Printer printer, Add add) {
-  for (const absl::StatusOr<Row>& row : rows) {
-    if (!row.ok()) {
-      WT_CLI_CHECK(printer.Finish());
-      return row.status();
-    }
-    WT_CLI_CHECK(add(printer, *row));
-  }
-  return printer.Finish();
-}
 
 // What the commands share: a table, the cells to read from it, and the cost of that.
 class Reading : public Command {
@@ -64,8 +50,7 @@ class Reading : public Command {
 
   absl::StatusOr<RowReader> Scan(Target& target, const RowSet& rows, ScanOptions options = {},
                                  bool keys_only = false) const {
-    // Only a row too large to hold comes in pieces.
-    options.piece_bytes = std::size_t{64} << 20;
+    options.piece_bytes = kPrintedPieceBytes;
     options.filter = keys_only ? KeysOnly(cells_.ToFilter()) : cells_.ToFilter();
     WT_CLI_CHECK(options.filter.status());
     WT_CLI_ASSIGN(const Table table, target.OpenTable(table_, Mode::kRead));
@@ -73,21 +58,12 @@ class Reading : public Command {
   }
 
   absl::Status PrintCells(RowReader& rows, OutputFormat format) const {
-    WT_CLI_CHECK(PrintRows(rows, RowPrinter(format), std::mem_fn(&RowPrinter::Add)));
+    WT_CLI_CHECK(cli::PrintCells(rows, format));
     return ReportCost(rows);
   }
 
   absl::Status ReportCost(const RowReader& rows) const {
-    if (!stats_) return absl::OkStatus();
-    WT_CLI_CHECK(FlushOutput());
-    const ReadStats stats = rows.stats();
-    Tell(absl::StrFormat("rows: %s seen, %s returned", WithCommas(stats.rows_seen),
-                         WithCommas(stats.rows_returned)));
-    Tell(absl::StrFormat("cells: %s seen, %s returned", WithCommas(stats.cells_seen),
-                         WithCommas(stats.cells_returned)));
-    Tell(absl::StrFormat("blocks: %s seen, %s read from disk", WithCommas(stats.blocks_seen),
-                         WithCommas(stats.blocks_read)));
-    return absl::OkStatus();
+    return stats_ ? TellCost(rows.stats()) : absl::OkStatus();
   }
 
   bool filtered() const { return cells_.narrowed(); }
@@ -140,9 +116,7 @@ class Read final : public Reading {
   absl::Status Run(Target& target) override {
     WT_CLI_ASSIGN(RowReader rows, Scan(target, options_, keys_only_));
     if (!keys_only_) return PrintCells(rows, format_);
-    WT_CLI_CHECK(PrintRows(rows, Listing(format_, {"key"}), [](Listing& keys, const Row& row) {
-      return keys.Add({Listing::Key{row.key()}});
-    }));
+    WT_CLI_CHECK(PrintKeys(rows, format_));
     return ReportCost(rows);
   }
 

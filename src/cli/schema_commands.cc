@@ -24,6 +24,7 @@
 #include "widetable/database.h"
 #include "widetable/filter.h"
 #include "widetable/gc_rule.h"
+#include "widetable/index.h"
 #include "widetable/row.h"
 #include "widetable/row_reader.h"
 #include "widetable/schema.h"
@@ -40,14 +41,11 @@ constexpr std::string_view kFamilyDetails =
     "A family is NAME[:POLICY[:TYPE]]. POLICY is as for setgcpolicy, and never by default.\n"
     "TYPE makes it an aggregate family: intsum, intmin or intmax.";
 
-constexpr std::pair<std::string_view, Aggregation> kTypes[] = {
-    {"intsum", Aggregation::kSum}, {"intmin", Aggregation::kMin}, {"intmax", Aggregation::kMax}};
-
-std::string_view TypeName(Aggregation aggregation) {
-  for (const auto& [name, type] : kTypes) {
-    if (type == aggregation) return name;
-  }
-  return "bytes";
+absl::StatusOr<Aggregation> AsType(std::string_view text) {
+  std::vector<std::pair<std::string_view, Aggregation>> types;
+  for (const Aggregation type : {Aggregation::kSum, Aggregation::kMin, Aggregation::kMax})
+    types.emplace_back(TypeName(type), type);
+  return OneOf(std::move(types))(text);
 }
 
 absl::StatusOr<Family> AsFamily(std::string_view text) {
@@ -57,8 +55,7 @@ absl::StatusOr<Family> AsFamily(std::string_view text) {
     WT_CLI_ASSIGN(family.gc, ParseGcPolicy(parts[1]));
   }
   if (parts.size() > 2) {
-    WT_CLI_ASSIGN(family.aggregation,
-                  OneOf<Aggregation>({std::begin(kTypes), std::end(kTypes)})(parts[2]));
+    WT_CLI_ASSIGN(family.aggregation, AsType(parts[2]));
   }
   return family;
 }
@@ -73,6 +70,19 @@ absl::StatusOr<std::vector<Family>> AsFamilies(std::string_view text) {
     WT_CLI_ASSIGN(families.emplace_back(), AsFamily(name));
   }
   return families;
+}
+
+// An argument of createtable: families, or as in cbt "splits=KEY,KEY".
+absl::Status AddToSchema(std::string_view text, TableSchema& schema) {
+  constexpr std::string_view kSplits = "splits=";
+  if (text.starts_with(kSplits)) {
+    WT_CLI_ASSIGN(const std::vector<std::string> keys, AsNames(text.substr(kSplits.size())));
+    schema.split_keys.insert(schema.split_keys.end(), keys.begin(), keys.end());
+  } else {
+    WT_CLI_ASSIGN(const std::vector<Family> families, AsFamilies(text));
+    schema.families.insert(schema.families.end(), families.begin(), families.end());
+  }
+  return absl::OkStatus();
 }
 
 struct Toll {
@@ -111,7 +121,8 @@ class CreateTable final : public Command {
 
   void Declare(Syntax& syntax) override {
     syntax.Argument("TABLE", "The table", table_, AsText);
-    syntax.List("FAMILY", "", "Its column families", schema_.families, AsFamilies);
+    syntax.List("FAMILY", "", "Its column families; splits=KEY,... begins a tablet at each key",
+                words_, AsWord);
     syntax.Flag("--milliseconds", "Keep timestamps in milliseconds, as Cloud Bigtable does",
                 milliseconds_);
     syntax.Option("--tablet-bytes", "N", "Split a tablet at this size", schema_.tablet_bytes,
@@ -119,12 +130,14 @@ class CreateTable final : public Command {
   }
 
   absl::Status Run(Target& target) override {
+    for (const std::string& word : words_) WT_CLI_CHECK(AddToSchema(word, schema_));
     if (milliseconds_) schema_.granularity = Granularity::kMilliseconds;
     WT_CLI_ASSIGN(const Database database, target.Open(Mode::kCreate));
     return database.CreateTable(table_, schema_).status();
   }
 
   std::string table_;
+  std::vector<std::string> words_;
   TableSchema schema_;
   bool milliseconds_ = false;
 };
@@ -225,7 +238,7 @@ class DeleteFamily final : public Command {
 
 class DeleteTable final : public Command {
   CommandHelp help() const override {
-    return {"deletetable", "Delete a table and its rows", "sensors --yes"};
+    return {"deletetable", "Delete a table, its rows and its indexes", "sensors --yes"};
   }
 
   void Declare(Syntax& syntax) override {
@@ -238,6 +251,9 @@ class DeleteTable final : public Command {
     WT_CLI_CHECK(database.OpenTable(table_).status());
     if (!yes_)
       WT_CLI_CHECK(Confirm(absl::StrFormat("delete the table %s and all its rows", table_)));
+    WT_CLI_ASSIGN(const std::vector<Index> indexes, Index::List(database, table_));
+    for (const Index& index : indexes)
+      WT_CLI_CHECK(Index::Drop(database, table_, index.schema().name));
     return database.DropTable(table_);
   }
 
@@ -247,7 +263,8 @@ class DeleteTable final : public Command {
 
 class Ls final : public Command {
   CommandHelp help() const override {
-    return {"ls", "List the tables, or a table's families", "sensors"};
+    return {"ls", "List the tables, or a table's families", "sensors",
+            "A table's change stream and split keys follow its families, except in CSV."};
   }
 
   void Declare(Syntax& syntax) override {
@@ -272,11 +289,26 @@ class Ls final : public Command {
     WT_CLI_ASSIGN(const TableSchema schema, table.GetSchema());
     Listing listing(format_, {"family", "gc_policy", "type", "compression", "locality_group"});
     for (const Family& family : schema.families) {
-      const std::string_view compression =
-          family.storage.compression == Compression::kZstd ? "zstd" : "none";
       WT_CLI_CHECK(listing.Add({family.name, family.gc.ToString(), TypeName(family.aggregation),
-                                compression, family.storage.locality_group}));
+                                CompressionName(family.storage.compression),
+                                family.storage.locality_group}));
     }
+    WT_CLI_CHECK(listing.Finish());
+    return ListSettings(schema);
+  }
+
+  absl::Status ListSettings(const TableSchema& schema) const {
+    // A CSV file has room for one kind of line.
+    if (format_ == OutputFormat::kCsv || (!schema.change_stream && schema.split_keys.empty()))
+      return absl::OkStatus();
+    if (format_ == OutputFormat::kTable && !schema.families.empty()) WT_CLI_CHECK(Print("\n"));
+    Listing listing(format_, {"setting", "value"});
+    if (schema.change_stream) {
+      WT_CLI_CHECK(
+          listing.Add({"change_stream_retention", AgeText(schema.change_stream->retention)}));
+    }
+    for (const std::string& key : schema.split_keys)
+      WT_CLI_CHECK(listing.Add({"split_key", Listing::Key{key}}));
     return listing.Finish();
   }
 

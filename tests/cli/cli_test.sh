@@ -37,7 +37,8 @@ usage() {
   local command
   for command in createtable createfamily setgcpolicy deletefamily deletetable ls set increment \
     addtocell deleterow droprows lookup read count import export stats tablets compact verify \
-    backup restore salvage; do
+    backup restore salvage setchangestream changes createindex queryindex listindexes catchupindex \
+    dropindex; do
     ok --help
     grep -q "^  $command " out || fail "the help lacks $command"
     ok help "$command"
@@ -195,6 +196,117 @@ imports() {
     export new --format csv
 }
 
+# The value of the member $1 in each line of out.
+members() { sed -E "s/.*\"$1\":\"?([^\",]*).*/\1/" out; }
+
+changes() {
+  ok createtable t f sum:never:intsum 'splits=m,\x2d'
+  refuses 1 'setchangestream turns one on' changes t
+  refuses 2 'not an age' setchangestream t --retention 1
+  refuses 2 together setchangestream t --off --retention 1d
+  ok setchangestream t --retention 48h
+  ok setchangestream t
+  prints "$(lines 'FAMILY  GC_POLICY  TYPE    COMPRESSION  LOCALITY_GROUP' \
+    'f       never      bytes   zstd' 'sum     never      intsum  zstd' '' \
+    'SETTING                  VALUE' 'change_stream_retention  2d' \
+    'split_key                \x2d' 'split_key                m')" ls t
+  ok tablets t --format jsonl
+  (($(wc -l <out) == 3)) || fail "the split keys made no tablets: $(<out)"
+
+  ok set t a1 f:q=1 'f:\xff==\x1b' --timestamp 5
+  ok addtocell t b sum:n=2 --timestamp 0
+  ok deleterow t a1 --columns f:q,sum
+  ok deleterow t b
+  ok droprows t --prefix a --yes
+  ok createfamily t g:maxversions=1
+  ok changes t --format jsonl
+  local tokens times
+  mapfile -t tokens < <(members token)
+  mapfile -t times < <(members time)
+  sed -E 's/"time":[0-9]+,"token":"[^"]+","operations"://' out | diff - <(lines \
+    '{"key":"a1",[{"kind":"set","family":"f","qualifier":"q","timestamp":5,"value":"1"},{"kind":"set","family":"f","qualifier_base64":"/w==","timestamp":5,"value":"=\u001b"}]}' \
+    '{"key":"b",[{"kind":"add_to_cell","family":"sum","qualifier":"n","timestamp":0,"value":"\u0000\u0000\u0000\u0000\u0000\u0000\u0000\u0002"}]}' \
+    '{"key":"a1",[{"kind":"delete_column","family":"f","qualifier":"q"},{"kind":"delete_family","family":"sum"}]}' \
+    '{"key":"b",[{"kind":"delete_row"}]}' \
+    '{"key":null,[{"kind":"drop_rows","start":"a","end":"b"}]}' \
+    '{"key":null,[{"kind":"add_family","family":"g","gc_policy":"maxversions=1","type":"bytes","compression":"zstd"}]}') ||
+    fail "wrong records"
+  chooses() {
+    ok changes t --format jsonl "${@:2}"
+    [[ $(members key | xargs) == "$1" ]] || fail "changes ${*:2} printed: $(<out)"
+  }
+  chooses 'b null null' --token "${tokens[2]}"
+  chooses 'a1 b' --since "${times[2]}" --limit 2
+  says "--token ${tokens[3]}"
+  chooses 'b b null' --prefix b
+  chooses '' --since now
+  ok changes t --limit 1 --format csv
+  grep -qF ",a1,set,f,\\xff,1970-01-01T00:00:00.000005Z,'=\\x1b,${tokens[0]}" out ||
+    fail "wrong CSV: $(<out)"
+  refuses 2 'not a change token' changes t --token nonsense
+  refuses 2 'one range' changes t --prefix a --start b
+  refuses 1 'no records from before' changes t --since 2013-01-01 --format csv
+
+  timeout 60 "$program" changes t --token "${tokens[4]}" --follow --limit 2 --format jsonl >followed &
+  local follower=$!
+  while [[ ! -s followed ]] && kill -0 "$follower"; do sleep 0.05; done
+  ok set t later f:q=v
+  wait "$follower" || fail "--follow failed"
+  grep -q '"key":"later"' followed || fail "--follow missed a write: $(<followed)"
+
+  refuses 1 --yes setchangestream t --off
+  ok setchangestream t --off --yes
+  refuses 1 'no change stream' changes t
+}
+
+indexes() {
+  ok import t "$sample" "${flight_options[@]}"
+  refuses 2 FAMILY:QUALIFIER createindex t tail m
+  refuses 2 'not an index name' createindex t a.b m:tailnum
+  refuses 1 'no family "z"' createindex t tail z:q
+  refuses 1 'no index "tail"' queryindex t tail N14228
+  ok createindex t tail m:tailnum
+  refuses 1 exists createindex t tail m:dest
+  prints "$(lines table,index,family,qualifier,state,lag_seconds t,tail,m,tailnum,current,0)" \
+    listindexes --format csv
+
+  local format
+  for format in table csv jsonl; do
+    ok read t --columns m:tailnum --value-regex N14228 --format $format
+    prints "$(<out)" queryindex t tail N14228 --columns m:tailnum --format $format
+  done
+  finds() {
+    ok queryindex t tail --keys-only "${@:2}"
+    (($(wc -l <out) == $1)) || fail "queryindex ${*:2} found $(wc -l <out) rows, not $1"
+  }
+  finds "$(grep -c ,N14 "$sample")" --prefix N14
+  finds "$(grep -c ',N1[45]' "$sample")" --start N14 --end N16
+  finds 2 --start N --limit 2 --stats
+  says 'rows: 2 seen, 2 returned'
+  finds 0 N0
+  refuses 2 'one of VALUE' queryindex t tail
+  refuses 2 'one of VALUE' queryindex t tail N --prefix N
+
+  ok set t new 'm:tailnum=\x00\x1b' --timestamp 0
+  finds 0 '\x00\x1b'
+  says 'run catchupindex t tail'
+  ok listindexes t
+  grep -q behind out || fail "the index is not behind: $(<out)"
+  ok catchupindex t
+  prints "$(lines 'KEY  COLUMN     TIMESTAMP             VALUE' \
+    'new  m:tailnum  1970-01-01T00:00:00Z  \x00\x1b')" queryindex t tail '\x00\x1b'
+  [[ ! -s err ]] || fail "a current index said: $(<err)"
+
+  refuses 1 dropindex setchangestream t --off --yes
+  ok dropindex t tail
+  refuses 1 'no index' dropindex t tail
+  refuses 1 'no index' catchupindex t tail
+  ok createindex t other m:none
+  ok deletetable t --yes
+  prints '' ls
+  refuses 1 'no table' listindexes t
+}
+
 at_a_terminal() {
   skip_without /usr/bin/script
   skip_without /dev/ptmx
@@ -210,6 +322,8 @@ at_a_terminal() {
 }
 
 beside_a_writer() {
+  ok createtable t m
+  ok createindex t tail m:tailnum
   mkfifo pipe
   "$program" import t - "${flight_options[@]}" <pipe 2>writer.err &
   local writer=$!
@@ -218,7 +332,12 @@ beside_a_writer() {
   cat "$sample" >&3
   ok count t
   (($(<out) > 0)) || fail "the writer's rows are not seen"
-  prints t ls
+  prints "$(lines _index.t.tail t)" ls
+  ok changes t --limit 1 --format jsonl
+  grep -q '^{"key":"9E#' out || fail "the writer's changes are not seen"
+  ok queryindex t tail N14228
+  says behind
+  ok listindexes
   ok read t --limit 1
   ok export t --prefix HA
   ok stats

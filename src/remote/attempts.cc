@@ -1,9 +1,10 @@
 #include "remote/attempts.h"
 
 #include <algorithm>
+#include <condition_variable>
 #include <cstdint>
+#include <mutex>
 #include <random>
-#include <thread>
 
 #include "absl/strings/match.h"
 #include "base/status.h"
@@ -27,14 +28,16 @@ absl::Status WithUnknownOutcome(const absl::Status& failure) {
   return internal::Explain("the outcome is unknown", failure);
 }
 
-bool Attempts::AwaitNext() {
+bool Attempts::AwaitNext(const std::stop_token& stop) {
   constexpr std::chrono::microseconds kLongestPause = std::chrono::seconds(5);
   // Clients that failed together must not come back together.
   std::random_device random;
   std::uniform_int_distribution<int64_t> micros(longest_pause_.count() / 2, longest_pause_.count());
   const Deadline due = Clock::now() + std::chrono::microseconds(micros(random));
   if (due >= deadline_) return false;
-  std::this_thread::sleep_until(due);
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_until(lock, stop, due, [] { return false; });
   longest_pause_ = std::min(2 * longest_pause_, kLongestPause);
   return true;
 }

@@ -2,6 +2,7 @@
 #define WIDETABLE_REMOTE_ATTEMPTS_H_
 
 #include <chrono>
+#include <stop_token>
 
 #include "absl/status/status.h"
 #include "remote/channel.h"
@@ -23,8 +24,9 @@ class Attempts {
 
   Deadline deadline() const { return deadline_; }
 
-  // Sleeps until the next attempt is due, or returns false at once if that would be too late.
-  bool AwaitNext();
+  // Sleeps until the next attempt is due, or returns false at once if that would be too late. A
+  // stop request cuts the sleep short.
+  bool AwaitNext(const std::stop_token& stop = {});
 
  private:
   Deadline deadline_;

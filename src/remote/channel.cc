@@ -65,6 +65,7 @@ class GrpcCall final : public Call {
   }
 
   const absl::Status& status() const override { return status_; }
+  void Cancel() override { context_.TryCancel(); }
 
  private:
   enum class State : uint8_t { kWriting, kReading, kFinished };

@@ -32,6 +32,8 @@ class Call {
   virtual bool Read(Message& response, Deadline deadline) = 0;
   // Once Read has returned false.
   virtual const absl::Status& status() const = 0;
+  // Makes the end come at once. Any thread may call this.
+  virtual void Cancel() = 0;
 };
 
 // A connection, which is made again whenever it is lost. Thread-safe.

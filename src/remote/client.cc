@@ -135,13 +135,17 @@ std::unique_ptr<Call> Client::Send(Channel& channel, const Rpc& rpc, const Messa
 
 absl::StatusOr<std::unique_ptr<Call>> Client::Start(const Rpc& rpc, const Message& request,
                                                     Deadline connect_by,
-                                                    std::optional<Deadline> deadline) {
+                                                    std::optional<Deadline> deadline,
+                                                    const std::stop_token& stop) {
+  constexpr std::chrono::milliseconds kLookForStop{50};
   WT_RETURN_IF_ERROR(CheckOpen());
   Channel& channel = rpc.service == Rpc::Service::kData
                          ? *data_channels_[turn_++ % data_channels_.size()]
                          : *admin_channel_;
-  // So even a call that may be sent only once outlasts a restart of the server.
-  if (!channel.AwaitConnection(connect_by)) {
+  // So a call that may be sent only once is not spent on a server that is known to be down.
+  while (!channel.AwaitConnection(std::min(connect_by, Clock::now() + kLookForStop))) {
+    if (stop.stop_requested()) return internal::ReaderStopped();
+    if (Clock::now() < connect_by) continue;
     return absl::UnavailableError(
         absl::StrFormat("could not connect to %s within the timeout", Quote(channel.host())));
   }

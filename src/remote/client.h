@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -52,11 +53,11 @@ class Client {
   const std::string& app_profile() const { return app_profile_; }
   const ConnectOptions& options() const { return options_; }
 
-  // Waits for a connection until `connect_by`, and sends `request` once. After an error, nothing
-  // was sent, and waiting longer is not up to the caller.
+  // Waits for a connection until `connect_by` or a stop request, and sends `request` once. After an
+  // error, nothing was sent, and there is no use in trying again.
   absl::StatusOr<std::unique_ptr<Call>> Start(const Rpc& rpc, const Message& request,
-                                              Deadline connect_by,
-                                              std::optional<Deadline> deadline);
+                                              Deadline connect_by, std::optional<Deadline> deadline,
+                                              const std::stop_token& stop = {});
 
   // Makes a whole call, as often as `effect` and the timeout allow. `read` reads each attempt to
   // its end, and returns its status.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <utility>
 
@@ -49,6 +50,7 @@ class Scan final : public internal::RowStream {
       : table_(std::move(table)),
         timeout_(table_.client->options().timeout),
         limit_(options.limit),
+        stop_(options.stop),
         request_(table_.NewRequest<v2::ReadRowsRequest>()),
         merger_(options.reversed, options.piece_bytes) {
     request_.set_reversed(options.reversed);
@@ -60,8 +62,7 @@ class Scan final : public internal::RowStream {
   }
 
   bool Next(Row& row) override {
-    status_.Update(table_.client->CheckOpen());
-    while (status_.ok() && !merger_.has_row()) {
+    while (MayGoOn() && !merger_.has_row()) {
       if (next_chunk_ < response_.chunks_size()) {
         status_ = merger_.Add(response_.chunks(next_chunk_++));
       } else if (call_ != nullptr) {
@@ -91,6 +92,12 @@ class Scan final : public internal::RowStream {
   }
 
  private:
+  bool MayGoOn() {
+    status_.Update(table_.client->CheckOpen());
+    if (stop_.stop_requested()) status_.Update(internal::ReaderStopped());
+    return status_.ok();
+  }
+
   // Asks for the next of the rows that are left. Returns false if there are none, since a request
   // without rows or without a limit would mean all of them.
   bool PrepareRequest() {
@@ -131,7 +138,7 @@ class Scan final : public internal::RowStream {
   absl::Status Send() {
     const Deadline connect_by = attempts_ ? attempts_->deadline() : Clock::now() + timeout_;
     WT_ASSIGN_OR_RETURN(call_, table_.client->Start(Rpc::Data("ReadRows", table_.name), request_,
-                                                    connect_by, deadline_));
+                                                    connect_by, deadline_, stop_));
     return absl::OkStatus();
   }
 
@@ -140,7 +147,7 @@ class Scan final : public internal::RowStream {
     if (merger_.SkipTo(response_.last_scanned_row_key())) NoteProgress();
     const Deadline deadline = deadline_.value_or(Clock::now() + timeout_);
     next_chunk_ = 0;
-    if (call_->Read(response_, deadline)) {
+    if (ReadResponse(deadline)) {
       const ReadStats seen =
           wire::FromWire(response_.request_stats().full_read_stats_view().read_iteration_stats());
       stats_.rows_seen += seen.rows_seen;
@@ -155,10 +162,15 @@ class Scan final : public internal::RowStream {
       return merger_.CheckEnd();
     }
     merger_.DropRow();
-    if (stats_.rows_returned == limit_) return absl::OkStatus();
+    if (stats_.rows_returned == limit_ || stop_.stop_requested()) return absl::OkStatus();
     if (!IsTransient(status) || Clock::now() >= deadline) return status;
     if (!attempts_) attempts_.emplace(timeout_);
-    return attempts_->AwaitNext() ? absl::OkStatus() : status;
+    return attempts_->AwaitNext(stop_) ? absl::OkStatus() : status;
+  }
+
+  bool ReadResponse(Deadline deadline) {
+    const std::stop_callback cancel(stop_, [this] { call_->Cancel(); });
+    return call_->Read(response_, deadline);
   }
 
   void NoteProgress() {
@@ -168,6 +180,7 @@ class Scan final : public internal::RowStream {
   const TableRef table_;
   const std::chrono::milliseconds timeout_;
   const std::optional<uint64_t> limit_;
+  const std::stop_token stop_;
   std::optional<Deadline> deadline_;  // Of a lookup.
   std::optional<Attempts> attempts_;  // Since the last progress.
 

@@ -1,10 +1,10 @@
 // One suite of tests, for the embedded engine, our server and Google's emulator.
 #include <chrono>
 #include <cstdint>
-#include <cstdlib>
 #include <memory>
 #include <optional>
 #include <random>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -419,6 +419,15 @@ TEST_P(BackendTest, SamplesAscendAndEndWithTheTable) {
     EXPECT_LE(samples[i - 1].offset_bytes, samples[i].offset_bytes);
   }
   EXPECT_STATUS(table.SampleRowKeys({.spacing_bytes = 0}), kInvalidArgument);
+}
+
+TEST_P(BackendTest, AStopRequestEndsAScanAtTheNextRow) {
+  AddRows({"a", "b"});
+  std::stop_source source;
+  RowReader reader = table.ReadRows(RowRange::All(), {.stop = source.get_token()});
+  ASSERT_OK(*reader.begin());
+  source.request_stop();
+  EXPECT_STATUS(*++reader.begin(), kCancelled);
 }
 
 TEST_P(BackendTest, CloseEndsEveryHandle) {

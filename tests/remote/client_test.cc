@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <iterator>
 #include <sstream>
+#include <stop_token>
 #include <string>
 #include <thread>
 #include <utility>
@@ -316,6 +317,24 @@ TEST_F(ClientTest, LeavingAScanCancelsIt) {
   service.Script({Hanging({Rows({"a", "b"})})});
   EXPECT_OK(*table.ReadRows(RowRange::All()).begin());
   service.AwaitIdle();
+}
+
+TEST_F(ClientTest, AStopRequestEndsAScanWhateverItWaitsFor) {
+  table = Open({.timeout = 24h});
+  const auto stopped_scan = [&] {
+    std::stop_source source;
+    const std::jthread stopper([&] {
+      std::this_thread::sleep_for(100ms);
+      source.request_stop();
+    });
+    return table.ReadRows(RowRange::All(), {.stop = source.get_token()}).begin()->status();
+  };
+  service.Script({Hanging()});
+  EXPECT_STATUS(stopped_scan(), kCancelled);
+  service.Script(std::vector(100, Failing()));
+  EXPECT_STATUS(stopped_scan(), kCancelled);
+  service.Stop();
+  EXPECT_STATUS(stopped_scan(), kCancelled);
 }
 
 TEST_F(ClientTest, FamiliesAreSortedWhateverTheirOrderOnTheWire) {

@@ -171,14 +171,15 @@ class Copy final : public Command {
     WT_CLI_ASSIGN(options.resume, checkpoint.Load());
     if (!resume_) options.resume.reset();
 
-    // The first is saved before any row is written.
+    // The first is saved at once, so that none from an earlier copy can pass for this one's.
     std::optional<Ranges> latest;
+    Phase phase = Phase::kChecking;
     std::chrono::steady_clock::time_point next_save;
     ProgressBar bar(std::nullopt);
     options.on_progress = [&](const CopyProgress& progress) {
       bar.ShowPart(progress.ranges_done, progress.ranges, Activity(table, progress));
-      if (progress.phase == Phase::kChecking || latest == progress.remaining)
-        return absl::OkStatus();
+      phase = progress.phase;
+      if (latest == progress.remaining) return absl::OkStatus();
       latest = progress.remaining;
       const auto now = std::chrono::steady_clock::now();
       if (now < next_save && !latest->empty()) return absl::OkStatus();
@@ -191,7 +192,7 @@ class Copy final : public Command {
       Summarize(table, *done);
       return absl::OkStatus();
     }
-    if (latest && !latest->empty() && checkpoint.Save(*latest).ok())
+    if (phase == Phase::kCopying && checkpoint.Save(*latest).ok())
       Tell("stopped: the same command with --resume goes on from here");
     return Failure("%s: %s", table, done.status().message());
   }

@@ -372,8 +372,9 @@ copies() {
   refuses 2 '256 at most' copy nowhere --threads 257
   refuses 1 'cannot write the checkpoint' copy elsewhere --checkpoints absent
 
-  # The second table stops the copy, and the first is not copied again.
+  # The second table stops the copy, and the first is not copied again. An old checkpoint is void.
   ok --db coarse createtable fine --milliseconds
+  lines "widetable copy $(pwd -P)/db $(pwd -P)/coarse" end >fine.checkpoint
   refuses 1 '--merge-versions' copy coarse flights fine
   prints 0 --db coarse count fine
   refuses 1 'is not of this copy' copy elsewhere flights

@@ -167,7 +167,7 @@ class RemoteDatabase final : public internal::DatabaseBackend {
     WT_RETURN_IF_ERROR(internal::CheckTableName(name));
     WT_ASSIGN_OR_RETURN(const TableSchema wanted, ServiceSchema(schema));
     for (int look = 1;; ++look) {
-      const absl::Status status = AddWhatIsMissing(name, wanted);
+      absl::Status status = AddWhatIsMissing(name, wanted);
       if (status.ok()) return Handle(name);
       if (!absl::IsAlreadyExists(status) || look == kLooks) return status;
     }

@@ -109,7 +109,7 @@ void ChunkMerger::Commit() {
     if (const int order = View(a.qualifier).compare(View(b.qualifier))) return order < 0;
     return a.timestamp > b.timestamp;
   };
-  if (!std::ranges::is_sorted(cells_, before)) std::ranges::stable_sort(cells_, before);
+  if (!std::ranges::is_sorted(cells_, before)) std::ranges::sort(cells_, before);
   position_ = key_;
   state_ = State::kCommitted;
 }

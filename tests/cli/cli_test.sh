@@ -37,8 +37,8 @@ usage() {
   local command
   for command in createtable createfamily setgcpolicy deletefamily deletetable ls set increment \
     addtocell deleterow droprows lookup read count import export stats tablets compact verify \
-    backup restore salvage setchangestream changes createindex queryindex listindexes catchupindex \
-    dropindex; do
+    backup restore salvage copy setchangestream changes createindex queryindex listindexes \
+    catchupindex dropindex; do
     ok --help
     grep -q "^  $command " out || fail "the help lacks $command"
     ok help "$command"

@@ -2,16 +2,18 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace widetable::internal {
 namespace {
 
 // The node of each tablet: from the busiest down, each goes to the node that has least to do.
+// Of equally busy tablets, the first goes first.
 std::vector<std::size_t> Balance(std::span<const std::uint64_t> tablet_loads, std::size_t nodes) {
   std::vector<std::size_t> order(tablet_loads.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(
-      order, [&](std::size_t a, std::size_t b) { return tablet_loads[a] > tablet_loads[b]; });
+  std::ranges::sort(order, std::greater(),
+                    [&](std::size_t i) { return std::pair(tablet_loads[i], ~i); });
 
   std::vector<std::uint64_t> node_loads(nodes);
   std::vector<std::size_t> node_of(tablet_loads.size());

@@ -210,8 +210,10 @@ absl::StatusOr<Dataset> Dataset::Read(std::istream& input, const KeyLabOptions& 
   for (LineKeys& keys : data.keys) {
     keys.sorted.resize(data.size());
     std::iota(keys.sorted.begin(), keys.sorted.end(), 0);
-    std::ranges::stable_sort(keys.sorted,
-                             [&keys](Line a, Line b) { return keys.of_line[a] < keys.of_line[b]; });
+    std::ranges::sort(keys.sorted, [&keys](Line a, Line b) {
+      const int order = keys.of_line[a].compare(keys.of_line[b]);
+      return order != 0 ? order < 0 : a < b;
+    });
   }
   return std::move(data);
 }

@@ -1,6 +1,7 @@
 #include "keylab/heat_map.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "base/status.h"
@@ -19,7 +20,7 @@ std::vector<std::string> ChooseBands(std::vector<std::string_view> sorted_keys) 
 }
 
 std::size_t RangeOf(std::span<const std::string> starts, std::string_view key) {
-  return std::upper_bound(starts.begin(), starts.end(), key) - starts.begin() - 1;
+  return std::ranges::upper_bound(starts, key, std::less<>()) - starts.begin() - 1;
 }
 
 }  // namespace widetable::internal

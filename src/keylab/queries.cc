@@ -222,7 +222,10 @@ std::vector<Question> ChooseQuestions(const Experiment& experiment, const Datase
   const Query& asked = experiment.queries[query];
   std::vector<const Groups::value_type*> groups;
   for (const auto& group : data.groups[query]) groups.push_back(&group);
-  std::ranges::stable_sort(groups, {}, [](const auto* group) { return group->second.size(); });
+  std::ranges::sort(groups, [](const auto* a, const auto* b) {
+    return a->second.size() != b->second.size() ? a->second.size() < b->second.size()
+                                                : a->first < b->first;
+  });
   groups = Spread(groups, kMaxRuns);
 
   std::vector<Question> questions;

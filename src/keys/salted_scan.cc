@@ -168,9 +168,11 @@ class SaltedScan final : public RowStream {
   }
 
   absl::Status OpenNextHead() {
-    RowReader probe = table_.ReadRows(
-        *heads_,
-        {.filter = options_.filter, .limit = 1, .reversed = options_.reversed, .piece_bytes = 1});
+    RowReader probe = table_.ReadRows(*heads_, {.filter = options_.filter,
+                                                .limit = 1,
+                                                .reversed = options_.reversed,
+                                                .piece_bytes = 1,
+                                                .stop = options_.stop});
     const RowReader::Iterator row = probe.begin();
     AddWork(probe.stats(), done_);
     if (row == RowReader::end()) {

@@ -1,7 +1,7 @@
 // widetable: Bigtable's sorted map, (row, family:qualifier, timestamp) -> bytes, as a library.
 //
 // This header includes the whole API of the core library. Start reading at database.h, then
-// table.h. widetable::tools adds import.h, export.h and text.h.
+// table.h. widetable::tools adds import.h, export.h, text.h and keylab.h.
 #ifndef WIDETABLE_WIDETABLE_H_
 #define WIDETABLE_WIDETABLE_H_
 

@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <exception>
 #include <filesystem>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <stdexcept>
@@ -229,6 +230,7 @@ TEST(CrashTest, WritersThatShareSyncsLoseNoSyncedWrite) {
   std::array<std::atomic<int>, kWriters> synced = {};
   std::vector<std::pair<std::array<int, kWriters>, SimulatedMachine>> cuts(kWriters * kRows / 10);
   std::atomic<std::size_t> next_cut = 0;
+  std::mutex background;  // An executor never runs a worker on two threads at once.
 
   const auto write = [&](const Table& table, int writer) {
     Random random(writer);
@@ -240,7 +242,8 @@ TEST(CrashTest, WritersThatShareSyncsLoseNoSyncedWrite) {
       auto& [least, disk] = cuts.at(next_cut++);
       std::ranges::copy(synced, least.begin());
       disk = machine.AfterPowerCut(random.Bits());
-      machine.executor().Step(writer);
+      const std::unique_lock turn(background, std::try_to_lock);
+      if (turn) machine.executor().Step(writer);
     }
   };
   std::vector<Table> tables;

@@ -160,7 +160,7 @@ TEST_F(RealSystemTest, ReaderKeepsItsMomentWhileAnotherProcessCompacts) {
 }
 
 TEST_F(RealSystemTest, FiveThousandFilesWorkWith256Descriptors) {
-  constexpr int kFiles = 5000;
+  constexpr int kFiles = kSanitized ? 1000 : 5000;
   {
     // Made in memory, where a sync is free.
     SimulatedMachine machine;

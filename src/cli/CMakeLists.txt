@@ -12,8 +12,7 @@ target_link_libraries(widetable_cli PRIVATE
 widetable_enable_warnings(widetable_cli)
 if(TARGET widetable_wire)
   target_compile_definitions(widetable_cli PRIVATE WIDETABLE_HAS_GRPC)
-  target_link_libraries(widetable_cli PRIVATE
-    widetable::server $<TARGET_NAME_IF_EXISTS:widetable_remote>)
+  target_link_libraries(widetable_cli PRIVATE widetable::remote widetable::server absl::synchronization)
 endif()
 
 # Only this source includes CLI11. It runs once, and takes several times as long to optimize.

@@ -16,6 +16,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
+#include "absl/synchronization/mutex.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/console.h"
@@ -87,6 +88,8 @@ class Serve final : public Command {
 
   absl::Status Run(Target& target) override {
     WT_CLI_CHECK(options_.status());
+    // Debian's abseil has this debugging aid on, and gRPC takes many locks for each call.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     // Before there is another thread, so that all of them leave these signals to this one.
     sigset_t signals;
     sigemptyset(&signals);

@@ -47,7 +47,7 @@ absl::Status Answer(const Served& served, const v2::SampleRowKeysRequest& reques
                     Stream<v2::SampleRowKeysResponse>& stream);
 absl::Status Answer(const Served& served, const v2::MutateRowRequest& request,
                     v2::MutateRowResponse& response);
-absl::Status Answer(const Served& served, const v2::MutateRowsRequest& request,
+absl::Status Answer(const Served& served, const v2::UnparsedMutateRowsRequest& request,
                     Stream<v2::MutateRowsResponse>& stream);
 absl::Status Answer(const Served& served, const v2::CheckAndMutateRowRequest& request,
                     v2::CheckAndMutateRowResponse& response);

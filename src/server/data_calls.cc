@@ -1,8 +1,11 @@
+#include <google/protobuf/arena.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -29,6 +32,8 @@ constexpr size_t kRowPieceBytes = size_t{1} << 20;
 constexpr std::chrono::milliseconds kPatience(50);
 // With the longest messages, a response stays below the 4 MiB that clients take by default.
 constexpr int kEntriesPerResponse = 1000;
+// Enough for a parsed entry of about a hundred cells. A larger one takes more from the heap.
+constexpr size_t kEntryMemoryBytes = size_t{32} << 10;
 
 absl::Status CallCancelled() { return absl::CancelledError("the call was cancelled"); }
 
@@ -45,21 +50,31 @@ bool IsOnlyNulls(const Mutation& mutation, const wire::Repeated<v2::Mutation>& s
   return mutation.empty() && !sent.empty();
 }
 
-// A status for each of the request's entries.
-std::vector<absl::Status> ApplyEntries(const Table& table, const v2::MutateRowsRequest& request,
-                                       const WriteOptions& options) {
-  std::vector<absl::Status> statuses(request.entries_size());
+// A status for each of the entries, or an error if none was applied.
+absl::StatusOr<std::vector<absl::Status>> ApplyEntries(const Table& table,
+                                                       const wire::Repeated<std::string>& unparsed,
+                                                       const WriteOptions& options) {
+  std::vector<absl::Status> statuses;
   std::vector<RowMutation> entries;
-  std::vector<int> indexes;
-  entries.reserve(statuses.size());
-  indexes.reserve(statuses.size());
-  for (int index = 0; index < request.entries_size(); ++index) {
-    const v2::MutateRowsRequest::Entry& entry = request.entries(index);
+  std::vector<size_t> indexes;  // Of those entries, among the statuses.
+  size_t operations = 0;
+  alignas(std::max_align_t) char memory[kEntryMemoryBytes];
+  for (const std::string& bytes : unparsed) {
+    google::protobuf::Arena arena(memory, sizeof(memory));
+    auto& entry = *google::protobuf::Arena::CreateMessage<v2::MutateRowsRequest::Entry>(&arena);
+    if (!entry.ParseFromString(bytes))
+      return InvalidArgument("entry %d is malformed", statuses.size());
+    operations += std::max(entry.mutations_size(), 1);
+    if (operations > kMaxOperations) {
+      return InvalidArgument(
+          "the entries may have %d mutations in all at most (kMaxOperations); send fewer at a time",
+          kMaxOperations);
+    }
     absl::StatusOr<Mutation> mutation = wire::FromWire(entry.mutations());
-    statuses[index] = mutation.status();
+    statuses.push_back(mutation.status());
     if (!mutation.ok() || IsOnlyNulls(*mutation, entry.mutations())) continue;
-    entries.push_back({entry.row_key(), *std::move(mutation)});
-    indexes.push_back(index);
+    entries.push_back({std::move(*entry.mutable_row_key()), *std::move(mutation)});
+    indexes.push_back(statuses.size() - 1);
   }
   std::vector<absl::Status> applied = table.BulkApply(entries, options);
   for (size_t i = 0; i < applied.size(); ++i) statuses[indexes[i]] = std::move(applied[i]);
@@ -138,22 +153,16 @@ absl::Status Answer(const Served& served, const v2::MutateRowRequest& request,
   return table.Apply(request.row_key(), mutation, served.write);
 }
 
-absl::Status Answer(const Served& served, const v2::MutateRowsRequest& request,
+absl::Status Answer(const Served& served, const v2::UnparsedMutateRowsRequest& request,
                     Stream<v2::MutateRowsResponse>& stream) {
   WT_ASSIGN_OR_RETURN(const Table table, served.OpenTable(request.table_name()));
   if (request.entries().empty()) return InvalidArgument("MutateRows needs at least one entry");
-  size_t operations = 0;
-  for (const auto& entry : request.entries()) operations += std::max(entry.mutations_size(), 1);
-  if (operations > kMaxOperations) {
-    return InvalidArgument(
-        "the entries have %d mutations in all, and the limit is %d (kMaxOperations); send fewer "
-        "in a request",
-        operations, kMaxOperations);
-  }
+  WT_ASSIGN_OR_RETURN(const std::vector<absl::Status> statuses,
+                      ApplyEntries(table, request.entries(), served.write));
 
   v2::MutateRowsResponse response;
   int64_t index = 0;
-  for (const absl::Status& status : ApplyEntries(table, request, served.write)) {
+  for (const absl::Status& status : statuses) {
     if (response.entries_size() == kEntriesPerResponse) {
       if (!stream.Send(response)) return CallCancelled();
       response.Clear();

@@ -138,7 +138,7 @@ class DataService final : public v2::Bigtable::Service {
                          v2::MutateRowResponse* response) override {
     return dispatch_(context, request, response);
   }
-  grpc::Status MutateRows(Context* context, const v2::MutateRowsRequest* request,
+  grpc::Status MutateRows(Context* context, const v2::UnparsedMutateRowsRequest* request,
                           grpc::ServerWriter<v2::MutateRowsResponse>* writer) override {
     return dispatch_(context, request, writer);
   }
@@ -233,6 +233,7 @@ class Server::Running {
     builder.AddListeningPort(address_, CredentialsOf(options), &port_);
     // Or a second server could take the same port, and half of the connections.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
     SetLimits(options, builder);
     builder.RegisterService(&data_).RegisterService(&admin_);
     server_ = builder.BuildAndStart();

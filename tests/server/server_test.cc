@@ -136,6 +136,13 @@ class ServerTest : public testing::Test {
     return responses;
   }
 
+  absl::StatusOr<std::vector<v2::MutateRowsResponse>> MutateRows(
+      const v2::MutateRowsRequest& batch) {
+    v2::UnparsedMutateRowsRequest request;
+    EXPECT_TRUE(request.ParseFromString(batch.SerializeAsString()));
+    return Stream(&Data::MutateRows, request);
+  }
+
   absl::Status Apply(const std::string& key, const Mutation& mutation) {
     v2::MutateRowRequest request;
     request.set_table_name(kTable);
@@ -239,7 +246,7 @@ TEST_F(ServerTest, SharesTheDatabaseWithItsProgram) {
 TEST_F(ServerTest, EachEntryOfABatchIsAnsweredByItsIndex) {
   Start();
   v2::MutateRowsRequest request;
-  EXPECT_STATUS(Stream(&Data::MutateRows, request), kInvalidArgument, "at least one");
+  EXPECT_STATUS(MutateRows(request), kInvalidArgument, "at least one");
   constexpr int kEntries = 2500;
   for (int i = 0; i < kEntries; ++i) {
     auto& entry = *request.add_entries();
@@ -252,7 +259,7 @@ TEST_F(ServerTest, EachEntryOfABatchIsAnsweredByItsIndex) {
   using Code = absl::StatusCode;
   constexpr Code kCodes[] = {Code::kOk, Code::kNotFound, Code::kOk, Code::kInvalidArgument};
   int answered = 0;
-  for (const auto& response : Must(Stream(&Data::MutateRows, request))) {
+  for (const auto& response : Must(MutateRows(request))) {
     for (const auto& entry : response.entries()) {
       ASSERT_EQ(entry.index(), answered);
       ASSERT_EQ(wire::FromWire(entry.status()).code(), kCodes[answered++ % 4]);
@@ -262,7 +269,10 @@ TEST_F(ServerTest, EachEntryOfABatchIsAnsweredByItsIndex) {
   EXPECT_EQ(test::KeysText(table.ReadRows(RowRange::All(), {.limit = 2})), "row00000 row00004");
 
   for (size_t i = 0; i < kMaxOperations; ++i) request.mutable_entries(i % 2)->add_mutations();
-  EXPECT_STATUS(Stream(&Data::MutateRows, request), kInvalidArgument, "kMaxOperations");
+  EXPECT_STATUS(MutateRows(request), kInvalidArgument, "kMaxOperations");
+  v2::UnparsedMutateRowsRequest malformed;
+  malformed.add_entries("\x0a\x05k");  // A key of five bytes, cut short.
+  EXPECT_STATUS(Stream(&Data::MutateRows, malformed), kInvalidArgument, "entry 0");
 }
 
 TEST_F(ServerTest, ReadsTakeALimitADirectionAndStatistics) {

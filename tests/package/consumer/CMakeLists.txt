@@ -22,5 +22,5 @@ endif()
 
 if(TARGET widetable::server)
   add_executable(server_consumer server_main.cc)
-  target_link_libraries(server_consumer PRIVATE widetable::server)
+  target_link_libraries(server_consumer PRIVATE widetable::remote widetable::server)
 endif()

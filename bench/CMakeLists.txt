@@ -28,6 +28,11 @@ configure_bench_target(bench_widetable
 add_executable(bench_report report/chart.cc report/main.cc report/results.cc report/tables.cc)
 configure_bench_target(bench_report)
 
+if(TARGET widetable_remote)
+  add_executable(bench_server server/client.cc)
+  configure_bench_target(bench_server bench_data widetable::remote)
+endif()
+
 set(peer_sources stores/leveldb_store.cc stores/lmdb_store.cc stores/open_peer.cc)
 if(WIDETABLE_PEERS)
   add_library(bench_peer_libraries INTERFACE)

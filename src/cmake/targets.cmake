@@ -7,6 +7,10 @@ function(widetable_enable_warnings target)
     # When it optimizes, it sees an overlap that is not there in "text" + std::string.
     target_compile_options(${target} PRIVATE -Wno-restrict)
   endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+    # The sanitizers' checks make it see uses that are not there. The other builds still warn.
+    target_compile_options(${target} PRIVATE -Wno-maybe-uninitialized)
+  endif()
 endfunction()
 
 # Sets up a library that users link as widetable::<public_name>, in the build tree and installed.

@@ -4,7 +4,6 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -95,7 +94,9 @@ std::vector<HotRow> ListHotRows(const TableState& table, const LoadWindows& rece
     tally.row.hotspot = tally.samples >= kTellingSamples && LoadOf(tally.row) * kLoadParts > total;
     rows.push_back(std::move(tally.row));
   }
-  std::ranges::stable_sort(rows, std::greater<>(), LoadOf);
+  std::ranges::sort(rows, {}, [](const HotRow& row) {
+    return std::pair(-LoadOf(row), std::string_view(row.key));
+  });
   rows.resize(std::min(rows.size(), options.limit));
   return rows;
 }

@@ -44,7 +44,8 @@ HugePageHeap::~HugePageHeap() {
 void* HugePageHeap::Allocate(HugePageHeap* heap, size_t size) {
   const size_t units = (sizeof(Block) + size + kUnitBytes - 1) / kUnitBytes;
   if (heap == nullptr || !heap->enabled_ || units >= kLists) {
-    return new (::operator new(sizeof(Block) + size)) Block + 1;
+    auto* block = new (::operator new(sizeof(Block) + size)) Block;
+    return block + 1;
   }
   return heap->Take(static_cast<uint32_t>(units)) + 1;
 }

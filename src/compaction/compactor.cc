@@ -67,7 +67,6 @@ bool IsAtRest(const Tablet& tablet, Timestamp now) {
 std::optional<Plan> PlanForLoad(const TableState& table, size_t position, const LoadWindows& load,
                                 Timestamp now) {
   const Tablet& tablet = *table.tablets[position];
-  if (tablet.activity->damaged != Sequence{}) return std::nullopt;
   if (std::optional<std::string> cut = FindBusyCut(table, tablet, load)) {
     return Plan{.kind = Plan::Kind::kSplit, .urgency = SIZE_MAX, .cut = std::move(cut)};
   }
@@ -83,6 +82,36 @@ void NoteWarmth(const TableState& table, const LoadWindows& load, Timestamp now)
   for (const std::shared_ptr<const Tablet>& tablet : table.tablets) {
     if (!tablet->activity->warm || !IsCold(table, *tablet, load)) tablet->activity->warm = now;
   }
+}
+
+// The order of the oldest run that a job works on, if the tablet has any.
+Sequence OldestInput(const Job& job) {
+  const std::vector<Run>& runs = job.tablet->runs;
+  if (job.plan.count > 0) return runs[job.plan.first + job.plan.count - 1].order;
+  return runs.empty() ? Sequence{} : runs.back().order;
+}
+
+// Whether the tablet still has the run at which a job failed.
+bool HasFailedRun(const Tablet& tablet) {
+  return !tablet.runs.empty() && tablet.runs.back().order <= tablet.activity->failed;
+}
+
+// An error does not tell which input is at fault. So only the oldest is blamed, and each further
+// failure blames a newer one, until the runs that are left can be merged.
+void NoteFailure(TabletActivity& activity, Sequence oldest_input, const absl::Status& status) {
+  activity.failed = std::max(activity.failed, oldest_input);
+  // The damaged rows may have been dropped while the job ran.
+  if (absl::IsDataLoss(status) && activity.trims.empty()) {
+    activity.damaged = std::max(activity.damaged, oldest_input);
+  }
+  activity.retry.Record(/*succeeded=*/false);
+}
+
+// For a job that did not merely keep clear of an earlier failure.
+void NoteSuccess(TabletActivity& activity, Sequence oldest_input) {
+  activity.failed = {};
+  if (oldest_input <= activity.damaged) activity.damaged = {};
+  activity.retry.Record(/*succeeded=*/true);
 }
 
 }  // namespace
@@ -161,17 +190,21 @@ std::optional<Job> Compactor::Choose(Patience patience) {
     for (size_t position = 0; position < table->tablets.size(); ++position) {
       const std::shared_ptr<const Tablet>& tablet = table->tablets[position];
       TabletActivity& activity = *tablet->activity;
-      if (activity.reserved || (patience == Patience::kSkipFailing && !activity.retry.Due())) {
-        continue;
+      if (activity.reserved) continue;
+      circumstances.damaged = activity.damaged;
+      if (patience == Patience::kSkipFailing && !activity.retry.Due()) {
+        // A bad sector may fail for good, and newer runs must not pile up behind it.
+        if (!HasFailedRun(*tablet)) continue;
+        circumstances.damaged = std::max(activity.damaged, activity.failed);
       }
       circumstances.may_split = tablet->bytes() != activity.unsplittable_bytes;
       circumstances.dead_bytes.clear();
       for (const internal::Run& run : tablet->runs) {
         circumstances.dead_bytes.push_back(DeadBytes(run, live_bytes));
       }
-      circumstances.damaged = activity.damaged;
       circumstances.read_debt = activity.read_debt.load(std::memory_order_relaxed);
-      std::optional<Plan> plan = PlanForLoad(*table, position, load, now);
+      std::optional<Plan> plan;
+      if (circumstances.damaged == Sequence{}) plan = PlanForLoad(*table, position, load, now);
       if (!plan) plan = PlanFor(*tablet, circumstances);
       if (!plan || (best && best->urgency >= plan->urgency)) continue;
       best = plan;
@@ -214,13 +247,13 @@ absl::Status Compactor::Save(std::unique_lock<std::mutex>& lock) {
 }
 
 absl::Status Compactor::Run(Job job, std::unique_lock<std::mutex>& lock) {
+  const Sequence oldest_input = OldestInput(job);
+  const bool avoids_failure =
+      HasFailedRun(*job.tablet) && oldest_input > job.tablet->activity->failed;
   lock.unlock();
   const std::shared_ptr<TabletActivity> activity = job.tablet->activity;
   const std::shared_ptr<TabletActivity> next_activity =
       job.next_tablet != nullptr ? job.next_tablet->activity : activity;
-  const std::vector<internal::Run>& runs = job.tablet->runs;
-  const Sequence newest_input = runs.empty() ? Sequence{} : runs[job.plan.first].order;
-  const bool merges_all = job.plan.count == runs.size();
   absl::Status status = RunJob(core_, job, stopped_);
   job.tablet = job.next_tablet = nullptr;  // So that the inputs can be deleted.
   core_.reaper->Sweep();
@@ -232,13 +265,12 @@ absl::Status Compactor::Run(Job job, std::unique_lock<std::mutex>& lock) {
       ++unsaved_jobs_ > core_.ledger.Current()->tablets / kTabletsForEachUnsavedJob) {
     status = Save(lock);
   }
+  if (!status.ok()) NoteFailure(*activity, oldest_input, status);
+  if (status.ok() && !avoids_failure) NoteSuccess(*activity, oldest_input);
   for (TabletActivity* const released : {activity.get(), next_activity.get()}) {
     released->reserved = false;
     released->trims.clear();
   }
-  if (absl::IsDataLoss(status)) activity->damaged = newest_input;
-  if (status.ok() && merges_all) activity->damaged = {};
-  activity->retry.Record(status.ok());
   --running_;
   job_ended_.notify_all();
   return status;

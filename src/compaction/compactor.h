@@ -25,7 +25,7 @@ class Compactor {
   explicit Compactor(Core& core) : core_(core) {}
 
   // For a background thread: runs a job if one is due, and says whether one succeeded. A failure is
-  // reported as an event, and that tablet is left alone for a while.
+  // reported as an event, and for a while only newer runs of that tablet are merged.
   bool Poll();
 
   // Runs or waits for a job. False if none was due or running.

@@ -63,7 +63,7 @@ absl::StatusOr<std::shared_ptr<const Tablet>> ApplyTo(std::shared_ptr<const Tabl
   if (std::ranges::any_of(flush.drops, overlaps)) before->activity->damaged = {};
   Tablet after = *before;
   for (Run& run : after.runs) {
-    for (const KeyRange& drop : flush.drops) WT_RETURN_IF_ERROR(run.Trim(drop));
+    for (const KeyRange& drop : flush.drops) run.Trim(drop);
   }
   after.runs.insert(after.runs.begin(), std::move(added));
   std::erase_if(after.runs, [](const Run& run) { return run.slices.empty(); });

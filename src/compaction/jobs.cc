@@ -129,20 +129,17 @@ std::span<const Run> InputsOf(const Job& job) {
 // Puts `output` in the place of the job's inputs.
 absl::Status Install(Core& core, const Job& job, Run output) {
   const std::span<const Run> inputs = InputsOf(job);
-  return Replace(core, job,
-                 [&](const TableState& table, size_t position) -> absl::StatusOr<Tablets> {
-                   Tablet tablet = *table.tablets[position];
-                   for (const RowRange& trim : tablet.activity->trims) {
-                     WT_RETURN_IF_ERROR(output.Trim(KeyRange::Of(trim)));
-                   }
-                   std::erase_if(tablet.runs, [&](const Run& run) {
-                     return run.order <= inputs.front().order && run.order >= inputs.back().order;
-                   });
-                   const auto place = std::ranges::find_if(
-                       tablet.runs, [&](const Run& run) { return run.order < output.order; });
-                   if (!output.slices.empty()) tablet.runs.insert(place, std::move(output));
-                   return Tablets{std::make_shared<const Tablet>(std::move(tablet))};
-                 });
+  return Replace(core, job, [&](const TableState& table, size_t position) {
+    Tablet tablet = *table.tablets[position];
+    for (const RowRange& trim : tablet.activity->trims) output.Trim(KeyRange::Of(trim));
+    std::erase_if(tablet.runs, [&](const Run& run) {
+      return run.order <= inputs.front().order && run.order >= inputs.back().order;
+    });
+    const auto place =
+        std::ranges::find_if(tablet.runs, [&](const Run& run) { return run.order < output.order; });
+    if (!output.slices.empty()) tablet.runs.insert(place, std::move(output));
+    return Tablets{std::make_shared<const Tablet>(std::move(tablet))};
+  });
 }
 
 absl::Status RunJoin(Core& core, const Job& job) {

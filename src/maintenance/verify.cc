@@ -49,6 +49,25 @@ absl::Status CheckBounds(const Slice& slice) {
   return context.status;
 }
 
+struct FileUse {
+  const SortedFile* file = nullptr;
+  std::vector<const Slice*> tight_slices = {};  // Those that must have a row at each bound.
+};
+
+std::map<FileId, FileUse> UsesOfFiles(const TableState& table) {
+  std::map<FileId, FileUse> uses;
+  for (const std::shared_ptr<const Tablet>& tablet : table.tablets) {
+    for (const Run& run : tablet->runs) {
+      for (const Slice& slice : run.slices) {
+        FileUse& use = uses[slice.file->id()];
+        use.file = slice.file.get();
+        if (!run.loose) use.tight_slices.push_back(&slice);
+      }
+    }
+  }
+  return uses;
+}
+
 class Verifier {
  public:
   explicit Verifier(StoredDatabase& source) : source_(source) {}
@@ -75,17 +94,14 @@ class Verifier {
 
  private:
   absl::Status CheckTable(const TableState& table) {
-    std::map<FileId, std::vector<const Slice*>> slices_by_file;
-    table.ForEachSlice(
-        [&](const Slice& slice) { slices_by_file[slice.file->id()].push_back(&slice); });
-    for (const auto& [id, slices] : slices_by_file) {
-      const SortedFile& file = *slices.front()->file;
+    for (const auto& [id, use] : UsesOfFiles(table)) {
+      const SortedFile& file = *use.file;
       WT_ASSIGN_OR_RETURN(const FileCheck check, CheckFile(file, table.id()));
       ++report_.files;
       report_.bytes += file.summary().size;
       std::ranges::copy(check.problems, std::back_inserter(report_.problems));
       if (!check.problems.empty()) continue;
-      for (const Slice* slice : slices) WT_RETURN_IF_ERROR(Note(CheckBounds(*slice)));
+      for (const Slice* slice : use.tight_slices) WT_RETURN_IF_ERROR(Note(CheckBounds(*slice)));
     }
     return absl::OkStatus();
   }

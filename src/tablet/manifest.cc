@@ -31,12 +31,16 @@ namespace {
 // In the order in which they come.
 enum class Tag : uint8_t { kDatabase = 1, kFile = 3, kTable = 5 };
 
+// The flags of a run.
+constexpr uint64_t kTrimmed = 1;
+constexpr uint64_t kLoose = 2;
+
 void AppendRun(std::string& out, const Run& run) {
   AppendVarint(out, Number(run.order));
   AppendVarint(out, Number(run.epoch));
   AppendTime(out, run.oldest_write);
   AppendTime(out, run.written);
-  AppendVarint(out, run.trimmed ? 1 : 0);
+  AppendVarint(out, (run.trimmed ? kTrimmed : 0) | (run.loose ? kLoose : 0));
   AppendVarint(out, run.slices.size());
   for (const Slice& slice : run.slices) {
     AppendVarint(out, Number(slice.file->id()));
@@ -47,8 +51,10 @@ void AppendRun(std::string& out, const Run& run) {
 }
 
 Run ReadRun(ByteReader& in, const KeyRange& tablet, const FileMap& files) {
-  Run run{{},           Sequence{in.Varint()}, Sequence{in.Varint()},
-          ReadTime(in), ReadTime(in),          in.Varint(1) == 1};
+  Run run{{}, Sequence{in.Varint()}, Sequence{in.Varint()}, ReadTime(in), ReadTime(in)};
+  const uint64_t flags = in.Varint(kTrimmed | kLoose);
+  run.trimmed = (flags & kTrimmed) != 0;
+  run.loose = (flags & kLoose) != 0;
   for (uint64_t count = in.Varint(); count > 0 && in.ok(); --count) {
     const auto file = files.find(FileId{in.Varint()});
     if (file == files.end()) break;
@@ -68,6 +74,7 @@ Run ReadRun(ByteReader& in, const KeyRange& tablet, const FileMap& files) {
 std::string EncodeTable(const TableState& table) {
   std::string out;
   table.definition.AppendTo(out);
+  AppendVarint(out, table.definition.revision);
   for (const std::shared_ptr<const Tablet>& tablet : table.tablets) {
     AppendSized(out, tablet->rows.end().value_or(""));
     AppendVarint(out, tablet->runs.size());
@@ -78,6 +85,7 @@ std::string EncodeTable(const TableState& table) {
 
 TableState ReadTable(ByteReader& in, const FileMap& files) {
   TableState table{TableDefinition::Read(in), {}};
+  table.definition.revision = in.Varint();
   for (std::optional<std::string_view> start = ""; start && in.ok();) {
     KeyRange range{*start};
     if (const std::string_view end = in.Sized(); !end.empty()) range.end = end;
@@ -133,6 +141,15 @@ void ReadDatabase(ByteReader& in, Manifest& manifest) {
   }
 }
 
+// A later release may put more in the fields that are known here, and say so in one that follows
+// them. So unknown fields are looked for first, or such a manifest would pass for a damaged one.
+absl::Status CheckFieldsAreKnown(std::string_view path, std::string_view fields) {
+  return ReadFields(path, fields, [](uint64_t tag, ByteReader& body) {
+    body = {};
+    return tag == Number(Tag::kDatabase) || tag == Number(Tag::kFile) || tag == Number(Tag::kTable);
+  });
+}
+
 }  // namespace
 
 std::string EncodeManifest(const Manifest& manifest) {
@@ -161,6 +178,7 @@ absl::StatusOr<Manifest> DecodeManifest(std::string_view path, std::string_view 
     return Damaged(path, "it fails its checksum");
   }
   WT_RETURN_IF_ERROR(CheckFormatVersion(path, version));
+  WT_RETURN_IF_ERROR(CheckFieldsAreKnown(path, in.rest()));
 
   Manifest manifest;
   View& view = manifest.view;

@@ -59,12 +59,14 @@ std::string FileLabel::Encode() const {
   table.AppendTo(out);
   AppendVarint(out, Number(order));
   AppendVarint(out, Number(epoch));
+  AppendVarint(out, table.revision);
   return out;
 }
 
 std::optional<FileLabel> FileLabel::Parse(std::string_view bytes) {
   ByteReader in(bytes);
   FileLabel label{TableDefinition::Read(in), Sequence{in.Varint()}, Sequence{in.Varint()}};
+  label.table.revision = in.Varint();
   return in.done() ? std::optional(std::move(label)) : std::nullopt;
 }
 

@@ -1,6 +1,7 @@
 #ifndef WIDETABLE_TABLET_TABLE_DEFINITION_H_
 #define WIDETABLE_TABLET_TABLE_DEFINITION_H_
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -42,6 +43,8 @@ struct TableDefinition {
   std::vector<RetiredRules> retired = {};
   // Present if the schema has a change stream.
   std::optional<StreamLink> stream = std::nullopt;
+  // How often it has been changed. View::Define counts, so logs and AppendTo leave it out.
+  uint64_t revision = 0;
 
   bool is_stream() const { return name.ends_with(kStreamSuffix); }
 

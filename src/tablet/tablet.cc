@@ -5,12 +5,12 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <tuple>
 #include <utility>
 #include <vector>
 
-#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/status.h"
 #include "model/key_range.h"
@@ -33,7 +33,7 @@ std::span<const Slice> Run::Overlapping(const KeyRange& range) const {
 }
 
 absl::StatusOr<Run> Run::Clip(const KeyRange& range) const {
-  Run part{{}, order, epoch, oldest_write, written, trimmed};
+  Run part{{}, order, epoch, oldest_write, written, trimmed, loose};
   for (const Slice& slice : Overlapping(range)) {
     WT_ASSIGN_OR_RETURN(std::optional<Slice> clipped, internal::Clip(slice, range));
     if (clipped) part.slices.push_back(*std::move(clipped));
@@ -41,16 +41,25 @@ absl::StatusOr<Run> Run::Clip(const KeyRange& range) const {
   return part;
 }
 
-absl::Status Run::Trim(const KeyRange& range) {
-  if (Overlapping(range).empty()) return absl::OkStatus();
-  WT_ASSIGN_OR_RETURN(Run kept, Clip({"", range.start}));
-  if (range.end) {
-    WT_ASSIGN_OR_RETURN(const Run after, Clip({*range.end}));
-    kept.slices.insert(kept.slices.end(), after.slices.begin(), after.slices.end());
-  }
-  slices = std::move(kept.slices);
+void Run::Trim(const KeyRange& range) {
+  if (Overlapping(range).empty()) return;
+  std::vector<Slice> kept;
+  const auto keep = [&](const KeyRange& side) {
+    for (const Slice& slice : Overlapping(side)) {
+      if (absl::StatusOr<std::optional<Slice>> part = internal::Clip(slice, side); part.ok()) {
+        if (*part) kept.push_back(**std::move(part));
+        continue;
+      }
+      const KeyRange bounds = slice.range().Intersect(side);
+      kept.push_back(
+          {slice.file, std::string(bounds.start), std::string(*bounds.end), slice.bytes / 2 + 1});
+      loose = true;
+    }
+  };
+  keep({"", range.start});
+  if (range.end) keep({*range.end});
+  slices = std::move(kept);
   trimmed = true;
-  return absl::OkStatus();
 }
 
 void Run::Join(const Run& other) {
@@ -60,6 +69,7 @@ void Run::Join(const Run& other) {
   oldest_write = std::min(oldest_write, other.oldest_write);
   written = std::min(written, other.written);
   trimmed |= other.trimmed;
+  loose |= other.loose;
 }
 
 uint64_t Tablet::bytes() const {

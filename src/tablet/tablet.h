@@ -10,7 +10,6 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/ids.h"
 #include "base/retry.h"
@@ -35,6 +34,8 @@ struct Run {
   Timestamp written = kFirstTime;
   // Whether its files still hold rows that a key-range delete took from it.
   bool trimmed = false;
+  // Whether a slice may lack a row at a bound, since its file was unreadable when it was trimmed.
+  bool loose = false;
 
   uint64_t bytes() const;
   // The slices that overlap `range`.
@@ -48,8 +49,8 @@ struct Run {
 
   // Its part in `range`.
   absl::StatusOr<Run> Clip(const KeyRange& range) const;
-  // Removes its rows in `range`.
-  absl::Status Trim(const KeyRange& range);
+  // Removes its rows in `range`. It cannot fail, or one bad file would stop all flushes.
+  void Trim(const KeyRange& range);
   // Takes in the slices of a run that it does not overlap, and that is not newer.
   void Join(const Run& other);
 };
@@ -71,8 +72,11 @@ struct TabletActivity {
   bool reserved = false;            // By a job, whose inputs no other may replace.
   std::vector<RowRange> trims;      // Since it was reserved, for the job to apply to its output.
   uint64_t unsplittable_bytes = 0;  // Its size when a split last found no place to cut.
-  Sequence damaged{};               // The order of the newest input of a job that met damage.
   std::optional<Timestamp> warm;    // When it was last seen with load, or else first seen.
+  // The order of the oldest input of a job that failed, and of one that met damage. Jobs keep to
+  // newer runs: than the first until a retry is due, and than the second for good.
+  Sequence failed{};
+  Sequence damaged{};
   Retry retry{/*longest=*/64};
 };
 

@@ -45,6 +45,7 @@ void View::Define(TableDefinition definition) {
   const TableId id = definition.id;
   next_table = std::max(next_table, After(id));
   if (TableState* table = Change(id)) {
+    definition.revision = table->definition.revision + 1;
     table->definition = std::move(definition);
   } else {
     auto first = FirstTablets(definition.rules->schema());

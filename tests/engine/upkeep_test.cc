@@ -1,9 +1,14 @@
 // What the background work does unasked: for reads that are slowed, and around damage.
 
+#include <chrono>
+#include <cstdint>
 #include <string>
+#include <utility>
 
 #include "absl/status/statusor.h"
+#include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "maintenance/maintenance.h"
 #include "support/database_fixture.h"
 #include "support/random.h"
 #include "support/simulated_machine.h"
@@ -89,20 +94,113 @@ TEST_F(UpkeepTest, ReadsThatPassDeletedColumnsGetRidOfThem) {
   EXPECT_LT(Figures().tables.at(0).disk_bytes, 1000);
 }
 
-TEST_F(UpkeepTest, RunsDoNotPileUpBehindDamage) {
-  WriteRun(100);
-  const std::string name = machine.Names(".rows").at(0);
-  std::string contents = machine.Files().at(name);
-  contents.at(contents.size() / 2) ^= 1;
-  machine.disk().Replace(SimulatedMachine::PathOf(name), contents);
-  Reopen();
-  for (int flush = 0; flush < 40; ++flush) {
-    WriteRun(100);
-    machine.executor().RunUntilIdle();
+// A table of one run, whose file is about to go bad.
+class BadFileTest : public UpkeepTest {
+ protected:
+  static constexpr int kRows = 300;
+  static constexpr int kFlushes = 40;
+  static constexpr int kFewRuns = 12;
+
+  BadFileTest() {
+    WriteRun(kRows);
+    name_ = machine.Names(".rows").at(0);
+    Reopen();
   }
+  ~BadFileTest() override { machine.disk().Intercept(nullptr); }
+
+  void FlipAByte() {
+    std::string contents = machine.Files().at(name_);
+    contents.at(contents.size() / 2) ^= 1;
+    machine.disk().Replace(SimulatedMachine::PathOf(name_), contents);
+  }
+
+  void FailItsReads() {
+    machine.disk().Intercept([this](const FileOperation& operation) {
+      const bool bad =
+          operation.kind == FileOperation::Kind::kRead && operation.path.ends_with(name_);
+      return bad ? Fault::kIoError : Fault::kNone;
+    });
+  }
+
+  // A failure ends a round of background work.
+  void Work(int rounds) {
+    while (rounds-- > 0) machine.executor().RunUntilIdle();
+  }
+
+  void WriteRuns(int count) {
+    while (count-- > 0) {
+      WriteRun(kRows);
+      Work(1);
+    }
+  }
+
+  std::uint64_t Runs() const { return Figures().tables.at(0).max_runs; }
+
+  std::string name_;
+};
+
+TEST_F(BadFileTest, RunsDoNotPileUpBehindDamage) {
+  FlipAByte();
+  WriteRuns(kFlushes);
   EXPECT_EQ(Figures().background_errors, 1);
-  EXPECT_LE(Figures().tables.at(0).max_runs, 12);
-  EXPECT_STATUS(table.Compact(), kDataLoss, name);
+  EXPECT_LE(Runs(), kFewRuns);
+  EXPECT_STATUS(table.Compact(), kDataLoss, name_);
+}
+
+TEST_F(BadFileTest, RunsDoNotPileUpBehindDamageThatIsMetAgainAndAgain) {
+  FlipAByte();
+  for (int flush = 0; flush < kFlushes; ++flush) {
+    ASSERT_OK(table.DropRows(RowRange::Prefix("other")));
+    WriteRuns(1);
+  }
+  EXPECT_LE(Runs(), kFewRuns);
+
+  for (int flush = 0; flush < kFlushes; ++flush) {
+    EXPECT_STATUS(table.Compact(), kDataLoss, name_);
+    WriteRuns(1);
+  }
+  EXPECT_LE(Runs(), kFewRuns);
+}
+
+TEST_F(BadFileTest, RunsDoNotPileUpBehindAnUnreadableFileWhichIsTriedAgain) {
+  FailItsReads();
+  WriteRuns(kFlushes);
+  EXPECT_LE(Runs(), kFewRuns);
+  EXPECT_LT(Figures().background_errors, kFlushes / 4);
+
+  machine.disk().Intercept(nullptr);
+  machine.clock().Advance(std::chrono::days(1));
+  Work(100);
+  EXPECT_EQ(Runs(), 1);
+}
+
+TEST_F(BadFileTest, DamageThatIsDroppedDuringACompactionIsForgotten) {
+  FlipAByte();
+  for (int run = 0; run < 3; ++run) WriteRun(kRows);
+  bool dropped = false;
+  machine.disk().Intercept([&](const FileOperation& operation) {
+    if (operation.kind == FileOperation::Kind::kCreate && !std::exchange(dropped, true)) {
+      Must(table.DropRows(RowRange::Before(NumberedKey(kRows - 1))));
+      Must(database.Flush());
+    }
+    return Fault::kNone;
+  });
+  Work(2);
+  machine.disk().Intercept(nullptr);
+  ASSERT_EQ(Figures().background_errors, 1);
+  EXPECT_EQ(Runs(), 1);
+}
+
+TEST_F(BadFileTest, DroppingSomeOfItsRowsStopsNoFlush) {
+  FailItsReads();
+  ASSERT_OK(table.DropRows(RowRange::Open(NumberedKey(0) + "+", NumberedKey(kRows - 2) + "+")));
+  ASSERT_OK(database.Flush());
+
+  machine.disk().Intercept(nullptr);
+  Reopen();
+  EXPECT_EQ(KeysText(table.ReadRows(RowRange::All())), "row00000 row00299");
+  EXPECT_THAT(Must(internal::Verify(SimulatedMachine::kDirectory, machine.environment())).problems,
+              testing::IsEmpty());
 }
 
 TEST(BudgetTest, MayBeUnlimited) {

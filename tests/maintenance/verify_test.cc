@@ -199,5 +199,22 @@ TEST_F(VerifyTest, ANewerFormatOfEachKindOfFileIsRefusedByName) {
   EXPECT_EQ(kinds, 4);  // The manifest, a log and two files of rows.
 }
 
+TEST_F(VerifyTest, ANewerFieldOfTheManifestIsSkippedOrRefusedButNeverDamage) {
+  const auto with_fields = [&](const std::vector<int>& tags) {
+    std::string manifest = machine_.Files().at(SimulatedMachine::kManifest);
+    std::string fields;
+    for (const int tag : tags) internal::AppendField(fields, tag, "of a later release");
+    manifest.insert(manifest.size() - sizeof(uint64_t), fields);
+    return With(SimulatedMachine::kManifest, ResealManifest(manifest));
+  };
+  EXPECT_EQ(ProblemsIn(with_fields({6}), kDirectory), "");
+  EXPECT_THAT(ProblemsIn(with_fields({5}), kDirectory), HasSubstr("field 5 is malformed"));
+  // The new field may be what says that a table has more in it.
+  const SimulatedMachine machine = with_fields({5, 7});
+  EXPECT_STATUS(machine.OpenAt(kDirectory), kFailedPrecondition, "needs field 7");
+  EXPECT_STATUS(internal::Salvage(kDirectory, "/copy", machine.environment()), kFailedPrecondition,
+                "needs field 7");
+}
+
 }  // namespace
 }  // namespace widetable::test

@@ -21,6 +21,12 @@ namespace {
 
 constexpr uint64_t kSectorBytes = 4096;
 
+template <class T>
+absl::StatusOr<T> WithIoErrorAsDamage(absl::StatusOr<T> result) {
+  if (!absl::IsUnavailable(result.status())) return result;
+  return absl::DataLossError(result.status().message());
+}
+
 class TolerantFile final : public ReadableFile {
  public:
   explicit TolerantFile(std::unique_ptr<ReadableFile> file) : file_(std::move(file)) {}
@@ -38,7 +44,7 @@ class TolerantFile final : public ReadableFile {
     return buffer.size();
   }
 
-  absl::StatusOr<uint64_t> Size() const override { return file_->Size(); }
+  absl::StatusOr<uint64_t> Size() const override { return WithIoErrorAsDamage(file_->Size()); }
 
  private:
   const std::unique_ptr<ReadableFile> file_;
@@ -49,10 +55,10 @@ class TolerantFileSystem final : public FileSystem {
   explicit TolerantFileSystem(std::shared_ptr<FileSystem> base) : base_(std::move(base)) {}
 
   absl::StatusOr<std::unique_ptr<ReadableFile>> Open(const std::string& path) override {
-    WT_ASSIGN_OR_RETURN(std::unique_ptr<ReadableFile> file, base_->Open(path));
     // In a log, zeros would pass for its end.
     const auto name = FileName::Parse(std::filesystem::path(path).filename().native());
-    if (!name || name->kind != FileKind::kRows) return file;
+    if (!name || name->kind != FileKind::kRows) return base_->Open(path);
+    WT_ASSIGN_OR_RETURN(std::unique_ptr<ReadableFile> file, WithIoErrorAsDamage(base_->Open(path)));
     return std::make_unique<TolerantFile>(std::move(file));
   }
 

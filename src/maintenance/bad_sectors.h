@@ -8,7 +8,8 @@
 namespace widetable::internal {
 
 // `file_system`, except that a sector of a sorted file that cannot be read reads as zeros.
-// Checksums then confine the loss to the blocks that lie on it.
+// Checksums then confine the loss to the blocks that lie on it. Any other I/O error of such a file
+// is a DataLoss.
 std::shared_ptr<FileSystem> PassingOverBadSectors(std::shared_ptr<FileSystem> file_system);
 
 }  // namespace widetable::internal

@@ -154,6 +154,20 @@ void AddNewestFile(TableState& table, const FileLabel& label, Slice file) {
   table.tablets = {std::make_shared<const Tablet>(std::move(tablet))};
 }
 
+void ConfineToSchemas(View& view, Moment last) {
+  for (std::shared_ptr<const TableState>& shared : view.tables) {
+    TableState table = *shared;
+    std::vector<RetiredRules>& retired = table.definition.retired;
+    Sequence newest = last.sequence;
+    if (!retired.empty()) newest = std::max(newest, retired.back().change.sequence);
+    for (const std::shared_ptr<const Tablet>& tablet : table.tablets) {
+      for (const Run& run : tablet->runs) newest = std::max(newest, run.epoch);
+    }
+    retired.push_back({{After(newest), last.time}, table.definition.rules});
+    shared = std::make_shared<const TableState>(std::move(table));
+  }
+}
+
 void Reconcile(View& view) {
   DropNamesakes(view);
   view.flushed = std::max(view.flushed, view.catalog_changed);

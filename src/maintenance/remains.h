@@ -14,6 +14,7 @@
 #include "tablet/slice.h"
 #include "tablet/table_definition.h"
 #include "tablet/view.h"
+#include "wal/timeline.h"
 
 namespace widetable::internal {
 
@@ -37,6 +38,11 @@ absl::Status ReplayRemains(StoredDatabase& source);
 
 // Adds a file to a table, as newer than those added before. The table is left with one tablet.
 void AddNewestFile(TableState& table, const FileLabel& label, Slice file);
+
+// Where a change of a table is lost, its rows may have families that its schema lacks. This retires
+// each table's rules in favour of themselves, so that reads and flushes leave those out. `last` is
+// the last commit in the view's memtables.
+void ConfineToSchemas(View& view, Moment last);
 
 // Makes a view that was pieced together fit for a manifest: each table has a name of its own, and
 // sequence numbers rise from each run to the next, and on to the next commit.

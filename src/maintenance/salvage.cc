@@ -35,6 +35,7 @@
 #include "tablet/row_fold.h"
 #include "tablet/row_merger.h"
 #include "tablet/slice.h"
+#include "tablet/table_definition.h"
 #include "tablet/tablet.h"
 #include "tablet/view.h"
 #include "widetable/byte_range.h"
@@ -61,6 +62,16 @@ absl::StatusOr<uint64_t> CountRows(const TableState& table, const KeyRange& rang
   return count;
 }
 
+// The last file need not have the latest definition: a compaction keeps the one that it began with.
+void KeepLatest(const TableDefinition& table, std::map<TableId, TableDefinition>& definitions) {
+  // Within a revision, retired rules are only ever forgotten, and a stale file may need them.
+  const auto rank = [](const TableDefinition& definition) {
+    return std::pair(definition.revision, definition.retired.size());
+  };
+  TableDefinition& kept = definitions.try_emplace(table.id, table).first->second;
+  if (rank(table) > rank(kept)) kept = table;
+}
+
 class Salvager {
  public:
   Salvager(StoredDatabase& source, Directory target)
@@ -72,6 +83,7 @@ class Salvager {
     if (status.ok()) status = CheckManifestIsCurrent(source_);
     WT_RETURN_IF_ERROR(status.ok() ? FollowManifest() : DoWithoutManifest(status));
 
+    if (!doubt_.ok()) ConfineToSchemas(source_.view, source_.last);
     WT_ASSIGN_OR_RETURN(View view, destination_->FlushSource());
     source_.view = {};  // So that the copies which the logs made useless are deleted.
     if (!doubt_.ok()) Reconcile(view);
@@ -137,6 +149,7 @@ class Salvager {
     WT_RETURN_IF_ERROR(destination_.emplace(target_, source_, FileId{1}).Begin());
 
     View& view = source_.manifest.view;
+    std::map<TableId, TableDefinition> definitions;
     std::vector<RescuedFile> files;
     for (const FileSummary& summary : remains.files) {
       WT_ASSIGN_OR_RETURN(RescuedFile file, RescueFile(SortedFile(source_.store, summary, nullptr),
@@ -145,10 +158,11 @@ class Salvager {
         LoseUnknownRows(file.gaps.front().cause);
         continue;
       }
-      view.Define(file.label->table);  // The last file has the latest definition.
+      KeepLatest(file.label->table, definitions);
       AddGaps(file.label->table.id, file, {});
       if (file.rows) files.push_back(std::move(file));
     }
+    for (auto& [id, definition] : definitions) view.Define(std::move(definition));
     std::ranges::sort(files, {}, [](const RescuedFile& file) {
       return std::pair(file.label->order, file.rows->file->id());
     });

@@ -219,6 +219,20 @@ TEST_F(SalvageOfRowsTest, ReadsAroundABadSector) {
   EXPECT_GT(salvaged.report.rows_copied, kRows - 120);
 }
 
+TEST_F(SalvageOfRowsTest, GoesOnWithoutAFileThatDoesNotOpen) {
+  const ModelTables expected = Must(ReadTables(database_));
+  for (const FileOperation::Kind kind : {FileOperation::Kind::kOpen, FileOperation::Kind::kSize}) {
+    const SimulatedMachine machine = machine_.AfterProcessDeath();
+    machine.disk().Intercept([&](const FileOperation& operation) {
+      const bool bad = operation.kind == kind && operation.path == SimulatedMachine::PathOf(name_);
+      return bad ? Fault::kIoError : Fault::kNone;
+    });
+    const Salvaged salvaged = Salvage(machine);
+    ExpectHonest(salvaged, expected, name_);
+    EXPECT_EQ(salvaged.report.rows_copied, kind == FileOperation::Kind::kOpen ? 1 : kRows + 1);
+  }
+}
+
 TEST_F(SalvageOfRowsTest, AppliesTheCommitsBeyondADamagedOne) {
   Set(kRows + 1, "damaged");
   Set(kRows + 2, "beyond");
@@ -236,6 +250,40 @@ TEST_F(SalvageOfRowsTest, AppliesTheCommitsBeyondADamagedOne) {
     return;
   }
   FAIL() << "No log has the commit.";
+}
+
+TEST_F(SalvageOfRowsTest, LeavesOutAFamilyWhoseCreationIsLost) {
+  const ModelTables expected = Must(ReadTables(database_));
+  ASSERT_OK(table_.Alter(SchemaChange().AddFamily({"orphan"})));
+  ASSERT_OK(table_.Apply("r", Mutation().Set("orphan", "q", "v")));
+  for (const std::string& name : machine_.Names(".wal")) {
+    const std::string contents = machine_.Files().at(name);
+    const size_t offset = contents.find("orphan");
+    if (offset == std::string::npos) continue;
+    const Salvaged salvaged = Salvage(With(machine_, name, Flipped(contents, offset)));
+    EXPECT_EQ(FirstDifference(expected, salvaged.tables), "");
+    return;
+  }
+  FAIL() << "No log has the commit.";
+}
+
+TEST_F(SalvageOfRowsTest, TakesTheLatestDefinitionThoughAnOlderOneWasWrittenLast) {
+  ASSERT_OK(database_.Flush());
+  bool altered = false;
+  // The compaction has its definition by the time it reads its first input.
+  machine_.disk().Intercept([&](const FileOperation& operation) {
+    if (operation.kind == FileOperation::Kind::kRead && !std::exchange(altered, true)) {
+      Must(table_.Alter(SchemaChange().AddFamily({"g"})));
+      Must(table_.Apply(Key(0), Mutation().Set("g", "q", "v")));
+      Must(database_.Flush());
+    }
+    return Fault::kNone;
+  });
+  ASSERT_OK(table_.Compact());
+  machine_.disk().Intercept(nullptr);
+  ASSERT_TRUE(altered);
+  const Salvaged salvaged = Salvage(With(machine_, SimulatedMachine::kManifest, std::nullopt));
+  EXPECT_EQ(FirstDifference(Must(ReadTables(database_)), salvaged.tables), "");
 }
 
 TEST_F(SalvageOfRowsTest, RebuildsTheTablesWithoutAManifest) {

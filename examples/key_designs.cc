@@ -37,12 +37,12 @@ wt::Table Load(const wt::Database& db, const std::string& name, const wt::KeyFor
                const std::string& path) {
   wt::Table table = Must(db.CreateTable(name, {.families = {{.name = "info"}}}));
   std::ifstream file = OpenFile(path);
-  Must(Must(wt::Importer::Open(file, {.key = key, .time_field = "time"})).Run(table).status);
+  Must(Must(wt::Importer::Open(file, {.key_format = key, .time_field = "time"})).Run(table).status);
   return table;
 }
 
 void Show(const wt::DesignReport& design, wt::RowReader rows) {
-  std::cout << design.key << "\n  writes: " << std::fixed << std::setprecision(1)
+  std::cout << design.key_template << "\n  writes: " << std::fixed << std::setprecision(1)
             << design.simulated_speedup << " times as fast on 8 simulated nodes\n  latest:";
   for (const absl::StatusOr<wt::Row>& row : rows) {
     Must(row.status());
@@ -57,8 +57,8 @@ int main(int argc, char** argv) {
   const std::string path = argc > 1 ? argv[1] : SAMPLE_CSV;
   const std::string carrier = argc > 2 ? argv[2] : "HA";
   std::ifstream file = OpenFile(path);
-  const wt::KeyLabReport lab = Must(
-      wt::RunKeyLab(file, {.keys = {kTimeFirst, kCarrierFirst, kSalted}, .time_field = "time"}));
+  const wt::KeyLabReport lab = Must(wt::RunKeyLab(
+      file, {.key_templates = {kTimeFirst, kCarrierFirst, kSalted}, .time_field = "time"}));
   const wt::Database db = Must(wt::Database::Open(example::ScratchDirectory()));
 
   // The key cannot find a carrier, so a filter searches backwards from the end of the table.

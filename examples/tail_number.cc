@@ -40,7 +40,7 @@ absl::Status Load(const std::string& path, const wt::Table& flights) {
   const absl::StatusOr<wt::KeyFormat> key = wt::KeyFormat::Compile("{carrier}#{time}#{flight}");
   if (!key.ok()) return key.status();
   absl::StatusOr<wt::Importer> importer =
-      wt::Importer::Open(csv, {.key = *key, .time_field = "time"});
+      wt::Importer::Open(csv, {.key_format = *key, .time_field = "time"});
   if (!importer.ok()) return importer.status();
   const wt::ImportReport report = std::move(*importer).Run(flights);
   if (!report.status.ok()) return report.status;
@@ -81,7 +81,7 @@ void Show(const char* method, const Search& search) {
 }
 
 absl::Status Compare(const wt::Table& flights, const wt::Index& index, const std::string& tailnum) {
-  const absl::StatusOr<Search> lookup = Measure([&] { return index.Lookup(tailnum); });
+  const absl::StatusOr<Search> lookup = Measure([&] { return index.Query(tailnum); });
   if (!lookup.ok()) return lookup.status();
 
   const wt::Filter has_tailnum = wt::Filter::Chain(
@@ -111,7 +111,7 @@ absl::Status AddFlight(const wt::Table& flights, const wt::Index& index,
   status.Update(index.CatchUp());
   if (!status.ok()) return status;
   for (const absl::StatusOr<wt::Row>& row :
-       index.Lookup(tailnum, {.rows = wt::RowRange::Prefix("ZZ#")})) {
+       index.Query(tailnum, {.rows = wt::RowRange::Prefix("ZZ#")})) {
     if (!row.ok()) return row.status();
     absl::PrintF("\nWritten, and then found by the index: %s\n", wt::EscapeBytes(row->key()));
   }

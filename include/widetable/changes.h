@@ -4,7 +4,6 @@
 
 #include <chrono>
 #include <compare>
-#include <cstddef>
 #include <cstdint>
 #include <iterator>
 #include <memory>
@@ -16,6 +15,7 @@
 #include "absl/base/attributes.h"
 #include "absl/status/statusor.h"
 #include "widetable/byte_range.h"
+#include "widetable/internal/reader_iterator.h"
 #include "widetable/mutation.h"
 #include "widetable/schema.h"
 #include "widetable/timestamp.h"
@@ -63,7 +63,6 @@ class ChangeToken {
 
 // One change to a table, or a heartbeat. It owns its bytes.
 struct ChangeRecord {
-  // Later versions may add kinds.
   enum class Kind : std::uint8_t {
     kMutation,      // `mutation` was applied to the row `key`.
     kDropRows,      // `rows` were dropped.
@@ -77,6 +76,7 @@ struct ChangeRecord {
   // The place just after this record.
   ChangeToken token = {};
 
+  // Of the rest, only the fields of its kind have a meaning.
   std::string key = {};
   // Each Set in it has a timestamp. For CheckAndMutate it is the branch that was applied, and for
   // ReadModifyWrite it sets the new cells.
@@ -90,6 +90,8 @@ enum class ChangeStart : std::uint8_t {
   kOldest,  // With the oldest record that is retained.
 };
 
+// By default a reader starts now and never ends. For what is already there, pass
+// {.start = ChangeStart::kOldest, .follow = false}.
 struct ChangeOptions {
   // A Timestamp starts with the first commit at or after that time.
   std::variant<ChangeStart, Timestamp, ChangeToken> start = ChangeStart::kNow;
@@ -119,31 +121,14 @@ struct ChangeOptions {
 //   FailedPrecondition  The table has no change stream.
 //   Cancelled           A stop was requested.
 //
-// Between a record and the next heartbeat it keeps memory and files as a RowReader does. It is for
-// one thread at a time, and one pass: a second begin() returns to the current record.
+// A record lasts until the reader advances: copy it to keep it. Between a record and the next
+// heartbeat the reader keeps memory and files as a RowReader does. It is for one thread at a time.
+//
+// It makes one pass: begin() gives the current record, so a loop after a `break` sees that record
+// again. Moving the reader invalidates its iterators, and leaves it ended.
 class ChangeReader {
  public:
-  class Iterator {
-   public:
-    using iterator_concept = std::input_iterator_tag;
-    using value_type = absl::StatusOr<ChangeRecord>;
-    using difference_type = std::ptrdiff_t;
-
-    const value_type& operator*() const { return reader_->record_; }
-    const value_type* operator->() const { return &reader_->record_; }
-    Iterator& operator++() {
-      reader_->Advance();
-      return *this;
-    }
-    void operator++(int) { ++*this; }
-    bool operator==(std::default_sentinel_t /*end*/) const { return reader_->ended_; }
-
-   private:
-    friend class ChangeReader;
-    explicit Iterator(ChangeReader* reader) : reader_(reader) {}
-
-    ChangeReader* reader_;
-  };
+  using Iterator = internal::ReaderIterator<ChangeReader, ChangeRecord>;
 
   ChangeReader(ChangeReader&& other) noexcept;
   ChangeReader& operator=(ChangeReader&& other) noexcept;
@@ -153,13 +138,14 @@ class ChangeReader {
   static std::default_sentinel_t end() { return {}; }
 
  private:
+  friend Iterator;
   friend class Table;
   explicit ChangeReader(absl::StatusOr<std::unique_ptr<internal::RecordStream>> stream);
 
   void Advance();
 
   std::unique_ptr<internal::RecordStream> stream_;  // Null after the end or a failure.
-  absl::StatusOr<ChangeRecord> record_;
+  absl::StatusOr<ChangeRecord> current_;
   bool started_ = false;
   bool ended_ = false;
 };

@@ -16,8 +16,6 @@
 
 namespace widetable {
 
-inline constexpr std::size_t kMaxCopyThreads = 256;
-
 // How far one call of CopyTable has come.
 struct CopyProgress {
   enum class Phase : std::uint8_t {
@@ -46,7 +44,7 @@ struct CopyProgress {
 };
 
 struct CopyOptions {
-  // How many key ranges to work on at once. From 1 to kMaxCopyThreads.
+  // How many key ranges to work on at once. From 1 to 256.
   std::size_t threads = 4;
   // A destination in milliseconds rounds timestamps down, so two versions of a column may fall
   // together. With this, the newest of them is kept, or in an aggregate family they are folded.
@@ -54,20 +52,23 @@ struct CopyOptions {
   // Afterwards, reads both tables whole and compares every cell. A version that only one of them
   // has is no difference if its family's GcRule collects it by the system clock.
   bool verify = false;
-  // Goes on with an earlier copy, from any CopyProgress::remaining that it reported. What is copied
-  // twice is not counted twice, in an aggregate family either.
+  // Goes on with an earlier copy, from any CopyProgress::remaining that it reported. Copying a cell
+  // again changes nothing, in an aggregate family too.
   std::optional<std::vector<RowRange>> resume = std::nullopt;
   // Called as each phase begins, and after every few MiB and every range, on any of the copy's
   // threads but never on two at once. An error stops the copy, which returns it.
   std::function<absl::Status(const CopyProgress&)> on_progress = nullptr;
+
+  // The InvalidArgument, if any, that CopyTable would return for these options.
+  absl::Status status() const;
 };
 
 // Copies every version of every cell of the table `name`. It creates the table in `to`, without a
-// change stream, or the families that it lacks there. If `from` has snapshots, one moment is
-// copied; if not, stop its writers first. A row may arrive in several mutations, so its size does
-// not matter.
+// change stream or indexes, or the families that it lacks there. If `from` has snapshots, one
+// moment is copied; if not, stop its writers first. A row may arrive in several mutations, so its
+// size does not matter.
 //
-// Besides the errors of the two databases:
+// Besides the errors of `options` and of the two databases:
 //   FailedPrecondition  The destination has rows and this is no resumption; a family there has
 //                       another rule or aggregation; or versions would have to be merged. No row
 //                       was written.

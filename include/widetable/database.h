@@ -19,6 +19,7 @@
 namespace widetable {
 
 namespace internal {
+struct Access;
 class DatabaseBackend;
 class SnapshotBackend;
 }  // namespace internal
@@ -30,16 +31,18 @@ struct Options {
   // writer with a larger budget had not flushed.
   std::size_t memory_budget = std::size_t{256} << 20;
 
-  // The source of commit times and of cells' ages. Any thread may call it, and it must not call the
-  // database. The database's time never runs backwards, even across a restart: when the clock steps
-  // back, time stands still until it catches up. So a wrong jump forward is permanent.
+  // The source of commit times and of cells' ages. Any thread may call it. It must not call the
+  // database, and must not own a handle to it. The database's time never runs backwards, even
+  // across a restart: when the clock steps back, time stands still until it catches up. So a wrong
+  // jump forward is permanent.
   std::function<Timestamp()> clock = Now;
 
   // Whether to create a database where the directory is missing or empty. If not, that is NotFound.
   bool create_if_missing = true;
 
-  // Opens the state of this moment, beside a writer if there is one, and changes no file. While it
-  // is open, the writer puts off deleting files.
+  // Opens the state of this moment, beside a writer if there is one, and changes no file. Writes
+  // are FailedPrecondition, and time stands still as in a Snapshot. While it is open, the writer
+  // puts off deleting files.
   bool read_only = false;
 
   // Told of background errors and other events, on any thread, perhaps on several at once. It must
@@ -51,58 +54,68 @@ struct Options {
 // cells do not expire. It is cheap to take and to copy, and may be used by many threads at once.
 //
 // Until it and its tables are destroyed, it keeps that moment's memory and files; Statistics says
-// how much. It never blocks a writer.
+// how much. It never blocks a writer. One that was moved from may only be assigned to or destroyed.
 class Snapshot {
  public:
-  // For backends. Programs call Database::TakeSnapshot.
-  explicit Snapshot(std::shared_ptr<internal::SnapshotBackend> backend);
-
-  // A read-only handle to the table as it was. NotFound if it did not exist then.
+  // A read-only handle to the table as it was. NotFound if it did not exist then, and
+  // FailedPrecondition if the database is closed.
   absl::StatusOr<Table> OpenTable(std::string_view name) const;
 
  private:
+  friend struct internal::Access;
+  explicit Snapshot(std::shared_ptr<internal::SnapshotBackend> backend);
+
   std::shared_ptr<internal::SnapshotBackend> backend_;
 };
 
 // A handle to a directory of tables. It is cheap to copy, and may be used by many threads at once,
-// but not in the child of a fork. Its calls may return the errors listed at Table.
+// but not in the child of a fork. One that was moved from may only be assigned to or destroyed. Its
+// calls may return the errors listed at Table, and as there, the comments describe the embedded
+// engine: docs/scaling-out.md lists what differs behind remote::Connect.
 //
 // The database closes when its last handle goes (tables, snapshots and readers included), or on
-// Close(). Creating and dropping a table survive a power cut once they return.
+// Close(). The thread that destroys the last handle flushes, and learns of no error: call Close()
+// to see one. Creating and dropping a table survive a power cut once they return.
 class Database {
  public:
   // Opens the database in `directory`, recovering it if it was not closed.
+  //   InvalidArgument     memory_budget is below kMinMemoryBudget, or clock is empty.
+  //   NotFound            There is no database, and `options` do not allow creating one.
   //   FailedPrecondition  Another writer has it open, the directory holds something else, or a
   //                       newer version of widetable wrote it.
   //   DataLoss            It is damaged. Nothing was changed.
   static absl::StatusOr<Database> Open(const std::filesystem::path& directory,
                                        const Options& options = {});
 
-  // For backends. Programs call Open.
-  explicit Database(std::shared_ptr<internal::DatabaseBackend> backend);
-
-  // A name is 1 to 50 of the characters a-z A-Z 0-9 - _ . and begins with neither "-" nor ".".
+  // A name is 1 to 50 of the characters a-z A-Z 0-9 - _ . and does not begin with "-", with "." or
+  // with "_index.", which is kept for indexes. InvalidArgument for any other, or for a bad schema.
   // AlreadyExists if there is such a table.
   absl::StatusOr<Table> CreateTable(std::string_view name, const TableSchema& schema) const;
 
   // Creates the table, or those families of `schema` that it lacks, and leaves its other families
-  // alone: safe at every start. FailedPrecondition, and no change, if the stored granularity or a
-  // family's stored rule, aggregation or storage differs. Table::Alter changes rules on purpose.
-  // A change stream is treated as a family is: turned on if it is missing, and never turned off.
+  // alone: safe at every start. A change stream is treated as a family is: turned on if it is
+  // missing, and never turned off.
+  //
+  // FailedPrecondition, and no change, if the stored granularity, the change stream's retention, or
+  // a family's rule, aggregation or storage differs. Table::Alter changes rules on purpose. The
+  // split keys and tablet settings of a table that exists are not compared.
   absl::StatusOr<Table> EnsureTable(std::string_view name, const TableSchema& schema) const;
 
   // NotFound if there is no such table.
   absl::StatusOr<Table> OpenTable(std::string_view name) const;
 
-  // Sorted.
+  // Their names, sorted. Indexes are not among them: see Index::List.
   absl::StatusOr<std::vector<std::string>> ListTables() const;
 
-  // Deletes the table and its rows. Its handles return NotFound from then on, even if another table
-  // takes its name.
+  // Deletes the table's indexes, and then the table, its rows and its change stream. A crash or an
+  // error may leave the table without some of its indexes. Its handles and theirs return NotFound
+  // from then on, even if another table takes its name. NotFound if there is no such table.
   absl::Status DropTable(std::string_view name) const;
 
+  // Holds every write that has returned.
   absl::StatusOr<Snapshot> TakeSnapshot() const;
 
+  // The figures of this moment; see statistics.h.
   absl::StatusOr<Statistics> GetStatistics() const;
 
   // Moves every write so far from memory to sorted files. They then survive a power cut.
@@ -111,12 +124,16 @@ class Database {
   // Returns once no flush, compaction, split or merge is running or due.
   absl::Status WaitForCompaction() const;
 
-  // Flushes, stops background work and unlocks the directory. From then on, every call on any
-  // handle is FailedPrecondition, except Close, which does nothing. The database is closed even if
-  // this returns an error; the next Open then recovers it from the log.
+  // Flushes, stops background work and unlocks the directory. From then on, each call that can fail
+  // is FailedPrecondition, and an unfinished reader ends with that. It may be called while other
+  // threads use the database; a second Close does nothing. The database is closed even if this
+  // returns an error; the next Open then recovers it from the log.
   absl::Status Close() const;
 
  private:
+  friend struct internal::Access;
+  explicit Database(std::shared_ptr<internal::DatabaseBackend> backend);
+
   std::shared_ptr<internal::DatabaseBackend> backend_;
 };
 

@@ -65,7 +65,7 @@ struct ImportReport {
   // Lines that had a key, but no value to store.
   std::uint64_t lines_empty = 0;
   // Of the lines imported, those whose key an earlier line had. Absent until the import ends.
-  std::optional<std::uint64_t> repeats = std::nullopt;
+  std::optional<std::uint64_t> repeated_keys = std::nullopt;
   std::uint64_t cells = 0;
   // Of those, the cells that are already too old for their family's GcRule, by the system clock.
   std::uint64_t cells_expired = 0;
@@ -77,13 +77,14 @@ struct ImportReport {
 struct ImportOptions {
   // Builds each line's row key from its fields. Without it the file must hold its own keys: it is
   // an export (export.h), or has the CSV layout of Google's cbt.
-  std::optional<KeyFormat> key = std::nullopt;
+  std::optional<KeyFormat> key_format = std::nullopt;
   // Where cells go if the file names no family. By default, the table's only family.
   std::optional<std::string> family = std::nullopt;
-  // With `key`: the field that gives a line's cells their timestamp, instead of the commit's time.
+  // With `key_format`: the field that gives a line's cells their timestamp, instead of the commit's
+  // time.
   std::optional<std::string> time_field = std::nullopt;
-  // With `key`: the fields to store. By default, all. An empty field is never stored.
-  std::vector<std::string> columns = {};
+  // With `key_format`: the fields to store. By default, all. An empty field is never stored.
+  std::vector<std::string> fields = {};
   // Whether to add the families that the table lacks, with no GcRule.
   bool create_families = false;
   FileOptions file = {};
@@ -93,28 +94,32 @@ struct ImportOptions {
   std::function<void(const absl::Status&)> on_bad_line = nullptr;
   // Called every few thousand lines.
   std::function<void(const ImportReport&)> on_progress = nullptr;
+
+  // InvalidArgument if these options would suit no file. Importer::Open begins with this check.
+  absl::Status status() const;
 };
 
-// InvalidArgument if the options would suit no file. Importer::Open begins with this check.
-absl::Status CheckImportOptions(const ImportOptions& options);
-
 // One pass over one file, for one thread. Its memory grows with the longest line, and not with the
-// file: to count repeated keys in a large one, it uses a temporary file of 16 bytes a line.
+// file: to count repeated keys in a large one, it uses a temporary file of 16 bytes a line. One
+// that was moved from may only be assigned to or destroyed.
 class Importer {
  public:
   // Reads as far as the header, so that a file that cannot be used is refused before a table is
-  // made for it. `input` must outlive the Importer.
+  // made for it. `input` must outlive the Importer. InvalidArgument if the options or the file
+  // cannot be used.
   static absl::StatusOr<Importer> Open(std::istream& input, ImportOptions options);
 
   Importer(Importer&& other) noexcept;
   Importer& operator=(Importer&& other) noexcept;
   ~Importer();
 
-  // Whether a table with this schema has a place for the file's cells. Run begins with this check.
+  // An error, which names the remedy, unless a table with this schema has a place for the file's
+  // cells. Run begins with this check.
   absl::Status Check(const TableSchema& schema) const;
 
   // Writes the rest of the file to `table`, in order, without WriteOptions::sync. It writes on a
-  // second thread, but reads the file and calls the options' functions on this one.
+  // second thread, but reads the file and calls the options' functions on this one. Errors, the
+  // table's too, come in ImportReport::status.
   [[nodiscard]] ImportReport Run(const Table& table) &&;
 
   // What Run would report for a table with this schema.

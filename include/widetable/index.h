@@ -37,7 +37,7 @@ struct IndexSchema {
   friend bool operator==(const IndexSchema&, const IndexSchema&) = default;
 };
 
-struct LookupOptions {
+struct IndexQueryOptions {
   // Chooses the cells of the rows that were found. It need not pass the indexed column.
   Filter filter = {};
   // The most rows to return, counted after the filter.
@@ -56,39 +56,39 @@ struct CatchUpOptions {
 };
 
 struct IndexProgress {
-  // Later versions may add states.
   enum class State : std::uint8_t {
-    kFilling,     // It has never held every row, so look-ups fail.
+    kFilling,     // It has never held every row, so queries fail.
     kCurrent,     // It reflects every write.
     kBehind,      // The change stream has records that it has yet to apply.
     kRebuilding,  // The stream cannot bring it up to date, so it must read the table again.
   };
 
   State state = State::kFilling;
-  // It reflects every write that is older than this. While it is filling, its age.
+  // The index reflects every write made longer ago than this. While it is filling, the time since
+  // it was created.
   std::chrono::microseconds lag = {};
 };
 
 // A handle to an index. It is cheap to copy, keeps its database open, and may be used by many
-// threads at once. Its calls may return the errors listed at Table.
+// threads at once. One that was moved from may only be assigned to or destroyed. Its calls may
+// return the errors listed at Table: NotFound once the index or its table is dropped.
 //
-//   auto by_city = Index::Ensure(db, {"users", "by-city", "address", "city"});
+//   auto by_city = Index::Ensure(
+//       db, {.table = "users", .name = "by-city", .family = "address", .qualifier = "city"});
 //   Indexer indexer(*by_city);
 //   ...
-//   for (const absl::StatusOr<Row>& row : by_city->Lookup("Oslo")) ...
+//   for (const absl::StatusOr<Row>& row : by_city->Query("Oslo")) ...
 //
 // Writes do not wait for an index. An Indexer or CatchUp applies them later, from the table's
-// change stream, which they turn on if it is off. Until then a look-up may miss a row whose value
+// change stream, which they turn on if it is off. Until then a query may miss a row whose value
 // has changed, but it never returns one that does not match.
-//
-// An index is a table of the database, whose name begins with "_index.". It outlives the table that
-// it indexes, and serves the next table of that name.
 class Index {
  public:
   // Stores the declaration, which survives a power cut, and turns on the table's change stream. The
   // index is empty until it has caught up.
-  //   NotFound       There is no such table or family.
-  //   AlreadyExists  The table has an index of that name.
+  //   InvalidArgument  The name is malformed, or the qualifier is too long.
+  //   NotFound         There is no such table or family.
+  //   AlreadyExists    The table has an index of that name.
   static absl::StatusOr<Index> Create(const Database& database, const IndexSchema& schema);
 
   // Opens the index, or creates it: safe at every start. FailedPrecondition if it is on another
@@ -104,7 +104,7 @@ class Index {
       const Database& database, std::optional<std::string_view> table = std::nullopt);
 
   // Deletes the index, atomically. Its handles return NotFound from then on. The change stream
-  // stays on.
+  // stays on. NotFound if there is no such index.
   static absl::Status Drop(const Database& database, std::string_view table, std::string_view name);
 
   const IndexSchema& schema() const ABSL_ATTRIBUTE_LIFETIME_BOUND;
@@ -113,18 +113,24 @@ class Index {
   // database. Errors come from the reader: FailedPrecondition while the index is filling.
   //
   // The reader's stats() count an entry of the index as a row seen, but not the row that it names.
-  [[nodiscard]] RowReader Lookup(std::string_view value, const LookupOptions& options = {}) const;
+  [[nodiscard]] RowReader Query(std::string_view value,
+                                const IndexQueryOptions& options = {}) const;
 
   // The same for `values`, such as ByteRange::Prefix("Os"). Each row comes once, in the order of
   // the values' first 512 bytes, and rows of one value in key order.
-  [[nodiscard]] RowReader Lookup(const ByteRange& values, const LookupOptions& options = {}) const;
+  [[nodiscard]] RowReader Query(const ByteRange& values,
+                                const IndexQueryOptions& options = {}) const;
 
+  // How far behind its table the index is.
   absl::StatusOr<IndexProgress> GetProgress() const;
 
   // Returns once the index reflects every write that had returned before this call. It does what
   // is left of the work on this thread, taking turns with Indexers and other callers, so it needs
   // no Indexer. DeadlineExceeded or Cancelled if `options` end it first.
   absl::Status CatchUp(const CatchUpOptions& options = {}) const;
+
+  // As Table::Compact, for the index's own files.
+  absl::Status Compact() const;
 
  private:
   friend class Indexer;
@@ -136,7 +142,8 @@ class Index {
 // A thread that fills an index and keeps it up, from construction to destruction. It sleeps while
 // the table is not written. After an error it tries again, at least every 5 seconds.
 //
-// A second Indexer of the same index does no harm. Any thread may call status().
+// It keeps the database open. A second Indexer of the same index does no harm. Any thread may call
+// status().
 class Indexer {
  public:
   explicit Indexer(const Index& index);

@@ -31,7 +31,8 @@ using KeyValues = std::map<std::string, KeyValue, std::less<>>;
 
 // Keys chosen by their fields, wherever a salt has put them.
 struct FieldRange {
-  // As for KeyFormat::Prefixes.
+  // The values of the fields that the keys begin with. A time stands for as much as the key holds
+  // of it there, such as a day.
   KeyValues leading = {};
   // The values [start, end) of the first field that `leading` lacks, whether or not it is :desc.
   // Text compares as the key spells it. Where the key holds a bucket of time at that place, such as
@@ -57,8 +58,9 @@ struct FieldRange {
 //   {{ and }}          A brace. Everything else stands for itself.
 //
 // The same template and values give the same key in every version of widetable; docs/row-keys.md
-// has the bytes. A KeyFormat is immutable, is cheap to copy, and may be used by many threads. Every
-// error of its own is InvalidArgument.
+// has the bytes. A KeyFormat is immutable, is cheap to copy, and may be used by many threads. One
+// that was moved from may only be assigned to or destroyed. Every error of its own is
+// InvalidArgument.
 class KeyFormat {
  public:
   // Which alternative of KeyValue a field takes.
@@ -71,6 +73,7 @@ class KeyFormat {
     friend bool operator==(const Field&, const Field&) = default;
   };
 
+  // The error says what is wrong with the template.
   static absl::StatusOr<KeyFormat> Compile(std::string_view key_template);
 
   // Each field once, in the order in which keys hold them.
@@ -83,21 +86,18 @@ class KeyFormat {
   // error if Build could not have returned `key`.
   absl::StatusOr<KeyValues> Parse(std::string_view key) const;
 
-  // The keys whose leading fields have exactly the `leading` values: the range for "dev-4" holds
-  // neither "dev-42" nor "dev-4#x". Its start() is the prefix. If a salt comes before those fields,
-  // the fields of the salt must be given too; any that are not leading only choose the bucket.
+  // The keys whose leading fields have exactly these values: the range for "dev-4" holds neither
+  // "dev-42" nor "dev-4#x". Its start() is the prefix. It is an error if a field is not leading, or
+  // if a salt spreads the keys over several ranges: call Ranges.
   absl::StatusOr<RowRange> Prefix(const KeyValues& leading) const;
 
-  // As Prefix, but where `leading` leaves the salt open, the set has a range for each bucket.
-  absl::StatusOr<RowSet> Prefixes(const KeyValues& leading) const;
-
-  // The keys in `range`: one range of rows or, where a salt that is left open comes before the
-  // first field that `range.leading` lacks, one for each bucket.
+  // The keys in `range` and no others of this format, in as few ranges as the salt allows. It is an
+  // error if a field of `range.leading` is not leading, even if it is one of the salt's.
   absl::StatusOr<RowSet> Ranges(const FieldRange& range) const;
 
   // The rows in `range`, in the order that their keys would have without the salt. It merges a scan
-  // of each bucket, and reads a single bucket if `range.leading` holds the fields of the salt. Of
-  // that bucket it returns only the rows that have those values.
+  // of each bucket. Here `range.leading` may also hold the fields of the salt: then it reads their
+  // one bucket, and returns only the rows that have those values.
   //
   //   auto format = KeyFormat::Compile("{salt(8,id)}#{shop}#{time:time:desc}#{id:int}");
   //   RowReader newest = format->ReadRows(table, {.leading = {{"shop", "s1"}}}, {.limit = 10});

@@ -40,7 +40,7 @@ struct HeatMap {
 
 struct KeyLabOptions {
   // The designs to compare: 1 to 16 templates, as for KeyFormat.
-  std::vector<std::string> keys = {};
+  std::vector<std::string> key_templates = {};
   // Each is one of these, where FIELDS are names with commas between them:
   //   latest N [by FIELDS]     The N newest rows. Ties go by the keys' other fields, ascending.
   //   window SPAN [by FIELDS]  The rows in a span of time, such as 30s, 15m, 1h or 7d.
@@ -57,6 +57,9 @@ struct KeyLabOptions {
   FileOptions file = {};
   TimeOptions times = {};
   std::function<void(const absl::Status&)> on_bad_line = nullptr;
+
+  // InvalidArgument if these options would suit no file. RunKeyLab begins with this check.
+  absl::Status status() const;
 };
 
 // What one query cost under one design. Counts and the time are totals over its runs.
@@ -75,9 +78,9 @@ struct QueryReport {
 };
 
 struct DesignReport {
-  std::string key = {};
+  std::string key_template = {};
   // Lines whose key an earlier line had.
-  std::uint64_t collisions = 0;
+  std::uint64_t repeated_keys = 0;
   double mean_key_bytes = 0;
   std::size_t max_key_bytes = 0;
   // In a compacted table with tablets of the usual size.
@@ -109,12 +112,9 @@ struct KeyLabReport {
   int nodes = 0;
   // The first windows, in which a table has too few tablets to spread any load.
   std::size_t warm_up_windows = 0;
-  // In the order of KeyLabOptions::keys.
+  // In the order of KeyLabOptions::key_templates.
   std::vector<DesignReport> designs = {};
 };
-
-// InvalidArgument if the options would suit no file. RunKeyLab begins with this check.
-absl::Status CheckKeyLabOptions(const KeyLabOptions& options);
 
 // Reads `input` as Importer does, replays its lines in order into tables in a temporary directory,
 // and runs the queries. Of its results, only the times differ from one run to the next. It calls
@@ -133,7 +133,8 @@ struct LoadRecorderOptions {
   std::size_t max_samples = 120;
 };
 
-// The heat map of a live table. It has no thread of its own, and is for one thread at a time.
+// The heat map of a live table. It keeps the database open, has no thread of its own, and is for
+// one thread at a time.
 //
 //   LoadRecorder recorder(table);
 //   absl::Status status = recorder.Sample();  // Every few seconds.

@@ -1,5 +1,6 @@
-// The largest of each thing that widetable accepts. They follow Cloud Bigtable's. Past one, a call
-// returns InvalidArgument naming the limit (FailedPrecondition for a row too large to read).
+// The limits of what widetable accepts. Past one, a call returns InvalidArgument naming the limit
+// (FailedPrecondition for a row too large to read). Those of keys, values, mutations and rows
+// follow Cloud Bigtable's. Later versions may loosen any.
 #ifndef WIDETABLE_LIMITS_H_
 #define WIDETABLE_LIMITS_H_
 

@@ -1,5 +1,10 @@
 // Tools that work on a database's directory. Verify, Backup and Salvage change nothing in it, and
 // may run beside its writer, in the same process or another: they see one moment of all its tables.
+//
+// Any thread may call them. A call that fails removes what it wrote. Besides the errors of a
+// read-only Database::Open:
+//   FailedPrecondition  `destination` is not empty.
+//   InvalidArgument     `destination` is inside the database.
 #ifndef WIDETABLE_MAINTENANCE_H_
 #define WIDETABLE_MAINTENANCE_H_
 
@@ -17,7 +22,7 @@ namespace widetable {
 struct VerifyReport {
   // A DataLoss that names the file, for each fault found. Empty if the database is sound.
   std::vector<absl::Status> problems = {};
-  // What was checked.
+  // What was checked. Indexes and change streams count only as files and bytes.
   std::uint64_t tables = 0;
   std::uint64_t files = 0;
   std::uint64_t bytes = 0;
@@ -41,9 +46,16 @@ struct BackupReport {
 absl::StatusOr<BackupReport> Backup(const std::filesystem::path& directory,
                                     const std::filesystem::path& destination);
 
+// The files of rows that were copied.
+struct RestoreReport {
+  std::uint64_t files = 0;
+  std::uint64_t bytes = 0;
+};
+
 // Verifies `backup`, and makes `destination`, which must be missing or empty, a copy of it that
 // shares no file with it. DataLoss if the backup is damaged.
-absl::Status Restore(const std::filesystem::path& backup, const std::filesystem::path& destination);
+absl::StatusOr<RestoreReport> Restore(const std::filesystem::path& backup,
+                                      const std::filesystem::path& destination);
 
 // Rows that Salvage could not vouch for.
 struct DamagedRange {
@@ -52,7 +64,8 @@ struct DamagedRange {
     kInDoubt,  // What was copied may lack cells, or hold ones that had been replaced or deleted.
   };
 
-  // Empty where the damage hides whose rows were lost: whole tables may then be missing.
+  // Empty where the damage hides whose rows were lost: whole tables may then be missing. A name
+  // that begins with "_index." is an index's: drop that index in the copy, and create it again.
   std::string table = {};
   RowRange rows = RowRange::All();
   Outcome outcome = Outcome::kLost;
@@ -70,7 +83,7 @@ struct SalvageReport {
 };
 
 // Copies all that is readable of a damaged database to a new one at `destination`, which must be
-// missing or empty.
+// missing or empty. Damage goes in the report.
 absl::StatusOr<SalvageReport> Salvage(const std::filesystem::path& directory,
                                       const std::filesystem::path& destination);
 

@@ -20,10 +20,10 @@ struct Access;
 
 // A view of one operation in a Mutation or a RowUpdate, valid until that is changed or destroyed.
 struct RowOperation {
-  // Named after the functions that add them. Later versions may add kinds.
+  // Named after the functions that add them.
   enum class Kind : std::uint8_t {
     kSet,
-    kAggregate,  // AddToCell or MergeToCell, which do the same.
+    kAddToCell,  // AddToCell or MergeToCell, which do the same.
     kDeleteColumn,
     kDeleteFamily,
     kDeleteRow,
@@ -36,7 +36,7 @@ struct RowOperation {
   std::string_view qualifier = {};
   // The value, state or suffix. An input or an amount is an 8-byte integer (encoding.h).
   std::string_view value = {};
-  // For kSet and kAggregate.
+  // For kSet and kAddToCell.
   std::optional<Timestamp> timestamp = std::nullopt;
   // For kDeleteColumn.
   TimeRange range = {};

@@ -43,6 +43,9 @@ class Cell {
 
 // The result of reading a row. It owns its bytes, and may outlive the database. Like a std::string,
 // it may be read by many threads while none changes it.
+//
+// Its functions return views of it, so name the Row first:
+// `for (const Cell& cell : table.ReadRow(key)->cells())` reads a Row that was destroyed.
 class Row {
  public:
   Row() = default;
@@ -63,7 +66,7 @@ class Row {
   // True if there is no such row, or the filter left nothing of it.
   bool empty() const { return cell_count_ == 0; }
 
-  // The value of the column's newest cell in this Row.
+  // The value of the column's newest cell in this Row, if it has one.
   std::optional<std::string_view> Find(std::string_view family, std::string_view qualifier) const
       ABSL_ATTRIBUTE_LIFETIME_BOUND;
 

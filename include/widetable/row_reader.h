@@ -1,13 +1,13 @@
 #ifndef WIDETABLE_ROW_READER_H_
 #define WIDETABLE_ROW_READER_H_
 
-#include <cstddef>
 #include <cstdint>
 #include <iterator>
 #include <memory>
 
 #include "absl/base/attributes.h"
 #include "absl/status/statusor.h"
+#include "widetable/internal/reader_iterator.h"
 #include "widetable/row.h"
 
 namespace widetable {
@@ -41,31 +41,13 @@ struct ReadStats {
 // one before: copy a Row to keep it.
 //
 // A reader sees the table as it was when ReadRows was called. Until it ends or is destroyed, it
-// keeps that state's memory and files. It is for one thread at a time, and one pass: a second
-// begin() returns to the current row.
+// keeps that state's memory and files. It is for one thread at a time.
+//
+// It makes one pass: begin() gives the current row, so a loop after a `break` sees that row again.
+// Moving the reader invalidates its iterators, and leaves it ended.
 class RowReader {
  public:
-  class Iterator {
-   public:
-    using iterator_concept = std::input_iterator_tag;
-    using value_type = absl::StatusOr<Row>;
-    using difference_type = std::ptrdiff_t;
-
-    const absl::StatusOr<Row>& operator*() const { return reader_->row_; }
-    const absl::StatusOr<Row>* operator->() const { return &reader_->row_; }
-    Iterator& operator++() {
-      reader_->Advance();
-      return *this;
-    }
-    void operator++(int) { ++*this; }
-    bool operator==(std::default_sentinel_t /*end*/) const { return reader_->ended_; }
-
-   private:
-    friend class RowReader;
-    explicit Iterator(RowReader* reader) : reader_(reader) {}
-
-    RowReader* reader_;
-  };
+  using Iterator = internal::ReaderIterator<RowReader, Row>;
 
   RowReader(RowReader&& other) noexcept;
   RowReader& operator=(RowReader&& other) noexcept;
@@ -74,9 +56,11 @@ class RowReader {
   Iterator begin() ABSL_ATTRIBUTE_LIFETIME_BOUND;
   static std::default_sentinel_t end() { return {}; }
 
+  // The work so far. It may be called after the end too.
   ReadStats stats() const;
 
  private:
+  friend Iterator;
   friend class Index;
   friend class KeyFormat;
   friend class Table;
@@ -85,7 +69,7 @@ class RowReader {
   void Advance();
 
   std::unique_ptr<internal::RowStream> stream_;  // Null after the end or a failure.
-  absl::StatusOr<Row> row_;
+  absl::StatusOr<Row> current_;
   ReadStats final_stats_;
   bool started_ = false;
   bool ended_ = false;

@@ -55,29 +55,30 @@ struct ChangeStream {
   friend bool operator==(const ChangeStream&, const ChangeStream&) = default;
 };
 
+// Checked by the call that is given it: a bad field is InvalidArgument there.
 struct TableSchema {
   std::vector<Family> families = {};
   // Fixed when the table is created.
   Granularity granularity = Granularity::kMicroseconds;
-  // A tablet splits when it holds more than this on disk. At least 1. Meant for experiments.
-  std::uint64_t tablet_bytes = std::uint64_t{64} << 20;
-  // A tablet is busy, and may split for that, when more rows than this are read and written in it
-  // each second. At least 1. Meant for experiments.
-  std::uint64_t tablet_rows_per_second = 10'000;
   // Row keys at which tablets begin from the start, and across which they never merge. In any
   // order, and kMaxSplitKeys at most. Fixed when the table is created.
   std::vector<std::string> split_keys = {};
   std::optional<ChangeStream> change_stream = std::nullopt;
+  // For experiments, and fixed when the table is created. A tablet splits above this size on disk,
+  // and may split above this many rows read and written each second. At least 1. If absent, the
+  // engine chooses: now 64 MiB and 10,000.
+  std::optional<std::uint64_t> tablet_bytes = std::nullopt;
+  std::optional<std::uint64_t> tablet_rows_per_second = std::nullopt;
 
   friend bool operator==(const TableSchema&, const TableSchema&) = default;
 };
 
-// Changes to a table's schema, for Table::Alter. They apply in order, all or none.
+// Changes to a table's schema, for Table::Alter. They apply in order, all or none. The errors
+// below are Alter's, as is InvalidArgument for a bad name, rule or retention.
 class SchemaChange {
  public:
   // One call of the functions below.
   struct Step {
-    // Later versions may add kinds.
     enum class Kind : std::uint8_t {
       kAddFamily,
       kDropFamily,
@@ -123,6 +124,7 @@ class SchemaChange {
     return std::move(SetStorage(family, std::move(storage)));
   }
 
+  // In the order that they were added.
   std::span<const Step> steps() const ABSL_ATTRIBUTE_LIFETIME_BOUND { return steps_; }
 
  private:

@@ -20,11 +20,14 @@ struct TableStatistics {
   // Sorted runs: in all tablets together, and in the tablet that has the most.
   std::uint64_t runs = 0;
   std::uint64_t max_runs = 0;
+  // The size of the files of its change stream, and of its indexes. Not part of disk_bytes.
+  std::uint64_t change_stream_bytes = 0;
+  std::uint64_t index_bytes = 0;
 };
 
 // From Database::GetStatistics. Totals count from when the database was opened.
 struct Statistics {
-  // Sorted by name. The change stream of a table T is listed as "T/changes".
+  // The tables of Database::ListTables, in that order.
   std::vector<TableStatistics> tables = {};
 
   // Memory in use, within Options::memory_budget.
@@ -57,9 +60,9 @@ struct Statistics {
 };
 
 // Hits over hits and misses. This and the next two are 0 until there is something to count.
-double CacheHitRate(const Statistics& statistics);
+double CacheHitRatio(const Statistics& statistics);
 // The share of Bloom filter checks for an absent row that spared a read.
-double BloomHitRate(const Statistics& statistics);
+double BloomHitRatio(const Statistics& statistics);
 // All bytes written, over those written to the log.
 double WriteAmplification(const Statistics& statistics);
 
@@ -68,7 +71,6 @@ std::string ToPrometheusText(const Statistics& statistics);
 
 // Something that the database did by itself. See Options::on_event.
 struct Event {
-  // Later versions may add kinds.
   enum class Kind : std::uint8_t {
     kRecovery,         // Opening replayed the log of a database that had not been closed.
     kFlush,            // Writes moved from memory to a file.

@@ -26,6 +26,7 @@
 namespace widetable {
 
 namespace internal {
+struct Access;
 class TableBackend;
 }  // namespace internal
 
@@ -72,9 +73,9 @@ struct KeySample {
 
 // A key range of a table that is compacted by itself.
 struct TabletInfo {
-  RowRange range = RowRange::All();
+  RowRange rows = RowRange::All();
   // About how many bytes it has on disk. Writes that are still in memory are not counted.
-  std::uint64_t bytes = 0;
+  std::uint64_t disk_bytes = 0;
   // The sorted runs that a scan of it must merge.
   std::size_t runs = 0;
   // The rows that were read and written through this open database in the last 10 to 15 seconds,
@@ -100,7 +101,11 @@ struct HotRow {
 };
 
 // A handle to a table, from Database::OpenTable and its like. It is cheap to copy, keeps its
-// database open, and may be used by many threads at once.
+// database open, and may be used by many threads at once. One that was moved from may only be
+// assigned to or destroyed.
+//
+// These comments describe the embedded engine. docs/scaling-out.md lists what differs behind
+// remote::Connect.
 //
 // Operations on one row are atomic and linearizable. Flushing, compacting, splitting, merging and
 // reopening never change an answer.
@@ -117,9 +122,6 @@ struct HotRow {
 // it may yet take effect, whole. Writing resumes by itself once the disk works again.
 class Table {
  public:
-  // For backends. Programs get tables from a Database or a Snapshot.
-  explicit Table(std::shared_ptr<internal::TableBackend> backend);
-
   std::string_view name() const ABSL_ATTRIBUTE_LIFETIME_BOUND;
 
   // Writing.
@@ -139,7 +141,8 @@ class Table {
   // Single-row transactions.
 
   // Applies `branches.if_true` if `predicate` outputs a cell of the row, and `branches.if_false` if
-  // not, with no other write in between. Returns which it was. Both branches must be valid.
+  // not, with no other write in between. Returns which it was. Both branches must be valid, and it
+  // is InvalidArgument if both are empty.
   absl::StatusOr<bool> CheckAndMutate(std::string_view key, const Filter& predicate,
                                       const Branches& branches,
                                       const WriteOptions& options = {}) const;
@@ -159,7 +162,8 @@ class Table {
   // A row that does not exist is an empty Row, not an error.
   absl::StatusOr<Row> ReadRow(std::string_view key, const ReadOptions& options = {}) const;
 
-  // Each row of `rows` once, in key order, as of this call. Errors come from the reader.
+  // Each row of `rows` once, as of this call, in key order: descending with `options.reversed`.
+  // Errors come from the reader, which needs neither `rows`, `options` nor this handle afterwards.
   [[nodiscard]] RowReader ReadRows(const RowSet& rows, const ScanOptions& options = {}) const;
 
   // Ascending keys that divide the table into parts of about equal size, for parallel scans. The
@@ -181,7 +185,8 @@ class Table {
   // The families come sorted by name, and so do the split keys.
   absl::StatusOr<TableSchema> GetSchema() const;
 
-  // Changes the schema while the table is in use. Once it returns, it survives a power cut.
+  // Changes the schema while the table is in use. Once it returns, it survives a power cut. See
+  // SchemaChange for its errors.
   absl::Status Alter(const SchemaChange& change) const;
 
   // In key order. Together they cover every key.
@@ -190,11 +195,15 @@ class Table {
   // The rows with the most recent reads and writes, the hottest first.
   absl::StatusOr<std::vector<HotRow>> ListHotRows(const HotRowOptions& options = {}) const;
 
-  // Rewrites the whole table now, giving back the space of deleted and collected cells, and waits
-  // for that. Never needed for correctness: the background compactor does the same in time.
+  // Flushes the database and rewrites the whole table now, giving back the space of deleted and
+  // collected cells, and waits for that. It counts as a write. Never needed for correctness: the
+  // background compactor does the same in time.
   absl::Status Compact() const;
 
  private:
+  friend struct internal::Access;
+  explicit Table(std::shared_ptr<internal::TableBackend> backend);
+
   std::shared_ptr<internal::TableBackend> backend_;
 };
 

@@ -4,6 +4,7 @@
 #define WIDETABLE_API_BACKEND_H_
 
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -77,6 +78,7 @@ class SnapshotBackend {
   virtual absl::StatusOr<Table> OpenTable(std::string_view name) = 0;
 };
 
+// To a backend, the store of an index is a table like any other. The handles hide it.
 class DatabaseBackend {
  public:
   virtual ~DatabaseBackend() = default;
@@ -91,6 +93,14 @@ class DatabaseBackend {
   virtual absl::Status Flush() = 0;
   virtual absl::Status WaitForCompaction() = 0;
   virtual absl::Status Close() = 0;
+
+  // If not, nothing need look for them.
+  virtual bool holds_indexes() const { return true; }
+  // Held to create or drop an index and to drop a table, so that no index outlives its table.
+  std::mutex& index_mutex() { return index_mutex_; }
+
+ private:
+  std::mutex index_mutex_;
 };
 
 }  // namespace widetable::internal

@@ -7,11 +7,11 @@
 namespace widetable {
 
 ChangeReader::ChangeReader(absl::StatusOr<std::unique_ptr<internal::RecordStream>> stream)
-    : record_(ChangeRecord()), started_(!stream.ok()) {
+    : current_(ChangeRecord()), started_(!stream.ok()) {
   if (stream.ok()) {
     stream_ = *std::move(stream);
   } else {
-    record_ = stream.status();
+    current_ = stream.status();
   }
 }
 
@@ -21,7 +21,7 @@ ChangeReader::ChangeReader(ChangeReader&& other) noexcept { *this = std::move(ot
 ChangeReader& ChangeReader::operator=(ChangeReader&& other) noexcept {
   if (this == &other) return *this;
   stream_ = std::move(other.stream_);
-  record_ = std::move(other.record_);
+  current_ = std::move(other.current_);
   started_ = std::exchange(other.started_, true);
   ended_ = std::exchange(other.ended_, true);
   return *this;
@@ -35,11 +35,11 @@ ChangeReader::Iterator ChangeReader::begin() {
 }
 
 void ChangeReader::Advance() {
-  if (stream_ != nullptr && stream_->Next(*record_)) return;
+  if (stream_ != nullptr && stream_->Next(*current_)) return;
   const absl::Status status = stream_ != nullptr ? stream_->status() : absl::OkStatus();
   stream_.reset();
   ended_ = status.ok();
-  if (!ended_) record_ = status;
+  if (!ended_) current_ = status;
 }
 
 }  // namespace widetable

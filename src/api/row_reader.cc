@@ -6,22 +6,23 @@
 
 namespace widetable {
 
-RowReader::RowReader(absl::StatusOr<std::unique_ptr<internal::RowStream>> stream) : row_(Row()) {
+RowReader::RowReader(absl::StatusOr<std::unique_ptr<internal::RowStream>> stream)
+    : current_(Row()) {
   if (stream.ok()) {
     stream_ = *std::move(stream);
   } else {
-    row_ = stream.status();
+    current_ = stream.status();
     started_ = true;
   }
 }
 
 // A reader that was moved from has ended.
-RowReader::RowReader(RowReader&& other) noexcept : row_(Row()) { *this = std::move(other); }
+RowReader::RowReader(RowReader&& other) noexcept : current_(Row()) { *this = std::move(other); }
 
 RowReader& RowReader::operator=(RowReader&& other) noexcept {
   if (this == &other) return *this;
   stream_ = std::move(other.stream_);
-  row_ = std::move(other.row_);
+  current_ = std::move(other.current_);
   final_stats_ = other.final_stats_;
   started_ = std::exchange(other.started_, true);
   ended_ = std::exchange(other.ended_, true);
@@ -42,13 +43,13 @@ void RowReader::Advance() {
     ended_ = true;
     return;
   }
-  if (stream_->Next(*row_)) [[likely]]
+  if (stream_->Next(*current_)) [[likely]]
     return;
   absl::Status status = stream_->status();
   final_stats_ = stream_->stats();
   stream_.reset();
   ended_ = status.ok();
-  if (!ended_) row_ = std::move(status);
+  if (!ended_) current_ = std::move(status);
 }
 
 }  // namespace widetable

@@ -20,11 +20,11 @@ void AppendHeader(std::string& out, std::string_view name, std::string_view help
 
 }  // namespace
 
-double CacheHitRate(const Statistics& statistics) {
+double CacheHitRatio(const Statistics& statistics) {
   return Share(statistics.cache_hits, statistics.cache_hits + statistics.cache_misses);
 }
 
-double BloomHitRate(const Statistics& statistics) {
+double BloomHitRatio(const Statistics& statistics) {
   return Share(statistics.bloom_negatives,
                statistics.bloom_negatives + statistics.bloom_false_positives);
 }
@@ -60,6 +60,10 @@ std::string ToPrometheusText(const Statistics& statistics) {
   per_table("table_tablets", &TableStatistics::tablets, "Tablets of the table.");
   per_table("table_runs", &TableStatistics::runs, "Sorted runs in all tablets.");
   per_table("table_max_runs", &TableStatistics::max_runs, "Sorted runs in the deepest tablet.");
+  per_table("table_change_stream_bytes", &TableStatistics::change_stream_bytes,
+            "Size of the files of the table's change stream.");
+  per_table("table_index_bytes", &TableStatistics::index_bytes,
+            "Size of the files of the table's indexes.");
   whole("memtable_bytes", s.memtable_bytes, "Memory that holds unflushed writes.");
   whole("cache_bytes", s.cache_bytes, "Memory that holds blocks, indexes and Bloom filters.");
   whole("pinned_memory_bytes", s.pinned_memory_bytes,
@@ -82,8 +86,9 @@ std::string ToPrometheusText(const Statistics& statistics) {
   whole("background_errors_total", s.background_errors, "Flushes and compactions that failed.");
   real("throttled_seconds_total", std::chrono::duration<double>(s.time_throttled).count(),
        "Time that writers waited for flushes and compactions.");
-  real("cache_hit_ratio", CacheHitRate(s), "Cache hits over hits and misses.");
-  real("bloom_hit_ratio", BloomHitRate(s), "Share of checks for an absent row that spared a read.");
+  real("cache_hit_ratio", CacheHitRatio(s), "Cache hits over hits and misses.");
+  real("bloom_hit_ratio", BloomHitRatio(s),
+       "Share of checks for an absent row that spared a read.");
   real("write_amplification", WriteAmplification(s), "All bytes written, over those of the log.");
   return out;
 }

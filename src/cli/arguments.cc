@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "cli/console.h"
 #include "cli/errors.h"
@@ -35,6 +36,8 @@ absl::StatusOr<std::int64_t> AtLeast(std::int64_t least, std::string_view text) 
   return number;
 }
 
+Timestamp ThisMillisecond() { return std::chrono::floor<std::chrono::milliseconds>(Now()); }
+
 }  // namespace
 
 absl::StatusOr<std::string> AsText(std::string_view text) { return std::string(text); }
@@ -52,15 +55,27 @@ absl::StatusOr<std::int64_t> AsCount(std::string_view text) { return AtLeast(0, 
 absl::StatusOr<std::int64_t> AsPositive(std::string_view text) { return AtLeast(1, text); }
 
 absl::StatusOr<Timestamp> AsTimestamp(std::string_view text) {
-  if (text == "now") return Now();
+  if (text == "now") return ThisMillisecond();
   if (const absl::StatusOr<std::int64_t> micros = AsInteger(text); micros.ok()) {
-    return Timestamp(std::chrono::microseconds(*micros));
+    const Timestamp time{std::chrono::microseconds(*micros)};
+    // It may be meant as a year, a date, seconds or milliseconds. A smaller one is a version
+    // number.
+    if (*micros >= 1000 && time.time_since_epoch() < std::chrono::days(365)) {
+      Tell(absl::StrFormat("note: %d is read as microseconds since 1970, which is %s", *micros,
+                           FormatTime(time)));
+    }
+    return time;
   }
   if (absl::StatusOr<Timestamp> time = ParseTime(text); time.ok()) return time;
   return BadUsage(
       "%s is not a time; write it as 2013-12-31, 2013-12-31T14:30:00Z, now, or microseconds since "
       "1970",
       InQuotes(text));
+}
+
+absl::StatusOr<Timestamp> AsEndTime(std::string_view text) {
+  if (text == "now") return ThisMillisecond() + std::chrono::milliseconds(1);
+  return AsTimestamp(text);
 }
 
 absl::StatusOr<std::vector<std::string>> AsWord(std::string_view text) {

@@ -41,7 +41,7 @@ Operation Describe(const RowOperation& operation) {
   if (operation.kind == Kind::kDeleteColumn)
     return {"delete_column", operation.family, operation.qualifier, std::nullopt, operation.range};
   // A record has increments and appends as the cells that they set.
-  return {.kind = operation.kind == Kind::kAggregate ? "add_to_cell" : "set",
+  return {.kind = operation.kind == Kind::kAddToCell ? "add_to_cell" : "set",
           .family = operation.family,
           .qualifier = operation.qualifier,
           .timestamp = operation.timestamp,
@@ -128,8 +128,7 @@ std::string DetailsText(const Operation& operation) {
 ChangePrinter::ChangePrinter(OutputFormat format)
     : format_(format),
       listing_(format,
-               {"time", "key", "operation", "family", "qualifier", "timestamp", "value", "token"}) {
-}
+               {"time", "key", "kind", "family", "qualifier", "timestamp", "value", "token"}) {}
 
 absl::Status ChangePrinter::Add(const ChangeRecord& record) {
   if (format_ == OutputFormat::kJsonLines) return Print(ToJson(record));

@@ -131,6 +131,8 @@ class Command {
   virtual ~Command() = default;
 
   virtual CommandHelp help() const = 0;
+  // If not, it has no --db.
+  virtual bool uses_database() const { return true; }
   virtual void Declare(Syntax& syntax) = 0;
   virtual absl::Status Run(Target& target) = 0;
 };

@@ -27,6 +27,7 @@
 #include "widetable/byte_range.h"
 #include "widetable/copy.h"
 #include "widetable/database.h"
+#include "widetable/index.h"
 #include "widetable/text.h"
 
 namespace widetable::cli {
@@ -118,6 +119,15 @@ std::string Activity(std::string_view table, const CopyProgress& progress) {
                          SizeText(progress.bytes));
 }
 
+absl::Status TellOfIndexes(const Database& from, std::string_view table) {
+  WT_CLI_ASSIGN(const std::vector<Index> indexes, Index::List(from, table));
+  for (const Index& index : indexes) {
+    Tell(absl::StrFormat("%s: left out the index %s; in a directory, createindex makes it again",
+                         table, index.schema().name));
+  }
+  return absl::OkStatus();
+}
+
 class Copy final : public Command {
   CommandHelp help() const override {
     return {
@@ -143,8 +153,7 @@ class Copy final : public Command {
   }
 
   absl::Status Run(Target& source) override {
-    if (options_.threads > kMaxCopyThreads)
-      return BadUsage("--threads may be %d at most", kMaxCopyThreads);
+    WT_CLI_CHECK(options_.status());
     WT_CLI_ASSIGN(const Database from, source.Open(Mode::kRead));
     if (tables_.empty()) {
       WT_CLI_ASSIGN(tables_, from.ListTables());
@@ -159,6 +168,7 @@ class Copy final : public Command {
     for (const std::string& table : tables_) {
       checkpoints.emplace_back(checkpoints_ / (table + ".checkpoint"), from_address, to_address);
       WT_CLI_CHECK(CopyOne(from, to, table, checkpoints.back()));
+      WT_CLI_CHECK(TellOfIndexes(from, table));
     }
     WT_CLI_CHECK(destination.Close());
     for (const Checkpoint& checkpoint : checkpoints) WT_CLI_CHECK(checkpoint.Remove());

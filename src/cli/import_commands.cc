@@ -40,16 +40,16 @@ class Import final : public Command {
     syntax.Argument("TABLE", "The table", table_, AsText);
     input_.DeclarePath(syntax);
     syntax.Option("--key", "TEMPLATE", "How to build a row's key from a line's fields",
-                  options_.key, KeyFormat::Compile);
+                  options_.key_format, KeyFormat::Compile);
     syntax.Option("--family", "NAME", "Where cells go, if the table has several families or none",
                   options_.family, AsText);
     syntax.Option("--time", "FIELD", "The field that gives the cells their timestamp",
                   options_.time_field, AsBytes);
-    syntax.List("--columns", "FIELD,...", "Store only these fields", options_.columns, AsNames);
+    syntax.List("--columns", "FIELD,...", "Store only these fields", options_.fields, AsNames);
     syntax.Flag("--create", "Create the database, the table and families as needed",
                 options_.create_families);
     syntax.Flag("--dry-run", "Check and count, and write nothing", dry_run_);
-    input_.DeclareOptions(syntax, "--format");
+    input_.DeclareOptions(syntax);
   }
 
   absl::Status Run(Target& target) override {
@@ -57,7 +57,7 @@ class Import final : public Command {
     WT_CLI_ASSIGN(options_.file, input_.file_options());
     options_.times = input_.time_options();
     options_.on_bad_line = input_.on_bad_line();
-    WT_CLI_CHECK(CheckImportOptions(options_));
+    WT_CLI_CHECK(options_.status());
     if (!dry_run_ || !options_.create_families) WT_CLI_CHECK(target.Address().status());
     WT_CLI_ASSIGN(std::istream* const input, input_.Open());
     ProgressBar bar(input_.Size());
@@ -99,13 +99,14 @@ class Import final : public Command {
                         WithCommas(report.lines_rejected));
     if (report.lines_empty > 0)
       absl::StrAppend(&summary, ", ", WithCommas(report.lines_empty), " without a value");
-    if (report.repeats)
-      absl::StrAppend(&summary, ", ", WithCommas(*report.repeats), " repeated an earlier key");
+    if (report.repeated_keys)
+      absl::StrAppend(&summary, ", ", WithCommas(*report.repeated_keys),
+                      " repeated an earlier key");
     Tell(summary);
     Tell(absl::StrFormat("%s from %s %s the table %s", Counted(report.cells, "cell"),
                          Counted(report.lines_imported, "line"),
                          dry_run_ ? "would go into" : "went into", table_));
-    if (report.repeats > 0U) {
+    if (report.repeated_keys > 0U) {
       Tell(
           "warning: lines with the same key share a row, where the later can hide or replace the "
           "earlier; a field more in --key would keep them apart");

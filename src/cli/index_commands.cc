@@ -70,8 +70,10 @@ class CreateIndex final : public OnIndex {
 
   absl::Status Run(Target& target) override {
     WT_CLI_ASSIGN(const Database database, target.Open(Mode::kWrite));
-    WT_CLI_ASSIGN(const Index index,
-                  Index::Create(database, {table(), name(), column_.family, *column_.qualifier}));
+    WT_CLI_ASSIGN(const Index index, Index::Create(database, {.table = table(),
+                                                              .name = name(),
+                                                              .family = column_.family,
+                                                              .qualifier = *column_.qualifier}));
     return index.CatchUp();
   }
 
@@ -110,7 +112,7 @@ class QueryIndex final : public OnIndex {
     WT_CLI_ASSIGN(const Index index, Index::Open(database, table(), name()));
     WT_CLI_CHECK(WarnIfBehind(index));
 
-    RowReader rows = index.Lookup(values, options_);
+    RowReader rows = index.Query(values, options_);
     WT_CLI_CHECK(keys_only_ ? PrintKeys(rows, format_) : PrintCells(rows, format_));
     return stats_ ? TellCost(rows.stats()) : absl::OkStatus();
   }
@@ -143,7 +145,7 @@ class QueryIndex final : public OnIndex {
   std::optional<std::string> start_;
   std::optional<std::string> end_;
   CellSelection cells_;
-  LookupOptions options_;
+  IndexQueryOptions options_;
   bool keys_only_ = false;
   bool stats_ = false;
   OutputFormat format_ = OutputFormat::kTable;
@@ -151,9 +153,9 @@ class QueryIndex final : public OnIndex {
 
 class ListIndexes final : public Command {
   CommandHelp help() const override {
-    return {
-        "listindexes", "List the indexes, and how far behind each is", "flights",
-        "The state is filling, current, behind or rebuilding, or orphaned if the table is gone."};
+    return {"listindexes", "List the indexes, and how far behind each is", "flights",
+            "The state is filling, current, behind or rebuilding, or orphaned if salvage lost the "
+            "table."};
   }
 
   void Declare(Syntax& syntax) override {

@@ -30,11 +30,10 @@ void InputFile::DeclarePath(Syntax& syntax) {
   syntax.Argument("FILE", "The file, or - for standard input", path_, AsText);
 }
 
-void InputFile::DeclareOptions(Syntax& syntax, std::string format_option) {
+void InputFile::DeclareOptions(Syntax& syntax) {
   syntax.Flag("--skip-bad", "Report bad lines and go on, instead of stopping", skip_bad_);
   syntax.Option(
-      std::move(format_option), "FORMAT", "csv, tsv or jsonl; by default, found from the file",
-      format_,
+      "--input-format", "FORMAT", "csv, tsv or jsonl; by default, found from the file", format_,
       OneOf<Format>({{"csv", Format::kCsv}, {"tsv", Format::kTsv}, {"jsonl", Format::kJsonLines}}));
   syntax.Option("--delimiter", "CHAR", "By default, found from the header among , ; | and tab",
                 file_options_.delimiter, AsDelimiter);

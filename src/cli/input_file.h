@@ -21,8 +21,7 @@ namespace widetable::cli {
 class InputFile {
  public:
   void DeclarePath(Syntax& syntax);
-  // `format_option` names the one that chooses among those formats.
-  void DeclareOptions(Syntax& syntax, std::string format_option);
+  void DeclareOptions(Syntax& syntax);
 
   // Their functions tell the user, and refer to this object.
   absl::StatusOr<FileOptions> file_options() const;

@@ -39,10 +39,10 @@ absl::Status PrintWrites(const KeyLabReport& report) {
       {"#", "KEY", "BUSIEST TABLET", "SIMULATED SPEED-UP", "COLLISIONS", "KEY BYTES", "ON DISK"});
   std::size_t number = 0;
   for (const DesignReport& design : report.designs) {
-    WT_CLI_CHECK(table.Add({absl::StrCat(++number), EscapeBytes(design.key),
+    WT_CLI_CHECK(table.Add({absl::StrCat(++number), EscapeBytes(design.key_template),
                             absl::StrFormat("%.1f%%", 100 * design.busiest_share),
                             absl::StrFormat("%.1f of %d", design.simulated_speedup, report.nodes),
-                            WithCommas(design.collisions), Quotient(design.mean_key_bytes, 1),
+                            WithCommas(design.repeated_keys), Quotient(design.mean_key_bytes, 1),
                             SizeText(design.disk_bytes)}));
   }
   return table.Flush();
@@ -74,7 +74,7 @@ absl::Status PrintVerdicts(const KeyLabReport& report) {
   std::string text;
   std::size_t number = 0;
   for (const DesignReport& design : report.designs) {
-    absl::StrAppend(&text, "\n", ++number, "  ", EscapeBytes(design.key), "\n");
+    absl::StrAppend(&text, "\n", ++number, "  ", EscapeBytes(design.key_template), "\n");
     for (const std::string& verdict : design.verdicts)
       absl::StrAppend(&text, "   - ", verdict, "\n");
   }
@@ -93,9 +93,12 @@ class KeyLab final : public Command {
         "'window SPAN [by FIELD,...]', with a span such as 30s, 15m, 1h or 7d."};
   }
 
+  bool uses_database() const override { return false; }
+
   void Declare(Syntax& syntax) override {
     input_.DeclarePath(syntax);
-    syntax.List("--key", "TEMPLATE", "A design to try; give one for each", options_.keys, AsWord);
+    syntax.List("--key", "TEMPLATE", "A design to try; give one for each", options_.key_templates,
+                AsWord);
     syntax.List("--query", "QUERY", "A read to measure; give one for each", options_.queries,
                 AsWord);
     syntax.Option("--time", "FIELD", "The field that says when a line happened",
@@ -108,7 +111,7 @@ class KeyLab final : public Command {
                   AsText);
     syntax.Option("--format", "FORMAT", "table (the default) or json", json_,
                   OneOf<bool>({{"table", false}, {"json", true}}));
-    input_.DeclareOptions(syntax, "--input-format");
+    input_.DeclareOptions(syntax);
   }
 
   absl::Status Run(Target& /*target*/) override {
@@ -116,7 +119,7 @@ class KeyLab final : public Command {
     WT_CLI_ASSIGN(options_.file, input_.file_options());
     options_.times = input_.time_options();
     options_.on_bad_line = input_.on_bad_line();
-    WT_CLI_CHECK(CheckKeyLabOptions(options_));
+    WT_CLI_CHECK(options_.status());
     if (report_path_ && input_.IsAt(*report_path_)) {
       return BadUsage("--report would overwrite the file that is to be read");
     }

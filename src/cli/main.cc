@@ -76,12 +76,13 @@ void AddCommand(CLI::App& app, const std::string& group, Command& command, Synta
   const CommandHelp help = command.help();
   CLI::App* parser = app.add_subcommand(std::string(help.name), std::string(help.summary));
   parser->group(group);
-  parser->footer(absl::StrFormat("%s%sExample:\n  widetable --db demo %s%s%s", help.details,
-                                 help.details.empty() ? "" : "\n\n", help.name,
+  parser->footer(absl::StrFormat("%s%sExample:\n  widetable %s%s%s%s", help.details,
+                                 help.details.empty() ? "" : "\n\n",
+                                 command.uses_database() ? "--db demo " : "", help.name,
                                  help.example.empty() ? "" : " ", help.example));
   command.Declare(syntax);
   for (const Parameter& parameter : syntax.parameters()) AddParameter(*parser, parameter);
-  AddDatabaseOption(*parser);
+  if (command.uses_database()) AddDatabaseOption(*parser);
 }
 
 absl::Status AcceptArguments(const CLI::App& parser, const Syntax& syntax) {
@@ -97,7 +98,8 @@ absl::Status AcceptArguments(const CLI::App& parser, const Syntax& syntax) {
 
 absl::StatusOr<Target> ChooseTarget(const CLI::App& app, const CLI::App& parser) {
   std::vector<std::string> given = app.get_option("--db")->results();
-  std::ranges::copy(parser.get_option("--db")->results(), std::back_inserter(given));
+  if (const CLI::Option* own = parser.get_option_no_throw("--db"))
+    std::ranges::copy(own->results(), std::back_inserter(given));
   if (given.size() > 1) return BadUsage("--db is given twice");
   if (!given.empty()) return Target(given.front());
   const char* variable = std::getenv("WIDETABLE_DB");

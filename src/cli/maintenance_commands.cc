@@ -17,6 +17,7 @@
 #include "cli/output.h"
 #include "widetable/byte_range.h"
 #include "widetable/database.h"
+#include "widetable/index.h"
 #include "widetable/maintenance.h"
 #include "widetable/statistics.h"
 #include "widetable/table.h"
@@ -35,7 +36,7 @@ Listing::Key StartOf(const RowRange& range) {
 absl::StatusOr<std::uint64_t> DiskBytes(const Table& table) {
   WT_CLI_ASSIGN(const std::vector<TabletInfo> tablets, table.ListTablets());
   std::uint64_t bytes = 0;
-  for (const TabletInfo& tablet : tablets) bytes += tablet.bytes;
+  for (const TabletInfo& tablet : tablets) bytes += tablet.disk_bytes;
   return bytes;
 }
 
@@ -54,11 +55,13 @@ class Stats final : public Command {
     WT_CLI_ASSIGN(const Database database, target.Open(Mode::kRead));
     if (table_) WT_CLI_CHECK(database.OpenTable(*table_).status());
     WT_CLI_ASSIGN(const Statistics statistics, database.GetStatistics());
-    Listing listing(format_, {"table", "disk_bytes", "files", "tablets", "runs", "max_runs"});
+    Listing listing(format_, {"table", "disk_bytes", "files", "tablets", "runs", "max_runs",
+                              "change_stream_bytes", "index_bytes"});
     for (const TableStatistics& table : statistics.tables) {
       if (table_.value_or(table.name) != table.name) continue;
-      WT_CLI_CHECK(listing.Add(
-          {table.name, table.disk_bytes, table.files, table.tablets, table.runs, table.max_runs}));
+      WT_CLI_CHECK(
+          listing.Add({table.name, table.disk_bytes, table.files, table.tablets, table.runs,
+                       table.max_runs, table.change_stream_bytes, table.index_bytes}));
     }
     return listing.Finish();
   }
@@ -81,10 +84,10 @@ class Tablets final : public Command {
   absl::Status Run(Target& target) override {
     WT_CLI_ASSIGN(const Table table, target.OpenTable(table_, Mode::kRead));
     WT_CLI_ASSIGN(const std::vector<TabletInfo> tablets, table.ListTablets());
-    Listing listing(format_, {"bytes", "runs", "start", "end"});
+    Listing listing(format_, {"disk_bytes", "runs", "start", "end"});
     for (const TabletInfo& tablet : tablets) {
-      WT_CLI_CHECK(listing.Add({tablet.bytes, std::uint64_t{tablet.runs}, StartOf(tablet.range),
-                                Listing::Key{tablet.range.end()}}));
+      WT_CLI_CHECK(listing.Add({tablet.disk_bytes, std::uint64_t{tablet.runs}, StartOf(tablet.rows),
+                                Listing::Key{tablet.rows.end()}}));
     }
     return listing.Finish();
   }
@@ -95,7 +98,8 @@ class Tablets final : public Command {
 
 class Compact final : public Command {
   CommandHelp help() const override {
-    return {"compact", "Give back the space of deleted and collected cells now", "flights"};
+    return {"compact", "Give back the space of deleted and collected cells now", "flights",
+            "A table's indexes are compacted with it."};
   }
 
   void Declare(Syntax& syntax) override {
@@ -112,6 +116,11 @@ class Compact final : public Command {
       WT_CLI_CHECK(table.Compact());
       WT_CLI_ASSIGN(const std::uint64_t after, DiskBytes(table));
       Tell(absl::StrFormat("compacted %s from %s to %s", name, SizeText(before), SizeText(after)));
+      WT_CLI_ASSIGN(const std::vector<Index> indexes, Index::List(database, name));
+      for (const Index& index : indexes) {
+        WT_CLI_CHECK(index.Compact());
+        Tell(absl::StrFormat("compacted its index %s", index.schema().name));
+      }
     }
     return absl::OkStatus();
   }
@@ -176,8 +185,9 @@ class RestoreCommand final : public Command {
 
   absl::Status Run(Target& target) override {
     WT_CLI_ASSIGN(const std::filesystem::path directory, target.Directory());
-    WT_CLI_CHECK(Restore(backup_, directory));
-    Tell(absl::StrFormat("restored %s to %s", backup_, directory.native()));
+    WT_CLI_ASSIGN(const RestoreReport report, Restore(backup_, directory));
+    Tell(absl::StrFormat("restored %s to %s: %s in %s", backup_, directory.native(),
+                         SizeText(report.bytes), Counted(report.files, "file")));
     return absl::OkStatus();
   }
 
@@ -203,7 +213,7 @@ class SalvageCommand final : public Command {
     Listing listing(format_, {"table", "outcome", "start", "end", "cause"});
     for (const DamagedRange& damage : report.damage) {
       const std::string_view outcome =
-          damage.outcome == DamagedRange::Outcome::kLost ? "lost" : "in doubt";
+          damage.outcome == DamagedRange::Outcome::kLost ? "lost" : "in_doubt";
       WT_CLI_CHECK(
           listing.Add({damage.table, outcome, StartOf(damage.rows), Listing::Key{damage.rows.end()},
                        std::string(damage.cause.message())}));

@@ -108,7 +108,7 @@ class Read final : public Reading {
   void Declare(Syntax& syntax) override {
     DeclareScan(syntax);
     syntax.Option("--limit", "N", "At most this many rows", options_.limit, AsCount);
-    syntax.Flag("--reverse", "From the last key to the first", options_.reversed);
+    syntax.Flag("--reversed", "From the last key to the first", options_.reversed);
     syntax.Flag("--keys-only", "Print only the keys", keys_only_);
     DeclareFormat(syntax, format_);
   }

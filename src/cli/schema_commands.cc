@@ -24,7 +24,6 @@
 #include "widetable/database.h"
 #include "widetable/filter.h"
 #include "widetable/gc_rule.h"
-#include "widetable/index.h"
 #include "widetable/row.h"
 #include "widetable/row_reader.h"
 #include "widetable/schema.h"
@@ -39,11 +38,12 @@ using Mode = Target::Mode;
 
 constexpr std::string_view kFamilyDetails =
     "A family is NAME[:POLICY[:TYPE]]. POLICY is as for setgcpolicy, and never by default.\n"
-    "TYPE makes it an aggregate family: intsum, intmin or intmax.";
+    "TYPE is bytes, the default, or for an aggregate family intsum, intmin or intmax.";
 
 absl::StatusOr<Aggregation> AsType(std::string_view text) {
   std::vector<std::pair<std::string_view, Aggregation>> types;
-  for (const Aggregation type : {Aggregation::kSum, Aggregation::kMin, Aggregation::kMax})
+  for (const Aggregation type :
+       {Aggregation::kNone, Aggregation::kSum, Aggregation::kMin, Aggregation::kMax})
     types.emplace_back(TypeName(type), type);
   return OneOf(std::move(types))(text);
 }
@@ -251,9 +251,6 @@ class DeleteTable final : public Command {
     WT_CLI_CHECK(database.OpenTable(table_).status());
     if (!yes_)
       WT_CLI_CHECK(Confirm(absl::StrFormat("delete the table %s and all its rows", table_)));
-    WT_CLI_ASSIGN(const std::vector<Index> indexes, Index::List(database, table_));
-    for (const Index& index : indexes)
-      WT_CLI_CHECK(Index::Drop(database, table_, index.schema().name));
     return database.DropTable(table_);
   }
 
@@ -263,17 +260,21 @@ class DeleteTable final : public Command {
 
 class Ls final : public Command {
   CommandHelp help() const override {
-    return {"ls", "List the tables, or a table's families", "sensors",
-            "A table's change stream and split keys follow its families, except in CSV."};
+    return {"ls", "List the tables, or a table's families or settings", "sensors"};
   }
 
   void Declare(Syntax& syntax) override {
     syntax.Argument("TABLE", "The table", table_, AsText, Arity::kOptional);
+    syntax.Flag("--settings", "Instead of its families: granularity, change stream and tablets",
+                settings_);
     DeclareFormat(syntax, format_);
   }
 
   absl::Status Run(Target& target) override {
-    return table_ ? ListFamilies(target) : ListTables(target);
+    if (!table_) return settings_ ? BadUsage("--settings needs a TABLE") : ListTables(target);
+    WT_CLI_ASSIGN(const Table table, target.OpenTable(*table_, Mode::kRead));
+    WT_CLI_ASSIGN(const TableSchema schema, table.GetSchema());
+    return settings_ ? ListSettings(schema) : ListFamilies(schema);
   }
 
   absl::Status ListTables(Target& target) const {
@@ -284,35 +285,37 @@ class Ls final : public Command {
     return listing.Finish();
   }
 
-  absl::Status ListFamilies(Target& target) const {
-    WT_CLI_ASSIGN(const Table table, target.OpenTable(*table_, Mode::kRead));
-    WT_CLI_ASSIGN(const TableSchema schema, table.GetSchema());
+  absl::Status ListFamilies(const TableSchema& schema) const {
     Listing listing(format_, {"family", "gc_policy", "type", "compression", "locality_group"});
     for (const Family& family : schema.families) {
       WT_CLI_CHECK(listing.Add({family.name, family.gc.ToString(), TypeName(family.aggregation),
                                 CompressionName(family.storage.compression),
                                 family.storage.locality_group}));
     }
-    WT_CLI_CHECK(listing.Finish());
-    return ListSettings(schema);
+    return listing.Finish();
   }
 
+  // Every value is text, so that the lines have one shape.
   absl::Status ListSettings(const TableSchema& schema) const {
-    // A CSV file has room for one kind of line.
-    if (format_ == OutputFormat::kCsv || (!schema.change_stream && schema.split_keys.empty()))
-      return absl::OkStatus();
-    if (format_ == OutputFormat::kTable && !schema.families.empty()) WT_CLI_CHECK(Print("\n"));
     Listing listing(format_, {"setting", "value"});
+    const std::string_view granularity =
+        schema.granularity == Granularity::kMilliseconds ? "milliseconds" : "microseconds";
+    WT_CLI_CHECK(listing.Add({"granularity", granularity}));
     if (schema.change_stream) {
       WT_CLI_CHECK(
           listing.Add({"change_stream_retention", AgeText(schema.change_stream->retention)}));
     }
+    if (const auto& bytes = schema.tablet_bytes)
+      WT_CLI_CHECK(listing.Add({"tablet_bytes", std::to_string(*bytes)}));
+    if (const auto& rate = schema.tablet_rows_per_second)
+      WT_CLI_CHECK(listing.Add({"tablet_rows_per_second", std::to_string(*rate)}));
     for (const std::string& key : schema.split_keys)
       WT_CLI_CHECK(listing.Add({"split_key", Listing::Key{key}}));
     return listing.Finish();
   }
 
   std::optional<std::string> table_;
+  bool settings_ = false;
   OutputFormat format_ = OutputFormat::kTable;
 };
 

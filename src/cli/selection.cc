@@ -98,13 +98,13 @@ absl::StatusOr<RowSet> RowSelection::RowsWithFields() const {
       return BadUsage("--where names %s twice", InQuotes(field->name));
     WT_CLI_ASSIGN(values[field->name], ParseKeyValue(field->type, text.substr(equals + 1)));
   }
-  return format_->Prefixes(values);
+  return format_->Ranges({.leading = std::move(values)});
 }
 
 void CellSelection::Declare(Syntax& syntax) {
   syntax.List("--columns", "F:Q,F,...", "These columns, and whole families", columns_, AsColumns);
   syntax.Option("--since", "TIME", "Cells from this time on", times_.start, AsTimestamp);
-  syntax.Option("--before", "TIME", "Cells from before this time", times_.end, AsTimestamp);
+  syntax.Option("--before", "TIME", "Cells from before this time", times_.end, AsEndTime);
   syntax.Option("--versions", "N", "The newest N of those in each column", versions_, AsPositive);
   syntax.Option("--value-regex", "RE2", "Those of them whose whole value matches", value_pattern_,
                 AsText);

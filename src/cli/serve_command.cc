@@ -21,6 +21,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/errors.h"
+#include "cli/gc_policy.h"
 #include "widetable/database.h"
 #include "widetable/server.h"
 
@@ -48,14 +49,10 @@ absl::StatusOr<int> AsSmallCount(std::string_view text) {
   return static_cast<int>(count);
 }
 
-absl::StatusOr<std::size_t> AsMebibytes(std::string_view text) {
-  WT_CLI_ASSIGN(const int count, AsSmallCount(text));
-  return static_cast<std::size_t>(count) << 20;
-}
-
-absl::StatusOr<std::chrono::seconds> AsSeconds(std::string_view text) {
-  WT_CLI_ASSIGN(const int count, AsSmallCount(text));
-  return std::chrono::seconds(count);
+absl::StatusOr<std::chrono::milliseconds> AsDrainTime(std::string_view text) {
+  if (text == "0" || text == "0s") return std::chrono::milliseconds(0);
+  WT_CLI_ASSIGN(const std::chrono::microseconds time, ParseAge(text));
+  return std::chrono::floor<std::chrono::milliseconds>(time);
 }
 
 class Serve final : public Command {
@@ -78,12 +75,12 @@ class Serve final : public Command {
                 options_.insecure);
     syntax.Flag("--sync", "Make each write survive a power cut before answering",
                 options_.write.sync);
-    syntax.Option("--max-request-mib", "N", "Refuse larger requests; by default 256",
-                  options_.max_request_bytes, AsMebibytes);
+    syntax.Option("--max-request-bytes", "N", "Refuse larger requests; by default 256 MiB",
+                  options_.max_request_bytes, AsCount);
     syntax.Option("--max-calls", "N", "Refuse calls beyond this many at once; by default 256",
                   options_.max_calls, AsSmallCount);
-    syntax.Option("--drain-seconds", "N", "How long calls may go on after SIGTERM; by default 10",
-                  options_.drain_time, AsSeconds);
+    syntax.Option("--drain-time", "AGE", "How long calls may go on after SIGTERM; by default 10s",
+                  options_.drain_time, AsDrainTime);
   }
 
   absl::Status Run(Target& target) override {

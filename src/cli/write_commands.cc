@@ -1,5 +1,6 @@
 // The commands that write and delete rows.
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,11 +13,16 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/errors.h"
+#include "cli/gc_policy.h"
 #include "cli/selection.h"
 #include "widetable/byte_range.h"
+#include "widetable/filter.h"
+#include "widetable/gc_rule.h"
 #include "widetable/mutation.h"
+#include "widetable/row.h"
 #include "widetable/row_reader.h"
 #include "widetable/row_set.h"
+#include "widetable/schema.h"
 #include "widetable/table.h"
 #include "widetable/timestamp.h"
 
@@ -99,16 +105,41 @@ class AddToCell final : public Command {
     Mutation mutation;
     for (const Assignment& cell : cells_) {
       WT_CLI_ASSIGN(const std::int64_t input, AsInteger(cell.value));
-      mutation.AddToCell(cell.family, cell.qualifier, input, timestamp_);
+      mutation.AddToCell(cell.family, cell.qualifier, input, timestamp_.value_or(Timestamp()));
     }
     WT_CLI_ASSIGN(const Table table, target.OpenTable(table_, Mode::kWrite));
+    if (!timestamp_) WT_CLI_CHECK(CheckKeptAtTimeZero(table));
     return table.Apply(key_, mutation);
+  }
+
+  // Or the command would succeed, and its input be gone at once.
+  absl::Status CheckKeptAtTimeZero(const Table& table) const {
+    WT_CLI_ASSIGN(const TableSchema schema, table.GetSchema());
+    for (const Assignment& cell : cells_) {
+      const auto family = std::ranges::find(schema.families, cell.family, &Family::name);
+      // The write says what is wrong with any other family.
+      if (family == schema.families.end() || family->aggregation == Aggregation::kNone ||
+          family->gc == GcRule::Never()) {
+        continue;
+      }
+      WT_CLI_ASSIGN(const Row row,
+                    table.ReadRow(key_, {.filter = Filter::Column(cell.family, cell.qualifier)}));
+      const std::int64_t newer = std::ranges::count_if(
+          row.cells(), [](const Cell& version) { return version.timestamp() > Timestamp(); });
+      if (Collects(family->gc, Now().time_since_epoch(), newer)) {
+        return BadUsage(
+            R"(the family %s has the policy "%s", which would collect a cell at time 0 )"
+            "at once; give --timestamp",
+            family->name, family->gc.ToString());
+      }
+    }
+    return absl::OkStatus();
   }
 
   std::string table_;
   std::string key_;
   std::vector<Assignment> cells_;
-  Timestamp timestamp_;
+  std::optional<Timestamp> timestamp_;
 };
 
 class DeleteRow final : public Command {

@@ -11,13 +11,14 @@
 
 #include "compaction/policy.h"
 #include "model/key_range.h"
+#include "model/schema.h"
 #include "widetable/schema.h"
 
 namespace widetable::internal {
 namespace {
 
 double BusyRate(const TableState& table) {
-  return static_cast<double>(table.rules().schema().tablet_rows_per_second);
+  return static_cast<double>(TabletRowsPerSecond(table.rules().schema()));
 }
 
 bool IsBusy(const TableState& table, const Tablet& tablet, const LoadWindow& window) {
@@ -62,7 +63,7 @@ bool MayMerge(const TableState& table, const Tablet& left, const Tablet& right) 
   const TableSchema& schema = table.rules().schema();
   // While there are retired rules, the runs of one may be subject to them and the other's not.
   return table.definition.retired.empty() &&
-         left.bytes() + right.bytes() <= schema.tablet_bytes / 3 &&
+         left.bytes() + right.bytes() <= TabletBytes(schema) / 3 &&
          !std::ranges::binary_search(schema.split_keys, right.rows.start(), std::less<>()) &&
          Merge(left, right).runs.size() <= kMaxRuns;
 }

@@ -22,6 +22,7 @@
 #include "compaction/jobs.h"
 #include "compaction/policy.h"
 #include "memtable/memtable.h"
+#include "model/schema.h"
 #include "tablet/load.h"
 #include "tablet/slice.h"
 #include "tablet/table_definition.h"
@@ -51,7 +52,7 @@ Circumstances CircumstancesOf(const View& view, const TableState& table, Timesta
   const Sequence rules_changed = retired.empty() ? Sequence{} : retired.back().change.sequence;
   return {.now = now,
           .horizon = std::min(now, oldest.first_time()),
-          .tablet_bytes = table.rules().schema().tablet_bytes,
+          .tablet_bytes = TabletBytes(table.rules().schema()),
           .rules_changed = rules_changed,
           .rules_flushed = oldest.first() >= rules_changed};
 }

@@ -20,6 +20,7 @@
 #include "compaction/policy.h"
 #include "compaction/run_writer.h"
 #include "model/key_range.h"
+#include "model/schema.h"
 #include "tablet/slice.h"
 #include "tablet/tablet.h"
 #include "tablet/view.h"
@@ -70,7 +71,7 @@ absl::StatusOr<Tablets> Split(const Job& job, const Tablet& tablet) {
   if (job.plan.cut) {
     cuts.push_back({*job.plan.cut});
   } else {
-    WT_ASSIGN_OR_RETURN(cuts, CutsBySize(tablet, job.table.rules->schema().tablet_bytes));
+    WT_ASSIGN_OR_RETURN(cuts, CutsBySize(tablet, TabletBytes(job.table.rules->schema())));
   }
   Tablets tablets;
   for (size_t i = 0; !cuts.empty() && i <= cuts.size(); ++i) {
@@ -165,7 +166,7 @@ absl::Status RunCompaction(Core& core, const Job& job, const std::atomic<bool>& 
     bytes_before += run.bytes();
   }
   // Files of half a tablet are seldom shared by the halves of a split for long.
-  WT_ASSIGN_OR_RETURN(Run output, writer.Write(job.table.rules->schema().tablet_bytes / 2, stop));
+  WT_ASSIGN_OR_RETURN(Run output, writer.Write(TabletBytes(job.table.rules->schema()) / 2, stop));
   const uint64_t bytes = output.bytes();
   WT_RETURN_IF_ERROR(Install(core, job, std::move(output)));
 

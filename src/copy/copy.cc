@@ -305,12 +305,15 @@ absl::StatusOr<Table> OpenDestination(const Database& database, std::string_view
 
 namespace widetable {
 
+absl::Status CopyOptions::status() const {
+  constexpr std::size_t kMaxThreads = 256;
+  if (threads >= 1 && threads <= kMaxThreads) return absl::OkStatus();
+  return internal::InvalidArgument("threads must be from 1 to %d, not %d", kMaxThreads, threads);
+}
+
 absl::StatusOr<CopyProgress> CopyTable(const Database& from, const Database& to,
                                        std::string_view name, const CopyOptions& options) {
-  if (options.threads < 1 || options.threads > kMaxCopyThreads) {
-    return internal::InvalidArgument("threads must be from 1 to %d (kMaxCopyThreads), not %d",
-                                     kMaxCopyThreads, options.threads);
-  }
+  WT_RETURN_IF_ERROR(options.status());
   WT_ASSIGN_OR_RETURN(Table original, internal::OpenSource(from, name));
   WT_ASSIGN_OR_RETURN(const TableSchema source, original.GetSchema());
   WT_ASSIGN_OR_RETURN(Table copy,

@@ -19,6 +19,7 @@
 #include "engine/embedded_table.h"
 #include "engine/engine.h"
 #include "engine/environment.h"
+#include "model/access.h"
 #include "model/schema.h"
 #include "model/table_rules.h"
 #include "tablet/table_definition.h"
@@ -35,7 +36,7 @@ absl::StatusOr<const TableState*> FindTable(const View* view, std::string_view n
   if (view == nullptr) return DatabaseClosed();
   const TableState* table = view->Find(name);
   if (table != nullptr && !table->definition.is_stream()) return table;
-  return NotFound("there is no table %s", Quote(name));
+  return NoSuchTable(name);
 }
 
 absl::StatusOr<TableDefinition> NewTable(const View& view, std::string_view name,
@@ -139,7 +140,8 @@ class EmbeddedDatabase final : public DatabaseBackend {
   absl::StatusOr<Snapshot> TakeSnapshot() override {
     Reading reading = engine_->core().ReadNow();
     if (reading.view == nullptr) return DatabaseClosed();
-    return Snapshot(std::make_shared<EmbeddedSnapshot>(engine_, std::move(reading)));
+    return Access::MakeHandle<Snapshot>(
+        std::make_shared<EmbeddedSnapshot>(engine_, std::move(reading)));
   }
 
   absl::StatusOr<Statistics> GetStatistics() override { return engine_->GetStatistics(); }
@@ -176,7 +178,7 @@ absl::StatusOr<Database> OpenDatabase(const std::filesystem::path& directory,
                                       const Options& options, const Environment& environment) {
   WT_ASSIGN_OR_RETURN(std::shared_ptr<Engine> engine,
                       Engine::Open(directory, options, environment));
-  return Database(std::make_shared<EmbeddedDatabase>(std::move(engine)));
+  return Access::MakeHandle<Database>(std::make_shared<EmbeddedDatabase>(std::move(engine)));
 }
 
 }  // namespace widetable::internal

@@ -21,6 +21,7 @@
 #include "engine/survey.h"
 #include "engine/table_reading.h"
 #include "engine/writes.h"
+#include "model/access.h"
 #include "model/schema.h"
 #include "model/table_rules.h"
 #include "tablet/table_definition.h"
@@ -176,8 +177,8 @@ class EmbeddedTable final : public TableBackend {
 
 Table MakeTable(std::shared_ptr<Engine> engine, const TableDefinition& table,
                 std::optional<Reading> frozen) {
-  return Table(std::make_shared<EmbeddedTable>(std::move(engine), TableName{table.id, table.name},
-                                               std::move(frozen)));
+  return Access::MakeHandle<Table>(std::make_shared<EmbeddedTable>(
+      std::move(engine), TableName{table.id, table.name}, std::move(frozen)));
 }
 
 }  // namespace widetable::internal

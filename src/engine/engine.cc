@@ -155,7 +155,13 @@ absl::StatusOr<Statistics> Engine::GetStatistics() {
   Statistics statistics;
   uint64_t disk_bytes = 0;
   for (const std::shared_ptr<const TableState>& table : view->tables) {
-    disk_bytes += statistics.tables.emplace_back(StatisticsOf(*table)).disk_bytes;
+    if (table->definition.is_stream()) continue;
+    TableStatistics& figures = statistics.tables.emplace_back(StatisticsOf(*table));
+    const auto& link = table->definition.stream;
+    if (const TableState* stream = link ? view->Find(link->table) : nullptr) {
+      figures.change_stream_bytes = StatisticsOf(*stream).disk_bytes;
+    }
+    disk_bytes += figures.disk_bytes + figures.change_stream_bytes;
   }
   std::ranges::sort(statistics.tables, {}, &TableStatistics::name);
   for (const auto& memtable : view->memtables) statistics.memtable_bytes += memtable->bytes_held();

@@ -59,7 +59,7 @@ bool IsExportHeader(std::span<const std::string_view> fields) {
 
 std::optional<CsvHeader> AsHeader(std::span<const std::string_view> fields,
                                   const ImportOptions& options) {
-  if (options.key) {
+  if (options.key_format) {
     const std::optional<FieldNames> spelling =
         ChooseSpelling(fields, WantedFields(options), options.file);
     if (!spelling) return std::nullopt;
@@ -133,7 +133,7 @@ absl::Status ExplainNoHeader(const Search& search, const ImportOptions& options)
   }
   const std::vector<std::string_view> names(search.widest.begin(), search.widest.end());
   const std::string found = absl::StrFormat("line %d has %s", search.widest_line, ListNames(names));
-  if (!options.key) {
+  if (!options.key_format) {
     return InvalidArgument(
         "the file is neither an export nor in cbt's layout, so --key must say which fields make "
         "the row key, as in --key '{id}'; %s",

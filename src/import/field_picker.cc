@@ -45,9 +45,9 @@ std::string SpellName(std::string_view name, FieldNames spelling) {
 
 std::vector<std::string> WantedFields(const ImportOptions& options) {
   std::vector<std::string> wanted;
-  for (const KeyFormat::Field& field : options.key->fields()) wanted.push_back(field.name);
+  for (const KeyFormat::Field& field : options.key_format->fields()) wanted.push_back(field.name);
   if (options.time_field) wanted.push_back(*options.time_field);
-  wanted.insert(wanted.end(), options.columns.begin(), options.columns.end());
+  wanted.insert(wanted.end(), options.fields.begin(), options.fields.end());
   return wanted;
 }
 
@@ -78,7 +78,7 @@ std::string ListNames(std::span<const std::string_view> names) {
 
 FieldPicker::FieldPicker(const ImportOptions& options, FieldNames spelling, TimeParser times)
     : options_(options), spelling_(spelling), times_(std::move(times)) {
-  for (const KeyFormat::Field& field : options.key->fields()) {
+  for (const KeyFormat::Field& field : options.key_format->fields()) {
     key_values_.emplace(field.name, BlankValue(field.type));
   }
 }
@@ -100,7 +100,7 @@ absl::Status FieldPicker::SetNames(std::span<const std::string_view> names) {
     const auto picks = [&](const std::string& column) {
       return SpellName(column, spelling_) == names_[field];
     };
-    if (options_.columns.empty() || std::ranges::any_of(options_.columns, picks)) {
+    if (options_.fields.empty() || std::ranges::any_of(options_.fields, picks)) {
       stored_fields_.push_back(field);
     }
   }
@@ -126,7 +126,7 @@ absl::Status FieldPicker::Pick(std::span<const std::string_view> values, Record&
       return Explain("the key field " + Quoted(name), status);
     }
   }
-  WT_ASSIGN_OR_RETURN(record.key, options_.key->Build(key_values_));
+  WT_ASSIGN_OR_RETURN(record.key, options_.key_format->Build(key_values_));
 
   std::optional<Timestamp> timestamp;
   if (time_field_) {

@@ -39,7 +39,7 @@ struct ImportJob {
     report.bytes_read = lines.position().offset;
 
     const absl::StatusOr<std::uint64_t> count = std::move(repeats).Count();
-    if (count.ok()) report.repeats = *count;
+    if (count.ok()) report.repeated_keys = *count;
     report.status.Update(count.status());
     return report;
   }
@@ -91,15 +91,15 @@ struct ImportJob {
 
 namespace widetable {
 
-absl::Status CheckImportOptions(const ImportOptions& options) {
-  if (!options.key && (options.time_field || !options.columns.empty())) {
+absl::Status ImportOptions::status() const {
+  if (!key_format && (time_field || !fields.empty())) {
     return internal::InvalidArgument("--time and --columns need --key");
   }
-  if (const auto delimiter = options.file.delimiter;
+  if (const auto delimiter = file.delimiter;
       delimiter == '"' || delimiter == '\n' || delimiter == '\r') {
     return internal::InvalidArgument("the delimiter cannot be a quote or a line end");
   }
-  return internal::TimeParser::Create(options.times).status();
+  return internal::TimeParser::Create(times).status();
 }
 
 Importer::Importer(std::unique_ptr<internal::ImportJob> job) : job_(std::move(job)) {}

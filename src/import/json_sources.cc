@@ -159,7 +159,7 @@ absl::StatusOr<std::unique_ptr<RecordSource>> OpenJsonLines(LineReader& lines,
   const std::optional<JsonValue> first = ReadJsonLine(lines).value_or(std::nullopt);
   lines.Rewind(top);
 
-  if (!options.key) {
+  if (!options.key_format) {
     if (first && first->Find("cells") == nullptr) {
       return InvalidArgument(
           "the file is not an export, so --key must say which fields make the row key, as in --key "
@@ -171,7 +171,7 @@ absl::StatusOr<std::unique_ptr<RecordSource>> OpenJsonLines(LineReader& lines,
 
   // A line need not have the fields in `columns`, so they have no say.
   const std::vector<std::string> wanted =
-      WantedFields({.key = options.key, .time_field = options.time_field});
+      WantedFields({.key_format = options.key_format, .time_field = options.time_field});
   const FieldNames usual = options.file.names.value_or(FieldNames::kKeep);
   const FieldNames spelling =
       first ? ChooseSpelling(MemberNames(*first), wanted, options.file).value_or(usual) : usual;

@@ -31,15 +31,15 @@ absl::StatusOr<FileFormat> DetectFormat(LineReader& lines, const ImportOptions& 
         "import -");
   }
   // An empty file is the export of an empty table.
-  return first.starts_with('{') || (first.empty() && !options.key) ? FileFormat::kJsonLines
-                                                                   : FileFormat::kCsv;
+  return first.starts_with('{') || (first.empty() && !options.key_format) ? FileFormat::kJsonLines
+                                                                          : FileFormat::kCsv;
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<RecordSource>> OpenRecords(LineReader& lines,
                                                           const ImportOptions& options) {
-  WT_RETURN_IF_ERROR(CheckImportOptions(options));
+  WT_RETURN_IF_ERROR(options.status());
   WT_ASSIGN_OR_RETURN(TimeParser times, TimeParser::Create(options.times));
   WT_RETURN_IF_ERROR(lines.Start());
   for (std::uint64_t i = 0; i < options.file.skip_lines.value_or(0); ++i) {

@@ -215,7 +215,7 @@ absl::Status RecordWriter::CheckCell(const RecordCell& cell,
   }
   // Eight characters of text would pass for a number, so only an export is trusted to hold one.
   if (destination->second.aggregate &&
-      (options_.key || !cell.timestamp || cell.value.size() != sizeof(std::int64_t))) {
+      (options_.key_format || !cell.timestamp || cell.value.size() != sizeof(std::int64_t))) {
     return InvalidArgument(
         "%s is an aggregate family, which takes only the 8-byte cells of an export",
         Quoted(destination->first));

@@ -1,13 +1,16 @@
 #include "widetable/index.h"
 
 #include <algorithm>
+#include <mutex>
 #include <tuple>
 #include <utility>
 
+#include "api/backend.h"
 #include "base/status.h"
-#include "index/lookup.h"
+#include "index/query.h"
 #include "index/storage.h"
 #include "index/upkeep.h"
+#include "model/access.h"
 #include "widetable/limits.h"
 #include "widetable/schema.h"
 #include "widetable/table.h"
@@ -15,6 +18,8 @@
 namespace widetable {
 namespace {
 
+using internal::Access;
+using internal::DatabaseBackend;
 using internal::Declaration;
 using internal::OpenIndex;
 using internal::Quote;
@@ -26,7 +31,7 @@ absl::Status NoSuchIndex(std::string_view table, std::string_view name) {
 // Null if `store_name` holds no index.
 absl::StatusOr<std::shared_ptr<const OpenIndex>> OpenStore(const Database& database,
                                                            std::string_view store_name) {
-  absl::StatusOr<Table> store = database.OpenTable(store_name);
+  absl::StatusOr<Table> store = Access::BackendOf(database).OpenTable(store_name);
   absl::StatusOr<std::optional<Declaration>> declaration =
       store.ok() ? internal::ReadDeclaration(*store) : store.status();
   if (absl::IsNotFound(declaration.status())) return nullptr;
@@ -36,10 +41,6 @@ absl::StatusOr<std::shared_ptr<const OpenIndex>> OpenStore(const Database& datab
 }
 
 absl::Status CheckColumn(const Table& table, const IndexSchema& schema) {
-  if (table.name().starts_with(internal::StorePrefix(std::nullopt))) {
-    return internal::InvalidArgument("table %s is named as an index is, and cannot have one",
-                                     Quote(table.name()));
-  }
   if (schema.qualifier.size() > kMaxQualifierBytes) {
     return internal::InvalidArgument(
         "the qualifier has %d bytes, and the limit is %d (kMaxQualifierBytes)",
@@ -52,16 +53,10 @@ absl::Status CheckColumn(const Table& table, const IndexSchema& schema) {
   return internal::NotFound("table %s has no family %s", Quote(table.name()), Quote(schema.family));
 }
 
-// It may be there already, left by a creation that crashed or made by one that is under way.
-absl::StatusOr<Table> EnsureStore(const Database& database, std::string_view name) {
-  absl::StatusOr<Table> created = database.CreateTable(name, internal::StoreSchema());
-  if (!absl::IsAlreadyExists(created.status())) return created;
-  WT_ASSIGN_OR_RETURN(Table store, database.OpenTable(name));
-  WT_ASSIGN_OR_RETURN(const bool is_store, internal::IsStore(store));
-  if (is_store) return store;
-  return internal::FailedPrecondition(
-      "the index needs the name of table %s, which holds something else; give it another name",
-      Quote(name));
+// It may be there already, with an index in it or left by a creation that crashed.
+absl::StatusOr<Table> EnsureStore(DatabaseBackend& backend, std::string_view name) {
+  absl::StatusOr<Table> created = backend.CreateTable(name, internal::StoreSchema());
+  return absl::IsAlreadyExists(created.status()) ? backend.OpenTable(name) : created;
 }
 
 }  // namespace
@@ -70,11 +65,13 @@ Index::Index(std::shared_ptr<const OpenIndex> index) : index_(std::move(index)) 
 
 absl::StatusOr<Index> Index::Create(const Database& database, const IndexSchema& schema) {
   WT_ASSIGN_OR_RETURN(const std::string store_name, internal::StoreName(schema.table, schema.name));
+  DatabaseBackend& backend = Access::BackendOf(database);
+  const std::lock_guard lock(backend.index_mutex());
   WT_ASSIGN_OR_RETURN(const Table table, database.OpenTable(schema.table));
   WT_RETURN_IF_ERROR(CheckColumn(table, schema));
   WT_RETURN_IF_ERROR(internal::EnsureStream(table));
   WT_ASSIGN_OR_RETURN(const ChangeToken now, table.CurrentChangeToken());
-  WT_ASSIGN_OR_RETURN(Table store, EnsureStore(database, store_name));
+  WT_ASSIGN_OR_RETURN(Table store, EnsureStore(backend, store_name));
   Declaration declaration = {schema, now};
   WT_ASSIGN_OR_RETURN(const bool written, internal::WriteDeclaration(store, declaration));
   if (!written) {
@@ -105,11 +102,9 @@ absl::StatusOr<Index> Index::Open(const Database& database, std::string_view tab
 
 absl::StatusOr<std::vector<Index>> Index::List(const Database& database,
                                                std::optional<std::string_view> table) {
-  WT_ASSIGN_OR_RETURN(const std::vector<std::string> names, database.ListTables());
-  const std::string prefix = internal::StorePrefix(table);
+  WT_ASSIGN_OR_RETURN(const std::vector<std::string> names, internal::ListStores(database, table));
   std::vector<Index> indexes;
   for (const std::string& name : names) {
-    if (!name.starts_with(prefix)) continue;
     WT_ASSIGN_OR_RETURN(std::shared_ptr<const OpenIndex> index, OpenStore(database, name));
     if (index != nullptr && (!table || index->declaration.schema.table == *table)) {
       indexes.push_back(Index(std::move(index)));
@@ -124,21 +119,20 @@ absl::StatusOr<std::vector<Index>> Index::List(const Database& database,
 // It does not read the declaration, so that it works on an index that cannot be opened.
 absl::Status Index::Drop(const Database& database, std::string_view table, std::string_view name) {
   WT_ASSIGN_OR_RETURN(const std::string store_name, internal::StoreName(table, name));
-  const absl::StatusOr<Table> store = database.OpenTable(store_name);
-  if (absl::IsNotFound(store.status())) return NoSuchIndex(table, name);
-  WT_RETURN_IF_ERROR(store.status());
-  WT_ASSIGN_OR_RETURN(const bool is_store, internal::IsStore(*store));
-  return is_store ? database.DropTable(store_name) : NoSuchIndex(table, name);
+  DatabaseBackend& backend = Access::BackendOf(database);
+  const std::lock_guard lock(backend.index_mutex());
+  absl::Status status = backend.DropTable(store_name);
+  return absl::IsNotFound(status) ? NoSuchIndex(table, name) : status;
 }
 
 const IndexSchema& Index::schema() const { return index_->declaration.schema; }
 
-RowReader Index::Lookup(std::string_view value, const LookupOptions& options) const {
-  return Lookup(ByteRange::Closed(value, value), options);
+RowReader Index::Query(std::string_view value, const IndexQueryOptions& options) const {
+  return Query(ByteRange::Closed(value, value), options);
 }
 
-RowReader Index::Lookup(const ByteRange& values, const LookupOptions& options) const {
-  return RowReader(internal::StartLookup(index_, values, options));
+RowReader Index::Query(const ByteRange& values, const IndexQueryOptions& options) const {
+  return RowReader(internal::StartQuery(index_, values, options));
 }
 
 absl::StatusOr<IndexProgress> Index::GetProgress() const {
@@ -148,5 +142,7 @@ absl::StatusOr<IndexProgress> Index::GetProgress() const {
 absl::Status Index::CatchUp(const CatchUpOptions& options) const {
   return internal::CatchUp(*index_, options).status();
 }
+
+absl::Status Index::Compact() const { return index_->store.Compact(); }
 
 }  // namespace widetable

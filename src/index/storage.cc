@@ -7,9 +7,12 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
+#include "api/backend.h"
 #include "base/coding.h"
 #include "base/hash.h"
 #include "base/status.h"
+#include "model/access.h"
+#include "model/schema.h"
 #include "widetable/gc_rule.h"
 #include "widetable/limits.h"
 #include "widetable/mutation.h"
@@ -81,14 +84,10 @@ absl::StatusOr<std::string> StoreName(std::string_view table, std::string_view n
     return InvalidArgument("%s is not an index name: use 1 to %d of the characters a-z A-Z 0-9 - _",
                            Quote(name), kMaxIndexNameBytes);
   }
-  std::string whole = absl::StrFormat("%s%s.%s", StorePrefix(std::nullopt), table, name);
+  std::string whole = absl::StrFormat("%s%s.%s", kIndexStorePrefix, table, name);
   // Only a hashed name has the full length, so the two kinds never meet.
   if (whole.size() < kMaxTableNameBytes) return whole;
   return absl::StrFormat("%s.%016x", whole.substr(0, kKeptNameBytes), Hash(whole));
-}
-
-std::string StorePrefix(std::optional<std::string_view> table) {
-  return absl::StrFormat("_index.%s", table.value_or("")).substr(0, kKeptNameBytes);
 }
 
 TableSchema StoreSchema() {
@@ -98,15 +97,30 @@ TableSchema StoreSchema() {
                    {.name = std::string(kStateFamily), .gc = GcRule::MaxVersions(1)}}};
 }
 
-absl::StatusOr<bool> IsStore(const Table& table) {
-  WT_ASSIGN_OR_RETURN(const TableSchema schema, table.GetSchema());
-  return std::ranges::includes(schema.families, StoreSchema().families, {}, &Family::name,
-                               &Family::name);
+absl::StatusOr<std::vector<std::string>> ListStores(const Database& database,
+                                                    std::optional<std::string_view> table) {
+  DatabaseBackend& backend = Access::BackendOf(database);
+  if (!backend.holds_indexes()) return std::vector<std::string>();
+  const std::string prefix =
+      absl::StrFormat("%s%s", kIndexStorePrefix, table.value_or("")).substr(0, kKeptNameBytes);
+  WT_ASSIGN_OR_RETURN(std::vector<std::string> names, backend.ListTables());
+  std::erase_if(names, [&](const std::string& name) { return !name.starts_with(prefix); });
+  return names;
+}
+
+absl::StatusOr<std::optional<std::string>> OwnerOfStore(const Database& database,
+                                                        std::string_view store_name) {
+  if (store_name.size() < kMaxTableNameBytes) {
+    store_name.remove_prefix(kIndexStorePrefix.size());
+    return std::string(store_name.substr(0, store_name.rfind('.')));  // An index's name has no ".".
+  }
+  WT_ASSIGN_OR_RETURN(const Table store, Access::BackendOf(database).OpenTable(store_name));
+  WT_ASSIGN_OR_RETURN(const std::optional<Declaration> declaration, ReadDeclaration(store));
+  if (!declaration) return std::nullopt;
+  return declaration->schema.table;
 }
 
 absl::StatusOr<std::optional<Declaration>> ReadDeclaration(const Table& store) {
-  WT_ASSIGN_OR_RETURN(const bool is_store, IsStore(store));
-  if (!is_store) return std::nullopt;
   WT_ASSIGN_OR_RETURN(const Row row, ReadState(store, kDeclaration));
   if (row.empty()) return std::nullopt;
   ByteReader in(row.cells().front().value());
@@ -114,8 +128,7 @@ absl::StatusOr<std::optional<Declaration>> ReadDeclaration(const Table& store) {
   if (format > kIndexFormat) {
     return FailedPrecondition(
         "the index in table %s has format %d, and this version of widetable knows only %d; "
-        "upgrade, "
-        "or drop the index",
+        "upgrade, or drop the index",
         Quote(store.name()), format, kIndexFormat);
   }
   Declaration declaration;

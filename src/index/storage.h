@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -70,13 +71,17 @@ struct Progress {
 
 // InvalidArgument if `name` cannot be an index's.
 absl::StatusOr<std::string> StoreName(std::string_view table, std::string_view name);
-// What the names of the stores of `table`, or of all tables, begin with.
-std::string StorePrefix(std::optional<std::string_view> table);
 TableSchema StoreSchema();
-// False for a table that only has the name of one.
-absl::StatusOr<bool> IsStore(const Table& table);
 
-// Absent if the table is no store, or if its creation went no further than the table.
+// The names of all the stores that may be `table`'s, or of all tables', and perhaps of a few more.
+absl::StatusOr<std::vector<std::string>> ListStores(const Database& database,
+                                                    std::optional<std::string_view> table);
+// The name of the table that a store indexes. It reads the store only if its name is hashed, and is
+// then absent if there is no declaration.
+absl::StatusOr<std::optional<std::string>> OwnerOfStore(const Database& database,
+                                                        std::string_view store_name);
+
+// Absent if the store's creation went no further than the table.
 absl::StatusOr<std::optional<Declaration>> ReadDeclaration(const Table& store);
 // False, and no change, if the store has one.
 absl::StatusOr<bool> WriteDeclaration(const Table& store, const Declaration& declaration);

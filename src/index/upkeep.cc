@@ -128,7 +128,7 @@ class Step {
     return reconciler_.ReconcileKeys(std::move(keys));
   }
 
-  // The entries stay, so that look-ups go on while they are put right.
+  // The entries stay, so that queries go on while they are put right.
   absl::Status StartAgain() {
     if (!progress_.unread) progress_.whole_at = progress_.position.time();
     progress_.unread = RowRange::All();

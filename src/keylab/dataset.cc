@@ -38,7 +38,8 @@ std::string_view ValueOf(const Record& record, std::string_view qualifier) {
 class KeyBuilder {
  public:
   KeyBuilder(const Design& design, const Experiment& experiment, TimeParser times)
-      : options_{.key = design.format}, picker_(options_, experiment.spelling, std::move(times)) {
+      : options_{.key_format = design.format},
+        picker_(options_, experiment.spelling, std::move(times)) {
     std::set<std::string> distinct;
     for (const auto& field : design.format.fields())
       distinct.insert(experiment.Qualifier(field.name));
@@ -78,7 +79,7 @@ absl::StatusOr<ImportOptions> OptionsForAll(const KeyLabOptions& options,
     }
   }
   WT_ASSIGN_OR_RETURN(const KeyFormat format, KeyFormat::Compile(key));
-  return ImportOptions{.key = format,
+  return ImportOptions{.key_format = format,
                        .time_field = options.time_field,
                        .file = options.file,
                        .times = options.times};

@@ -82,20 +82,20 @@ bool Query::Fixes(std::string_view field) const {
 }
 
 absl::StatusOr<Experiment> Experiment::From(const KeyLabOptions& options) {
-  if (options.keys.empty() || options.keys.size() > kMaxDesigns) {
+  if (options.key_templates.empty() || options.key_templates.size() > kMaxDesigns) {
     return InvalidArgument("give --key 1 to %d times, once for each design", kMaxDesigns);
   }
   if (options.nodes < 1 || options.nodes > kMaxNodes) {
     return InvalidArgument("--nodes must be from 1 to %d", kMaxNodes);
   }
   if (options.max_lines < 1) return InvalidArgument("--max-lines must be at least 1");
-  WT_RETURN_IF_ERROR(CheckImportOptions({.file = options.file, .times = options.times}));
+  WT_RETURN_IF_ERROR(ImportOptions{.file = options.file, .times = options.times}.status());
 
   Experiment experiment;
   experiment.time_field = options.time_field;
   experiment.nodes = options.nodes;
   experiment.spelling = options.file.names.value_or(FieldNames::kKeep);
-  for (const std::string& text : options.keys) {
+  for (const std::string& text : options.key_templates) {
     WT_ASSIGN_OR_RETURN(const KeyFormat format, KeyFormat::Compile(text));
     WT_ASSIGN_OR_RETURN(KeyTemplate layout, KeyTemplate::Parse(text));
     for (const KeyFormat::Field& field : format.fields()) {

@@ -45,7 +45,7 @@ void MeasureKeys(const LineKeys& keys, DesignReport& report) {
     const std::string& key = keys.of_line[keys.sorted[i]];
     bytes += key.size();
     report.max_key_bytes = std::max(report.max_key_bytes, key.size());
-    if (i > 0 && key == keys.of_line[keys.sorted[i - 1]]) ++report.collisions;
+    if (i > 0 && key == keys.of_line[keys.sorted[i - 1]]) ++report.repeated_keys;
   }
   report.mean_key_bytes = Ratio(bytes, keys.sorted.size());
 }
@@ -89,7 +89,7 @@ absl::StatusOr<KeyLabReport> Run(const std::filesystem::path& directory,
                          .warm_up_windows = Windows(data.size()).warm_up()};
   for (std::size_t i = 0; i < experiment.designs.size(); ++i) {
     DesignReport& design = report.designs.emplace_back();
-    design.key = experiment.designs[i].text;
+    design.key_template = experiment.designs[i].text;
     MeasureKeys(data.keys[i], design);
     WT_RETURN_IF_ERROR(MeasureReads(database, experiment, data, i, questions, design));
     WT_ASSIGN_OR_RETURN(const EdgeShares edges,
@@ -105,9 +105,7 @@ absl::StatusOr<KeyLabReport> Run(const std::filesystem::path& directory,
 
 namespace widetable {
 
-absl::Status CheckKeyLabOptions(const KeyLabOptions& options) {
-  return internal::Experiment::From(options).status();
-}
+absl::Status KeyLabOptions::status() const { return internal::Experiment::From(*this).status(); }
 
 absl::StatusOr<KeyLabReport> RunKeyLab(std::istream& input, const KeyLabOptions& options) {
   WT_ASSIGN_OR_RETURN(const auto experiment, internal::Experiment::From(options));

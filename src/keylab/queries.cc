@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "import/escaping.h"
+#include "keys/cover.h"
 #include "keys/field_coding.h"
 #include "keys/key_template.h"
 #include "widetable/key_format.h"
@@ -115,6 +116,7 @@ class Client {
   Client(const Table& table, const Experiment& experiment, const Design& design, const Query& query)
       : table_(table),
         format_(design.format),
+        layout_(design.layout),
         query_(query),
         plan_(QueryPlan::For(experiment, design, query)),
         time_qualifier_(experiment.Qualifier(experiment.time_field.value_or(""))),
@@ -140,8 +142,9 @@ class Client {
       range.start = *question.window.start;
       if (FitsInKey(*question.window.end)) range.end = *question.window.end;
     }
-    WT_ASSIGN_OR_RETURN(const RowSet rows,
-                        by_time ? format_.Ranges(range) : format_.Prefixes(range.leading));
+    WT_ASSIGN_OR_RETURN(const Cover cover,
+                        CoverOf(layout_, range, by_time ? NextSalt::kSplit : NextSalt::kSpan));
+    const RowSet& rows = cover.rows;
     Reading reading = {.keys = {}, .ranges = rows.ranges().size()};
     const ScanOptions options = {.reversed = newest_first_ && !plan_.time_parts.front().descending};
     RowReader reader = newest_first_ && reading.ranges > 1
@@ -183,6 +186,7 @@ class Client {
 
   const Table& table_;
   const KeyFormat& format_;
+  const KeyTemplate& layout_;
   const Query& query_;
   const QueryPlan plan_;
   const std::string time_qualifier_;

@@ -46,7 +46,7 @@ absl::StatusOr<std::vector<std::string>> TabletStarts(const Table& table) {
   WT_ASSIGN_OR_RETURN(const std::vector<TabletInfo> tablets, table.ListTablets());
   std::vector<std::string> starts;
   starts.reserve(tablets.size());
-  for (const TabletInfo& tablet : tablets) starts.emplace_back(tablet.range.start());
+  for (const TabletInfo& tablet : tablets) starts.emplace_back(tablet.rows.start());
   return starts;
 }
 

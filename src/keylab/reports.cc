@@ -68,13 +68,13 @@ std::string DrawTrade(const KeyLabReport& report) {
   html += "<th>Collisions</th><th>Key</th><th>On disk</th></tr>\n";
 
   for (const DesignReport& design : report.designs) {
-    absl::StrAppend(&html, "<tr><td><code>", HtmlOfBytes(design.key), "</code></td>",
+    absl::StrAppend(&html, "<tr><td><code>", HtmlOfBytes(design.key_template), "</code></td>",
                     BarCell(design.simulated_speedup / report.nodes, true,
                             absl::StrFormat("%.1f×", design.simulated_speedup)),
                     "<td>", Percent(design.busiest_share), "</td>");
     for (std::size_t i = 0; i < queries.size(); ++i) html += DrawQueryCells(report, design, i);
     absl::StrAppendFormat(&html, "<td>%s</td><td>%s B</td><td>%s KiB</td></tr>\n",
-                          Count(design.collisions), Figure(design.mean_key_bytes),
+                          Count(design.repeated_keys), Figure(design.mean_key_bytes),
                           Figure(Ratio(design.disk_bytes, 1024)));
   }
   return html + "</table></div>\n";
@@ -116,13 +116,14 @@ std::string JsonOfQuery(const QueryReport& query) {
 
 std::string JsonOfDesign(const DesignReport& design) {
   return absl::StrFormat(
-      R"({%s,"collisions":%d,"mean_key_bytes":%.6g,"max_key_bytes":%d,"disk_bytes":%d,)"
+      R"({%s,"repeated_keys":%d,"mean_key_bytes":%.6g,"max_key_bytes":%d,"disk_bytes":%d,)"
       R"("tablets":%d,"busiest_share":%.6g,"simulated_speedup":%.6g,"queries":%s,"verdicts":%s,)"
       R"("busiest_shares":%s,"writes":%s})",
-      JsonMember("key", design.key), design.collisions, design.mean_key_bytes, design.max_key_bytes,
-      design.disk_bytes, design.tablets, design.busiest_share, design.simulated_speedup,
-      JsonArray(design.queries, JsonOfQuery), JsonArray(design.verdicts, JsonText),
-      JsonArray(design.busiest_shares, JsonNumber), JsonOfMap(design.writes));
+      JsonMember("key_template", design.key_template), design.repeated_keys, design.mean_key_bytes,
+      design.max_key_bytes, design.disk_bytes, design.tablets, design.busiest_share,
+      design.simulated_speedup, JsonArray(design.queries, JsonOfQuery),
+      JsonArray(design.verdicts, JsonText), JsonArray(design.busiest_shares, JsonNumber),
+      JsonOfMap(design.writes));
 }
 
 }  // namespace
@@ -151,7 +152,7 @@ std::string ToHtml(const KeyLabReport& report) {
       internal::DrawTrade(report), scale.DrawLegend());
   for (const DesignReport& design : report.designs) {
     absl::StrAppendFormat(
-        &body, "<section><h2><code>%s</code></h2>\n%s\n<ul>", HtmlOfBytes(design.key),
+        &body, "<section><h2><code>%s</code></h2>\n%s\n<ul>", HtmlOfBytes(design.key_template),
         scale.DrawMap(design.writes, design.busiest_shares, report.warm_up_windows));
     for (const std::string& verdict : design.verdicts) {
       absl::StrAppend(&body, "<li>", internal::HtmlOfMessage(verdict), "</li>");

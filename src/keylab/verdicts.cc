@@ -179,11 +179,11 @@ std::vector<std::string> Judge(const Experiment& experiment, const Design& desig
                                const LineKeys& keys, const EdgeShares& edges,
                                const DesignReport& report) {
   std::vector<std::string> verdicts;
-  if (report.collisions > 0) {
+  if (report.repeated_keys > 0) {
     verdicts.push_back(absl::StrFormat(
         "data is lost: the key of an earlier line comes again in %s of %s lines; add a field that "
         "tells them apart",
-        Count(report.collisions), Count(keys.sorted.size())));
+        Count(report.repeated_keys), Count(keys.sorted.size())));
   }
   verdicts.push_back(JudgeWrites(experiment, design, keys, edges, report));
   for (std::size_t i = 0; i < experiment.queries.size(); ++i) {

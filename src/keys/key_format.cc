@@ -10,6 +10,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/str_format.h"
 #include "base/status.h"
+#include "keys/cover.h"
 #include "keys/field_coding.h"
 #include "keys/key_template.h"
 #include "keys/salted_scan.h"
@@ -178,6 +179,34 @@ std::optional<RowRange> Bounded(const KeyTemplate& format, Leading leading, cons
 
 }  // namespace
 
+absl::StatusOr<internal::Cover> internal::CoverOf(const KeyTemplate& format,
+                                                  const FieldRange& range, NextSalt next_salt) {
+  WT_ASSIGN_OR_RETURN(Leading fixed, Leading::Of(format, range.leading));
+  const bool bounded = range.start || range.end;
+  if (format.salt && format.salt->part == fixed.parts &&
+      (bounded || next_salt == NextSalt::kSplit)) {
+    ++fixed.parts;
+  }
+  if (bounded) WT_RETURN_IF_ERROR(CheckBounds(format, fixed, range));
+
+  Cover cover;
+  for (std::uint32_t i = 0; i < fixed.CountRanges(format); ++i) {
+    const std::uint32_t bucket = fixed.bucket.value_or(i);
+    if (!bounded) {
+      cover.rows.AddRange(Group(format, fixed.values, fixed.parts, bucket));
+    } else if (std::optional<RowRange> part = Bounded(format, fixed, range, bucket)) {
+      cover.rows.AddRange(*std::move(part));
+    }
+  }
+  if (fixed.bucket && format.salt->part < fixed.parts) {
+    for (const std::size_t field : format.salt->fields) {
+      if (format.finest_part[field] < fixed.parts) continue;
+      cover.unchecked.emplace(format.fields[field].name, *fixed.values[field]);
+    }
+  }
+  return cover;
+}
+
 KeyFormat::KeyFormat(std::shared_ptr<const KeyTemplate> compiled)
     : template_(std::move(compiled)) {}
 
@@ -230,43 +259,22 @@ absl::StatusOr<KeyValues> KeyFormat::Parse(std::string_view key) const {
 }
 
 absl::StatusOr<RowRange> KeyFormat::Prefix(const KeyValues& leading) const {
-  const absl::StatusOr<RowSet> rows = Prefixes(leading);
+  const absl::StatusOr<RowSet> rows = Ranges({.leading = leading});
   if (!rows.ok()) return rows.status();
   if (rows->ranges().size() > 1) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "these keys lie in %d buckets; give the fields of the salt, or call Prefixes",
-        rows->ranges().size()));
+    return absl::InvalidArgumentError(
+        absl::StrFormat("these keys lie in %d buckets; call Ranges", rows->ranges().size()));
   }
   return rows->ranges().front();
 }
 
-absl::StatusOr<RowSet> KeyFormat::Prefixes(const KeyValues& leading) const {
-  const KeyTemplate& format = *template_;
-  WT_ASSIGN_OR_RETURN(const Leading fixed, Leading::Of(format, leading));
-  RowSet rows;
-  for (std::uint32_t i = 0; i < fixed.CountRanges(format); ++i) {
-    rows.AddRange(Group(format, fixed.values, fixed.parts, fixed.bucket.value_or(i)));
-  }
-  return rows;
-}
-
 absl::StatusOr<RowSet> KeyFormat::Ranges(const FieldRange& range) const {
-  const KeyTemplate& format = *template_;
-  WT_ASSIGN_OR_RETURN(Leading fixed, Leading::Of(format, range.leading));
-  if (format.salt && format.salt->part == fixed.parts) ++fixed.parts;
-  const bool bounded = range.start || range.end;
-  if (bounded) WT_RETURN_IF_ERROR(CheckBounds(format, fixed, range));
-
-  RowSet rows;
-  for (std::uint32_t i = 0; i < fixed.CountRanges(format); ++i) {
-    const std::uint32_t bucket = fixed.bucket.value_or(i);
-    if (!bounded) {
-      rows.AddRange(Group(format, fixed.values, fixed.parts, bucket));
-    } else if (std::optional<RowRange> part = Bounded(format, fixed, range, bucket)) {
-      rows.AddRange(*std::move(part));
-    }
-  }
-  return rows;
+  WT_ASSIGN_OR_RETURN(internal::Cover cover,
+                      internal::CoverOf(*template_, range, internal::NextSalt::kSpan));
+  if (cover.unchecked.empty()) return std::move(cover.rows);
+  return FieldError(cover.unchecked.begin()->first,
+                    "is not a leading one, so no range holds just its rows; give the fields before "
+                    "it too, or call KeyFormat::ReadRows");
 }
 
 RowReader KeyFormat::ReadRows(const Table& table, const FieldRange& range,

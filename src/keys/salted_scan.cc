@@ -19,6 +19,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/status.h"
+#include "keys/cover.h"
 #include "keys/field_coding.h"
 #include "model/key_range.h"
 #include "widetable/byte_range.h"
@@ -58,18 +59,15 @@ class SaltedScan final : public RowStream {
         options_(std::move(options)) {}
 
   absl::Status Start(const FieldRange& range) {
-    WT_ASSIGN_OR_RETURN(const RowSet rows, format_.Ranges(range));
+    WT_ASSIGN_OR_RETURN(const Cover cover, CoverOf(*layout_, range, NextSalt::kSplit));
+    const RowSet& rows = cover.rows;
+    required_ = cover.unchecked;
     if (options_.resume_after) WT_RETURN_IF_ERROR(format_.Parse(*options_.resume_after).status());
     if (rows.ranges().empty()) return absl::OkStatus();
 
     const auto given = [&range](const KeyFormat::Field& field) {
       return range.leading.contains(field.name);
     };
-    const std::span<const KeyFormat::Field> fields = format_.fields();
-    for (const auto& field : std::span(std::ranges::find_if_not(fields, given), fields.end())) {
-      if (given(field)) required_.insert(*range.leading.find(field.name));
-    }
-
     const bool one_head = std::ranges::all_of(
         std::span(layout_->parts).first(layout_->salt->part),
         [&](const KeyPart& part) { return given(layout_->fields[*part.field]); });

@@ -81,13 +81,16 @@ absl::StatusOr<BackupReport> Backup(const std::filesystem::path& directory,
   return CopyDatabase(directory, target, Links::kWherePossible, environment);
 }
 
-absl::Status Restore(const std::filesystem::path& backup, const std::filesystem::path& destination,
-                     const Environment& environment) {
+absl::StatusOr<RestoreReport> Restore(const std::filesystem::path& backup,
+                                      const std::filesystem::path& destination,
+                                      const Environment& environment) {
   WT_ASSIGN_OR_RETURN(const Directory target, Directory::At(environment.file_system, destination));
   WT_RETURN_IF_ERROR(Destination::CheckVacant(target));
   WT_ASSIGN_OR_RETURN(const VerifyReport report, Verify(backup, environment));
   if (!report.problems.empty()) return report.problems.front();
-  return CopyDatabase(backup, target, Links::kNone, environment).status();
+  WT_ASSIGN_OR_RETURN(const BackupReport copied,
+                      CopyDatabase(backup, target, Links::kNone, environment));
+  return RestoreReport{.files = copied.files_copied, .bytes = copied.bytes};
 }
 
 }  // namespace widetable::internal
@@ -99,8 +102,8 @@ absl::StatusOr<BackupReport> Backup(const std::filesystem::path& directory,
   return internal::Backup(directory, destination, {});
 }
 
-absl::Status Restore(const std::filesystem::path& backup,
-                     const std::filesystem::path& destination) {
+absl::StatusOr<RestoreReport> Restore(const std::filesystem::path& backup,
+                                      const std::filesystem::path& destination) {
   return internal::Restore(backup, destination, {});
 }
 

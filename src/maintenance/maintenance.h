@@ -19,8 +19,9 @@ absl::StatusOr<BackupReport> Backup(const std::filesystem::path& directory,
                                     const std::filesystem::path& destination,
                                     const Environment& environment);
 
-absl::Status Restore(const std::filesystem::path& backup, const std::filesystem::path& destination,
-                     const Environment& environment);
+absl::StatusOr<RestoreReport> Restore(const std::filesystem::path& backup,
+                                      const std::filesystem::path& destination,
+                                      const Environment& environment);
 
 absl::StatusOr<SalvageReport> Salvage(const std::filesystem::path& directory,
                                       const std::filesystem::path& destination,

@@ -21,6 +21,7 @@
 #include "maintenance/source.h"
 #include "model/entry.h"
 #include "model/key_range.h"
+#include "model/schema.h"
 #include "sstable/row_cursor.h"
 #include "sstable/sorted_file.h"
 #include "tablet/slice.h"
@@ -78,8 +79,9 @@ class Verifier {
     WT_RETURN_IF_ERROR(Note(Replay(source_)));
     WT_RETURN_IF_ERROR(Note(CheckManifestIsCurrent(source_)));
     WT_RETURN_IF_ERROR(Note(CheckReadersLock(source_.directory)));
-    report_.tables = std::ranges::count_if(
-        source_.view.tables, [](const auto& table) { return !table->definition.is_stream(); });
+    report_.tables = std::ranges::count_if(source_.view.tables, [](const auto& table) {
+      return !table->definition.is_stream() && !IsIndexStore(table->definition.name);
+    });
     WT_RETURN_IF_ERROR(Count(kManifestName));
     for (const FileId log : source_.view.logs) {
       WT_RETURN_IF_ERROR(Count(FileName{FileKind::kLog, log}.ToString()));

@@ -7,12 +7,14 @@
 #include <utility>
 
 #include "widetable/changes.h"
+#include "widetable/database.h"
 #include "widetable/filter.h"
 #include "widetable/mutation.h"
+#include "widetable/table.h"
 
 namespace widetable::internal {
 
-// The library's way into the private parts of the public value types.
+// The library's way into the private parts of the public types.
 struct Access {
   using Place = ChangeToken::Place;
 
@@ -35,6 +37,13 @@ struct Access {
     filter.node_ = std::move(node);
     return filter;
   }
+
+  // The Database, Snapshot or Table that stands for `backend`.
+  template <class Handle, class Backend>
+  static Handle MakeHandle(std::shared_ptr<Backend> backend) {
+    return Handle(std::move(backend));
+  }
+  static DatabaseBackend& BackendOf(const Database& database) { return *database.backend_; }
 };
 
 }  // namespace widetable::internal

@@ -87,7 +87,7 @@ absl::Status CheckAgainstFamily(const Operation& operation) {
     return InvalidArgument("AddToCell and MergeToCell need an aggregate family, and %s is not one",
                            Quote(operation.family));
   }
-  if (operation.kind != Kind::kAggregate) {
+  if (operation.kind != Kind::kAddToCell) {
     return InvalidArgument("%s is an aggregate family: write to it with AddToCell or MergeToCell",
                            Quote(operation.family));
   }
@@ -113,7 +113,7 @@ absl::Status Check(const Operation& operation, const TableRules& table) {
   }
   if (operation.times.start || operation.times.end)
     WT_RETURN_IF_ERROR(CheckTimes(operation, table));
-  if (operation.kind == Kind::kAggregate || operation.rules->aggregation != Aggregation::kNone) {
+  if (operation.kind == Kind::kAddToCell || operation.rules->aggregation != Aggregation::kNone) {
     return CheckAgainstFamily(operation);
   }
   return absl::OkStatus();
@@ -153,7 +153,7 @@ bool RestoreMutation(std::string_view encoded, Timestamp cell_time, Mutation& mu
     Operation operation;
     ReadOperation(in, operation);
     if (operation.kind == Kind::kSet && !operation.times.start) operation.times.start = cell_time;
-    const bool has_timestamp = operation.kind == Kind::kSet || operation.kind == Kind::kAggregate;
+    const bool has_timestamp = operation.kind == Kind::kSet || operation.kind == Kind::kAddToCell;
     if (!in.ok() || operation.kind > Kind::kDeleteRow) return false;
     if (has_timestamp && (!operation.times.start || operation.times.end)) return false;
     AppendOperation(Access::Buffer(mutation), operation);
@@ -180,7 +180,7 @@ Mutation& Mutation::AddToCell(std::string_view family, std::string_view qualifie
 
 Mutation& Mutation::MergeToCell(std::string_view family, std::string_view qualifier,
                                 std::string_view state, Timestamp timestamp) & {
-  AppendOperation(operations_, {Kind::kAggregate, family, qualifier, state, {timestamp}});
+  AppendOperation(operations_, {Kind::kAddToCell, family, qualifier, state, {timestamp}});
   return *this;
 }
 

@@ -175,9 +175,13 @@ absl::Status CheckTableName(std::string_view name) {
   return absl::OkStatus();
 }
 
+absl::Status NoSuchTable(std::string_view name) {
+  return NotFound("there is no table %s", Quote(name));
+}
+
 absl::StatusOr<TableSchema> CheckedSchema(TableSchema schema) {
-  if (schema.tablet_bytes == 0) return InvalidArgument("tablet_bytes must be at least 1");
-  if (schema.tablet_rows_per_second == 0) {
+  if (schema.tablet_bytes == 0U) return InvalidArgument("tablet_bytes must be at least 1");
+  if (schema.tablet_rows_per_second == 0U) {
     return InvalidArgument("tablet_rows_per_second must be at least 1");
   }
   WT_RETURN_IF_ERROR(SortSplitKeys(schema.split_keys));
@@ -267,8 +271,8 @@ absl::StatusOr<SchemaChange> MissingParts(const TableSchema& stored, const Table
 
 void AppendSchema(std::string& out, const TableSchema& schema) {
   AppendVarint(out, static_cast<uint64_t>(schema.granularity));
-  AppendVarint(out, schema.tablet_bytes);
-  AppendVarint(out, schema.tablet_rows_per_second);
+  AppendVarint(out, schema.tablet_bytes.value_or(0));
+  AppendVarint(out, schema.tablet_rows_per_second.value_or(0));
   AppendVarint(out, schema.change_stream ? schema.change_stream->retention.count() : 0);
   AppendVarint(out, schema.split_keys.size());
   for (const std::string& key : schema.split_keys) AppendSized(out, key);
@@ -279,8 +283,8 @@ void AppendSchema(std::string& out, const TableSchema& schema) {
 TableSchema ReadSchema(ByteReader& in) {
   TableSchema schema;
   schema.granularity = ReadEnum(in, Granularity::kMilliseconds);
-  schema.tablet_bytes = in.Varint();
-  schema.tablet_rows_per_second = in.Varint();
+  if (const uint64_t bytes = in.Varint(); bytes != 0) schema.tablet_bytes = bytes;
+  if (const uint64_t rate = in.Varint(); rate != 0) schema.tablet_rows_per_second = rate;
   if (const Duration retention(in.Varint(INT64_MAX)); retention != Duration::zero()) {
     schema.change_stream = ChangeStream{retention};
   }

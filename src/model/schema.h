@@ -2,6 +2,7 @@
 #ifndef WIDETABLE_MODEL_SCHEMA_H_
 #define WIDETABLE_MODEL_SCHEMA_H_
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,19 @@
 namespace widetable::internal {
 
 absl::Status CheckTableName(std::string_view name);
+absl::Status NoSuchTable(std::string_view name);
+
+// An index is kept in a table, its store, whose name begins with this.
+inline constexpr std::string_view kIndexStorePrefix = "_index.";
+inline bool IsIndexStore(std::string_view name) { return name.starts_with(kIndexStorePrefix); }
+
+// The schema's settings, or the engine's choice where it has none. That choice is never stored.
+inline uint64_t TabletBytes(const TableSchema& schema) {
+  return schema.tablet_bytes.value_or(uint64_t{64} << 20);
+}
+inline uint64_t TabletRowsPerSecond(const TableSchema& schema) {
+  return schema.tablet_rows_per_second.value_or(10'000);
+}
 
 absl::StatusOr<TableSchema> CheckedSchema(TableSchema schema);
 

@@ -13,6 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/status.h"
+#include "model/access.h"
 #include "model/schema.h"
 #include "remote/client.h"
 #include "remote/reads.h"
@@ -204,6 +205,8 @@ class RemoteDatabase final : public internal::DatabaseBackend {
         .status();
   }
 
+  bool holds_indexes() const override { return false; }
+
   absl::StatusOr<Snapshot> TakeSnapshot() override { return NotOnBigtable("TakeSnapshot"); }
   absl::StatusOr<Statistics> GetStatistics() override { return NotOnBigtable("GetStatistics"); }
   absl::Status Flush() override { return NotOnBigtable("Flush"); }
@@ -218,7 +221,7 @@ class RemoteDatabase final : public internal::DatabaseBackend {
   // Another name must not reach a header, or pass for the path of something else.
   static absl::Status CheckCouldExist(std::string_view name) {
     if (internal::CheckTableName(name).ok()) return absl::OkStatus();
-    return internal::NotFound("there is no table %s", Quote(name));
+    return internal::NoSuchTable(name);
   }
 
   absl::Status AddWhatIsMissing(std::string_view name, const TableSchema& wanted) {
@@ -235,7 +238,7 @@ class RemoteDatabase final : public internal::DatabaseBackend {
     return {client_, wire::TableName(client_->instance(), name)};
   }
   Table Handle(std::string_view name) const {
-    return Table(std::make_shared<RemoteTable>(Ref(name), name));
+    return internal::Access::MakeHandle<Table>(std::make_shared<RemoteTable>(Ref(name), name));
   }
 
   const std::shared_ptr<Client> client_;
@@ -245,7 +248,8 @@ class RemoteDatabase final : public internal::DatabaseBackend {
 
 absl::StatusOr<Database> Connect(std::string_view url, const ConnectOptions& options) {
   WT_ASSIGN_OR_RETURN(std::shared_ptr<Client> client, Client::Connect(url, options));
-  return Database(std::make_shared<RemoteDatabase>(std::move(client)));
+  return internal::Access::MakeHandle<Database>(
+      std::make_shared<RemoteDatabase>(std::move(client)));
 }
 
 }  // namespace widetable::remote

@@ -76,7 +76,7 @@ bool IsRepeatable(std::span<const RowOperation> operations) {
   for (const RowOperation& operation : operations) {
     if (operation.kind == Kind::kSet) {
       if (!operation.timestamp) return false;
-    } else if (operation.kind == Kind::kAggregate) {
+    } else if (operation.kind == Kind::kAddToCell) {
       if (latest_delete == nullptr || !Deletes(*latest_delete, operation)) return false;
     } else {
       latest_delete = &operation;

@@ -58,7 +58,7 @@ absl::Status Write(const RowOperation& operation, v2::Mutation& out) {
   switch (operation.kind) {
     case Kind::kSet:
       return WriteSet(operation, *out.mutable_set_cell());
-    case Kind::kAggregate:
+    case Kind::kAddToCell:
       return WriteAggregate(operation, *out.mutable_add_to_cell());
     case Kind::kDeleteColumn:
       return WriteDeleteColumn(operation, *out.mutable_delete_from_column());

@@ -1,10 +1,12 @@
 // Opening and closing, on real directories; tables; and how long handles last.
 #include <chrono>
+#include <cstddef>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -17,6 +19,13 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using Names = std::vector<std::string>;
+
+// A handle without a backend would crash on its first use.
+static_assert(!std::is_constructible_v<Database, std::nullptr_t>);
+static_assert(!std::is_constructible_v<Snapshot, std::nullptr_t>);
+static_assert(!std::is_constructible_v<Table, std::nullptr_t>);
+static_assert(std::input_iterator<RowReader::Iterator>);
+static_assert(std::input_iterator<ChangeReader::Iterator>);
 
 Mutation OneCell() { return Mutation().Set("f", "q", "v", At(1)); }
 
@@ -186,6 +195,20 @@ TEST_F(DatabaseTest, TablesAreListedByName) {
   ASSERT_OK(database.DropTable("Z"));
   ReopenAfterDeath();
   EXPECT_EQ(Must(database.ListTables()), (Names{"9", "_", "a.b-c", "t"}));
+}
+
+TEST_F(DatabaseTest, StoresWhetherTabletSettingsWereChosen) {
+  // The engine's own choices, so that only their presence tells the tables apart.
+  const TableSchema chosen = {.tablet_bytes = 64 << 20, .tablet_rows_per_second = 10'000};
+  Must(database.CreateTable("chosen", chosen));
+  Must(database.CreateTable("open", {}));
+  for (int start = 0; start < 3; ++start) {
+    EXPECT_EQ(Must(Must(database.OpenTable("chosen")).GetSchema()), chosen);
+    const TableSchema open = Must(Must(database.EnsureTable("open", chosen)).GetSchema());
+    EXPECT_EQ(open.tablet_bytes, std::nullopt);
+    EXPECT_EQ(open.tablet_rows_per_second, std::nullopt);
+    ReopenAfterDeath();
+  }
 }
 
 TEST_F(DatabaseTest, EnsureTableAddsWhatIsMissingAndKeepsTheRest) {

@@ -63,6 +63,15 @@ schemas() {
   ok createfamily t c:never:intsum --locality-group hot --compression none
   refuses 1 exists createfamily t c
   refuses 2 intsum createfamily t d:never:hll
+  refuses 2 'kept for indexes' createtable _index.t.i
+  ok createfamily read d:never:bytes
+  prints '{"family":"d","gc_policy":"never","type":"bytes","compression":"zstd","locality_group":""}' \
+    ls read --format jsonl
+  prints '{"setting":"granularity","value":"microseconds"}' ls read --settings --format jsonl
+  refuses 2 'needs a TABLE' ls --settings
+  ok --db coarse createtable t --milliseconds --tablet-bytes 5000
+  prints "$(lines setting,value granularity,milliseconds tablet_bytes,5000)" \
+    --db coarse ls t --settings --format csv
   ok setgcpolicy t a maxage=48h or '(maxage=90m && maxversions=1)'
   prints "$(lines family,gc_policy,type,compression,locality_group \
     'a,maxage=2d or (maxage=90m and maxversions=1),bytes,zstd,' b,maxversions=2,bytes,zstd, \
@@ -134,7 +143,7 @@ reads() {
     "'-\\xff,f,'=,1970-01-01T00:00:00.000005Z,'=1+\\x1b[2J")" read t --limit 1 --format csv
   prints "$(lines key,family,qualifier,timestamp,value a,f,x,1970-01-01T00:00:00Z,1)" \
     lookup t a --columns f,f:x --before 1970-01-02 --format csv
-  prints "$(lines 東京 a)" read t --reverse --start a --keys-only
+  prints "$(lines 東京 a)" read t --reversed --start a --keys-only
   prints 0 count t --versions 1 --value-regex 1
   prints 0 count t --prefix a --end a
   prints 1 count t --regex a --since 1970-01-02 --stats
@@ -159,6 +168,50 @@ reads() {
   done
 }
 
+times_of_cells() {
+  ok createtable t f aged:maxage=1d:intsum last:maxversions=1:intsum --milliseconds
+  ok set t old f:q=v --timestamp 2013-01-01
+  ok set t new f:q=v --timestamp now
+  prints 2 count t --before now
+  ok set t future f:q=v --timestamp 2999-01-01
+  prints future read t --since now --keys-only
+  refuses 2 millisecond set t k f:q=v --timestamp 1
+  prints 3 count t --since 20130000
+  says 'note: 20130000 is read as microseconds since 1970'
+  prints 2 count t --since 1388500200000000
+  [[ ! -s err ]] || fail "a plain time got a note: $(<err)"
+
+  refuses 2 'give --timestamp' addtocell t k aged:n=1
+  ok addtocell t k aged:n=1 --timestamp now
+  ok addtocell t k last:n=1
+  ok addtocell t k last:n=1 --timestamp now
+  refuses 2 'give --timestamp' addtocell t k last:n=1
+  refuses 1 'no family "z"' addtocell t k z:n=1
+}
+
+salted_keys() {
+  local key=(--key '{salt(8,id)}#{shop}#{time:time}#{id:int}') command
+  { echo shop,time,id && printf '%s\n' s{1,2},2013-01-01,{1..80}; } >in.csv
+  ok import t in.csv "${key[@]}" --create --family f
+  ok setchangestream t
+  # The id chooses a bucket, which holds other ids too.
+  for command in read count export changes; do
+    refuses 2 '"id" is not a leading' "$command" t "${key[@]}" --where shop=s1 --where id=5
+  done
+  refuses 2 '"id" is not a leading' droprows t "${key[@]}" --where shop=s1 --where id=5 --yes
+  prints 160 count t
+
+  local whole=(--where shop=s1 --where time=2013-01-01 --where id=5)
+  ok read t "${key[@]}" "${whole[@]}" --keys-only
+  [[ $(<out) == [0-7]'#s1#2013-01-01T00:00:00.000000Z#0000000000000000005' ]] ||
+    fail "read chose: $(<out)"
+  ok droprows t "${key[@]}" "${whole[@]}" --yes
+  prints 79 count t "${key[@]}" --where shop=s1
+  ok droprows t "${key[@]}" --where shop=s1 --yes
+  prints 80 count t
+  prints 80 count t "${key[@]}" --where shop=s2
+}
+
 imports() {
   lines id,n a,1 b,2 a,3 c,x d,4 >in.csv
   local options=(--key '{id}#{n:int}' --family f)
@@ -180,6 +233,8 @@ imports() {
   ok import t - --key '{id}#{n:int}' --skip-bad <in.csv
   says 'skipped: standard input: line 5'
   says '5 lines read, 1 rejected'
+  lines $'id\tn' $'a\t1' | ok import t - --key '{id}' --input-format tsv --dry-run
+  refuses 2 --format import t in.csv --key '{id}' --format csv
   prints 2 count t --key '{id}#{n:int}' --where id=a
   refuses 2 'field of --key' count t --key '{id}' --where x=1
 
@@ -207,9 +262,12 @@ changes() {
   ok setchangestream t --retention 48h
   ok setchangestream t
   prints "$(lines 'FAMILY  GC_POLICY  TYPE    COMPRESSION  LOCALITY_GROUP' \
-    'f       never      bytes   zstd' 'sum     never      intsum  zstd' '' \
-    'SETTING                  VALUE' 'change_stream_retention  2d' \
-    'split_key                \x2d' 'split_key                m')" ls t
+    'f       never      bytes   zstd' 'sum     never      intsum  zstd')" ls t
+  prints "$(lines 'SETTING                  VALUE' 'granularity              microseconds' \
+    'change_stream_retention  2d' 'split_key                \x2d' 'split_key                m')" \
+    ls t --settings
+  ok ls t --format jsonl
+  [[ $(members family | xargs) == 'f sum' ]] || fail "ls printed more than families: $(<out)"
   ok tablets t --format jsonl
   (($(wc -l <out) == 3)) || fail "the split keys made no tablets: $(<out)"
 
@@ -241,6 +299,7 @@ changes() {
   chooses 'b b null' --prefix b
   chooses '' --since now
   ok changes t --limit 1 --format csv
+  grep -q '^time,key,kind,family,' out || fail "wrong header: $(<out)"
   grep -qF ",a1,set,f,\\xff,1970-01-01T00:00:00.000005Z,'=\\x1b,${tokens[0]}" out ||
     fail "wrong CSV: $(<out)"
   refuses 2 'not a change token' changes t --token nonsense
@@ -297,6 +356,18 @@ indexes() {
     'new  m:tailnum  1970-01-01T00:00:00Z  \x00\x1b')" queryindex t tail '\x00\x1b'
   [[ ! -s err ]] || fail "a current index said: $(<err)"
 
+  ok compact
+  says 'compacted its index tail'
+  ok stats --format jsonl
+  [[ $(members table) == t && $(members index_bytes | tr -d '}') -gt 0 &&
+    $(members change_stream_bytes) -gt 0 ]] || fail "wrong statistics: $(<out)"
+  ok verify
+  says 'of 1 table'
+  refuses 1 'no table' count _index.t.tail
+  ok copy copied
+  says 'left out the index tail'
+  prints t --db copied ls
+
   refuses 1 dropindex setchangestream t --off --yes
   ok dropindex t tail
   refuses 1 'no index' dropindex t tail
@@ -304,6 +375,7 @@ indexes() {
   ok createindex t other m:none
   ok deletetable t --yes
   prints '' ls
+  prints '' listindexes
   refuses 1 'no table' listindexes t
 }
 
@@ -332,7 +404,7 @@ beside_a_writer() {
   cat "$sample" >&3
   ok count t
   (($(<out) > 0)) || fail "the writer's rows are not seen"
-  prints "$(lines _index.t.tail t)" ls
+  prints t ls
   ok changes t --limit 1 --format jsonl
   grep -q '^{"key":"9E#' out || fail "the writer's changes are not seen"
   ok queryindex t tail N14228
@@ -369,7 +441,7 @@ copies() {
   refuses 1 'has rows' copy all flights
   refuses 1 '"absent"' copy nowhere absent
   [[ ! -e nowhere ]] || fail "a copy that was refused made its destination"
-  refuses 2 '256 at most' copy nowhere --threads 257
+  refuses 2 'from 1 to 256' copy nowhere --threads 257
   refuses 1 'cannot write the checkpoint' copy elsewhere --checkpoints absent
 
   # The second table stops the copy, and the first is not copied again. An old checkpoint is void.
@@ -403,6 +475,7 @@ maintenance() {
   refuses 1 'no table "u"' tablets u
   ok tablets t --format jsonl
   grep -q '"start":null' out || fail "no tablet is the first"
+  grep -q '^{"disk_bytes":' out || fail "a tablet has no size"
   local tablets rows file
   tablets=$(wc -l <out)
   ok stats t --format jsonl
@@ -416,6 +489,7 @@ maintenance() {
   refuses 1 empty backup copy
   refuses 1 empty restore copy
   ok --db restored restore copy
+  says " in $(find restored -name '*.rows' | wc -l) file"
   prints "$rows" --db restored count t
   prints '' salvage whole
 

@@ -176,7 +176,9 @@ TEST_F(CopyTest, VerifyOverlooksWhatTheRuleCollects) {
 }
 
 TEST_F(CopyTest, RefusesWhatWouldChangeTheData) {
-  EXPECT_STATUS(Copy({.threads = 0}), kInvalidArgument, "kMaxCopyThreads");
+  EXPECT_STATUS(Copy({.threads = 0}), kInvalidArgument, "from 1 to 256");
+  EXPECT_OK(CopyOptions{.threads = 256}.status());
+  EXPECT_STATUS(CopyOptions{.threads = 257}.status(), kInvalidArgument, "257");
   EXPECT_STATUS(CopyTable(database, other, "absent"), kNotFound, "absent");
   EXPECT_STATUS(Copy({.resume = std::vector<RowRange>()}), kNotFound, "no copy to resume");
   ASSERT_OK(other.CreateTable("t", {{{"f", GcRule::MaxVersions(1)}, {"sum"}}}));

@@ -168,11 +168,22 @@ class CrashSweep {
 
   static void RequireNoStrayFiles(const Database& database, const SimulatedMachine& machine) {
     Must(database.Flush());
-    std::size_t files = 2;  // The manifest and the readers' lock.
-    for (const TableStatistics& table : Must(database.GetStatistics()).tables) files += table.files;
+    std::uint64_t used = 0;
+    for (const TableStatistics& table : Must(database.GetStatistics()).tables) {
+      used += table.disk_bytes + table.change_stream_bytes;
+    }
     Must(database.Close());
-    if (machine.Files().size() != files) {
-      throw std::runtime_error(absl::StrFormat("Only %d of these files are in use: %s", files,
+    std::uint64_t stored = 0;
+    std::size_t others = 0;  // The manifest and the readers' lock.
+    for (const auto& [name, bytes] : machine.Files()) {
+      if (name.ends_with(".rows") && !bytes.empty()) {
+        stored += bytes.size();
+      } else {
+        ++others;
+      }
+    }
+    if (stored != used || others != 2) {
+      throw std::runtime_error(absl::StrFormat("Not all of these files are in use: %s",
                                                absl::StrJoin(machine.Names(""), " ")));
     }
   }

@@ -180,7 +180,7 @@ TEST_F(StatisticsTest, CountsCacheAndBloomHits) {
   for (int number = 0; number < 49; ++number) ASSERT_OK(table.ReadRow(SampleKey(number) + "x"));
   EXPECT_EQ(Figures().bloom_checks, 2 + 49);
   EXPECT_EQ(Figures().bloom_negatives + Figures().bloom_false_positives, 49);
-  EXPECT_GT(BloomHitRate(Figures()), 0.9);
+  EXPECT_GT(BloomHitRatio(Figures()), 0.9);
 }
 
 TEST_F(StatisticsTest, CountsWhatOnlyASnapshotKeeps) {
@@ -206,11 +206,11 @@ TEST_F(StatisticsTest, CountsTheTimeThatWritersWait) {
 }
 
 TEST_F(StatisticsTest, RatesAreZeroUntilThereIsSomethingToCount) {
-  EXPECT_EQ(CacheHitRate({}), 0);
-  EXPECT_EQ(BloomHitRate({}), 0);
+  EXPECT_EQ(CacheHitRatio({}), 0);
+  EXPECT_EQ(BloomHitRatio({}), 0);
   EXPECT_EQ(WriteAmplification({}), 0);
-  EXPECT_EQ(CacheHitRate({.cache_hits = 3, .cache_misses = 1}), 0.75);
-  EXPECT_EQ(BloomHitRate({.bloom_checks = 9, .bloom_negatives = 3, .bloom_false_positives = 1}),
+  EXPECT_EQ(CacheHitRatio({.cache_hits = 3, .cache_misses = 1}), 0.75);
+  EXPECT_EQ(BloomHitRatio({.bloom_checks = 9, .bloom_negatives = 3, .bloom_false_positives = 1}),
             0.75);
   EXPECT_EQ(WriteAmplification(
                 {.log_bytes_written = 2, .flush_bytes_written = 1, .compaction_bytes_written = 4}),
@@ -218,25 +218,26 @@ TEST_F(StatisticsTest, RatesAreZeroUntilThereIsSomethingToCount) {
 }
 
 TEST_F(StatisticsTest, PrometheusTextIsWellFormedAndHoldsEveryFigure) {
-  const Statistics statistics = {{{"a", 101, 102, 103, 104, 105}, {"b\"\\\n", 1, 1, 1, 1, 1}},
-                                 106,
-                                 107,
-                                 108,
-                                 109,
-                                 110,
-                                 111,
-                                 112,
-                                 113,
-                                 114,
-                                 115,
-                                 116,
-                                 117,
-                                 118,
-                                 119,
-                                 120,
-                                 121,
-                                 122,
-                                 std::chrono::seconds(123)};
+  const Statistics statistics = {
+      {{"a", 101, 102, 103, 104, 105, 124, 125}, {"b\"\\\n", 1, 1, 1, 1, 1, 1, 1}},
+      106,
+      107,
+      108,
+      109,
+      110,
+      111,
+      112,
+      113,
+      114,
+      115,
+      116,
+      117,
+      118,
+      119,
+      120,
+      121,
+      122,
+      std::chrono::seconds(123)};
   const std::string text = ToPrometheusText(statistics);
   ASSERT_TRUE(text.ends_with("\n"));
   std::map<std::string, std::string> types;
@@ -260,14 +261,15 @@ TEST_F(StatisticsTest, PrometheusTextIsWellFormedAndHoldsEveryFigure) {
       values.insert(value);
     }
   }
-  for (int figure = 101; figure <= 123; ++figure) EXPECT_THAT(values, Contains(figure));
+  for (int figure = 101; figure <= 125; ++figure) EXPECT_THAT(values, Contains(figure));
   EXPECT_THAT(text, HasSubstr("{table=\"a\"} 101\n"));
 }
 
 using EventTest = OperationsTest;
 
 TEST_F(EventTest, ReportsSplits) {
-  const Table table = Must(database_.CreateTable("t", {{{.name = "f"}}, {}, 4096}));
+  const Table table =
+      Must(database_.CreateTable("t", {.families = {{.name = "f"}}, .tablet_bytes = 4096}));
   WriteSampleRows(table, 0, 200);
   ASSERT_OK(database_.Flush());
   ASSERT_OK(database_.WaitForCompaction());

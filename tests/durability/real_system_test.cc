@@ -165,7 +165,8 @@ TEST_F(RealSystemTest, FiveThousandFilesWorkWith256Descriptors) {
     // Made in memory, where a sync is free.
     SimulatedMachine machine;
     const Database database = Must(machine.Open());
-    const Table table = Must(database.CreateTable("t", {{{.name = "f"}}, {}, 1}));
+    const Table table =
+        Must(database.CreateTable("t", {.families = {{.name = "f"}}, .tablet_bytes = 1}));
     WriteSampleRows(table, 0, kFiles);
     Must(table.Compact());
     Must(database.Close());

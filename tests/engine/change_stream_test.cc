@@ -212,20 +212,21 @@ TEST_F(ChangeStreamTest, AReaderThatFallsBehindTheRetentionIsTold) {
 TEST_F(ChangeStreamTest, ExpiredRecordsGiveBackTheirSpace) {
   Write("a");
   ASSERT_OK(database.Flush());
-  const auto stream = [&] { return Must(database.GetStatistics()).tables.at(1); };
-  EXPECT_EQ(stream().name, "t/changes");
-  EXPECT_GT(stream().disk_bytes, 0);
+  const auto figures = [&] { return Must(database.GetStatistics()).tables.at(0); };
+  EXPECT_GT(figures().change_stream_bytes, 0);
   machine.clock().Advance(hours(25));
   ASSERT_OK(database.WaitForCompaction());
-  EXPECT_EQ(stream().disk_bytes, 0);
+  EXPECT_EQ(figures().change_stream_bytes, 0);
+  EXPECT_EQ(machine.Names(".rows").size(), figures().files);
 }
 
 TEST_F(ChangeStreamTest, TurningItOffAndOnLeavesNoSilentGap) {
   const ChangeToken token = Token();
   Write("a");
+  ASSERT_OK(database.Flush());
   Retain(std::nullopt);
   EXPECT_STATUS(table.CurrentChangeToken(), kFailedPrecondition, "no change stream");
-  EXPECT_EQ(Must(database.GetStatistics()).tables.size(), 1);
+  EXPECT_EQ(Must(database.GetStatistics()).tables.at(0).change_stream_bytes, 0);
   Write("b");
   machine.clock().Advance(microseconds(1));
   ASSERT_OK(database.EnsureTable("t", StreamedSchema()));

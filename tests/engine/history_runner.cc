@@ -28,10 +28,10 @@ T Require(const char* call, absl::StatusOr<T> result) {
 void CheckDivisions(const Table& table) {
   std::optional<std::string> next_start = "";
   for (const TabletInfo& tablet : Require("ListTablets", table.ListTablets())) {
-    if (tablet.range.start() != next_start || !tablet.range.Contains(*next_start)) {
-      throw Disagreement{"wrong tablets", "a gap or an overlap at " + Describe(tablet.range)};
+    if (tablet.rows.start() != next_start || !tablet.rows.Contains(*next_start)) {
+      throw Disagreement{"wrong tablets", "a gap or an overlap at " + Describe(tablet.rows)};
     }
-    next_start = tablet.range.end();
+    next_start = tablet.rows.end();
   }
   if (next_start) throw Disagreement{"wrong tablets", "they end at " + Escape(*next_start)};
 

@@ -24,8 +24,8 @@ class LoadTest : public DatabaseFixture {
 
   explicit LoadTest(std::vector<std::string> split_keys = {})
       : DatabaseFixture({.families = {{"f"}},
-                         .tablet_rows_per_second = kBusy,
-                         .split_keys = std::move(split_keys)},
+                         .split_keys = std::move(split_keys),
+                         .tablet_rows_per_second = kBusy},
                         SimulatedMachine(internal::Environment())) {
     for (int row = 0; row < kRows; ++row) Write(row);
     Must(database.Flush());
@@ -48,7 +48,7 @@ class LoadTest : public DatabaseFixture {
   std::vector<TabletInfo> Tablets() const { return Must(table.ListTablets()); }
   std::vector<std::string> Starts() const {
     std::vector<std::string> starts;
-    for (const TabletInfo& tablet : Tablets()) starts.emplace_back(tablet.range.start());
+    for (const TabletInfo& tablet : Tablets()) starts.emplace_back(tablet.rows.start());
     return starts;
   }
   Statistics Figures() const { return Must(database.GetStatistics()); }

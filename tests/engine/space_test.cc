@@ -51,8 +51,8 @@ TEST(TabletsTest, ANewTableIsOneEmptyTablet) {
   const TestTable t;
   const std::vector<TabletInfo> tablets = Must(t.table.ListTablets());
   ASSERT_EQ(tablets.size(), 1);
-  EXPECT_EQ(tablets[0].range, RowRange::All());
-  EXPECT_EQ(tablets[0].bytes, 0);
+  EXPECT_EQ(tablets[0].rows, RowRange::All());
+  EXPECT_EQ(tablets[0].disk_bytes, 0);
   const std::vector<KeySample> samples = Must(t.table.SampleRowKeys());
   ASSERT_EQ(samples.size(), 1);
   EXPECT_EQ(samples[0].key, std::nullopt);
@@ -71,8 +71,8 @@ TEST(TabletsTest, SplitUntilNoneIsTooLarge) {
   EXPECT_LT(tablets.size(), 32);
   int rows = 0;
   for (const TabletInfo& tablet : tablets) {
-    EXPECT_LE(tablet.bytes, kTabletBytes);
-    rows += CountRows(t.table, tablet.range);
+    EXPECT_LE(tablet.disk_bytes, kTabletBytes);
+    rows += CountRows(t.table, tablet.rows);
   }
   EXPECT_EQ(rows, kRows);
 }

@@ -319,13 +319,13 @@ Seeds SchemaSeeds() {
   const GcRule rule = GcRule::Intersection(
       {GcRule::MaxVersions(3), GcRule::Union({GcRule::MaxAge(std::chrono::hours(1)),
                                               GcRule::MaxVersions(9), GcRule::Never()})});
-  const auto rules = std::make_shared<const internal::TableRules>(
-      TableSchema{{{"a", rule}, {"b", {}, Aggregation::kMin, {"apart", Compression::kNone}}},
-                  Granularity::kMilliseconds,
-                  1000,
-                  10,
-                  {"k", "m"},
-                  ChangeStream()});
+  const auto rules = std::make_shared<const internal::TableRules>(TableSchema{
+      .families = {{"a", rule}, {"b", {}, Aggregation::kMin, {"apart", Compression::kNone}}},
+      .granularity = Granularity::kMilliseconds,
+      .split_keys = {"k", "m"},
+      .change_stream = ChangeStream(),
+      .tablet_bytes = 1000,
+      .tablet_rows_per_second = 10});
   return {internal::FileLabel{{internal::TableId{1},
                                "t",
                                rules,

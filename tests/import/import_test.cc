@@ -41,7 +41,7 @@ ImportReport Load(const Table& table, const std::string& text, ImportOptions opt
 }
 
 ImportOptions ById() {
-  return {.key = Must(KeyFormat::Compile("{id}")), .family = "f", .time_field = "at"};
+  return {.key_format = Must(KeyFormat::Compile("{id}")), .family = "f", .time_field = "at"};
 }
 
 // The table that a file gives, or the error.
@@ -75,7 +75,7 @@ TEST(Import, FilesAsPeopleSaveThemGiveTheSameTable) {
 
 TEST(Import, KeepsAFieldsBytes) {
   ImportOptions options = ById();
-  options.columns = {"v"};
+  options.fields = {"v"};
   EXPECT_EQ(
       TableOf(
           "id,at,v\na,1970-01-01,\"x,\"\"\r\n\ny\"\nb,1970-01-01, 007 \nc,1970-01-01,5\" disk\n",
@@ -87,10 +87,10 @@ TEST(Import, KeepsAFieldsBytes) {
 }
 
 TEST(Import, ReadsAnIntegerOnlyWhereItIsNotInDoubt) {
-  const ImportOptions options = {.key = Must(KeyFormat::Compile("{n:int}")),
+  const ImportOptions options = {.key_format = Must(KeyFormat::Compile("{n:int}")),
                                  .family = "f",
                                  .time_field = "at",
-                                 .columns = {"n"}};
+                                 .fields = {"n"}};
   EXPECT_EQ(TableOf("n,at\n7.0,1970-01-01\n", options), "0000000000000000007{f:n@0=7.0}");
   EXPECT_TRUE(
       absl::StrContains(TableOf("n,at\n7.000,1970-01-01\n", options), "not a 64-bit integer"));
@@ -146,7 +146,7 @@ TEST(Import, StopsExactlyAtABadLineOrSkipsIt) {
   EXPECT_EQ(report.lines_read, 3000);
   EXPECT_EQ(report.lines_rejected, 1);
   EXPECT_EQ(report.lines_imported, 2999);
-  EXPECT_EQ(report.repeats, 100);
+  EXPECT_EQ(report.repeated_keys, 100);
 }
 
 TEST(Import, ReadsTheLayoutOfCbt) {
@@ -194,7 +194,7 @@ TEST(Export, ImportRestoresEveryByteVersionAndTimestamp) {
     for (int pass = 0; pass < 2; ++pass) {
       const ImportReport report = Load(copy.table, text);
       ASSERT_OK(report.status);
-      EXPECT_EQ(report.repeats, 0);
+      EXPECT_EQ(report.repeated_keys, 0);
       EXPECT_TRUE(copy.Contents() == original.Contents());
     }
   }

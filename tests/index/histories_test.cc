@@ -30,6 +30,10 @@ class IndexedHistory {
   void Advance() {
     const Operation operation = generator_.Next(model_);
     ASSERT_EQ(Describe(Perform(operation, database_)), Describe(model_.Perform(operation)));
+    std::erase_if(schemas_, [&](const IndexSchema& schema) {
+      return !model_.tables().contains(schema.table);
+    });
+    ASSERT_EQ(Must(Index::List(database_)).size(), schemas_.size());
     if (random().OneIn(3)) {
       machine_.clock().Advance(microseconds(random().Below(1500)));
       model_.AdvanceTo(machine_.clock()());
@@ -41,7 +45,7 @@ class IndexedHistory {
     if (random().OneIn(8)) VisitIndex();
   }
 
-  // The rows that look-ups of a caught-up index found.
+  // The rows that queries of a caught-up index found.
   std::size_t rows_found() const { return rows_found_; }
 
  private:
@@ -51,7 +55,7 @@ class IndexedHistory {
     const auto& [name, table] = random().PickFrom(model_.tables());
     if (table.rows.empty() || schemas_.size() == 4) return;
     const auto& [family, qualifier] = random().PickFrom(random().PickFrom(table.rows).second).first;
-    schemas_.push_back({name, "i" + std::to_string(schemas_.size()), family, qualifier});
+    schemas_.push_back({name, "i" + std::to_string(indexes_made_++), family, qualifier});
     Must(Index::Create(database_, schemas_.back()));
   }
 
@@ -104,15 +108,14 @@ class IndexedHistory {
     const IndexProgress::State state = Must(index.GetProgress()).state;
     if (state == IndexProgress::State::kCurrent) ExpectExact(database_, index);
     if (state != IndexProgress::State::kFilling) {
-      EXPECT_TRUE(
-          std::ranges::includes(expected, SortedRows(index.Lookup(values, {.rows = rows}))));
+      EXPECT_TRUE(std::ranges::includes(expected, SortedRows(index.Query(values, {.rows = rows}))));
     }
     if (random().OneIn(4)) {
       TakeStep(index);
       return;
     }
     Must(index.CatchUp());
-    EXPECT_EQ(SortedRows(index.Lookup(values, {.rows = rows})), expected);
+    EXPECT_EQ(SortedRows(index.Query(values, {.rows = rows})), expected);
     ExpectExact(database_, index);
     rows_found_ += expected.size();
   }
@@ -122,6 +125,7 @@ class IndexedHistory {
   Model model_;
   Database database_;
   std::vector<IndexSchema> schemas_;
+  int indexes_made_ = 0;
   std::size_t rows_found_ = 0;
 };
 

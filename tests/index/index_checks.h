@@ -8,8 +8,10 @@
 #include <utility>
 #include <vector>
 
+#include "api/backend.h"
 #include "gtest/gtest.h"
 #include "index/storage.h"
+#include "model/access.h"
 #include "support/row_text.h"
 #include "support/status_matchers.h"
 #include "widetable/widetable.h"
@@ -17,8 +19,8 @@
 namespace widetable::test {
 
 inline Table StoreOf(const Database& database, const Index& index) {
-  return Must(
-      database.OpenTable(Must(internal::StoreName(index.schema().table, index.schema().name))));
+  return Must(internal::Access::BackendOf(database).OpenTable(
+      Must(internal::StoreName(index.schema().table, index.schema().name))));
 }
 
 inline std::size_t CountCells(const Table& table, std::string_view family) {
@@ -42,7 +44,7 @@ inline std::vector<std::string> SortedRows(RowReader rows) {
   return texts;
 }
 
-// What a look-up should return, by a filtered full scan.
+// What a query should return, by a filtered full scan.
 inline std::vector<std::string> Scanned(const Database& database, const IndexSchema& schema,
                                         const ByteRange& values,
                                         const RowRange& rows = RowRange::All()) {
@@ -55,7 +57,7 @@ inline std::vector<std::string> Scanned(const Database& database, const IndexSch
 // The index finds every row, and holds nothing stale.
 inline void ExpectExact(const Database& database, const Index& index) {
   const std::vector<std::string> rows = Scanned(database, index.schema(), ByteRange::All());
-  EXPECT_EQ(SortedRows(index.Lookup(ByteRange::All())), rows);
+  EXPECT_EQ(SortedRows(index.Query(ByteRange::All())), rows);
   const Table store = StoreOf(database, index);
   EXPECT_EQ(CountCells(store, internal::kEntryFamily), rows.size());
   EXPECT_EQ(CountCells(store, internal::kPointerFamily), rows.size());

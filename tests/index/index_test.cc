@@ -1,6 +1,9 @@
 #include "widetable/index.h"
 
+#include <algorithm>
 #include <chrono>
+#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -61,28 +64,28 @@ TEST_F(IndexTest, FindsByValuePrefixAndRange) {
   Set("r4", "Oslo");
   Must(table.Apply("r5", Mutation().Set("g", "q", "Oslo").Set("f", "other", "Oslo")));
   const Index index = Filled();
-  EXPECT_EQ(KeysText(index.Lookup("Oslo")), "r1 r4");
-  EXPECT_EQ(KeysText(index.Lookup("Os")), "r3");
-  EXPECT_EQ(KeysText(index.Lookup("O")), "");
-  EXPECT_EQ(KeysText(index.Lookup(ByteRange::Prefix("Os"))), "r3 r1 r4");
-  EXPECT_EQ(KeysText(index.Lookup(ByteRange::RightOpen("B", "Oslo"))), "r2 r3");
-  EXPECT_EQ(KeysText(index.Lookup(ByteRange::Before(""))), "");
-  EXPECT_STATUS(FirstStatus(index.Lookup(ByteRange::Closed("b", "a"))), kInvalidArgument);
+  EXPECT_EQ(KeysText(index.Query("Oslo")), "r1 r4");
+  EXPECT_EQ(KeysText(index.Query("Os")), "r3");
+  EXPECT_EQ(KeysText(index.Query("O")), "");
+  EXPECT_EQ(KeysText(index.Query(ByteRange::Prefix("Os"))), "r3 r1 r4");
+  EXPECT_EQ(KeysText(index.Query(ByteRange::RightOpen("B", "Oslo"))), "r2 r3");
+  EXPECT_EQ(KeysText(index.Query(ByteRange::Before(""))), "");
+  EXPECT_STATUS(FirstStatus(index.Query(ByteRange::Closed("b", "a"))), kInvalidArgument);
 }
 
 TEST_F(IndexTest, HeedsItsOptions) {
   for (const char* key : {"a", "b", "c", "d"}) Set(key, "v", At(1));
   for (const char* key : {"b", "d"}) Must(table.Apply(key, Mutation().Set("g", "x", "y", At(1))));
   const Index index = Filled();
-  EXPECT_EQ(RowsText(index.Lookup("v", {.filter = Filter::Family("g"), .limit = 1})), "b{g:x@1=y}");
-  EXPECT_EQ(KeysText(index.Lookup("v", {.limit = 0})), "");
-  RowReader page = index.Lookup("v", {.limit = 2, .rows = RowRange::After("a")});
+  EXPECT_EQ(RowsText(index.Query("v", {.filter = Filter::Family("g"), .limit = 1})), "b{g:x@1=y}");
+  EXPECT_EQ(KeysText(index.Query("v", {.limit = 0})), "");
+  RowReader page = index.Query("v", {.limit = 2, .rows = RowRange::After("a")});
   EXPECT_EQ(std::ranges::distance(page.begin(), RowReader::end()), 2);
   EXPECT_EQ(page.stats().rows_seen, 2);
   EXPECT_EQ(page.stats().rows_returned, 2);
   EXPECT_EQ(page.stats().cells_returned, 3);
-  EXPECT_EQ(KeysText(index.Lookup("v", {.limit = 3, .piece_bytes = 1})), "a b b c");
-  EXPECT_STATUS(FirstStatus(index.Lookup("none", {.filter = Filter::Family("z")})), kNotFound);
+  EXPECT_EQ(KeysText(index.Query("v", {.limit = 3, .piece_bytes = 1})), "a b b c");
+  EXPECT_STATUS(FirstStatus(index.Query("none", {.filter = Filter::Family("z")})), kNotFound);
 }
 
 TEST_F(IndexTest, TakesAnyValueAndAnyKey) {
@@ -111,7 +114,7 @@ TEST_F(IndexTest, TakesAnyValueAndAnyKey) {
   const Index index = Filled();
   ExpectExact(database, index);
   for (const std::string& value : values) {
-    RowReader one = index.Lookup(value);
+    RowReader one = index.Query(value);
     const auto found = std::ranges::distance(one.begin(), RowReader::end());
     EXPECT_EQ(found, value == "a" ? 6 : 3);
     EXPECT_EQ(one.stats().rows_seen, found);
@@ -119,7 +122,7 @@ TEST_F(IndexTest, TakesAnyValueAndAnyKey) {
          {ByteRange::Closed(value, value), ByteRange::Prefix(value), ByteRange::After(value),
           ByteRange::Before(value), ByteRange::EndingAt(value)}) {
       for (const RowRange& rows : {RowRange::After(long_key), RowRange::EndingAt(long_key)}) {
-        EXPECT_TRUE(SortedRows(index.Lookup(range, {.rows = rows})) ==
+        EXPECT_TRUE(SortedRows(index.Query(range, {.rows = rows})) ==
                     Scanned(database, ByQ(), range, rows))
             << Escape(value);
       }
@@ -139,11 +142,11 @@ TEST_F(IndexTest, MayLagButIsNeverWrong) {
   Set("changed", "b");
   Must(table.Apply("deleted", Mutation().DeleteRow()));
   machine.clock().Advance(3s);
-  EXPECT_EQ(KeysText(index.Lookup("a")), "");
+  EXPECT_EQ(KeysText(index.Query("a")), "");
   EXPECT_EQ(StateOf(index), State::kBehind);
   EXPECT_EQ(Must(index.GetProgress()).lag, 3s);
   CatchUpAndCheck(index);
-  EXPECT_EQ(KeysText(index.Lookup("b")), "changed");
+  EXPECT_EQ(KeysText(index.Query("b")), "changed");
   machine.clock().Advance(1h);
   EXPECT_EQ(Must(index.GetProgress()).lag, 0s);
 }
@@ -154,7 +157,7 @@ TEST_F(IndexTest, ReturnsARowOnceThoughItHasTwoEntries) {
   Must(StoreOf(database, index)
            .Apply(internal::PlaceOfEntry(internal::ValueCode("b"), "r").row,
                   Mutation().Set(internal::kEntryFamily, "", "")));
-  EXPECT_EQ(KeysText(index.Lookup(ByteRange::All())), "r");
+  EXPECT_EQ(KeysText(index.Query(ByteRange::All())), "r");
 }
 
 TEST_F(IndexTest, GoesByTheNewestVersion) {
@@ -162,10 +165,10 @@ TEST_F(IndexTest, GoesByTheNewestVersion) {
   Set("r", "new", At(20));
   Set("r", "old", At(10));
   CatchUpAndCheck(index);
-  EXPECT_EQ(KeysText(index.Lookup("new")), "r");
+  EXPECT_EQ(KeysText(index.Query("new")), "r");
   Must(table.Apply("r", Mutation().DeleteColumn("f", "q", {.start = At(20)})));
   CatchUpAndCheck(index);
-  EXPECT_EQ(KeysText(index.Lookup("old")), "r");
+  EXPECT_EQ(KeysText(index.Query("old")), "r");
 }
 
 TEST_F(IndexTest, FollowsAnAggregate) {
@@ -174,7 +177,7 @@ TEST_F(IndexTest, FollowsAnAggregate) {
     Must(table.Apply("r", Mutation().AddToCell("sum", "", input, At(0))));
     CatchUpAndCheck(index);
   }
-  EXPECT_EQ(KeysText(index.Lookup(EncodeInt64(42))), "r");
+  EXPECT_EQ(KeysText(index.Query(EncodeInt64(42))), "r");
 }
 
 TEST_F(IndexTest, EntriesExpireWithTheirCells) {
@@ -185,14 +188,14 @@ TEST_F(IndexTest, EntriesExpireWithTheirCells) {
   const Index index = Filled();
   machine.clock().Advance(5s + 1us);
   ExpectExact(database, index);
-  EXPECT_EQ(KeysText(index.Lookup("v")), "late");
+  EXPECT_EQ(KeysText(index.Query("v")), "late");
 
   // The entry expires under the old rule before the index hears of the new one.
   Must(table.Alter(SchemaChange().SetGcRule(
       "f", GcRule::Intersection({GcRule::MaxAge(10s), GcRule::MaxVersions(1)}))));
   machine.clock().Advance(1h);
   CatchUpAndCheck(index);
-  EXPECT_EQ(KeysText(index.Lookup("v")), "late");
+  EXPECT_EQ(KeysText(index.Query("v")), "late");
 }
 
 TEST_F(IndexTest, FillsInStepsBesideWritesAndResumes) {
@@ -200,7 +203,7 @@ TEST_F(IndexTest, FillsInStepsBesideWritesAndResumes) {
   Index index = Must(Index::Create(database, ByQ()));
   EXPECT_FALSE(TakeStep(index));
   EXPECT_EQ(StateOf(index), State::kFilling);
-  EXPECT_STATUS(FirstStatus(index.Lookup("a")), kFailedPrecondition, "not filled");
+  EXPECT_STATUS(FirstStatus(index.Query("a")), kFailedPrecondition, "not filled");
   Set(NumberedKey(0), "b");
   Set(NumberedKey(kManyRows - 1), "b");
   ReopenAfterDeath();
@@ -234,7 +237,7 @@ TEST_F(IndexTest, RebuildsOnlineOnceBehindTheRetention) {
   EXPECT_EQ(StateOf(index), State::kRebuilding);
   EXPECT_FALSE(TakeStep(index));
   EXPECT_EQ(Must(index.GetProgress()).lag, 25h);
-  EXPECT_EQ(KeysText(index.Lookup("a")), NumberedKey(kManyRows - 1));
+  EXPECT_EQ(KeysText(index.Query("a")), NumberedKey(kManyRows - 1));
   CatchUpAndCheck(index);
 }
 
@@ -245,7 +248,7 @@ TEST_F(IndexTest, DoesNotRebuildForAChangeThatSparesTheNewest) {
   EXPECT_TRUE(TakeStep(index));
 }
 
-TEST_F(IndexTest, OutlivesItsStreamItsFamilyAndItsTable) {
+TEST_F(IndexTest, OutlivesItsStreamAndItsFamily) {
   const Index index = Filled();
   Must(table.Alter(SchemaChange().SetChangeStream(std::nullopt)));
   Set("unrecorded", "v");
@@ -256,17 +259,92 @@ TEST_F(IndexTest, OutlivesItsStreamItsFamilyAndItsTable) {
   Must(table.Alter(SchemaChange().DropFamily("f")));
   ASSERT_OK(index.CatchUp());
   EXPECT_EQ(CountCells(StoreOf(database, index), internal::kEntryFamily), 0);
-  EXPECT_STATUS(FirstStatus(index.Lookup("v")), kNotFound, "family");
+  EXPECT_STATUS(FirstStatus(index.Query("v")), kNotFound, "family");
   Must(table.Alter(SchemaChange().AddFamily({"f"})));
   Set("old", "v");
   CatchUpAndCheck(index);
+}
 
-  Must(database.DropTable("t"));
-  EXPECT_STATUS(index.CatchUp(), kNotFound, "no table");
-  table = Must(database.CreateTable("t", UsualSchema()));
-  Set("new", "v");
-  EXPECT_EQ(KeysText(index.Lookup("v")), "");
-  CatchUpAndCheck(index);
+// Some begin as others do, and the longest fill all that a store's hashed name keeps of them.
+std::vector<std::string> KindredNames() {
+  return {"u", "u.i", "u2", std::string(30, 'u'), std::string(31, 'u')};
+}
+
+TEST_F(IndexTest, GoesWithItsTableAndWithNoOther) {
+  const std::vector<std::string> names = KindredNames();
+  for (const std::string& name : names) {
+    Must(database.CreateTable(name, UsualSchema()));
+    for (const std::string& index : {"i"s, std::string(50, 'i')}) Filled({name, index, "f"});
+  }
+  std::size_t left = 2 * names.size();
+  for (const std::string& name : names) {
+    const Index index = Must(Index::Open(database, name, "i"));
+    ASSERT_OK(database.DropTable(name));
+    left -= 2;
+    EXPECT_EQ(Must(Index::List(database)).size(), left);
+
+    const Table next = Must(database.CreateTable(name, UsualSchema()));
+    EXPECT_STATUS(index.CatchUp(), kNotFound);
+    EXPECT_STATUS(index.GetProgress(), kNotFound);
+    EXPECT_STATUS(FirstStatus(index.Query("v")), kNotFound);
+    EXPECT_FALSE(Must(next.GetSchema()).change_stream.has_value());
+  }
+  Reopen();
+  EXPECT_TRUE(machine.Names(".rows").empty());
+}
+
+TEST_F(IndexTest, ThatCannotBeOpenedStillGoesWithItsTable) {
+  const Table store = StoreOf(database, Filled());
+  Must(store.Apply("\xff", Mutation().Set("state", "declaration", "\2")));
+  ASSERT_OK(database.DropTable("t"));
+  EXPECT_STATUS(store.GetSchema(), kNotFound);
+}
+
+TEST_F(IndexTest, IsNoTable) {
+  const std::string name(StoreOf(database, Filled()).name());
+  EXPECT_EQ(Must(database.ListTables()), std::vector{"t"s});
+  EXPECT_STATUS(database.OpenTable(name), kNotFound);
+  EXPECT_STATUS(Must(database.TakeSnapshot()).OpenTable(name), kNotFound);
+  EXPECT_STATUS(database.DropTable(name), kNotFound);
+  EXPECT_STATUS(database.EnsureTable(name, {}), kInvalidArgument, "kept for indexes");
+  EXPECT_STATUS(database.CreateTable("_index.new", {}), kInvalidArgument, "kept for indexes");
+  EXPECT_OK(database.CreateTable("_index", {}));
+  EXPECT_OK(Index::Open(database, "t", "by-q"));
+}
+
+TEST_F(IndexTest, CountsInTheStatisticsOfItsTable) {
+  for (const std::string& name : KindredNames()) {
+    Must(Must(database.CreateTable(name, UsualSchema())).Apply("r", Mutation().Set("f", "", name)));
+    for (const std::string& index : {"i"s, std::string(50, 'i')}) Filled({name, index, "f"});
+  }
+  Must(database.Flush());
+  const Statistics statistics = Must(database.GetStatistics());
+  std::vector<std::string> names;
+  for (const TableStatistics& figures : statistics.tables) {
+    names.push_back(figures.name);
+    std::uint64_t bytes = 0;
+    const Statistics stored = Must(internal::Access::BackendOf(database).GetStatistics());
+    for (const Index& index : Must(Index::List(database, figures.name))) {
+      const std::string store(StoreOf(database, index).name());
+      bytes += std::ranges::find(stored.tables, store, &TableStatistics::name)->disk_bytes;
+    }
+    EXPECT_EQ(figures.index_bytes, bytes) << figures.name;
+    EXPECT_EQ(bytes > 0, figures.name != "t");
+  }
+  EXPECT_EQ(names, Must(database.ListTables()));
+  EXPECT_EQ(statistics.pinned_disk_bytes, 0);
+}
+
+TEST_F(IndexTest, CompactGivesBackTheSpaceOfOldEntries) {
+  SetMany("v");
+  const Index index = Filled();
+  const auto bytes = [&] { return Must(database.GetStatistics()).tables.at(0).index_bytes; };
+  Must(database.Flush());
+  const std::uint64_t full = bytes();
+  Must(table.DropRows(RowRange::All()));
+  Must(index.CatchUp());
+  ASSERT_OK(index.Compact());
+  EXPECT_LT(bytes(), full / 2);
 }
 
 TEST_F(IndexTest, IsDeclaredOnceListedAndDropped) {
@@ -280,10 +358,8 @@ TEST_F(IndexTest, IsDeclaredOnceListedAndDropped) {
   EXPECT_STATUS(Index::Create(database, {"t", "a.b", "f"}), kInvalidArgument, "index name");
   EXPECT_STATUS(Index::Create(database, {"t", "i", "f", std::string(kMaxQualifierBytes + 1, 'q')}),
                 kInvalidArgument);
-  EXPECT_STATUS(Index::Create(database, {"_index.t.by-q", "i", "entry"}), kInvalidArgument);
-  Must(database.CreateTable("_index.t.taken", UsualSchema()));
-  EXPECT_STATUS(Index::Create(database, {"t", "taken", "f"}), kFailedPrecondition);
-  EXPECT_STATUS(Index::Drop(database, "t", "taken"), kNotFound);
+  EXPECT_STATUS(Index::Create(database, {"_index.t.by-q", "i", "entry"}), kNotFound, "no table");
+  EXPECT_STATUS(Index::Drop(database, "t", "absent"), kNotFound, "no index");
 
   Must(database.CreateTable("t.2", UsualSchema()));
   Filled({"t.2", long_name, "f", std::string(kMaxQualifierBytes, 'q')});
@@ -297,7 +373,7 @@ TEST_F(IndexTest, IsDeclaredOnceListedAndDropped) {
   ASSERT_OK(Index::Drop(database, "t", "by-q"));
   EXPECT_STATUS(Index::Open(database, "t", "by-q"), kNotFound, "no index");
   Filled({"t", "by-q", "g"});
-  EXPECT_STATUS(FirstStatus(index.Lookup("v")), kNotFound);
+  EXPECT_STATUS(FirstStatus(index.Query("v")), kNotFound);
   EXPECT_STATUS(index.CatchUp(), kNotFound);
 }
 
@@ -321,7 +397,7 @@ TEST_F(IndexTest, KeepsItsStoredFormat) {
       store.Apply("\xff"
                   "a",
                   Mutation().Set("entry", "", "")));
-  EXPECT_STATUS(FirstStatus(index.Lookup(ByteRange::All())), kDataLoss, "entry");
+  EXPECT_STATUS(FirstStatus(index.Query(ByteRange::All())), kDataLoss, "entry");
   Must(store.Apply("\xff", Mutation().Set("state", "progress", "?")));
   EXPECT_STATUS(index.CatchUp(), kDataLoss, "progress");
   Must(store.Apply("\xff", Mutation().Set("state", "declaration", "\2")));
@@ -334,7 +410,7 @@ TEST_F(IndexTest, IsReadBesideAWriter) {
   Filled();
   Set("r2", "v");
   const Index index = Must(Index::Ensure(Must(machine.OpenReadOnly()), ByQ()));
-  EXPECT_EQ(KeysText(index.Lookup("v")), "r1");
+  EXPECT_EQ(KeysText(index.Query("v")), "r1");
   EXPECT_EQ(StateOf(index), State::kBehind);
   EXPECT_STATUS(index.CatchUp(), kFailedPrecondition);
 }
@@ -345,7 +421,7 @@ TEST_F(IndexTest, CanBeStopped) {
   const std::stop_source stop;
   stop.request_stop();
   EXPECT_STATUS(index.CatchUp({.stop = stop.get_token()}), kCancelled);
-  EXPECT_STATUS(FirstStatus(index.Lookup("v", {.stop = stop.get_token()})), kCancelled);
+  EXPECT_STATUS(FirstStatus(index.Query("v", {.stop = stop.get_token()})), kCancelled);
 }
 
 template <class Condition>
@@ -367,7 +443,7 @@ TEST(IndexerTest, TwoIndexersAndWritersThatWaitForThemselves) {
       EXPECT_OK(table.Apply("shared", Mutation().DeleteRow().Set("f", "q", "shared " + value)));
       EXPECT_OK(table.Apply(key, Mutation().Set("f", "q", value)));
       EXPECT_OK(index.CatchUp());
-      EXPECT_EQ(KeysText(index.Lookup(value)), key);
+      EXPECT_EQ(KeysText(index.Query(value)), key);
     }
   };
   {
@@ -378,22 +454,46 @@ TEST(IndexerTest, TwoIndexersAndWritersThatWaitForThemselves) {
   EXPECT_OK(first.status());
 }
 
-TEST(IndexerTest, WakesForAWriteAndRecoversFromAnError) {
+TEST(IndexerTest, WakesForAWriteAndForTheEndOfItsTable) {
   const TempDirectory directory;
   const Database database = Must(Database::Open(directory.path()));
-  Table table = Must(database.CreateTable("t", TestTable::UsualSchema()));
+  const Table table = Must(database.CreateTable("t", TestTable::UsualSchema()));
   const Index index = Must(Index::Create(database, ByQ()));
   const Indexer indexer(index);
   for (const char* value : {"a", "b"}) {
     Must(table.Apply("r", Mutation().Set("f", "q", value)));
-    EXPECT_TRUE(Eventually([&] { return KeysText(index.Lookup(value)) == "r"; }));
+    EXPECT_TRUE(Eventually([&] { return KeysText(index.Query(value)) == "r"; }));
   }
   Must(database.DropTable("t"));
   EXPECT_TRUE(Eventually([&] { return absl::IsNotFound(indexer.status()); }));
-  table = Must(database.CreateTable("t", TestTable::UsualSchema()));
-  Must(table.Apply("s", Mutation().Set("f", "q", "b")));
-  EXPECT_TRUE(
-      Eventually([&] { return KeysText(index.Lookup("b")) == "s" && indexer.status().ok(); }));
+}
+
+TEST(IndexerTest, RecoversFromAnError) {
+  const TempDirectory directory;
+  const Database database = Must(Database::Open(directory.path()));
+  const Table table = Must(database.CreateTable("t", TestTable::UsualSchema()));
+  const Index index = Must(Index::Create(database, ByQ()));
+  Must(table.Apply("r", Mutation().Set("f", "q", "v")));
+  const Table store = StoreOf(database, index);
+  Must(store.Apply("\xff", Mutation().Set("state", "progress", "?")));
+  const Indexer indexer(index);
+  EXPECT_TRUE(Eventually([&] { return absl::IsDataLoss(indexer.status()); }));
+  Must(store.Apply("\xff", Mutation().DeleteColumn("state", "progress")));
+  EXPECT_TRUE(Eventually([&] { return indexer.status().ok(); }));
+  EXPECT_EQ(KeysText(index.Query("v")), "r");
+}
+
+TEST(IndexerTest, NoIndexOutlivesATableThatIsDroppedAsItIsCreated) {
+  const TempDirectory directory;
+  const Database database = Must(Database::Open(directory.path()));
+  for (int round = 0; round < 20; ++round) {
+    Must(database.CreateTable("t", TestTable::UsualSchema()));
+    std::jthread creator([&] { Index::Create(database, ByQ()).IgnoreError(); });
+    std::this_thread::sleep_for(round * 50us);
+    ASSERT_OK(database.DropTable("t"));
+    creator.join();
+    ASSERT_TRUE(Must(Index::List(database)).empty());
+  }
 }
 
 }  // namespace

@@ -36,11 +36,14 @@ usage() {
   exits 0 - --key '{id:int}' --skip-bad --input-format csv --format json <in.csv
   has err 'skipped: standard input: line 3'
   has out '{"lines":2,"lines_rejected":1,"truncated":false,"nodes":8,'
-  has out '"designs":[{"key":"{id:int}","collisions":1,"mean_key_bytes":19,'
+  has out '"designs":[{"key_template":"{id:int}","repeated_keys":1,"mean_key_bytes":19,'
   has out '"windows":[{"time":null,"load":[2]}]}}]}'
   exits 0 in.csv --key '{id}' --max-lines 2
   has err 'past --max-lines'
 
+  exits 0 --help
+  has out '  widetable keylab nycflights13.csv'
+  if grep -q -- --db out; then fail "the help speaks of a database"; fi
   refuses 2 'give --key' in.csv
   refuses 2 'malformed' in.csv --key '{id'
   refuses 2 'is not a query' in.csv --key '{id}' --query newest

@@ -76,11 +76,11 @@ std::string Events(int count) {
 }
 
 TEST(KeyLab, TellsHotspotsApart) {
-  const KeyLabReport report =
-      Must(Lab(Events(4000),
-               {.keys = {"{id:int}", "{time:time:desc}", "{hash}", "{skew}#{id:int}", "{skew}"},
-                .time_field = "time",
-                .nodes = 4}));
+  const KeyLabReport report = Must(
+      Lab(Events(4000),
+          {.key_templates = {"{id:int}", "{time:time:desc}", "{hash}", "{skew}#{id:int}", "{skew}"},
+           .time_field = "time",
+           .nodes = 4}));
   const DesignReport& rising = report.designs[0];
   EXPECT_GT(rising.tablets, 16);  // The last tablet split again and again.
   EXPECT_EQ(rising.busiest_shares, std::vector(32, 1.0));
@@ -92,7 +92,7 @@ TEST(KeyLab, TellsHotspotsApart) {
   EXPECT_TRUE(Says(report.designs[2], "the writes are spread"));
   EXPECT_NEAR(report.designs[3].simulated_speedup, 1 / 0.6, 0.15);
   EXPECT_TRUE(Says(report.designs[3], R"(skew "big" has 60.0% of the lines)"));
-  EXPECT_EQ(report.designs[4].collisions, 2399);
+  EXPECT_EQ(report.designs[4].repeated_keys, 2399);
   EXPECT_TRUE(Says(report.designs[4], R"(the row "big" takes 60.0% of the writes)"));
 
   // A rising key draws a diagonal, and the map holds every write.
@@ -107,14 +107,14 @@ TEST(KeyLab, TellsHotspotsApart) {
 
 TEST(KeyLab, SeesAHotspotThatMovesWithinAWindow) {
   const DesignReport design =
-      Must(Lab(Events(32'000), {.keys = {"{lap}#{id:int}"}, .nodes = 4})).designs.front();
+      Must(Lab(Events(32'000), {.key_templates = {"{lap}#{id:int}"}, .nodes = 4})).designs.front();
   EXPECT_LT(design.busiest_share, 0.25);
   EXPECT_LT(design.simulated_speedup, 1.6);
   EXPECT_TRUE(Says(design, "the hotspot moves"));
 }
 
 TEST(KeyLab, GivesTheSameReportEachTime) {
-  const KeyLabOptions options = {.keys = {"{hash}"}, .nodes = 4};
+  const KeyLabOptions options = {.key_templates = {"{hash}"}, .nodes = 4};
   EXPECT_EQ(ToJson(Must(Lab(Events(3000), options))), ToJson(Must(Lab(Events(3000), options))));
 }
 
@@ -126,14 +126,14 @@ std::string Readings() {
 }
 
 TEST(KeyLab, CountsTheWorkOfQueries) {
-  const KeyLabReport report =
-      Must(Lab(Readings(),
-               {.keys = {"{device}#{time:time:desc}#{sensor:int}",
+  const KeyLabReport report = Must(Lab(
+      Readings(),
+      {.key_templates = {"{device}#{time:time:desc}#{sensor:int}",
                          "{device}#{time:time}#{sensor:int}", "{time:time}#{device}#{sensor:int}",
                          "{salt(4,sensor)}#{device}#{time:time:desc}#{sensor:int}"},
-                .queries = {"latest 4 by device", "window 2h", "window 5h by device",
-                            "all by device, sensor"},
-                .time_field = "time"}));
+       .queries = {"latest 4 by device", "window 2h", "window 5h by device",
+                   "all by device, sensor"},
+       .time_field = "time"}));
   // The runs, and for each: ranges, rows seen, rows returned.
   const auto cost = [&report](int design, int query) {
     const QueryReport& total = report.designs[design].queries[query];
@@ -166,19 +166,21 @@ TEST(KeyLab, EveryKeyWithoutCollisionsGivesTheFilesAnswers) {
     return absl::StrFormat("%d,%s,%d", time, random.Pick({"a", "a b", "a#", "b", ".c"}),
                            i * 7 % 300 - 20);
   });
-  const KeyLabReport report = Must(Lab(
-      file, {.keys = {"{time:time:desc}#{city}#{n:int}", "{time:time}#{n:int:desc}#{city:desc}",
-                      "{city}#{time:time:desc}#{n}", "{city}#{time:day}#{time:time:desc}#{n:int}",
-                      "{time:day}#{salt(3,n)}#{city}#{time:time}#{n:int}",
-                      "{city}#{salt(3,n)}#{time:hour}#{n:int}",
-                      "{salt(3,city)}#{time:time}#{city}#{n}", "{time}#{n:int}", "{n:int}"},
-             .queries = {"latest 7", "latest 3 by city", "latest 1 by n", "latest 1000 by city",
-                         "window 3h", "window 1000000d by city", "all by time", "all by n,city"},
-             .time_field = "time"}));
+  const KeyLabReport report = Must(
+      Lab(file,
+          {.key_templates = {"{time:time:desc}#{city}#{n:int}",
+                             "{time:time}#{n:int:desc}#{city:desc}", "{city}#{time:time:desc}#{n}",
+                             "{city}#{time:day}#{time:time:desc}#{n:int}",
+                             "{time:day}#{salt(3,n)}#{city}#{time:time}#{n:int}",
+                             "{city}#{salt(3,n)}#{time:hour}#{n:int}",
+                             "{salt(3,city)}#{time:time}#{city}#{n}", "{time}#{n:int}", "{n:int}"},
+           .queries = {"latest 7", "latest 3 by city", "latest 1 by n", "latest 1000 by city",
+                       "window 3h", "window 1000000d by city", "all by time", "all by n,city"},
+           .time_field = "time"}));
   for (const DesignReport& design : report.designs) {
-    EXPECT_EQ(design.collisions, 0);
+    EXPECT_EQ(design.repeated_keys, 0);
     for (const QueryReport& query : design.queries) {
-      EXPECT_EQ(query.wrong_answers, 0) << design.key << ": " << query.query;
+      EXPECT_EQ(query.wrong_answers, 0) << design.key_template << ": " << query.query;
       EXPECT_GE(query.rows_returned, query.runs);
     }
   }
@@ -186,11 +188,11 @@ TEST(KeyLab, EveryKeyWithoutCollisionsGivesTheFilesAnswers) {
 }
 
 TEST(KeyLab, CollisionsLoseDataAndSpoilAnswers) {
-  const DesignReport design = Must(Lab(Readings(), {.keys = {"{device}#{time:time}"},
+  const DesignReport design = Must(Lab(Readings(), {.key_templates = {"{device}#{time:time}"},
                                                     .queries = {"latest 4 by device"},
                                                     .time_field = "time"}))
                                   .designs.front();
-  EXPECT_EQ(design.collisions, 400);
+  EXPECT_EQ(design.repeated_keys, 400);
   EXPECT_EQ(design.max_key_bytes, 30);
   EXPECT_EQ(design.queries[0].wrong_answers, 10);
   EXPECT_TRUE(Says(design, "400 of 600 lines"));
@@ -200,7 +202,7 @@ TEST(KeyLab, CollisionsLoseDataAndSpoilAnswers) {
 TEST(KeyLab, ReadsFilesAsImportDoes) {
   std::vector<std::string> told;
   const KeyLabOptions options = {
-      .keys = {"{user_id}", "{n:int}"},
+      .key_templates = {"{user_id}", "{n:int}"},
       .queries = {"all by tag"},
       .on_bad_line = [&told](const absl::Status& fault) { told.emplace_back(fault.message()); }};
   const KeyLabReport csv =
@@ -213,16 +215,16 @@ TEST(KeyLab, ReadsFilesAsImportDoes) {
   EXPECT_TRUE(Holds(told[1], R"(line 6: the key field "user_id")"));
 
   EXPECT_EQ(Must(Lab(R"({"user_id":"a","n":1,"tag":"x"})", options)).lines, 1);
-  EXPECT_TRUE(Must(Lab("a\n1\n2\n3", {.keys = {"{a}"}, .max_lines = 2})).truncated);
-  EXPECT_FALSE(Must(Lab("a\n1\n2\n", {.keys = {"{a}"}, .max_lines = 2})).truncated);
+  EXPECT_TRUE(Must(Lab("a\n1\n2\n3", {.key_templates = {"{a}"}, .max_lines = 2})).truncated);
+  EXPECT_FALSE(Must(Lab("a\n1\n2\n", {.key_templates = {"{a}"}, .max_lines = 2})).truncated);
 }
 
 TEST(KeyLab, NotesAFileThatIsNotInOrderOfTime) {
   std::string notes;
   const KeyLabOptions options = {
-      .keys = {"{id}"}, .time_field = "time", .file = {.on_note = [&notes](std::string_view note) {
-                                                notes += note;
-                                              }}};
+      .key_templates = {"{id}"},
+      .time_field = "time",
+      .file = {.on_note = [&notes](std::string_view note) { notes += note; }}};
   Must(Lab(Events(50), options));
   EXPECT_EQ(notes, "");
   Must(Lab(File("time,id", 50, [](int i) { return absl::StrCat(i % 10, ",", i); }), options));
@@ -232,16 +234,18 @@ TEST(KeyLab, NotesAFileThatIsNotInOrderOfTime) {
 TEST(KeyLab, RefusesWhatItCannotRun) {
   for (const char* query : {"", "all", "all by", "latest", "latest 0", "latest 3 of a", "window 5",
                             "window 1y", "all by a,", "all by a,a", "latest 99999999999"}) {
-    EXPECT_STATUS(CheckKeyLabOptions({.keys = {"{a}"}, .queries = {query}, .time_field = "t"}),
-                  kInvalidArgument, "is not a query");
+    EXPECT_STATUS(
+        KeyLabOptions({.key_templates = {"{a}"}, .queries = {query}, .time_field = "t"}).status(),
+        kInvalidArgument, "is not a query");
   }
-  EXPECT_STATUS(CheckKeyLabOptions({.keys = {"{a}"}, .queries = {"latest 1"}}), kInvalidArgument,
-                "--time");
-  EXPECT_STATUS(CheckKeyLabOptions({.keys = {"{a}"}, .nodes = 0}), kInvalidArgument, "--nodes");
-  EXPECT_STATUS(Lab("a,b\n", {.keys = {"{a}"}}), kInvalidArgument, "no line of data");
-  EXPECT_STATUS(Lab("a,b\n1,2", {.keys = {"{a}"}, .queries = {"all by c"}}), kInvalidArgument,
-                "check their names");
-  EXPECT_STATUS(Lab("a,t\n1,-5", {.keys = {"{a}"}, .time_field = "t"}), kInvalidArgument,
+  EXPECT_STATUS(KeyLabOptions({.key_templates = {"{a}"}, .queries = {"latest 1"}}).status(),
+                kInvalidArgument, "--time");
+  EXPECT_STATUS(KeyLabOptions({.key_templates = {"{a}"}, .nodes = 0}).status(), kInvalidArgument,
+                "--nodes");
+  EXPECT_STATUS(Lab("a,b\n", {.key_templates = {"{a}"}}), kInvalidArgument, "no line of data");
+  EXPECT_STATUS(Lab("a,b\n1,2", {.key_templates = {"{a}"}, .queries = {"all by c"}}),
+                kInvalidArgument, "check their names");
+  EXPECT_STATUS(Lab("a,t\n1,-5", {.key_templates = {"{a}"}, .time_field = "t"}), kInvalidArgument,
                 "before 1970");
 }
 
@@ -249,8 +253,8 @@ TEST(KeyLab, KeysStayTextInItsReports) {
   const std::string file = File("<u>,n", 500, [](int i) {
     return absl::StrCat(i % 2 == 0 ? "</title><script>&'" : "\xff\x1b[2J<img src=x>", ",", i);
   });
-  const KeyLabReport report =
-      Must(Lab(file, {.keys = {"<b>{<u>}", "{n}"}, .queries = {"all by <u>"}, .nodes = 1}));
+  const KeyLabReport report = Must(
+      Lab(file, {.key_templates = {"<b>{<u>}", "{n}"}, .queries = {"all by <u>"}, .nodes = 1}));
   const std::string page = ToHtml(report);
   EXPECT_TRUE(Holds(page, "&lt;b&gt;&lt;/title&gt;&lt;script&gt;&amp;&#39;"));
   EXPECT_TRUE(Holds(page, R"(\xff\x1b[2J&lt;img)"));

@@ -109,10 +109,33 @@ TEST(KeyFormat, ASaltIsStableAndEven) {
 TEST(KeyFormat, AnOpenSaltGivesARangeForEachBucket) {
   const KeyFormat format = Format("{salt(4,id)}#{site}#{id:int}");
   EXPECT_STATUS(format.Prefix({{"site", "x"}}), kInvalidArgument, "4 buckets");
-  const RowSet rows = Must(format.Prefixes({{"site", "x"}}));
+  const RowSet rows = Must(format.Ranges({.leading = {{"site", "x"}}}));
   ASSERT_EQ(rows.ranges().size(), 4);
   EXPECT_EQ(rows.ranges()[3], RowRange::Prefix("3#x#"));
-  EXPECT_EQ(Must(format.Prefixes({{"site", "x"}, {"id", 1}})).ranges().size(), 1);
+  EXPECT_EQ(Must(format.Ranges({.leading = {{"site", "x"}, {"id", 1}}})).ranges().size(), 1);
+}
+
+TEST(KeyFormat, ASaltAfterTheLeadingFieldsSplitsOnlyABoundedRange) {
+  const KeyFormat format = Format("{site}#{salt(4,id)}#{id:int}");
+  EXPECT_EQ(Must(format.Prefix({{"site", "x"}})), RowRange::Prefix("x#"));
+  EXPECT_EQ(Must(format.Ranges({.leading = {{"site", "x"}}})).ranges().size(), 1);
+  EXPECT_EQ(Must(format.Ranges({.leading = {{"site", "x"}}, .start = 5})).ranges().size(), 4);
+}
+
+TEST(KeyFormat, RefusesARangeThatWouldHoldOtherValues) {
+  const KeyValues values = {{"shop", "s"}, {"id", 5}};
+  for (const char* text :
+       {"{salt(8,id)}#{shop}#{t:time}#{id:int}", "{shop}#{salt(8,id)}#{t:time}#{id:int}",
+        "{salt(8,shop,id)}#{shop}#{t:time}#{id:int}"}) {
+    const KeyFormat format = Format(text);
+    EXPECT_STATUS(format.Prefix(values), kInvalidArgument, "\"id\" is not a leading");
+    EXPECT_STATUS(format.Ranges({.leading = values}), kInvalidArgument, "not a leading");
+    EXPECT_STATUS(format.Ranges({.leading = values, .start = Timestamp()}), kInvalidArgument,
+                  "not a leading");
+  }
+  // It would be neither the day's rows nor the moment's.
+  EXPECT_STATUS(Format("{salt(8,t)}#{t:day}#{shop}#{t:time}").Prefix({{"t", Timestamp()}}),
+                kInvalidArgument, "not a leading");
 }
 
 TEST(KeyFormat, NamesWhatIsWrong) {

@@ -158,8 +158,7 @@ TEST_F(SaltedEvents, ALimitReadsOneRowAheadInEachBucket) {
 
 TEST_F(SaltedEvents, ReadsOneBucketWhenTheSaltIsFixed) {
   const FieldRange range = {.leading = {{"shop", "s"}, {"id", 5}}};
-  const RowSet bucket = Must(format.Ranges(range));
-  ASSERT_EQ(bucket.ranges().size(), 1);
+  const RowRange bucket = RowRange::Prefix(Key(5).substr(0, 1));
   RowReader rows = format.ReadRows(table, range, {.limit = 2});
   for (const absl::StatusOr<Row>& row : rows) EXPECT_EQ(Must(row).key(), Key(5));
   EXPECT_EQ(rows.stats().rows_returned, 1);

@@ -159,10 +159,14 @@ TEST_F(BackupTest, OnRealFilesABackupSharesThemAndARestoreDoesNot) {
   EXPECT_THAT(Must(Verify(root.path() / "live")).problems, IsEmpty());
   EXPECT_EQ(Must(widetable::Backup(root.path() / "live", root.path() / "backup")).files_linked, 1);
   EXPECT_EQ(Must(Salvage(root.path() / "live", root.path() / "salvaged")).rows_copied, 2);
-  ASSERT_OK(Restore(root.path() / "backup", root.path() / "restored"));
+  const RestoreReport report = Must(Restore(root.path() / "backup", root.path() / "restored"));
+  std::uint64_t bytes = 0;
   for (const auto& file : std::filesystem::directory_iterator(root.path() / "restored")) {
     EXPECT_EQ(file.hard_link_count(), 1) << file;
+    if (file.path().extension() == ".rows") bytes += file.file_size();
   }
+  EXPECT_EQ(report.files, 2);
+  EXPECT_EQ(report.bytes, bytes);
   for (const char* name : {"backup", "salvaged", "restored"}) {
     const Table copy = Must(Must(Database::Open(root.path() / name)).OpenTable("t"));
     ASSERT_OK(copy.Apply("new", Mutation().Set("f", "q", "v")));
@@ -178,7 +182,7 @@ class CopyTest : public BackupTest, public testing::WithParamInterface<std::stri
   static absl::Status Copy(const SimulatedMachine& machine) {
     const internal::Environment environment = machine.environment();
     if (GetParam() == "Backup") return internal::Backup(kDirectory, kCopy, environment).status();
-    if (GetParam() == "Restore") return internal::Restore(kDirectory, kCopy, environment);
+    if (GetParam() == "Restore") return internal::Restore(kDirectory, kCopy, environment).status();
     return internal::Salvage(kDirectory, kCopy, environment).status();
   }
 

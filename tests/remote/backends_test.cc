@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "gtest/gtest.h"
+#include "model/access.h"
 #include "remote/servers.h"
 #include "support/database_fixture.h"
 #include "support/temp_directory.h"
@@ -99,8 +100,9 @@ class BackendTest : public testing::TestWithParam<Backend> {
   std::unique_ptr<ServerProcess> server_;
 
  protected:
-  Database database{nullptr};
-  Table table{nullptr};
+  // SetUp gives them their backends.
+  Database database = internal::Access::MakeHandle<Database, internal::DatabaseBackend>(nullptr);
+  Table table = internal::Access::MakeHandle<Table, internal::TableBackend>(nullptr);
 };
 
 INSTANTIATE_TEST_SUITE_P(, BackendTest, testing::Values(kEmbedded, kServer, kEmulator),
@@ -113,6 +115,8 @@ TEST_P(BackendTest, TablesAreCreatedListedAndDropped) {
   EXPECT_EQ(table.name(), "t");
   EXPECT_STATUS(database.CreateTable("t", {}), kAlreadyExists);
   EXPECT_STATUS(database.CreateTable("a/b", {}), kInvalidArgument, "a/b");
+  EXPECT_STATUS(database.CreateTable("_index.t.i", {}), kInvalidArgument, "kept for indexes");
+  EXPECT_EQ(Must(table.GetSchema()).tablet_bytes, std::nullopt);
   EXPECT_STATUS(database.OpenTable("absent"), kNotFound, "absent");
   EXPECT_STATUS(database.OpenTable("t\n"), kNotFound);
   ASSERT_OK(database.CreateTable("a", {}));

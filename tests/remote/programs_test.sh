@@ -44,6 +44,9 @@ command_line() {
 
   there createtable t f:maxversions=2 sum:never:intsum
   there set t r f:q=v
+  there set t r f:q=w --timestamp now
+  [[ $(there count t --before now) == 1 ]] || fail "--before now missed a row"
+  [[ $(there count flights --since now) == 0 ]] || fail "--since now found old rows"
   there addtocell t r sum:n=2
   [[ $(there increment t r f:n 3) == 3 ]] || fail "wrong increment"
   there deleterow t r

@@ -52,11 +52,15 @@ command_line() {
   refuses 2 'is empty' --db db --listen 127.0.0.1:0 --token-file blank
   refuses 2 'No such file' --db db --listen 127.0.0.1:0 --tls-key absent
   refuses 2 'calls at once' --db db --listen 127.0.0.1:0 --max-calls 0
+  refuses 2 'not an age' --db db --listen 127.0.0.1:0 --drain-time 10
+  refuses 2 'drain' --db db --listen 127.0.0.1:0 --drain-time 2d
+  refuses 2 'request' --db db --listen 127.0.0.1:0 --max-request-bytes 1023
   [[ ! -e db ]] || fail "a refused command created the database"
 
   openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=test \
     -keyout key -out certificate 2>/dev/null
-  start_widetable "$program" db --tls-certificate certificate --tls-key key --token-file token
+  start_widetable "$program" db --tls-certificate certificate --tls-key key --token-file token \
+    --drain-time 0 --max-request-bytes 1024
   shows 'Verification: OK' openssl s_client -connect "$address" -alpn h2 -CAfile certificate
   refuses 1 'cannot listen' --db other --listen "$address"
   refuses 1 'open' --db db --listen 127.0.0.1:0

@@ -405,6 +405,7 @@ TEST_F(ServerTest, TablesAreCreatedChangedAndDeleted) {
 TEST_F(ServerTest, TablesAreListedInPages) {
   Start();
   for (const char* name : {"a", "b", "u"}) Must(database.CreateTable(name, {}));
+  Must(Index::Create(database, {.table = "t", .name = "unlisted", .family = "f"}));
   admin::ListTablesRequest request;
   request.set_parent(kInstance);
   request.set_page_size(2);

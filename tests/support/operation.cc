@@ -196,11 +196,12 @@ std::string Describe(const Operation& operation) {
 }
 
 std::string Describe(const TableSchema& schema) {
-  return absl::StrCat(
-      ListText(schema.families, FamilyText),
-      schema.granularity == Granularity::kMilliseconds ? " in ms" : "", ", tablets of ",
-      schema.tablet_bytes, " bytes and ", schema.tablet_rows_per_second, " rows/s, split at ",
-      ListText(schema.split_keys, Escape), schema.change_stream ? ", streamed" : "");
+  return absl::StrCat(ListText(schema.families, FamilyText),
+                      schema.granularity == Granularity::kMilliseconds ? " in ms" : "",
+                      ", tablets of ", schema.tablet_bytes.value_or(0), " bytes and ",
+                      schema.tablet_rows_per_second.value_or(0), " rows/s, split at ",
+                      ListText(schema.split_keys, Escape),
+                      schema.change_stream ? ", streamed" : "");
 }
 
 std::string Describe(const ByteRange& range) {

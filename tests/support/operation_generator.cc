@@ -66,8 +66,9 @@ Family OperationGenerator::AnyFamily(std::string name) {
 CreateTable OperationGenerator::AnyCreateTable() {
   TableSchema schema = {
       .granularity = random().OneIn(3) ? Granularity::kMilliseconds : Granularity::kMicroseconds,
-      .tablet_bytes = random().Pick<std::uint64_t>({1, 1000, 4000, 16'000, 1 << 26}),
-      .tablet_rows_per_second = random().Pick<std::uint64_t>({1, 10'000})};
+      .tablet_bytes =
+          random().Pick<std::optional<std::uint64_t>>({1, 1000, 4000, 16'000, std::nullopt}),
+      .tablet_rows_per_second = random().Pick<std::optional<std::uint64_t>>({1, std::nullopt})};
   if (random().OneIn(4)) {
     const std::set<std::string> keys = {arguments_.Key(), arguments_.Key(), arguments_.Key()};
     schema.split_keys.assign(keys.begin(), keys.end());

@@ -1,4 +1,4 @@
-#include "index/lookup.h"
+#include "index/query.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -35,10 +35,10 @@ void AddWork(const ReadStats& work, ReadStats& total) {
 
 // Goes through the entries in batches of one value. A hit counts only if that very value is its
 // row's newest, in one snapshot. So a row with a stale entry in the range still comes once at most.
-class Lookup final : public RowStream {
+class Query final : public RowStream {
  public:
-  Lookup(std::shared_ptr<const OpenIndex> index, RowReader entries, Table table, ByteRange values,
-         LookupOptions options)
+  Query(std::shared_ptr<const OpenIndex> index, RowReader entries, Table table, ByteRange values,
+        IndexQueryOptions options)
       : index_(std::move(index)),
         entries_(std::move(entries)),
         table_(std::move(table)),
@@ -80,7 +80,7 @@ class Lookup final : public RowStream {
   }
 
   absl::Status StartBatch() {
-    if (options_.stop.stop_requested()) return absl::CancelledError("the look-up was stopped");
+    if (options_.stop.stop_requested()) return absl::CancelledError("the query was stopped");
     std::string code;
     WT_ASSIGN_OR_RETURN(const RowSet hits, TakeHits(code));
     RowSet matches;
@@ -121,7 +121,7 @@ class Lookup final : public RowStream {
   RowReader entries_;  // At the first that no batch has taken.
   const Table table_;
   const ByteRange values_;
-  const LookupOptions options_;
+  const IndexQueryOptions options_;
   std::optional<RowReader> rows_;  // Of the current batch, at the row that was returned last.
   ReadStats stats_;
   absl::Status status_;
@@ -146,9 +146,9 @@ absl::Status CheckRead(const Table& table, const ScanOptions& options) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<RowStream>> StartLookup(std::shared_ptr<const OpenIndex> index,
-                                                       const ByteRange& values,
-                                                       const LookupOptions& options) {
+absl::StatusOr<std::unique_ptr<RowStream>> StartQuery(std::shared_ptr<const OpenIndex> index,
+                                                      const ByteRange& values,
+                                                      const IndexQueryOptions& options) {
   WT_RETURN_IF_ERROR(values.status());
   WT_RETURN_IF_ERROR(options.rows.status());
   WT_RETURN_IF_ERROR(CheckFilled(*index));
@@ -161,8 +161,8 @@ absl::StatusOr<std::unique_ptr<RowStream>> StartLookup(std::shared_ptr<const Ope
   WT_RETURN_IF_ERROR(CheckRead(table, {.filter = index->newest}));
   WT_RETURN_IF_ERROR(
       CheckRead(table, {.filter = options.filter, .piece_bytes = options.piece_bytes}));
-  return std::make_unique<Lookup>(std::move(index), std::move(entries), std::move(table), values,
-                                  options);
+  return std::make_unique<Query>(std::move(index), std::move(entries), std::move(table), values,
+                                 options);
 }
 
 }  // namespace widetable::internal

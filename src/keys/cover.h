@@ -1,0 +1,32 @@
+// The ranges of rows that a read of a FieldRange must look at.
+#ifndef WIDETABLE_KEYS_COVER_H_
+#define WIDETABLE_KEYS_COVER_H_
+
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "keys/key_template.h"
+#include "widetable/key_format.h"
+#include "widetable/row_set.h"
+
+namespace widetable::internal {
+
+struct Cover {
+  RowSet rows = {};
+  // The given values that only chose the salt's bucket. `rows` holds keys with other values too.
+  KeyValues unchecked = {};
+};
+
+// What to do with a salt that directly follows the leading fields, where there are no bounds.
+enum class NextSalt : std::uint8_t {
+  kSpan,   // One range holds all its buckets.
+  kSplit,  // Each bucket has a range, within which keys are in the order of the next field.
+};
+
+// As KeyFormat::Ranges, beside which it is defined, but it takes any field of the salt.
+absl::StatusOr<Cover> CoverOf(const KeyTemplate& format, const FieldRange& range,
+                              NextSalt next_salt);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_KEYS_COVER_H_

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/coding.h"
 #include "base/hash.h"
@@ -35,6 +36,21 @@ void ReplayRow(ByteReader& in, View& view) {
                                 {in.Sized(), in.Sized(), ReadTime(in), (flags & kIsPlain) != 0}};
   if (!in.ok() || !CheckRowKey(key).ok() || !IsWellFormed(mutation.fragment)) return in.Fail();
   if (view.Find(table) != nullptr) view.memtables.front()->Apply(table, HashedKey(key), mutation);
+}
+
+// The writer forgets retired rules as soon as a flush or a compaction has applied them, and no
+// manifest may have recorded that job. So a logged definition adds retired rules, and removes none.
+void ReplayDefinition(TableDefinition logged, View& view) {
+  if (const TableState* table = view.Find(logged.id)) {
+    std::vector<RetiredRules> retired = table->definition.retired;
+    for (RetiredRules& rules : logged.retired) {
+      if (retired.empty() || rules.change.sequence > retired.back().change.sequence) {
+        retired.push_back(std::move(rules));
+      }
+    }
+    logged.retired = std::move(retired);
+  }
+  view.Define(std::move(logged));
 }
 
 }  // namespace
@@ -84,7 +100,7 @@ bool ReplayCommit(Moment commit, std::string_view payload, View& view) {
     } else if (change == Change::kTableDefined) {
       TableDefinition table = TableDefinition::Read(in);
       if (!in.ok() || !news) continue;
-      view.Define(std::move(table));
+      ReplayDefinition(std::move(table), view);
       view.catalog_changed = commit.sequence;
     } else if (change == Change::kTableDropped) {
       const TableId table = ReadTableId(in);

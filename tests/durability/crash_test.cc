@@ -27,6 +27,7 @@
 #include "durability/script.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "support/database_fixture.h"
 #include "support/environments.h"
 #include "support/random.h"
 #include "support/simulated_machine.h"
@@ -230,6 +231,39 @@ TEST_P(MissingSyncTest, FailsTheSweep) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, MissingSyncTest, testing::ValuesIn(kSyncs));
+
+// A flush or a compaction that has applied retired rules forgets them before it saves a manifest.
+// A definition that is logged meanwhile lacks them, yet the data of the old manifest needs them.
+TEST(CrashTest, SchemaChangeDuringASaveBringsNoCellBack) {
+  for (const bool compacts : {false, true}) {
+    SCOPED_TRACE(compacts ? "in a compaction" : "in a flush");
+    TestTable t({.families = {{"f", GcRule::MaxVersions(1)}, {"g"}}});
+    Must(t.table.Apply("r", Mutation().Set("f", "q", "collected", At(1)).Set("g", "q", "dropped")));
+    if (compacts) Must(t.database.Flush());
+    Must(t.table.Apply("r", Mutation().Set("f", "q", "kept", At(2))));
+    Must(t.table.Alter(SchemaChange().SetGcRule("f", GcRule::Never()).DropFamily("g")));
+    if (compacts) Must(t.database.Flush());
+
+    std::vector<SimulatedMachine> crashes;
+    t.machine.disk().Intercept([&](const FileOperation& operation) {
+      if (crashes.empty() && operation.path.ends_with(".tmp")) {
+        Must(t.table.Alter(SchemaChange().AddFamily({"g"})));
+        crashes = {t.machine.AfterProcessDeath(), t.machine.AfterPowerCut(1)};
+      }
+      return Fault::kNone;
+    });
+    Must(compacts ? t.table.Compact() : t.database.Flush());
+    t.machine.disk().Intercept(nullptr);
+
+    ASSERT_EQ(crashes.size(), 2);
+    for (SimulatedMachine& crashed : crashes) {
+      for (const bool read_only : {true, false}) {
+        const Table table = Must(Must(crashed.Open({.read_only = read_only})).OpenTable("t"));
+        EXPECT_EQ(CellsText(table.ReadRow("r")), "f:q@2=kept");
+      }
+    }
+  }
+}
 
 // The scripts have one thread, so they never share a sync or switch logs under another writer.
 TEST(CrashTest, WritersThatShareSyncsLoseNoSyncedWrite) {

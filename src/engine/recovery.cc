@@ -79,6 +79,23 @@ absl::StatusOr<uint64_t> SizeOf(const Directory& directory, std::string_view nam
   return file->Size();
 }
 
+absl::Status CheckFilesArePresent(const StoredDatabase& database) {
+  const Directory& directory = database.directory;
+  WT_ASSIGN_OR_RETURN(std::vector<std::string> names, directory.file_system->List(directory.path));
+  std::ranges::sort(names);
+  for (const auto& [id, file] : database.manifest.view.Files()) {
+    if (!std::ranges::binary_search(names, FileName{FileKind::kRows, id}.ToString())) {
+      return Damaged(file->path(), "it is missing");
+    }
+  }
+  // It may have changed places with a log, which would then pass for an empty one.
+  if (std::ranges::binary_search(names, kReadersName)) {
+    WT_ASSIGN_OR_RETURN(const uint64_t size, SizeOf(directory, kReadersName));
+    if (size > 0) return Damaged(directory.PathOf(kReadersName), "it is not empty");
+  }
+  return absl::OkStatus();
+}
+
 // Files that a crash left half written, or that were not yet deleted.
 absl::StatusOr<std::vector<FileName>> FindOrphans(const StoredDatabase& database,
                                                   std::span<const std::string> names) {
@@ -130,7 +147,7 @@ absl::Status TakeOver(StoredDatabase& database) {
 absl::Status LockForReading(StoredDatabase& database) {
   const Directory& directory = database.directory;
   auto lock = directory.file_system->Lock(directory.PathOf(kReadersName), LockMode::kShared);
-  // Every writer makes that file, so there is none.
+  // Every writer makes that file, so there is none yet.
   if (absl::IsNotFound(lock.status())) return absl::OkStatus();
   WT_ASSIGN_OR_RETURN(database.lock, std::move(lock));
   return absl::OkStatus();
@@ -149,6 +166,11 @@ absl::Status LoadManifest(StoredDatabase& database) {
     if (absl::IsNotFound(bytes.status())) return ExplainMissingManifest(directory, *names);
   }
   WT_RETURN_IF_ERROR(bytes.status());
+  // A first writer may have come since there was no lock to take, and may delete these files.
+  if (database.lock == nullptr) {
+    WT_RETURN_IF_ERROR(LockForReading(database));
+    if (database.lock != nullptr) return LoadManifest(database);
+  }
 
   const auto store = [&](DatabaseId id) {
     if (database.store == nullptr) {
@@ -164,24 +186,6 @@ absl::Status LoadManifest(StoredDatabase& database) {
   WT_ASSIGN_OR_RETURN(database.manifest, DecodeManifest(path, *bytes, make_file));
   store(database.manifest.database);
   return absl::OkStatus();
-}
-
-absl::StatusOr<std::vector<absl::Status>> FindMissingFiles(const StoredDatabase& database) {
-  const Directory& directory = database.directory;
-  WT_ASSIGN_OR_RETURN(std::vector<std::string> names, directory.file_system->List(directory.path));
-  std::ranges::sort(names);
-  std::vector<absl::Status> missing;
-  for (const auto& [id, file] : database.manifest.view.Files()) {
-    if (!std::ranges::binary_search(names, FileName{FileKind::kRows, id}.ToString())) {
-      missing.push_back(Damaged(file->path(), "it is missing"));
-    }
-  }
-  // It may have changed places with a log, which would then pass for an empty one.
-  if (std::ranges::binary_search(names, kReadersName)) {
-    WT_ASSIGN_OR_RETURN(const uint64_t size, SizeOf(directory, kReadersName));
-    if (size > 0) missing.push_back(Damaged(directory.PathOf(kReadersName), "it is not empty"));
-  }
-  return missing;
 }
 
 absl::Status Replay(StoredDatabase& database) {
@@ -217,8 +221,7 @@ absl::Status OpenDirectory(StoredDatabase& database, const Options& options) {
   }
   WT_RETURN_IF_ERROR(status);
   WT_RETURN_IF_ERROR(Replay(database));
-  WT_ASSIGN_OR_RETURN(const std::vector<absl::Status> missing, FindMissingFiles(database));
-  if (!missing.empty()) return missing.front();
+  WT_RETURN_IF_ERROR(CheckFilesArePresent(database));
   return options.read_only ? absl::OkStatus() : TakeOver(database);
 }
 

@@ -5,10 +5,8 @@
 
 #include <memory>
 #include <utility>
-#include <vector>
 
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
 #include "base/directory.h"
 #include "base/file_reaper.h"
 #include "base/file_system.h"
@@ -50,11 +48,9 @@ struct StoredDatabase {
 // Keeps a writer from deleting files while `database` lives.
 absl::Status LockForReading(StoredDatabase& database);
 
-// NotFound if the directory is missing or empty.
+// NotFound if the directory is missing or empty. If LockForReading found no lock to take, this
+// tries again.
 absl::Status LoadManifest(StoredDatabase& database);
-
-// A DataLoss for each file that the manifest lists and that is not there.
-absl::StatusOr<std::vector<absl::Status>> FindMissingFiles(const StoredDatabase& database);
 
 // After an error, the view holds the commits that came before it.
 absl::Status Replay(StoredDatabase& database);

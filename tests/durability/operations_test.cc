@@ -138,6 +138,26 @@ TEST_F(ReadOnlyTest, NeverMistakesARaceForDamage) {
   }
 }
 
+TEST_F(ReadOnlyTest, KeepsTheFilesOfADatabaseThatIsCreatedWhileItOpens) {
+  int opened = 0;
+  for (int moment = 0;; ++moment) {
+    SimulatedMachine machine;
+    std::optional<Database> writer;
+    int operations = 0;
+    machine.disk().Intercept([&](const FileOperation& /*operation*/) {
+      if (operations++ == moment) WriteSampleRuns(writer.emplace(Must(machine.Open())), 2, 5);
+      return Fault::kNone;
+    });
+    const absl::StatusOr<Database> reader = machine.OpenReadOnly();
+    machine.disk().Intercept(nullptr);
+    if (!writer) break;
+    ASSERT_OK(EnsureSampleTable(*writer).Compact());
+    EXPECT_EQ(SampleRows(Must(reader)), FirstRows(10)) << "at moment " << moment;
+    ++opened;
+  }
+  EXPECT_GE(opened, 3);
+}
+
 using StatisticsTest = OperationsTest;
 
 TEST_F(StatisticsTest, SizesAreThoseOfTheFiles) {

@@ -154,8 +154,13 @@ std::vector<absl::Status> BulkApply(Committer& committer, const TableName& table
 absl::Status DropRows(Committer& committer, const TableName& table, const RowRange& range,
                       const WriteOptions& options) {
   WT_RETURN_IF_ERROR(range.status());
+  // A bound may have any length, and a commit may not. No row's key can tell the bytes that are
+  // cut.
+  KeyRange keys = KeyRange::Of(range);
+  keys.start = keys.start.substr(0, kMaxRowKeyBytes + 1);
+  if (keys.end) keys.end = keys.end->substr(0, kMaxRowKeyBytes + 1);
   return committer.Commit(table, options, [&](Batch& batch) {
-    if (!KeyRange::Of(range).empty()) batch.DropRows(KeyRange::Of(range));
+    if (!keys.empty()) batch.DropRows(keys);
     return absl::OkStatus();
   });
 }

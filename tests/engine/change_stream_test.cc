@@ -329,6 +329,22 @@ TEST_F(ChangeStreamTest, ALargeMutationComesBackWhole) {
   EXPECT_TRUE(record.mutation.operations()[1].value == value);
 }
 
+// Whole, a bound of a gigabyte would overflow the cells of a commit's row, and one of four the log.
+TEST_F(ChangeStreamTest, ADroppedRangeIsCutToWhatTellsKeysApart) {
+  const auto run_of = [](char byte, std::size_t size) { return std::string(size, byte); };
+  for (const char byte : {'a', 'b', 'c'}) Write(run_of(byte, kMaxRowKeyBytes));
+  const ChangeToken token = Token();
+  ASSERT_OK(table.DropRows(RowRange::RightOpen(run_of('a', 1 << 20), run_of('b', 1 << 20))));
+  ASSERT_OK(table.DropRows(RowRange::Prefix(run_of('c', 1 << 20))));
+  ReopenAfterDeath();
+  EXPECT_TRUE(KeysText(table.ReadRows(RowRange::All())) ==
+              run_of('a', kMaxRowKeyBytes) + " " + run_of('c', kMaxRowKeyBytes));
+  const std::vector<ChangeRecord> records = Must(Records(table, {.start = token}));
+  ASSERT_EQ(records.size(), 2);  // The second range holds no key that a row could have.
+  EXPECT_TRUE(records[0].rows.start() == run_of('a', kMaxRowKeyBytes + 1));
+  EXPECT_TRUE(records[0].rows.end() == run_of('b', kMaxRowKeyBytes + 1));
+}
+
 TEST_F(ChangeStreamTest, RecordsCountTowardsTheSizeOfABulkCommit) {
   // In the table, these come to almost nothing.
   const Mutation undone = Mutation().Set("f", "q", std::string(1 << 20, 'x')).DeleteRow();

@@ -143,8 +143,8 @@ class Feed final : public RecordStream {
     place_ = token;
     if (is_frozen() && token > end && token.commit >= end.commit) {
       end_ = token;  // It comes from a later state of the database.
-    } else if (token >
-               end) {  // A crash has lost commits, or the clock has stepped back across one.
+    } else if (token > end) {
+      // A crash has lost commits, or the clock has stepped back across one.
       place_ = end;
       place_.commit = std::min(token.commit, end.commit);
     }
@@ -200,7 +200,7 @@ class Feed final : public RecordStream {
     }
   }
 
-  // Ends the scan if there is none.
+  // Takes the pass's next commit, or ends its scan if there is none.
   absl::Status LoadCommit() {
     ClearBuffer(commit_bytes_);
     do {

@@ -84,6 +84,7 @@ class CrashSweep {
 
  private:
   static constexpr int kSteps = 100;
+  static constexpr int kStepsToRebalance = 16;
   // A recovery has as many operations as dozens of steps, so only some are crashed in their turn.
   static constexpr std::size_t kCrashedRecoveryRarity = 60;
 
@@ -96,7 +97,7 @@ class CrashSweep {
     try {
       for (int step = 0; step < kSteps; ++step) {
         place_.clear();
-        script.Step();
+        (step + 1) % kStepsToRebalance == 0 ? script.Rebalance() : script.Step();
         for (Crash& crash : std::exchange(crashes, {})) Check(crash, script.promise_during_call());
         Crash after = CrashNow(script.machine(), "the next call");
         Check(after, script.promise());
@@ -217,7 +218,7 @@ TEST(CrashTest, RecoveryFindsAPrefixWithEverySyncedCommit) {
   if (points < 10'000) return;  // Too few scripts to be sure of everything.
   for (const char* name :
        {"Apply", "BulkApply", "DropRows", "Alter", "DropTable", "Close", "flushes", "compactions",
-        "splits", "crash points during recovery", "crash points with change streams"}) {
+        "splits", "merges", "crash points during recovery", "crash points with change streams"}) {
     EXPECT_TRUE(sweep.tally().contains(name)) << name;
   }
 }

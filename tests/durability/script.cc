@@ -8,9 +8,11 @@
 #include <variant>
 
 #include "absl/strings/str_format.h"
+#include "compaction/balance.h"
 #include "support/environments.h"
 #include "support/replica.h"
 #include "support/status_matchers.h"
+#include "tablet/load.h"
 
 namespace widetable::test {
 namespace {
@@ -52,9 +54,18 @@ void Script::Step() {
   } else if (random_.OneIn(3)) {
     Maintain();
   } else {
-    const Operation operation = NextOperation();
+    Operation operation = NextOperation();
+    if (auto* create = std::get_if<CreateTable>(&operation.call)) {
+      create->schema.tablet_rows_per_second = 1;  // So that a surge splits it.
+    }
     Write(operation, {.sync = random_.OneIn(5)});
   }
+}
+
+void Script::Rebalance() {
+  if (!database_) return Step();
+  surged_ ? Idle() : Surge();
+  surged_ = !surged_;
 }
 
 void Script::Read() {
@@ -192,11 +203,41 @@ void Script::Maintain() {
   } else if (choice < 16) {
     Read();
   } else {
-    machine_.clock().Advance(random_.OneIn(10) ? std::chrono::hours(25)
-                                               : microseconds(random_.Between(1, 3000)));
-    history_.AdvanceTo(machine_.clock()());
-    Begin("advance the clock");
+    AdvanceClock(random_.OneIn(10) ? std::chrono::hours(25)
+                                   : microseconds(random_.Between(1, 3000)));
   }
+}
+
+// Splits tablets for their load. It takes two busy windows, and the first one here may have begun
+// long ago.
+void Script::Surge() {
+  for (int window = 0; window < 3; ++window) {
+    Begin("a surge of reads");
+    for (const std::string& name : Must(database_->ListTables())) {
+      const Table table = Must(database_->OpenTable(name));
+      for (std::size_t read = 0; read < 2 * internal::kTellingSamples; ++read) {
+        Succeeded(table.ReadRow(generator_.arguments().Key()).status());
+      }
+    }
+    CatchUpAfter(internal::LoadSampler::kWindow);
+  }
+}
+
+// Merges them again. It takes a look that finds them cold, and another a while later.
+void Script::Idle() {
+  for (int look = 0; look < 2; ++look) CatchUpAfter(2 * internal::kColdBeforeMerge);
+}
+
+void Script::CatchUpAfter(microseconds pause) {
+  AdvanceClock(pause);
+  Begin("WaitForCompaction");
+  Succeeded(database_->WaitForCompaction());
+}
+
+void Script::AdvanceClock(microseconds step) {
+  machine_.clock().Advance(step);
+  history_.AdvanceTo(machine_.clock()());
+  Begin("advance the clock");
 }
 
 void Script::Restart() {

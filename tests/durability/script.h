@@ -1,6 +1,7 @@
 #ifndef WIDETABLE_TESTS_DURABILITY_SCRIPT_H_
 #define WIDETABLE_TESTS_DURABILITY_SCRIPT_H_
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -20,7 +21,8 @@ namespace widetable::test {
 using Tally = std::map<std::string, std::uint64_t>;
 
 // A seeded life of one database on a simulated machine: writes, drops, schema changes, flushes,
-// compactions, splits, snapshots and restarts. The seed fixes its sizes and its file operations.
+// compactions, splits, merges, snapshots and restarts. The seed fixes its sizes and its file
+// operations.
 //
 // Its calls throw if the database gives a wrong answer, or an error that no fault explains.
 class Script {
@@ -33,6 +35,9 @@ class Script {
 
   // Opens the database if it is not open, and otherwise makes a random call.
   void Step();
+  // A step that splits tablets for their load or, every other time, lets them merge. Random calls
+  // seldom lead to either.
+  void Rebalance();
 
   // These open the database first if need be.
   void Read();
@@ -58,6 +63,10 @@ class Script {
   Operation NextOperation();
   void Write(const Operation& operation, const WriteOptions& options);
   void Maintain();
+  void Surge();
+  void Idle();
+  void CatchUpAfter(std::chrono::microseconds pause);
+  void AdvanceClock(std::chrono::microseconds step);
   void Restart();
 
   Random random_;
@@ -69,6 +78,7 @@ class Script {
   Tally tally_;
   std::vector<std::function<std::string()>> calls_;
 
+  bool surged_ = false;
   bool intercepting_ = true;
   bool call_met_fault_ = false;
   bool call_met_read_fault_ = false;

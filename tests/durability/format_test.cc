@@ -77,9 +77,9 @@ SimulatedMachine MakeSpecimen() {
                          {.name = "min", .aggregation = Aggregation::kMin},
                          {.name = "sum", .aggregation = Aggregation::kSum}},
             .granularity = Granularity::kMilliseconds,
+            .split_keys = {NumberedKey(50)},
             .tablet_bytes = 1 << 20,
-            .tablet_rows_per_second = 500,
-            .split_keys = {NumberedKey(50)}}));
+            .tablet_rows_per_second = 500}));
   Mutation wide;
   for (int row = 0; row < 100; ++row) {
     const std::string value = absl::StrCat("the value of row ", row, ", which is much like others");

@@ -1,7 +1,5 @@
 #include "widetable/key_format.h"
 
-#include <xxhash.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <optional>
@@ -9,6 +7,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/str_format.h"
+#include "base/hash.h"
 #include "base/status.h"
 #include "keys/cover.h"
 #include "keys/field_coding.h"
@@ -57,7 +56,7 @@ std::optional<std::uint32_t> Bucket(const KeyTemplate& format, const BoundValues
     internal::AppendField({.kind = kind, .terminator = '#'}, *values[field], input);
     input += '#';
   }
-  return static_cast<std::uint32_t>(XXH3_64bits(input.data(), input.size()) % format.salt->buckets);
+  return static_cast<std::uint32_t>(internal::Hash(input) % format.salt->buckets);
 }
 
 // The beginning of a key, up to the end of its first `parts` parts, all of which have values.
@@ -132,17 +131,32 @@ struct Leading {
   std::size_t parts = 0;
 };
 
+// `text` as it sorts in that part of a key, were the part not :desc.
+std::string AscendingSpelling(FieldCoding coding, const KeyValue& text) {
+  coding.descending = false;
+  std::string spelling;
+  internal::AppendField(coding, text, spelling);
+  if (coding.terminator) spelling += *coding.terminator;
+  return spelling;
+}
+
 absl::Status CheckBounds(const KeyTemplate& format, const Leading& leading,
                          const FieldRange& range) {
   if (leading.parts == format.parts.size()) {
     return absl::InvalidArgumentError(
         "the leading values make a whole key, so no field is left for a start or an end");
   }
-  const std::string& name = format.fields[*format.parts[leading.parts].field].name;
+  const KeyPart& next = format.parts[leading.parts];
+  const std::string& name = format.fields[*next.field].name;
   if (range.start) WT_RETURN_IF_ERROR(Bind(format, {{name, *range.start}}).status());
   if (range.end) WT_RETURN_IF_ERROR(Bind(format, {{name, *range.end}}).status());
-  if (range.start && range.end && *range.start >= *range.end) {
+  if (!range.start || !range.end) return absl::OkStatus();
+  if (next.coding.type() != KeyFormat::Type::kText) {
+    if (*range.start < *range.end) return absl::OkStatus();
     return FieldError(name, "has a range whose start is not below its end");
+  }
+  if (AscendingSpelling(next.coding, *range.start) >= AscendingSpelling(next.coding, *range.end)) {
+    return FieldError(name, "has a range whose start is not below its end, as the key spells them");
   }
   return absl::OkStatus();
 }

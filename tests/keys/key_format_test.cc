@@ -42,6 +42,45 @@ TEST(KeyFormat, SpellsEachTypeAsDocumented) {
   EXPECT_EQ(KeyOf("{v:week}", kNoon), "2013-12-30");
 }
 
+// Users store these keys, so nothing here may ever change.
+TEST(KeyFormat, KeepsTheSpellingsAtTheEdges) {
+  const std::string bytes("\0\xff#/%", 5);
+  EXPECT_EQ(KeyOf("{v}/", bytes), std::string("\0\xff#%2F%25/", 10));
+  EXPECT_EQ(KeyOf("{v:desc}/", bytes), "FF00DCD0DA~/");
+  EXPECT_EQ(KeyOf("{v}#{v:desc}", ""), "#~");
+  EXPECT_EQ(KeyOf("{v:domain}/", "A/.b."), ".b.A%2F/");
+  EXPECT_EQ(KeyOf("{v:domain:desc}", "a.b"), "9DD19E~");
+  EXPECT_EQ(KeyOf("{v:int}|{v:int:desc}", 0), "0000000000000000000|-9999999999999999999");
+  EXPECT_EQ(KeyOf("{v:int}|{v:int:desc}", INT64_MIN), "-0776627963145224192|9223372036854775807");
+  EXPECT_EQ(KeyOf("{v:time}|{v:week}", At(-1)), "1969-12-31T23:59:59.999999Z|1969-12-29");
+  EXPECT_EQ(KeyOf("{v:time}|{v:week}", At(-62'135'596'800'000'000)),
+            "0001-01-01T00:00:00.000000Z|0001-01-01");
+  EXPECT_EQ(KeyOf("{v:year:desc}|{v:month:desc}|{v:week:desc}|{v:day:desc}", kNoon),
+            "7986|7986-87|7986-87-69|7986-87-68");
+  EXPECT_EQ(KeyOf("{v:hour:desc}|{v:minute:desc}|{v:second:desc}", kNoon),
+            "7986-87-68T87|7986-87-68T87:99|7986-87-68T87:99:99");
+}
+
+// Each bucket is XXH3-64 of the text in its comment, worked out apart from this code.
+TEST(KeyFormat, KeepsTheHashOfASalt) {
+  const auto bucket = [](std::string_view fields, const KeyValue& value) {
+    return KeyOf(absl::StrFormat("{salt(10000,v)}%s", fields), value).substr(0, 4);
+  };
+  EXPECT_EQ(bucket("{v}", "dev-4"), "7891");                   // dev-4#
+  EXPECT_EQ(bucket("{v:desc}", "dev-4"), "7891");              // The same.
+  EXPECT_EQ(bucket("{v}/", "a#b%/"), "1653");                  // a%23b%25/#
+  EXPECT_EQ(bucket("{v}", std::string(300, 'x')), "1743");     // xxx...x#
+  EXPECT_EQ(bucket("{v:domain}", "www.example.com"), "0954");  // com.example.www#
+  EXPECT_EQ(bucket("{v:int:desc}", 51), "6664");               // 0000000000000000051#
+  EXPECT_EQ(bucket("{v:int}", -1), "8862");                    // -9999999999999999999#
+  EXPECT_EQ(bucket("{v:day}{v:time:desc}", kNoon), "4332");    // 2013-12-31T12:00:00.000123Z#
+  EXPECT_EQ(bucket("{v:day}", kNoon), "0701");                 // 2013-12-31#
+  EXPECT_EQ(bucket("{v:week}", kNoon), "5220");                // 2013-12-30#
+  EXPECT_EQ(KeyOf("{salt(11,v)}#{v}", "dev-4"), "02#dev-4");
+  EXPECT_EQ(Must(Format("{salt(10000,b,a)}#{a}#{b}").Build({{"a", "x"}, {"b", "y"}})),
+            "1161#x#y");  // y#x#
+}
+
 // Each value comes back from its key, and keys compare as their values do.
 template <class Draw>
 void ExpectOrder(std::string_view type, Draw draw) {
@@ -120,6 +159,18 @@ TEST(KeyFormat, ASaltAfterTheLeadingFieldsSplitsOnlyABoundedRange) {
   EXPECT_EQ(Must(format.Prefix({{"site", "x"}})), RowRange::Prefix("x#"));
   EXPECT_EQ(Must(format.Ranges({.leading = {{"site", "x"}}})).ranges().size(), 1);
   EXPECT_EQ(Must(format.Ranges({.leading = {{"site", "x"}}, .start = 5})).ranges().size(), 4);
+}
+
+TEST(KeyFormat, BoundsOfTextCompareAsTheKeySpellsThem) {
+  for (const char* text : {"{host:domain}/{path}", "{host:domain:desc}/{path}"}) {
+    const KeyFormat format = Format(text);
+    const RowSet rows = Must(format.Ranges({.start = "z.com", .end = "a.org"}));
+    ASSERT_EQ(rows.ranges().size(), 1);
+    EXPECT_TRUE(rows.ranges()[0].Contains(Must(format.Build({{"host", "m.net"}, {"path", ""}}))));
+    EXPECT_STATUS(format.Ranges({.start = "a.org", .end = "z.com"}), kInvalidArgument, "not below");
+  }
+  EXPECT_OK(Format("{a}#{b}").Ranges({.start = "a!", .end = "a"}));
+  EXPECT_STATUS(Format("{a}#{b}").Ranges({.start = "a", .end = "a!"}), kInvalidArgument, "spells");
 }
 
 TEST(KeyFormat, RefusesARangeThatWouldHoldOtherValues) {

@@ -5,6 +5,7 @@
 
 #include "base/coding.h"
 #include "base/hash.h"
+#include "model/key_range.h"
 #include "widetable/limits.h"
 
 namespace widetable::internal {
@@ -30,11 +31,6 @@ std::string Boundary(std::string_view value, char cut) {
   }
   if (value.size() > kValueHeadBytes) bytes.append({'\0', cut});
   return bytes;
-}
-
-bool HoldsOneValue(const ByteRange& values) {
-  const std::optional<std::string_view> end = values.end();
-  return end && end->ends_with('\0') && end->substr(0, end->size() - 1) == values.start();
 }
 
 }  // namespace
@@ -67,7 +63,7 @@ std::optional<std::string_view> CodeOfEntry(std::string_view row) {
 
 RowRange EntryRows(const ByteRange& values, const RowRange& keys) {
   // Closed, since the two bounds may be equal.
-  if (!HoldsOneValue(values)) {
+  if (!KeyRange::Of(values).IsSingleKey()) {
     const std::string start = Boundary(values.start(), kCut);
     if (!values.end()) return RowRange::StartingAt(start);
     return RowRange::Closed(start, Boundary(*values.end(), kPastCut));

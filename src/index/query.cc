@@ -80,19 +80,20 @@ class Query final : public RowStream {
   }
 
   absl::Status StartBatch() {
-    if (options_.stop.stop_requested()) return absl::CancelledError("the query was stopped");
     std::string code;
     WT_ASSIGN_OR_RETURN(const RowSet hits, TakeHits(code));
     RowSet matches;
-    RowReader checks = table_.ReadRows(hits, {.filter = index_->newest});
+    RowReader checks = table_.ReadRows(hits, {.filter = index_->newest, .stop = options_.stop});
     for (const absl::StatusOr<Row>& row : checks) {
       WT_RETURN_IF_ERROR(row.status());
       const std::string_view value = row->cells().front().value();
       if (values_.Contains(value) && ValueCode(value) == code) matches.AddKey(row->key());
     }
     AddWork(checks.stats(), stats_);
-    rows_ = table_.ReadRows(
-        matches, {.filter = options_.filter, .limit = room(), .piece_bytes = options_.piece_bytes});
+    rows_ = table_.ReadRows(matches, {.filter = options_.filter,
+                                      .limit = room(),
+                                      .piece_bytes = options_.piece_bytes,
+                                      .stop = options_.stop});
     return absl::OkStatus();
   }
 
@@ -153,9 +154,10 @@ absl::StatusOr<std::unique_ptr<RowStream>> StartQuery(std::shared_ptr<const Open
   WT_RETURN_IF_ERROR(options.rows.status());
   WT_RETURN_IF_ERROR(CheckFilled(*index));
   // The entries are read through the index's own handle, which knows if it has been dropped.
-  RowReader entries = index->store.ReadRows(
-      EntryRows(values, options.rows),
-      {.filter = Filter::Family(kEntryFamily), .piece_bytes = kEntryPieceBytes});
+  RowReader entries = index->store.ReadRows(EntryRows(values, options.rows),
+                                            {.filter = Filter::Family(kEntryFamily),
+                                             .piece_bytes = kEntryPieceBytes,
+                                             .stop = options.stop});
   WT_ASSIGN_OR_RETURN(const Snapshot snapshot, index->database.TakeSnapshot());
   WT_ASSIGN_OR_RETURN(Table table, snapshot.OpenTable(index->declaration.schema.table));
   WT_RETURN_IF_ERROR(CheckRead(table, {.filter = index->newest}));

@@ -60,6 +60,13 @@ ChangeToken ReadToken(ByteReader& in) {
   return token.value_or(ChangeToken());
 }
 
+// The table in a store's name, unless that is hashed.
+std::optional<std::string_view> TableInName(std::string_view store_name) {
+  if (store_name.size() >= kMaxTableNameBytes) return std::nullopt;
+  store_name.remove_prefix(kIndexStorePrefix.size());
+  return store_name.substr(0, store_name.rfind('.'));  // An index's name has no ".".
+}
+
 absl::StatusOr<Row> ReadState(const Table& store, std::string_view qualifier) {
   return store.ReadRow(kStateRow, {.filter = Filter::Column(kStateFamily, qualifier)});
 }
@@ -101,19 +108,18 @@ absl::StatusOr<std::vector<std::string>> ListStores(const Database& database,
                                                     std::optional<std::string_view> table) {
   DatabaseBackend& backend = Access::BackendOf(database);
   if (!backend.holds_indexes()) return std::vector<std::string>();
-  const std::string prefix =
-      absl::StrFormat("%s%s", kIndexStorePrefix, table.value_or("")).substr(0, kKeptNameBytes);
+  std::string prefix(kIndexStorePrefix);
+  if (table) prefix = prefix.append(*table).append(".").substr(0, kKeptNameBytes);
   WT_ASSIGN_OR_RETURN(std::vector<std::string> names, backend.ListTables());
-  std::erase_if(names, [&](const std::string& name) { return !name.starts_with(prefix); });
+  std::erase_if(names, [&](const std::string& name) {
+    return !name.starts_with(prefix) || (table && TableInName(name).value_or(*table) != *table);
+  });
   return names;
 }
 
 absl::StatusOr<std::optional<std::string>> OwnerOfStore(const Database& database,
                                                         std::string_view store_name) {
-  if (store_name.size() < kMaxTableNameBytes) {
-    store_name.remove_prefix(kIndexStorePrefix.size());
-    return std::string(store_name.substr(0, store_name.rfind('.')));  // An index's name has no ".".
-  }
+  if (const auto table = TableInName(store_name)) return std::string(*table);
   WT_ASSIGN_OR_RETURN(const Table store, Access::BackendOf(database).OpenTable(store_name));
   WT_ASSIGN_OR_RETURN(const std::optional<Declaration> declaration, ReadDeclaration(store));
   if (!declaration) return std::nullopt;

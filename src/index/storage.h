@@ -73,7 +73,7 @@ struct Progress {
 absl::StatusOr<std::string> StoreName(std::string_view table, std::string_view name);
 TableSchema StoreSchema();
 
-// The names of all the stores that may be `table`'s, or of all tables', and perhaps of a few more.
+// The names of `table`'s stores, or of all tables'. One that is hashed may be another table's.
 absl::StatusOr<std::vector<std::string>> ListStores(const Database& database,
                                                     std::optional<std::string_view> table);
 // The name of the table that a store indexes. It reads the store only if its name is hashed, and is

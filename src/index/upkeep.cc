@@ -11,6 +11,7 @@
 #include "base/status.h"
 #include "index/reconciler.h"
 #include "index/turn.h"
+#include "model/retention.h"
 #include "widetable/database.h"
 #include "widetable/gc_rule.h"
 #include "widetable/mutation.h"
@@ -24,13 +25,8 @@ constexpr size_t kRecordsPerStep = 10 * kRowsPerStep;
 
 // Whatever the rule, it keeps the newest versions of a column. So expiry never brings an older one
 // to the front: the newest goes last, at an age that depends on the rule alone.
-Lifetime LifetimeUnder(const GcRule& rule) {
-  if (rule.kind() == GcRule::Kind::kMaxAge) return rule.max_age();
-  if (rule.rules().empty()) return kForever;
-  std::vector<Lifetime> parts;
-  for (const GcRule& part : rule.rules()) parts.push_back(LifetimeUnder(part));
-  return rule.kind() == GcRule::Kind::kUnion ? std::ranges::min(parts) : std::ranges::max(parts);
-}
+Lifetime LifetimeUnder(const GcRule& rule) { return Retention(rule).max_age(); }
+static_assert(kForever == Retention::kForever);
 
 bool Touches(const Mutation& mutation, const IndexSchema& column) {
   return std::ranges::any_of(mutation.operations(), [&](const RowOperation& operation) {

@@ -300,6 +300,18 @@ TEST_F(IndexTest, ThatCannotBeOpenedStillGoesWithItsTable) {
   EXPECT_STATUS(store.GetSchema(), kNotFound);
 }
 
+TEST_F(IndexTest, ThatCannotBeOpenedIsNoConcernOfAnotherTable) {
+  Filled();
+  for (const std::string name : {"t2", "t.2"}) {
+    Must(database.CreateTable(name, UsualSchema()));
+    const Table store = StoreOf(database, Filled({name, "i", "f"}));
+    Must(store.Apply("\xff", Mutation().Set("state", "declaration", "\2")));
+  }
+  const absl::StatusOr<std::vector<Index>> indexes = Index::List(database, "t");
+  ASSERT_OK(indexes);
+  EXPECT_EQ(indexes->size(), 1);
+}
+
 TEST_F(IndexTest, IsNoTable) {
   const std::string name(StoreOf(database, Filled()).name());
   EXPECT_EQ(Must(database.ListTables()), std::vector{"t"s});
@@ -405,6 +417,22 @@ TEST_F(IndexTest, KeepsItsStoredFormat) {
   EXPECT_OK(Index::Drop(database, "t", "by-q"));
 }
 
+// The hashes were worked out apart from this code.
+TEST_F(IndexTest, KeepsTheStoredFormatOfWhatIsLongAndOfItsProgress) {
+  const std::string head(3000, 'k');
+  Set(head + "rest", std::string(513, 'v'), At(7));
+  const Table store = StoreOf(database, Filled({"t", std::string(41, 'n'), "f", "q"}));
+  EXPECT_EQ(store.name(), "_index.t." + std::string(24, 'n') + ".4ad1dcc1f0cf227a");
+  const std::string code = "\xff" + std::string(512, 'v') + "\0\2\xaf\xae\xf4\xa7\x33\xfc\xf6\x4c"s;
+  EXPECT_EQ(CellsText(store.ReadRow(code + head)), "entry:rest@7=");
+
+  const std::string progress(Must(store.ReadRow("\xff")).Find("state", "progress").value());
+  const std::size_t token_bytes = static_cast<unsigned char>(progress.front());
+  EXPECT_OK(ChangeToken::Parse(progress.substr(1, token_bytes)));
+  EXPECT_EQ(progress.substr(1 + token_bytes, 3), "\0\0\1"s);
+  EXPECT_TRUE(progress.ends_with(std::string(8, '\xff') + '\x7f'));
+}
+
 TEST_F(IndexTest, IsReadBesideAWriter) {
   Set("r1", "v");
   Filled();
@@ -422,6 +450,16 @@ TEST_F(IndexTest, CanBeStopped) {
   stop.request_stop();
   EXPECT_STATUS(index.CatchUp({.stop = stop.get_token()}), kCancelled);
   EXPECT_STATUS(FirstStatus(index.Query("v", {.stop = stop.get_token()})), kCancelled);
+}
+
+TEST_F(IndexTest, AQueryStopsAtTheNextRow) {
+  Set("r1", "v");
+  Set("r2", "v");
+  const std::stop_source stop;
+  RowReader rows = Filled().Query("v", {.stop = stop.get_token()});
+  ASSERT_OK(*rows.begin());
+  stop.request_stop();
+  EXPECT_STATUS(*++rows.begin(), kCancelled);
 }
 
 template <class Condition>

@@ -22,6 +22,7 @@
 #include "import/line_reader.h"
 #include "widetable/export.h"
 #include "widetable/import.h"
+#include "widetable/limits.h"
 
 namespace widetable::internal {
 namespace {
@@ -32,6 +33,8 @@ constexpr std::string_view kUsualDelimiters = ",\t;|";
 constexpr int kMaxRecordsSearched = 30;
 // A wrong delimiter can leave a quote open to the end of the file.
 constexpr std::size_t kMaxSearchedRecordBytes = std::size_t{1} << 20;
+// An export may spend four bytes on each of a value's.
+constexpr std::size_t kMaxExportedBytes = 4 * kMaxValueBytes;
 
 // What one delimiter makes of the top of the file.
 struct Search {
@@ -101,9 +104,11 @@ absl::StatusOr<Search> SearchWith(char delimiter, LineReader& lines, const Impor
     const std::span<const std::string_view> fields = reader.fields();
     search.header = AsHeader(fields, options);
     if (search.header) {
-      search.header->dialect = {.delimiter = delimiter,
-                                .quotes = file.quotes,
-                                .trim = file.trim.value_or(IsSpacedOut(lines.text(), delimiter))};
+      CsvDialect& dialect = search.header->dialect;
+      dialect = {.delimiter = delimiter,
+                 .quotes = file.quotes,
+                 .trim = file.trim.value_or(IsSpacedOut(lines.text(), delimiter))};
+      if (search.header->layout == Layout::kExport) dialect.max_record_bytes = kMaxExportedBytes;
       search.header->names.assign(fields.begin(), fields.end());
       search.header->line = reader.line();
       search.after_header = lines.position();

@@ -33,10 +33,10 @@ std::optional<FieldNames> ChooseSpelling(std::span<const std::string_view> names
 // The first few of `names`, quoted, for a message.
 std::string ListNames(std::span<const std::string_view> names);
 
-// Makes a record from named fields, by ImportOptions::key, time_field and columns.
+// Makes a record from named fields, by ImportOptions::key_format, time_field and fields.
 class FieldPicker {
  public:
-  // `options` has a key.
+  // `options` has a key_format.
   FieldPicker(const ImportOptions& options, FieldNames spelling, TimeParser times);
   FieldPicker(const FieldPicker&) = delete;
   FieldPicker& operator=(const FieldPicker&) = delete;

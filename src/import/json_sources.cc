@@ -169,7 +169,7 @@ absl::StatusOr<std::unique_ptr<RecordSource>> OpenJsonLines(LineReader& lines,
     return std::make_unique<JsonExport>(lines);
   }
 
-  // A line need not have the fields in `columns`, so they have no say.
+  // A line need not have all of ImportOptions::fields, so they have no say.
   const std::vector<std::string> wanted =
       WantedFields({.key_format = options.key_format, .time_field = options.time_field});
   const FieldNames usual = options.file.names.value_or(FieldNames::kKeep);

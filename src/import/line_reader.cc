@@ -31,7 +31,7 @@ absl::Status LineReader::Start() {
   if (absl::Status status = Fill(); !status.ok()) return status;
   for (const auto& [magic, problem] : kOtherFiles) {
     if (buffer_.starts_with(magic)) {
-      return absl::FailedPreconditionError(absl::StrFormat("the file %s", problem));
+      return absl::InvalidArgumentError(absl::StrFormat("the file %s", problem));
     }
   }
   if (buffer_.starts_with(kByteOrderMark)) next_.offset = kByteOrderMark.size();

@@ -24,7 +24,7 @@ class LineReader {
 
   explicit LineReader(std::istream& input) : input_(input) {}
 
-  // Passes over a byte-order mark. FailedPrecondition if the stream is plainly not text.
+  // Passes over a byte-order mark. InvalidArgument if the stream is plainly not text.
   absl::Status Start();
 
   // Moves to the next line, and returns false at the end. No error leaves anything more to read.

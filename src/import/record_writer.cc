@@ -1,6 +1,5 @@
 #include "import/record_writer.h"
 
-#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -13,11 +12,11 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/ascii.h"
 #include "base/status.h"
 #include "import/escaping.h"
 #include "import/record.h"
-#include "widetable/gc_rule.h"
+#include "model/retention.h"
+#include "model/schema.h"
 #include "widetable/import.h"
 #include "widetable/limits.h"
 #include "widetable/mutation.h"
@@ -38,17 +37,6 @@ constexpr std::size_t kBatchBytes = std::size_t{1} << 20;
 constexpr std::size_t kEntryCells = kMaxOperations / 2;
 constexpr std::size_t kEntryBytes = kMaxMutationBytes / 2;
 
-// The age beyond which `rule` collects even a column's only version.
-microseconds LongestLife(const GcRule& rule) {
-  if (rule.kind() == GcRule::Kind::kMaxAge) return rule.max_age();
-  const bool needs_all = rule.kind() == GcRule::Kind::kIntersection;
-  microseconds life = needs_all ? microseconds::zero() : microseconds::max();
-  for (const GcRule& part : rule.rules()) {
-    life = needs_all ? std::max(life, LongestLife(part)) : std::min(life, LongestLife(part));
-  }
-  return life;
-}
-
 }  // namespace
 
 RecordWriter::RecordWriter(std::optional<Table> table, const TableSchema& schema,
@@ -62,7 +50,7 @@ RecordWriter::RecordWriter(std::optional<Table> table, const TableSchema& schema
   for (const Family& family : schema.families) {
     destinations_[family.name] = {.exists = true,
                                   .aggregate = family.aggregation != Aggregation::kNone,
-                                  .horizon = now - LongestLife(family.gc)};
+                                  .horizon = now - Retention(family.gc).max_age()};
   }
 }
 
@@ -179,15 +167,7 @@ absl::Status RecordWriter::Collect() {
 absl::StatusOr<RecordWriter::Destinations::iterator> RecordWriter::Resolve(
     std::string_view family) {
   if (const auto found = destinations_.find(family); found != destinations_.end()) return found;
-  const auto allowed = [](char c) {
-    return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
-  };
-  if (family.empty() || family.size() > kMaxFamilyNameBytes ||
-      !std::ranges::all_of(family, allowed)) {
-    return InvalidArgument(
-        "%s is not a family name: use 1 to %d of the characters a-z A-Z 0-9 - _ .", Quoted(family),
-        kMaxFamilyNameBytes);
-  }
+  WT_RETURN_IF_ERROR(CheckedSchema({.families = {{.name = std::string(family)}}}).status());
   if (!options_.create_families) {
     return InvalidArgument("the table has no family %s; --create adds it", Quoted(family));
   }

@@ -14,6 +14,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "gtest/gtest.h"
+#include "import/csv_header.h"
+#include "import/line_reader.h"
 #include "import/repeat_counter.h"
 #include "support/database_fixture.h"
 #include "support/fake_clock.h"
@@ -119,8 +121,7 @@ TEST(Import, NamesTheCauseAndTheRemedy) {
       {"{\"id\":" + std::string(1000, '['), "nested"},
   };
   for (const auto& [text, cause] : cases) {
-    const std::string message = TableOf(text);
-    EXPECT_TRUE(absl::StrContains(message, cause)) << message << "\nlacks: " << cause;
+    EXPECT_STATUS(Load(TestTable().table, text, ById()).status, kInvalidArgument, cause);
   }
 }
 
@@ -209,6 +210,36 @@ TEST(Export, ImportTakesARowOfMoreCellsThanAMutationMayHave) {
   const TestTable test;
   ASSERT_OK(Load(test.table, text + "]}").status);
   EXPECT_EQ(Must(test.table.ReadRow("k")).cells().size(), kMaxOperations + 1);
+}
+
+// To read such a value would take most of a gigabyte, so this looks only at the limit.
+TEST(Export, ImportHasRoomForTheLargestValueOverManyLinesOfCsv) {
+  std::istringstream input{std::string(kCsvHeader)};
+  internal::LineReader lines(input);
+  EXPECT_GE(Must(internal::FindCsvHeader(lines, {})).dialect.max_record_bytes,
+            CsvField("\x01").size() * kMaxValueBytes);
+}
+
+// Users keep these files, so later versions must go on reading them.
+TEST(Export, KeepsItsFormats) {
+  const TestTable original;
+  Must(original.table.Apply("k\xff", Mutation()
+                                         .Set("f", "", "'=\"a\"\r\n\\x41", At(1))
+                                         .Set("g", "é", "\x80", At(1'388'491'200'000'000))));
+  const std::string json =
+      R"({"key_base64":"a/8=","cells":[)"
+      R"({"family":"f","qualifier":"","timestamp":1,"value":"'=\"a\"\r\n\\x41"},)"
+      R"({"family":"g","qualifier":"é","timestamp":1388491200000000,"value_base64":"gA=="}]})"
+      "\n";
+  const std::string csv = R"(key,family,qualifier,timestamp,value
+k\xff,f,,1970-01-01T00:00:00.000001Z,"''=""a""\x0d
+\x5cx41"
+k\xff,g,é,2013-12-31T12:00:00Z,\x80
+)";
+  const Row row = Must(original.table.ReadRow("k\xff"));
+  EXPECT_EQ(RowToJson(row), json);
+  EXPECT_EQ(std::string(kCsvHeader) + RowToCsv(row), csv);
+  for (const std::string& text : {json, csv}) EXPECT_EQ(TableOf(text, {}), original.Contents());
 }
 
 TEST(Text, BytesStayText) {

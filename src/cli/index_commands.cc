@@ -56,11 +56,11 @@ class OnIndex : public Command {
 
 class CreateIndex final : public OnIndex {
   CommandHelp help() const override {
-    return {
-        "createindex", "Index a table by the newest value of a column", "flights by-tail m:tailnum",
-        "It turns the table's change stream on, and fills the index; if it is interrupted,\n"
-        "catchupindex goes on. Later writes reach the index through catchupindex, or through a\n"
-        "program's Indexer."};
+    return {"createindex", "Index a table by the newest value of a column",
+            "flights by-tail m:tailnum",
+            "It turns the table's change stream on, and fills the index; if it is interrupted,\n"
+            "catchupindex goes on. Later writes reach the index through catchupindex, serve, or a\n"
+            "program's Indexer."};
   }
 
   void Declare(Syntax& syntax) override {

@@ -11,6 +11,7 @@
 #include <limits>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -23,6 +24,7 @@
 #include "cli/errors.h"
 #include "cli/gc_policy.h"
 #include "widetable/database.h"
+#include "widetable/index.h"
 #include "widetable/server.h"
 
 namespace widetable::cli {
@@ -55,12 +57,29 @@ absl::StatusOr<std::chrono::milliseconds> AsDrainTime(std::string_view text) {
   return std::chrono::floor<std::chrono::milliseconds>(time);
 }
 
+// No other process can write while this one serves, so none could keep the indexes up, or add one.
+// An index that cannot be opened must not keep the tables from being served.
+absl::StatusOr<std::vector<Indexer>> StartIndexers(const Database& database) {
+  WT_CLI_ASSIGN(const std::vector<std::string> tables, database.ListTables());
+  std::vector<Indexer> indexers;
+  for (const std::string& table : tables) {
+    const absl::StatusOr<std::vector<Index>> indexes = Index::List(database, table);
+    if (!indexes.ok()) {
+      Tell(absl::StrFormat("warning: the indexes of the table %s are not kept up: %s", table,
+                           indexes.status().message()));
+      continue;
+    }
+    for (const Index& index : *indexes) indexers.emplace_back(index);
+  }
+  return indexers;
+}
+
 class Serve final : public Command {
   CommandHelp help() const override {
     return {"serve", "Serve the database to Cloud Bigtable's clients", "--listen 127.0.0.1:8086",
             "It creates the database if need be, and runs until SIGTERM or Ctrl-C. Point a client\n"
             "at it with BIGTABLE_EMULATOR_HOST. An address that is not loopback needs TLS and a\n"
-            "token, or --insecure."};
+            "token, or --insecure. It keeps the database's indexes up to date."};
   }
 
   void Declare(Syntax& syntax) override {
@@ -95,6 +114,7 @@ class Serve final : public Command {
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
     WT_CLI_ASSIGN(const Database database, target.Open(Target::Mode::kCreate));
+    WT_CLI_ASSIGN(const std::vector<Indexer> indexers, StartIndexers(database));
     WT_CLI_ASSIGN(server::Server server, server::Server::Start(database, options_));
     WT_CLI_CHECK(Print(absl::StrFormat("Listening on %s\n", server.address())));
     WT_CLI_CHECK(FlushOutput());

@@ -13,6 +13,7 @@ endfunction()
 
 if(TARGET widetable_cli)
   add_serve_test(Command command_line)
+  add_serve_test(Indexes indexes)
   add_serve_test(Cbt with_cbt)
   add_serve_test(NodeClient with_node)
   if(NOT sanitizer_flag)

@@ -68,6 +68,20 @@ command_line() {
   "$program" --db db createtable t
 }
 
+indexes() {
+  "$program" --db db createtable t f
+  "$program" --db db createindex t by-q f:q
+  start_widetable "$program" db
+  "$program" --db bigtable://p/i set t row f:q=v
+  local tries=0
+  until [[ $("$program" --db db queryindex t by-q v --keys-only 2>err) == row ]]; do
+    ((++tries < 200)) || fail "the index did not follow a write: $(<err)"
+    sleep 0.1
+  done
+  "$program" --db bigtable://p/i deletetable t --yes
+  stop_server TERM || fail "SIGTERM gave status $?: $(<"$server_log")"
+}
+
 with_cbt() {
   type -P cbt >/dev/null || skip "there is no cbt"
   start_widetable "$program" db

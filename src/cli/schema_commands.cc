@@ -173,11 +173,10 @@ class SetGcPolicy final : public Command {
     return {
         "setgcpolicy", "Set which versions of a family's cells are collected",
         "sensors readings maxage=30d or maxversions=100",
-        "A policy is maxversions=N, maxage=AGE (in d, h, m, s, ms or us) or never, or several "
-        "joined\n"
-        "by \"and\" or \"or\", with parentheses where both are used. It holds at once, and what "
-        "it\n"
-        "collects never returns. If that is more than half of the family's cells, it asks first."};
+        "A policy is maxversions=N, maxage=AGE (in d, h, m, s, ms or us) or never, or several\n"
+        "joined by \"and\" or \"or\", with parentheses where both are used. It holds at once,\n"
+        "and what it collects never returns. If that is more than half of the family's cells, it\n"
+        "asks first."};
   }
 
   void Declare(Syntax& syntax) override {

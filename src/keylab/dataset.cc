@@ -205,8 +205,7 @@ absl::StatusOr<Dataset> Dataset::Read(std::istream& input, const KeyLabOptions& 
   if (options.file.on_note && IsOutOfOrder(data.times)) {
     options.file.on_note(
         "the lines are not in order of time, and are replayed as they come; sort the file if "
-        "writes "
-        "will arrive in order of time");
+        "writes will arrive in order of time");
   }
   for (LineKeys& keys : data.keys) {
     keys.sorted.resize(data.size());

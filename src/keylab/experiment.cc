@@ -113,8 +113,7 @@ absl::StatusOr<Experiment> Experiment::From(const KeyLabOptions& options) {
     if (!query) {
       return InvalidArgument(
           "%s is not a query; write one like \"latest 10 by device\", \"window 1h\", \"window 7d "
-          "by "
-          "device\" or \"all by device,sensor\", with numbers from 1 to 1000000",
+          "by device\" or \"all by device,sensor\", with numbers from 1 to 1000000",
           Quoted(text));
     }
     if (query->kind != Query::Kind::kAll && !options.time_field) {

@@ -162,10 +162,9 @@ std::string ToHtml(const KeyLabReport& report) {
   absl::StrAppendFormat(
       &body,
       "</main>\n<p>Each column of a map has the same number of writes, and each band the same "
-      "number "
-      "of keys. The speed-up is a simulation: a tablet is served by one node, tablets are balanced "
-      "for each column, and %d writes for each node are under way at once. It leaves out the "
-      "warm-up, whose bars are pale. The bars for rows seen are logarithmic.</p>\n",
+      "number of keys. The speed-up is a simulation: a tablet is served by one node, tablets are "
+      "balanced for each column, and %d writes for each node are under way at once. It leaves out "
+      "the warm-up, whose bars are pale. The bars for rows seen are logarithmic.</p>\n",
       internal::Cluster::kWritesInFlightPerNode);
   return internal::DrawPage("Row keys compared", body);
 }

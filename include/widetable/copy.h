@@ -52,8 +52,8 @@ struct CopyOptions {
   // Afterwards, reads both tables whole and compares every cell. A version that only one of them
   // has is no difference if its family's GcRule collects it by the system clock.
   bool verify = false;
-  // Goes on with an earlier copy, from any CopyProgress::remaining that it reported. Copying a cell
-  // again changes nothing, in an aggregate family too.
+  // Goes on with an earlier copy, from any CopyProgress::remaining that it reported. Rows that were
+  // copied stay as of that moment. Copying a cell again changes nothing, even in an aggregate.
   std::optional<std::vector<RowRange>> resume = std::nullopt;
   // Called as each phase begins, and after every few MiB and every range, on any of the copy's
   // threads but never on two at once. An error stops the copy, which returns it.

@@ -1,34 +1,28 @@
 // The copy command: the checkpoints, and the words, around the library's CopyTable.
 
-#include <unistd.h>
-
-#include <cerrno>
 #include <chrono>
 #include <cstdint>
-#include <cstdio>
 #include <filesystem>
-#include <fstream>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <system_error>
-#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_split.h"
 #include "cli/arguments.h"
+#include "cli/checkpoint.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/errors.h"
+#include "cli/selection.h"
 #include "widetable/byte_range.h"
 #include "widetable/copy.h"
 #include "widetable/database.h"
 #include "widetable/index.h"
-#include "widetable/text.h"
+#include "widetable/row_reader.h"
+#include "widetable/table.h"
 
 namespace widetable::cli {
 namespace {
@@ -37,79 +31,6 @@ using Mode = Target::Mode;
 using Phase = CopyProgress::Phase;
 using Ranges = std::vector<RowRange>;
 
-// The rows that the copy of one table has yet to write, in a file of lines:
-//
-//   widetable copy FROM TO
-//   rows START END          For each range, escaped. An empty END is no bound.
-//   end
-class Checkpoint {
- public:
-  Checkpoint(std::filesystem::path path, std::string_view from, std::string_view to)
-      : path_(std::move(path)),
-        title_(absl::StrCat("widetable copy ", Escape(from), " ", Escape(to))) {}
-
-  // Nothing if there is no file.
-  absl::StatusOr<std::optional<Ranges>> Load() const {
-    std::ifstream file(path_);
-    if (!file) {
-      if (errno == ENOENT) return std::nullopt;
-      return SystemError("read");
-    }
-    std::string line;
-    if (std::getline(file, line) && line != title_) {
-      return Failure("%s is not of this copy, but begins %s; delete it, or pass --checkpoints DIR",
-                     InQuotes(path_.string()), InQuotes(line));
-    }
-    Ranges ranges;
-    while (std::getline(file, line)) {
-      if (line == "end") return ranges;
-      const std::vector<std::string> words = absl::StrSplit(line, ' ');
-      if (words.size() != 3 || words[0] != "rows") break;
-      const std::string start = UnescapeBytes(words[1]);
-      ranges.push_back(words[2].empty() ? RowRange::StartingAt(start)
-                                        : RowRange::RightOpen(start, UnescapeBytes(words[2])));
-    }
-    return Failure("%s is damaged; delete it and the destination's table, and copy again",
-                   InQuotes(path_.string()));
-  }
-
-  // Whole or not at all, whenever the power goes.
-  absl::Status Save(const Ranges& ranges) const {
-    std::string text = title_ + "\n";
-    for (const RowRange& range : ranges) {
-      absl::StrAppend(&text, "rows ", Escape(range.start()), " ", Escape(range.end().value_or("")),
-                      "\n");
-    }
-    text += "end\n";
-    const std::string draft = path_.string() + ".new";
-    std::FILE* file = std::fopen(draft.c_str(), "w");
-    if (file == nullptr) return SystemError("write");
-    const bool written = std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
-                         std::fflush(file) == 0 && fsync(fileno(file)) == 0;
-    const bool closed = std::fclose(file) == 0;
-    if (!written || !closed || std::rename(draft.c_str(), path_.c_str()) != 0) {
-      return SystemError("write");
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status Remove() const {
-    return unlink(path_.c_str()) == 0 || errno == ENOENT ? absl::OkStatus() : SystemError("delete");
-  }
-
- private:
-  static std::string Escape(std::string_view bytes) { return EscapeBytes(bytes, " "); }
-
-  absl::Status SystemError(std::string_view verb) const {
-    const std::string cause = std::generic_category().message(errno);
-    return Failure("cannot %s the checkpoint %s: %s; --checkpoints DIR chooses its place", verb,
-                   InQuotes(path_.string()), cause);
-  }
-
-  std::filesystem::path path_;
-  std::string title_;
-};
-
 std::string Activity(std::string_view table, const CopyProgress& progress) {
   if (progress.phase == Phase::kChecking) return absl::StrFormat("%s: checking timestamps", table);
   if (progress.phase == Phase::kVerifying) {
@@ -117,6 +38,15 @@ std::string Activity(std::string_view table, const CopyProgress& progress) {
   }
   return absl::StrFormat("%s: %s, %s", table, Counted(progress.rows, "row"),
                          SizeText(progress.bytes));
+}
+
+absl::StatusOr<bool> HasRows(const Database& database, std::string_view name) {
+  const absl::StatusOr<Table> table = database.OpenTable(name);
+  if (absl::IsNotFound(table.status())) return false;
+  WT_CLI_CHECK(table.status());
+  RowReader first = table->ReadRows(RowRange::All(), {.filter = KeysOnly(), .limit = 1});
+  WT_CLI_ASSIGN(const std::uint64_t rows, CountRows(first));
+  return rows > 0;
 }
 
 absl::Status TellOfIndexes(const Database& from, std::string_view table) {
@@ -179,7 +109,9 @@ class Copy final : public Command {
                        const Checkpoint& checkpoint) const {
     CopyOptions options = options_;
     WT_CLI_ASSIGN(options.resume, checkpoint.Load());
-    if (!resume_) options.resume.reset();
+    // A checkpoint may outlive its table, and then must not excuse the next one from any row.
+    WT_CLI_ASSIGN(const bool resumes, resume_ ? HasRows(to, table) : false);
+    if (!resumes) options.resume.reset();
 
     // The first is saved at once, so that none from an earlier copy can pass for this one's.
     std::optional<Ranges> latest;

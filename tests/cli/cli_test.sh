@@ -446,7 +446,7 @@ copies() {
 
   # The second table stops the copy, and the first is not copied again. An old checkpoint is void.
   ok --db coarse createtable fine --milliseconds
-  lines "widetable copy $(pwd -P)/db $(pwd -P)/coarse" end >fine.checkpoint
+  lines 'widetable checkpoint 1' "copy $(pwd -P)/db $(pwd -P)/coarse" end >fine.checkpoint
   refuses 1 '--merge-versions' copy coarse flights fine
   prints 0 --db coarse count fine
   refuses 1 'is not of this copy' copy elsewhere flights
@@ -456,13 +456,20 @@ copies() {
   prints "$(lines key,family,qualifier,timestamp,value 'a b,f,q,1970-01-01T00:00:00.001Z,new')" \
     --db coarse lookup fine 'a b' --format csv
 
-  lines "widetable copy $(pwd -P)/db $(pwd -P)/all" 'rows a\x20b a\x20c' >fine.checkpoint
+  lines 'widetable checkpoint 2' end >fine.checkpoint
+  refuses 1 'upgrade' copy all fine --resume
+  lines 'widetable checkpoint 1' "copy $(pwd -P)/db $(pwd -P)/all" 'rows a\x20b a\x20c' >fine.checkpoint
   refuses 1 'is damaged' copy all fine --resume
   echo end >>fine.checkpoint
   ok --db all deleterow fine 'a b'
   ok --db all addtocell fine z sum:n=1
   refuses 1 'has another value at row "z"' copy all fine --resume --verify
   prints 2 --db all count fine
+
+  # The checkpoint outlives the table, and says nothing of the empty one that takes its place.
+  ok --db all droprows fine --all --yes
+  ok copy all fine --resume
+  says 'fine: copied 2 rows'
 }
 
 maintenance() {

@@ -14,19 +14,22 @@ absl::Status CheckFormatVersion(std::string_view path, uint32_t version) {
 
 absl::Status ReadFields(std::string_view path, std::string_view fields,
                         absl::FunctionRef<bool(uint64_t tag, ByteReader& body)> read) {
+  // A later release may put more in a field that is known here, and say so in one that follows it.
+  // So a field that seems malformed is damage only if no unknown one is required.
+  absl::Status damage;
   for (ByteReader reader(fields); !reader.empty();) {
     const uint64_t tag = reader.Varint();
     ByteReader body(reader.Sized());
     if (!reader.ok()) return Damaged(path, "a field is cut short");
     if (read(tag, body)) {
-      if (!body.done()) return Damaged(path, absl::StrFormat("field %d is malformed", tag));
+      if (!body.done()) damage.Update(Damaged(path, absl::StrFormat("field %d is malformed", tag)));
     } else if (tag % 2 == 1) {
       return FailedPrecondition(
           "%s needs field %d, which this widetable does not know; use a newer widetable",
           QuotePath(path), tag);
     }
   }
-  return absl::OkStatus();
+  return damage;
 }
 
 }  // namespace widetable::internal

@@ -141,15 +141,6 @@ void ReadDatabase(ByteReader& in, Manifest& manifest) {
   }
 }
 
-// A later release may put more in the fields that are known here, and say so in one that follows
-// them. So unknown fields are looked for first, or such a manifest would pass for a damaged one.
-absl::Status CheckFieldsAreKnown(std::string_view path, std::string_view fields) {
-  return ReadFields(path, fields, [](uint64_t tag, ByteReader& body) {
-    body = {};
-    return tag == Number(Tag::kDatabase) || tag == Number(Tag::kFile) || tag == Number(Tag::kTable);
-  });
-}
-
 }  // namespace
 
 std::string EncodeManifest(const Manifest& manifest) {
@@ -178,7 +169,6 @@ absl::StatusOr<Manifest> DecodeManifest(std::string_view path, std::string_view 
     return Damaged(path, "it fails its checksum");
   }
   WT_RETURN_IF_ERROR(CheckFormatVersion(path, version));
-  WT_RETURN_IF_ERROR(CheckFieldsAreKnown(path, in.rest()));
 
   Manifest manifest;
   View& view = manifest.view;

@@ -48,6 +48,11 @@ std::string Directory::PathOf(std::string_view name) const {
   return absl::StrFormat("%s/%s", path, name);
 }
 
+absl::StatusOr<uint64_t> Directory::SizeOf(std::string_view name) const {
+  WT_ASSIGN_OR_RETURN(const auto file, file_system->Open(PathOf(name)));
+  return file->Size();
+}
+
 absl::Status Directory::Create() const {
   const Directory parent{file_system, std::filesystem::path(path).parent_path()};
   absl::Status status = file_system->CreateDirectory(path);

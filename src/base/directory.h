@@ -47,6 +47,8 @@ struct Directory {
   std::string PathOf(std::string_view name) const;
   std::string PathOf(FileName name) const { return PathOf(name.ToString()); }
 
+  absl::StatusOr<uint64_t> SizeOf(std::string_view name) const;
+
   // Makes the directory and any parents that it lacks, durably.
   absl::Status Create() const;
 };

@@ -74,11 +74,6 @@ absl::Status LockForWriting(StoredDatabase& database, bool create) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<uint64_t> SizeOf(const Directory& directory, std::string_view name) {
-  WT_ASSIGN_OR_RETURN(const auto file, directory.file_system->Open(directory.PathOf(name)));
-  return file->Size();
-}
-
 absl::Status CheckFilesArePresent(const StoredDatabase& database) {
   const Directory& directory = database.directory;
   WT_ASSIGN_OR_RETURN(std::vector<std::string> names, directory.file_system->List(directory.path));
@@ -88,18 +83,11 @@ absl::Status CheckFilesArePresent(const StoredDatabase& database) {
       return Damaged(file->path(), "it is missing");
     }
   }
-  // It may have changed places with a log, which would then pass for an empty one.
-  if (std::ranges::binary_search(names, kReadersName)) {
-    WT_ASSIGN_OR_RETURN(const uint64_t size, SizeOf(directory, kReadersName));
-    if (size > 0) return Damaged(directory.PathOf(kReadersName), "it is not empty");
-  }
-  return absl::OkStatus();
+  return CheckReadersLock(directory);
 }
 
 // Files that a crash left half written, or that were not yet deleted.
-absl::StatusOr<std::vector<FileName>> FindOrphans(const StoredDatabase& database,
-                                                  std::span<const std::string> names) {
-  const Manifest& manifest = database.manifest;
+std::vector<FileName> FindOrphans(const Manifest& manifest, std::span<const std::string> names) {
   const FileMap files = manifest.view.Files();
   std::vector<FileName> orphans;
   for (const std::string& text : names) {
@@ -109,13 +97,6 @@ absl::StatusOr<std::vector<FileName>> FindOrphans(const StoredDatabase& database
     if (log ? std::ranges::count(manifest.view.logs, name->id) > 0 : files.contains(name->id)) {
       continue;
     }
-    // Nothing is written to a log before a manifest that lists it is durable.
-    if (log && name->id >= manifest.next_file) {
-      WT_ASSIGN_OR_RETURN(const uint64_t size, SizeOf(database.directory, text));
-      if (size > 0) {
-        return Damaged(database.directory.PathOf(kManifestName), "it is older than " + text);
-      }
-    }
     orphans.push_back(*name);
   }
   return orphans;
@@ -124,8 +105,8 @@ absl::StatusOr<std::vector<FileName>> FindOrphans(const StoredDatabase& database
 absl::Status TakeOver(StoredDatabase& database) {
   const Directory& directory = database.directory;
   FileSystem& file_system = *directory.file_system;
+  WT_RETURN_IF_ERROR(CheckManifestIsCurrent(database));
   WT_ASSIGN_OR_RETURN(const std::vector<std::string> names, file_system.List(directory.path));
-  WT_ASSIGN_OR_RETURN(const std::vector<FileName> orphans, FindOrphans(database, names));
 
   // The last writer may have died before its manifest's name was durable.
   WT_RETURN_IF_ERROR(file_system.SyncDirectory(directory.path));
@@ -135,11 +116,23 @@ absl::Status TakeOver(StoredDatabase& database) {
   if (std::ranges::count(names, kDraftManifestName) > 0) {
     file_system.Remove(directory.PathOf(kDraftManifestName)).IgnoreError();
   }
-  for (const FileName orphan : orphans) {
+  for (const FileName orphan : FindOrphans(database.manifest, names)) {
     database.manifest.next_file = std::max(database.manifest.next_file, After(orphan.id));
     database.reaper->Claim(orphan);  // The claim ends at once.
   }
   return absl::OkStatus();
+}
+
+// Nothing is written to a log before a manifest lists it. That may be one that a live writer has
+// saved since, so the manifest is read again.
+absl::Status CheckUnlistedLog(const StoredDatabase& database, FileName log) {
+  const absl::StatusOr<uint64_t> size = database.directory.SizeOf(log.ToString());
+  if (absl::IsNotFound(size.status())) return absl::OkStatus();
+  if (!size.ok() || *size == 0) return size.status();
+  StoredDatabase latest(database.directory, database.budget, database.shape);
+  WT_RETURN_IF_ERROR(LoadManifest(latest));
+  if (log.id < latest.manifest.next_file) return absl::OkStatus();
+  return Damaged(database.directory.PathOf(kManifestName), "it is older than " + log.ToString());
 }
 
 }  // namespace
@@ -186,6 +179,26 @@ absl::Status LoadManifest(StoredDatabase& database) {
   WT_ASSIGN_OR_RETURN(database.manifest, DecodeManifest(path, *bytes, make_file));
   store(database.manifest.database);
   return absl::OkStatus();
+}
+
+absl::Status CheckManifestIsCurrent(const StoredDatabase& database) {
+  const Directory& directory = database.directory;
+  WT_ASSIGN_OR_RETURN(const std::vector<std::string> names,
+                      directory.file_system->List(directory.path));
+  for (const std::string& text : names) {
+    const std::optional<FileName> name = FileName::Parse(text);
+    if (name && name->kind == FileKind::kLog && name->id >= database.manifest.next_file) {
+      WT_RETURN_IF_ERROR(CheckUnlistedLog(database, *name));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckReadersLock(const Directory& directory) {
+  const absl::StatusOr<uint64_t> size = directory.SizeOf(kReadersName);
+  if (absl::IsNotFound(size.status())) return absl::OkStatus();
+  if (!size.ok() || *size == 0) return size.status();
+  return Damaged(directory.PathOf(kReadersName), "it is not empty");
 }
 
 absl::Status Replay(StoredDatabase& database) {

@@ -59,6 +59,13 @@ absl::Status Replay(StoredDatabase& database);
 // be, and hands the files that no manifest needs to the reaper.
 absl::Status OpenDirectory(StoredDatabase& database, const Options& options);
 
+// DataLoss if the directory has a log that is newer than the loaded manifest.
+absl::Status CheckManifestIsCurrent(const StoredDatabase& source);
+
+// DataLoss if the readers' lock is not empty: it may have changed places with a log, which would
+// then pass for an empty one.
+absl::Status CheckReadersLock(const Directory& directory);
+
 }  // namespace widetable::internal
 
 #endif  // WIDETABLE_ENGINE_RECOVERY_H_

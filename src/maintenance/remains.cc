@@ -41,7 +41,7 @@ namespace {
 
 absl::StatusOr<std::pair<DatabaseId, FileSummary>> IdentifyRows(const Directory& directory,
                                                                 FileName name) {
-  WT_ASSIGN_OR_RETURN(const uint64_t size, SizeOfFile(directory, name.ToString()));
+  WT_ASSIGN_OR_RETURN(const uint64_t size, directory.SizeOf(name.ToString()));
   WT_ASSIGN_OR_RETURN(const Footer footer, ReadFooter(directory, name, size));
   return std::pair(footer.identity.database,
                    FileSummary{.id = name.id, .size = size, .fingerprint = footer.fingerprint});

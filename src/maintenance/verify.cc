@@ -109,7 +109,7 @@ class Verifier {
   }
 
   absl::Status Count(std::string_view name) {
-    const absl::StatusOr<uint64_t> size = SizeOfFile(source_.directory, name);
+    const absl::StatusOr<uint64_t> size = source_.directory.SizeOf(name);
     if (!size.ok()) return absl::IsNotFound(size.status()) ? absl::OkStatus() : size.status();
     ++report_.files;
     report_.bytes += *size;

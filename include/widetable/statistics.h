@@ -77,7 +77,7 @@ struct Event {
     kCompaction,       // Files were rewritten as fewer or smaller ones.
     kSplit,            // A tablet became two.
     kMerge,            // Two tablets became one.
-    kBackgroundError,  // A flush or compaction failed, and will be tried again.
+    kBackgroundError,  // A flush or compaction failed. It is tried again, unless for DataLoss.
     kWritesResumed,    // Writing works again after an I/O error.
   };
 

@@ -1,9 +1,11 @@
 #include "compaction/flush.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -45,8 +47,17 @@ absl::StatusOr<TableFlush> WriteTable(Core& core, const Reading& reading, const 
        .next_oldest_write = next.first_time()});
   writer.inputs().Add(memtable, table.id(), reading.moment.sequence);
 
+  // A file that tablets share stays on disk until the last of them has merged its part. So a file
+  // ends with a tablet, unless it is too small to be worth a sync of its own.
+  constexpr uint64_t kLeastFileBytes = 1 << 20;
+  size_t tablet = 0;
+  const auto ends_file = [&](uint64_t bytes, std::string_view key) {
+    if (table.tablets[tablet]->range().EndsAfter(key)) return false;
+    tablet = table.TabletOf(key);
+    return bytes >= kLeastFileBytes;
+  };
   TableFlush flush{table.id()};
-  WT_ASSIGN_OR_RETURN(flush.run, writer.Write(UINT64_MAX, /*stop=*/false));
+  WT_ASSIGN_OR_RETURN(flush.run, writer.Write(ends_file, /*stop=*/false));
   memtable.ForEachDrop(table.id(), reading.moment.sequence,
                        [&](const KeyRange& range) { flush.drops.push_back(range); });
   return flush;

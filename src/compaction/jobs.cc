@@ -166,7 +166,11 @@ absl::Status RunCompaction(Core& core, const Job& job, const std::atomic<bool>& 
     bytes_before += run.bytes();
   }
   // Files of half a tablet are seldom shared by the halves of a split for long.
-  WT_ASSIGN_OR_RETURN(Run output, writer.Write(TabletBytes(job.table.rules->schema()) / 2, stop));
+  const uint64_t file_bytes = TabletBytes(job.table.rules->schema()) / 2;
+  const auto ends_file = [file_bytes](uint64_t bytes, std::string_view /*key*/) {
+    return bytes >= file_bytes;
+  };
+  WT_ASSIGN_OR_RETURN(Run output, writer.Write(ends_file, stop));
   const uint64_t bytes = output.bytes();
   WT_RETURN_IF_ERROR(Install(core, job, std::move(output)));
 

@@ -22,8 +22,8 @@ void Monitor::Report(Event::Kind kind, std::string message, absl::Status status)
 }
 
 void Monitor::ReportFailure(std::string_view job, const absl::Status& status) {
-  Report(Event::Kind::kBackgroundError,
-         absl::StrFormat("%s failed, and will be tried again: %s", job, status.message()), status);
+  Report(Event::Kind::kBackgroundError, absl::StrFormat("%s failed: %s", job, status.message()),
+         status);
 }
 
 void Monitor::CountRead(const ReadContext& read) {

@@ -20,7 +20,7 @@ namespace {
 
 // Fewer runs than this are not worth merging for their number alone.
 constexpr size_t kMinMerged = 4;
-// Garbage of any amount goes once the oldest run is this old.
+// Garbage of any amount goes once a run was written this long ago.
 constexpr Duration kMaxGarbageAge = std::chrono::hours(24);
 
 // What merging all of a tablet's runs would free, as far as its files' summaries tell.
@@ -162,7 +162,8 @@ std::optional<Plan> PlanFor(const Tablet& tablet, const Circumstances& circumsta
   if (!garbage.any) return std::nullopt;
   if (circumstances.read_debt >= std::max(bytes, kMinReadDebt))
     return merge_all("reads were slowed");
-  if (SaturatingAdd(runs.back().written, kMaxGarbageAge) <= circumstances.now) {
+  const Timestamp earliest = std::ranges::min_element(runs, {}, &Run::written)->written;
+  if (SaturatingAdd(earliest, kMaxGarbageAge) <= circumstances.now) {
     return merge_all("a day had passed");
   }
   return std::nullopt;

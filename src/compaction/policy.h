@@ -33,7 +33,7 @@ struct Circumstances {
   // For each run, its share of the bytes in its files that no tablet uses. Empty stands for none.
   std::vector<uint64_t> dead_bytes = {};
   uint64_t read_debt = 0;
-  // A job met damage in the run of this order or an older one.
+  // Only runs of a higher order may be merged, since a job failed on this one or a newer one.
   Sequence damaged{};
 };
 

@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/ids.h"
@@ -43,9 +45,10 @@ class RunWriter {
   // For adding the inputs.
   RowMerger& inputs() { return inputs_; }
 
-  // Starts a new file after each `file_bytes`. It gives up once `stop` is set. The run may be
-  // empty.
-  absl::StatusOr<Run> Write(uint64_t file_bytes, const std::atomic<bool>& stop);
+  // Starts a new file at each key for which `ends_file` says so, given the size of the file so far.
+  // It gives up once `stop` is set. The run may be empty.
+  absl::StatusOr<Run> Write(absl::FunctionRef<bool(uint64_t bytes, std::string_view key)> ends_file,
+                            const std::atomic<bool>& stop);
 
  private:
   FoldRules ChooseRules(const MergeScope& scope);

@@ -64,11 +64,6 @@ absl::StatusOr<std::optional<Slice>> Clip(const Slice& slice, const KeyRange& ra
       clipped->end = Successor(rows.key());
     }
   }
-  // Damage must not stop flushes, and it stays an error for whoever reads these rows.
-  if (absl::IsDataLoss(context.status)) {
-    return Slice{slice.file, std::string(wanted.start), std::string(*wanted.end),
-                 slice.bytes / 2 + 1};
-  }
   WT_RETURN_IF_ERROR(context.status);
   if (clipped) {
     clipped->bytes =

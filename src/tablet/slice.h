@@ -14,8 +14,8 @@
 
 namespace widetable::internal {
 
-// The rows of a file in [start, end). The bounds are tight: there is a row at `start`, and `end`
-// is the successor of one. (Those of a damaged file may be loose.)
+// The rows of a file in [start, end). Unless Run::loose, the bounds are tight: there is a row at
+// `start`, and `end` is the successor of one.
 struct Slice {
   std::shared_ptr<const SortedFile> file = nullptr;
   std::string start = {};

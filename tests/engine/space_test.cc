@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "support/database_fixture.h"
@@ -57,6 +58,20 @@ TEST(TabletsTest, ANewTableIsOneEmptyTablet) {
   ASSERT_EQ(samples.size(), 1);
   EXPECT_EQ(samples[0].key, std::nullopt);
   EXPECT_EQ(samples[0].offset_bytes, 0);
+}
+
+TEST(TabletsTest, AFlushGivesThemFilesOfTheirOwnUnlessThoseWouldBeSmall) {
+  for (const auto& [value_bytes, files] : {std::pair{100, 1}, std::pair{15'000, 3}}) {
+    const TestTable t({.families = {{"f"}}, .split_keys = {NumberedKey(100), NumberedKey(200)}},
+                      SimulatedMachine({.memtable_bytes = 8 << 20}));
+    Random random(1);
+    for (int i = 0; i < 300; ++i) {
+      Must(t.table.Apply(NumberedKey(i), Mutation().Set("f", "q", random.Bytes(value_bytes))));
+    }
+    Must(t.database.Flush());
+    EXPECT_EQ(t.machine.Names(".rows").size(), files);
+    EXPECT_EQ(Must(t.database.GetStatistics()).tables.at(0).runs, 3);
+  }
 }
 
 TEST(TabletsTest, SplitUntilNoneIsTooLarge) {

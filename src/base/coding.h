@@ -45,6 +45,31 @@ inline char* StoreBytes(char* out, std::string_view bytes) {
   return out + bytes.size();
 }
 
+// The same for a family or a qualifier. Those are too short to be worth a call, and unlike the
+// sizes of values, theirs recur often enough for these branches to be predicted.
+inline char* StoreName(char* out, std::string_view name) {
+  const size_t size = name.size();
+  // Two copies of a fixed width, which may overlap.
+  const auto copy_ends = [&](size_t width) {
+    std::memcpy(out, name.data(), width);
+    std::memcpy(out + size - width, name.data() + size - width, width);
+  };
+  if (size == 0 || size > 16) return StoreBytes(out, name);
+  if (size >= 8) {
+    copy_ends(8);
+  } else if (size >= 4) {
+    copy_ends(4);
+  } else {
+    copy_ends(1);
+    out[size / 2] = name[size / 2];
+  }
+  return out + size;
+}
+
+inline char* StoreSized(char* out, std::string_view bytes) {
+  return StoreBytes(StoreVarint(out, bytes.size()), bytes);
+}
+
 // Reads a varint that a ByteReader has read before, and moves `next` past it.
 inline uint64_t LoadVarint(const char*& next) {
   uint64_t number = 0;
@@ -64,6 +89,15 @@ inline void AppendVarint(std::string& out, uint64_t number) {
 inline void AppendSized(std::string& out, std::string_view bytes) {
   AppendVarint(out, bytes.size());
   out.append(bytes);
+}
+
+// Appends what `store` writes, which is `most` bytes or fewer. It is given where to start, and
+// returns where it ended. This is quicker than many small appends.
+template <class Store>
+void AppendUpTo(std::string& out, size_t most, Store store) {
+  const size_t start = out.size();
+  out.resize(start + most);
+  out.erase(store(out.data() + start) - out.data());
 }
 
 // Empties a buffer that is used again and again. It keeps its memory, unless that is much.

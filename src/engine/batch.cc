@@ -4,8 +4,10 @@
 #include <cstddef>
 #include <iterator>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -19,6 +21,7 @@
 #include "engine/table_reading.h"
 #include "model/access.h"
 #include "model/entry.h"
+#include "model/fragment.h"
 #include "model/key_range.h"
 #include "model/mutation_packer.h"
 #include "model/operation.h"
@@ -76,11 +79,15 @@ absl::Status Batch::Mutate(const HashedKey& key, const Mutation& mutation) {
   WT_RETURN_IF_ERROR(CheckRowKey(key.bytes));
   memtable().rows().Prefetch(reading_.table->id(), key);
   if (mutation.empty()) return InvalidArgument("a mutation may not be empty");
-  WT_RETURN_IF_ERROR(ReadOperations(Access::Operations(mutation), rules(), operations_));
-  if (std::ranges::any_of(operations_, CouldUncover)) WT_RETURN_IF_ERROR(GuardDeletes(key));
-
+  const std::string_view encoded = Access::Operations(mutation);
   const Timestamp cell_time = rules().CellTime(commit_.time);
-  Write(reading_.table->id(), key, packer_.Pack(operations_, cell_time));
+  if (const std::optional<Fragment> plain = plain_packer_.Pack(encoded, rules(), cell_time)) {
+    Write(reading_.table->id(), key, {.fragment = *plain});
+  } else {
+    WT_RETURN_IF_ERROR(ReadOperations(encoded, rules(), operations_));
+    if (std::ranges::any_of(operations_, CouldUncover)) WT_RETURN_IF_ERROR(GuardDeletes(key));
+    Write(reading_.table->id(), key, packer_.Pack(operations_, cell_time));
+  }
   load_.Count(reading_.table->id(), key.bytes, RowUse::kWrite);
   if (stream_) AppendMutationRecord(changes_, key.bytes, mutation, commit_.time - cell_time);
   return absl::OkStatus();

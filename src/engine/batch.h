@@ -14,6 +14,7 @@
 #include "model/key_range.h"
 #include "model/mutation_packer.h"
 #include "model/operation.h"
+#include "model/plain_packer.h"
 #include "model/table_rules.h"
 #include "tablet/load.h"
 #include "tablet/view.h"
@@ -67,6 +68,7 @@ class Batch {
   FragmentBuilder changes_builder_;
   std::vector<Operation> operations_;
   MutationPacker packer_;
+  PlainPacker plain_packer_;
 };
 
 }  // namespace widetable::internal

@@ -58,14 +58,16 @@ void ReplayDefinition(TableDefinition logged, View& view) {
 void AppendRowChange(std::string& out, TableId table, std::string_view key,
                      const PackedMutation& mutation) {
   const Fragment& fragment = mutation.fragment;
-  AppendFixed(out, Change::kRow);
-  AppendVarint(out, Number(table));
-  AppendSized(out, key);
-  AppendVarint(out,
-               (fragment.plain ? kIsPlain : 0) | (mutation.deletes_row ? kHasRowTombstone : 0));
-  AppendSized(out, fragment.layout);
-  AppendSized(out, fragment.data);
-  AppendTime(out, fragment.base);
+  AppendUpTo(out, 1 + 6 * kMaxVarintBytes + key.size() + fragment.size(), [&](char* next) {
+    next = StoreFixed(next, Change::kRow);
+    next = StoreVarint(next, Number(table));
+    next = StoreSized(next, key);
+    next = StoreVarint(
+        next, (fragment.plain ? kIsPlain : 0) | (mutation.deletes_row ? kHasRowTombstone : 0));
+    next = StoreSized(next, fragment.layout);
+    next = StoreSized(next, fragment.data);
+    return StoreVarint(next, Micros(fragment.base));
+  });
 }
 
 void AppendRowsDropped(std::string& out, TableId table, const KeyRange& range) {

@@ -1,6 +1,7 @@
 #ifndef WIDETABLE_ENGINE_ROW_ASSEMBLER_H_
 #define WIDETABLE_ENGINE_ROW_ASSEMBLER_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string_view>
@@ -9,6 +10,7 @@
 #include "model/filter_node.h"
 #include "model/filtered_row.h"
 #include "model/fragment.h"
+#include "model/key_range.h"
 #include "model/row_builder.h"
 #include "tablet/row_fold.h"
 #include "widetable/row.h"
@@ -22,29 +24,36 @@ class RowAssembler {
   RowAssembler(const FilterNode* filter, std::optional<size_t> piece_bytes, ReadContext& context)
       : filter_(filter),
         piece_bytes_(piece_bytes.value_or(SIZE_MAX)),
-        copies_plain_rows_(!piece_bytes && (filter == nullptr || filter->PassesSingleVersions())),
+        columns_(filter != nullptr ? filter->ColumnsOfSingleVersions() : nullptr),
+        copies_plain_rows_(!piece_bytes && (filter == nullptr || filter->PassesSingleVersions() ||
+                                            columns_ != nullptr)),
         context_(context) {}
 
   // Makes `row` the output for `source`, or its first piece. False if there is none, or the context
   // has failed.
   bool Assemble(RowFold& source, Row& row) {
     const Fragment* plain = copies_plain_rows_ ? source.Plain() : nullptr;
-    if (plain == nullptr || !builder_.AssignPlain(row, source.key(), *plain)) {
-      return Filter(source, row);
-    }
-    context_.stats.cells_seen += row.cells().size();
+    if (plain == nullptr || !CopyPlain(source.key(), *plain, row)) return Filter(source, row);
+    // A row without any of the columns took a look at a cell, as it would through the filter.
+    context_.stats.cells_seen += std::max<size_t>(row.cells().size(), 1);
     context_.stats.cells_returned += row.cells().size();
-    return true;
+    return !row.empty();
   }
 
   // Makes the next piece, after one that continues.
   bool Continue(Row& row);
 
  private:
+  bool CopyPlain(std::string_view key, const Fragment& plain, Row& row) {
+    return columns_ == nullptr ? builder_.AssignPlain(row, key, plain)
+                               : builder_.AssignPlain(row, key, plain, columns_->text,
+                                                      KeyRange::Of(columns_->range));
+  }
   bool Filter(RowFold& source, Row& row);
 
   const FilterNode* const filter_;
   const size_t piece_bytes_;
+  const FilterNode* const columns_;  // If the filter only picks columns from a plain row.
   const bool copies_plain_rows_;
   ReadContext& context_;
   std::string_view key_;

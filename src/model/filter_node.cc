@@ -56,6 +56,17 @@ bool FilterNode::Needs(std::string_view family) const {
   return use.outputs || use.observes;
 }
 
+const FilterNode* FilterNode::ColumnsOfSingleVersions() const {
+  if (kind != Kind::kChain) return kind == Kind::kColumnRange ? this : nullptr;
+  const FilterNode* columns = nullptr;
+  for (const std::shared_ptr<const FilterNode>& member : members) {
+    if (member->PassesSingleVersions()) continue;
+    if (columns != nullptr || member->kind != Kind::kColumnRange) return nullptr;
+    columns = member.get();
+  }
+  return columns;
+}
+
 absl::Status FilterNode::CheckAgainst(const TableRules& table) const {
   if (!status.ok()) return status;
   for (const std::string& family : families) {

@@ -89,6 +89,8 @@ struct FilterNode {
 
   // Whether it passes every row whose columns have one version each, unchanged.
   bool PassesSingleVersions() const { return kind == Kind::kLatest || kind == Kind::kPass; }
+  // The kColumnRange that does all that it does to such rows, or null.
+  const FilterNode* ColumnsOfSingleVersions() const;
 
   // status, and then whether the filter suits the table.
   absl::Status CheckAgainst(const TableRules& table) const;

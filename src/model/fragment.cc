@@ -9,8 +9,6 @@ namespace {
 // The low two bits of an entry's head in a listed column.
 enum Listed : uint8_t { kInlineCell, kLargeCell, kTombstone };
 
-constexpr uint8_t kFamilyDeleted = 1;
-
 }  // namespace
 
 void FragmentBuilder::Add(const Entry& entry, bool large) {
@@ -19,8 +17,7 @@ void FragmentBuilder::Add(const Entry& entry, bool large) {
     EndColumn();
     const bool deleted = key.kind == EntryKind::kDeleteFamily;
     family_ = AppendName(key.family, kFamilyItem);
-    layout_.push_back(static_cast<char>(static_cast<uint8_t>(entry.aggregation) << 1 |
-                                        (deleted ? kFamilyDeleted : 0)));
+    AppendFixed(layout_, FamilyFlags(entry.aggregation, deleted));
     plain_ &= !deleted;
   }
   if (key.kind == EntryKind::kDeleteFamily) return;

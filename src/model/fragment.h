@@ -34,6 +34,13 @@ struct Fragment {
 inline constexpr uint64_t kFamilyItem = 1;
 inline constexpr uint64_t kListedColumn = 1;
 
+// The byte that follows a family's name in a layout.
+inline constexpr uint8_t kFamilyDeleted = 1;
+inline uint8_t FamilyFlags(Aggregation aggregation, bool deleted) {
+  return static_cast<uint8_t>(static_cast<uint8_t>(aggregation) << 1 |
+                              (deleted ? kFamilyDeleted : 0));
+}
+
 class FragmentBuilder {
  public:
   FragmentBuilder() { Clear(); }

@@ -30,7 +30,9 @@ class MutationPacker {
   PackedMutation Pack(std::span<Operation> operations, Timestamp cell_time);
 
   // Gives back the memory of a large mutation.
-  void Clear() { builder_.Clear(); }
+  void Clear() {
+    if (!builder_.empty()) builder_.Clear();
+  }
 
  private:
   void PackColumn(std::span<Operation> column, Timestamp cell_time);

@@ -6,6 +6,7 @@
 #include "base/status.h"
 #include "model/access.h"
 #include "model/aggregate.h"
+#include "model/entry.h"
 #include "widetable/limits.h"
 #include "widetable/mutation.h"
 
@@ -15,42 +16,26 @@ namespace {
 
 using Kind = Operation::Kind;
 
-// An operation is a byte with its kind and these bits, the times that it has, and three strings.
-// Change streams store these bytes: see docs/file-formats.md.
-constexpr uint8_t kHasStart = 0x40;
-constexpr uint8_t kHasEnd = 0x80;
-
 void AppendOperation(std::string& out, const Operation& operation) {
   constexpr size_t kFirstCapacity = 240;  // Spares a typical mutation most of its regrowing.
+  constexpr size_t kMostHeadBytes = 1 + 2 * sizeof(int64_t) + 3 * kMaxVarintBytes;
   const auto& [start, end] = operation.times;
-  char head[1 + 2 * sizeof(int64_t) + 3 * kMaxVarintBytes];
-  char* next = head;
-  *next++ = static_cast<char>(static_cast<uint8_t>(operation.kind) | (start ? kHasStart : 0) |
-                              (end ? kHasEnd : 0));
-  for (const std::optional<Timestamp>* time : {&start, &end}) {
-    if (!*time) continue;
-    StoreFixed(next, Micros(**time));
-    next += sizeof(int64_t);
-  }
-  next = StoreVarint(next, operation.family.size());
-  next = StoreVarint(next, operation.qualifier.size());
-  next = StoreVarint(next, operation.value.size());
+  const auto head = static_cast<uint8_t>(static_cast<uint8_t>(operation.kind) |
+                                         (start ? kHasStart : 0) | (end ? kHasEnd : 0));
+  const size_t bytes =
+      operation.family.size() + operation.qualifier.size() + operation.value.size();
   if (out.capacity() < kFirstCapacity) out.reserve(kFirstCapacity);
-  out.append(head, next - head);
-  out.append(operation.family).append(operation.qualifier).append(operation.value);
-}
-
-void ReadOperation(ByteReader& in, Operation& operation) {
-  const auto head = in.Fixed<uint8_t>();
-  operation.kind = static_cast<Kind>(head & ~(kHasStart | kHasEnd));
-  if ((head & kHasStart) != 0) operation.times.start = FromMicros(in.Fixed<int64_t>());
-  if ((head & kHasEnd) != 0) operation.times.end = FromMicros(in.Fixed<int64_t>());
-  const uint64_t family_size = in.Varint();
-  const uint64_t qualifier_size = in.Varint();
-  const uint64_t value_size = in.Varint();
-  operation.family = in.Bytes(family_size);
-  operation.qualifier = in.Bytes(qualifier_size);
-  operation.value = in.Bytes(value_size);
+  AppendUpTo(out, kMostHeadBytes + bytes, [&](char* next) {
+    next = StoreFixed(next, head);
+    if (operation.times.start) next = StoreFixed(next, Micros(*operation.times.start));
+    if (operation.times.end) next = StoreFixed(next, Micros(*operation.times.end));
+    next = StoreVarint(next, operation.family.size());
+    next = StoreVarint(next, operation.qualifier.size());
+    next = StoreVarint(next, operation.value.size());
+    next = StoreName(next, operation.family);
+    next = StoreName(next, operation.qualifier);
+    return StoreBytes(next, operation.value);
+  });
 }
 
 std::vector<RowOperation> ListOperations(std::string_view encoded) {
@@ -135,7 +120,8 @@ absl::Status ReadOperations(std::string_view encoded, const TableRules& table,
     ReadOperation(in, operation);
     operation.position = static_cast<uint32_t>(operations.size());
     if (operation.kind == Kind::kDeleteRow) continue;
-    if (rules == nullptr || rules->name != operation.family) rules = table.Find(operation.family);
+    if (rules == nullptr || CompareNames(rules->name, operation.family) != 0)
+      rules = table.Find(operation.family);
     operation.rules = rules;
     WT_RETURN_IF_ERROR(Check(operation, table));
     bytes += operation.family.size() + operation.qualifier.size() + operation.value.size();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "base/coding.h"
 #include "model/table_rules.h"
 #include "model/time.h"
 #include "widetable/mutation.h"
@@ -29,6 +30,24 @@ struct Operation {
   const FamilyRules* rules = nullptr;
   uint32_t position = 0;
 };
+
+// An operation is a byte with its kind and these bits, the times that it has, and three strings.
+// Change streams store these bytes: see docs/file-formats.md.
+constexpr uint8_t kHasStart = 0x40;
+constexpr uint8_t kHasEnd = 0x80;
+
+inline void ReadOperation(ByteReader& in, Operation& operation) {
+  const auto head = in.Fixed<uint8_t>();
+  operation.kind = static_cast<Operation::Kind>(head & ~(kHasStart | kHasEnd));
+  if ((head & kHasStart) != 0) operation.times.start = FromMicros(in.Fixed<int64_t>());
+  if ((head & kHasEnd) != 0) operation.times.end = FromMicros(in.Fixed<int64_t>());
+  const uint64_t family_size = in.Varint();
+  const uint64_t qualifier_size = in.Varint();
+  const uint64_t value_size = in.Varint();
+  operation.family = in.Bytes(family_size);
+  operation.qualifier = in.Bytes(qualifier_size);
+  operation.value = in.Bytes(value_size);
+}
 
 // Replaces `operations` with those in `encoded`, and checks them against the limits and the table.
 absl::Status ReadOperations(std::string_view encoded, const TableRules& table,

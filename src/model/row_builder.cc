@@ -93,6 +93,31 @@ bool RowBuilder::AssignPlain(Row& row, std::string_view key, const Fragment& fra
   return in.done() && (heads & kListedColumn) == 0;
 }
 
+bool RowBuilder::AssignPlain(Row& row, std::string_view key, const Fragment& fragment,
+                             std::string_view family, const KeyRange& qualifiers) {
+  Start(row, key);
+  ByteReader layout(fragment.layout);
+  ByteReader data(fragment.data);
+  layout.Varint();
+  int order = -1;  // Of the current family and the wanted one.
+  while (!layout.empty() && order <= 0) {
+    const uint64_t item = layout.Varint();
+    const std::string_view name = layout.Bytes(item >> 1);
+    if ((item & kFamilyItem) != 0) {
+      order = CompareNames(name, family);
+      layout.Bytes(1);
+      continue;
+    }
+    const uint64_t head = data.Varint();
+    const std::string_view value = data.Bytes(head >> 1);
+    if ((head & kListedColumn) != 0 || name.size() > kMaxQualifierBytes) return false;
+    if (order < 0 || CompareNames(name, qualifiers.start) < 0) continue;
+    if (qualifiers.end && CompareNames(name, *qualifiers.end) >= 0) break;
+    Add({family, name, EntryKind::kCell, fragment.base}, value);
+  }
+  return layout.ok() && data.ok();
+}
+
 bool RowBuilder::ReadLayout(Row& row, std::string_view layout) {
   ByteReader in(layout);
   const uint64_t columns = in.Varint();

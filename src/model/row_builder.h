@@ -6,6 +6,7 @@
 
 #include "model/entry.h"
 #include "model/fragment.h"
+#include "model/key_range.h"
 #include "widetable/row.h"
 
 namespace widetable::internal {
@@ -24,6 +25,10 @@ class RowBuilder {
   // Makes `row` the cells of a plain fragment, or returns false if it is not as it claims. Quicker
   // still if this builder's last call did the same to the same row, and nothing else changed it.
   bool AssignPlain(Row& row, std::string_view key, const Fragment& fragment);
+
+  // The same for the columns of one family in a range. `row` may then be empty.
+  bool AssignPlain(Row& row, std::string_view key, const Fragment& fragment,
+                   std::string_view family, const KeyRange& qualifiers);
 
   // Makes `to`, which is empty, a copy of `from`.
   static void Copy(const Row& from, Row& to);

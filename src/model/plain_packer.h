@@ -1,0 +1,46 @@
+#ifndef WIDETABLE_MODEL_PLAIN_PACKER_H_
+#define WIDETABLE_MODEL_PLAIN_PACKER_H_
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "model/fragment.h"
+#include "model/table_rules.h"
+#include "widetable/timestamp.h"
+
+namespace widetable::internal {
+
+// Most mutations set a few short columns, each once and all at one time. For those, this makes the
+// same bytes as ReadOperations and a MutationPacker would, in a fraction of their time.
+class PlainPacker {
+ public:
+  // Nothing if the operations in `encoded` are not such a mutation, or not a valid one. Cells
+  // without a timestamp get `cell_time`. The result lasts until the next call.
+  std::optional<Fragment> Pack(std::string_view encoded, const TableRules& table,
+                               Timestamp cell_time);
+
+ private:
+  static constexpr size_t kMaxColumns = 64;
+  static constexpr size_t kMaxBytes = 4096;
+
+  struct Column {
+    const FamilyRules* family;
+    std::string_view qualifier;
+    std::string_view value;
+  };
+
+  // Puts the column in order among the first `count`. False if it is one of them.
+  bool Insert(const Column& column, size_t count);
+
+  std::array<Column, kMaxColumns> columns_;
+  // An operation's four heads are gone from a layout, which has at most five bytes in their place,
+  // and one for the number of columns.
+  std::array<char, kMaxBytes + kMaxColumns + 1> layout_;
+  std::array<char, kMaxBytes> data_;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_MODEL_PLAIN_PACKER_H_

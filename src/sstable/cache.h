@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/huge_page.h"
 #include "base/ids.h"
 #include "base/threads.h"
 
@@ -138,7 +139,7 @@ class Cache {
 
   const size_t capacity_;
   // Each is the first item of a chain, with the bucket's lock in its low bit.
-  std::vector<std::atomic<uintptr_t>> slots_;
+  std::vector<std::atomic<uintptr_t>, HugePageAllocator<std::atomic<uintptr_t>>> slots_;
   alignas(kCacheLineBytes) std::atomic<size_t> usage_ = 0;
   std::atomic<size_t> reserved_ = 0;
   std::atomic<size_t> hand_ = 0;

@@ -3,14 +3,17 @@
 #include <zdict.h>
 #include <zstd.h>
 
+#include <array>
 #include <atomic>
 #include <cstddef>
+#include <cstring>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "base/coding.h"
 #include "base/threads.h"
 
@@ -18,6 +21,28 @@ namespace widetable::internal {
 namespace {
 
 constexpr int kLevel = 1;
+
+// What makes a zstd frame of one compressed block: the magic number, no optional fields, a window
+// of 1 MiB, and the block's own header. With small blocks, these bytes would be over 1% of a file.
+using FrameHeader = std::array<char, 9>;
+constexpr size_t kWindowAt = 5;
+
+FrameHeader HeaderFor(size_t block_bytes) {
+  constexpr size_t kLastAndCompressed = 0b101;
+  FrameHeader header = {'\x28', '\xb5', '\x2f', '\xfd', '\x00', '\x50'};
+  const size_t block_header = block_bytes << 3 | kLastAndCompressed;
+  std::memcpy(&header[kWindowAt + 1], &block_header, 3);
+  return header;
+}
+
+// Nothing unless HeaderFor can restore `frame`, but for its window.
+std::optional<std::string_view> OnlyBlockOf(std::string_view frame) {
+  if (frame.size() <= sizeof(FrameHeader)) return std::nullopt;
+  const std::string_view block = frame.substr(sizeof(FrameHeader));
+  FrameHeader header = HeaderFor(block.size());
+  header[kWindowAt] = frame[kWindowAt];
+  return frame.starts_with({header.data(), header.size()}) ? std::optional(block) : std::nullopt;
+}
 
 }  // namespace
 
@@ -68,7 +93,8 @@ std::optional<std::string_view> Compressor::Compress(std::string_view bytes) {
   const size_t size =
       ZSTD_compress2(context_.get(), output_.data(), room, bytes.data(), bytes.size());
   if (ZSTD_isError(size) || size >= bytes.size() - bytes.size() / 16) return std::nullopt;
-  return std::string_view(output_.data(), size);
+  const std::string_view frame(output_.data(), size);
+  return has_dictionary() ? OnlyBlockOf(frame) : frame;
 }
 
 Decompressor::~Decompressor() {
@@ -77,6 +103,12 @@ Decompressor::~Decompressor() {
 
 bool Decompressor::Decompress(std::string_view compressed, const Dictionary* dictionary,
                               std::span<char> output) {
+  absl::InlinedVector<char, 2048> frame;
+  if (dictionary != nullptr) {
+    frame.resize(sizeof(FrameHeader) + compressed.size());
+    StoreBytes(StoreFixed(frame.data(), HeaderFor(compressed.size())), compressed);
+    compressed = {frame.data(), frame.size()};
+  }
   std::atomic<ZSTD_DCtx*>& slot = idle_[ThreadShard()].context;
   ZSTD_DCtx* context = slot.exchange(nullptr, std::memory_order_acquire);
   if (context == nullptr) context = ZSTD_createDCtx();

@@ -25,7 +25,8 @@ class Compressor {
  public:
   explicit Compressor(std::string_view dictionary = {});
 
-  // Nothing if that would save too little. The result lasts until the next call.
+  // A zstd frame or, with a dictionary, the contents of its only block. Nothing if that would save
+  // too little. The result lasts until the next call.
   std::optional<std::string_view> Compress(std::string_view bytes);
 
   bool has_dictionary() const { return dictionary_ != nullptr; }

@@ -61,7 +61,7 @@ std::optional<Frame> Frame::Parse(std::string_view bytes, FileIdentity file, uin
 
 void IndexValue::AppendTo(std::string& out) const {
   extent.AppendTo(out);
-  AppendVarint(out, bytes_before);
+  AppendVarint(out, extent.offset - bytes_before);
   out.append(last_entry);
 }
 

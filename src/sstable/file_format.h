@@ -58,7 +58,8 @@ struct IndexValue {
   // A malformed value gives an extent that no frame has.
   static IndexValue Parse(std::string_view bytes) {
     ByteReader in(bytes);
-    IndexValue value{Extent::Read(in), in.Varint(), in.rest()};
+    const Extent extent = Extent::Read(in);
+    IndexValue value{extent, extent.offset - in.Varint(extent.offset), in.rest()};
     return in.ok() ? value : IndexValue();
   }
 
@@ -67,7 +68,8 @@ struct IndexValue {
   bool EndsBefore(const EntryKey& target) const;
 };
 
-// The value of a row in a block begins with a varint: its layout's offset, then these bits.
+// The value of a row in a block has, after its time, a varint: its layout's offset, then these
+// bits.
 enum RowFlags : uint8_t {
   kPlainRow = 1,
   kDeletesRow = 2,

@@ -9,7 +9,7 @@ namespace widetable::internal {
 // tests use to reach every boundary with little data.
 struct FileShape {
   // A block ends once it holds this much, before compression. At most 16 KiB.
-  size_t block_bytes = 2048;
+  size_t block_bytes = 1536;
   // The blocks that one index partition, with its Bloom filter, covers.
   size_t partition_blocks = 128;
   // A longer value is stored outside its block. At most 16 KiB.

@@ -26,7 +26,7 @@ FileStore::FileStore(Directory directory, DatabaseId database, FileShape shape, 
       database_(database),
       shape_(shape),
       heap_(cache_bytes),
-      cache_(cache_bytes, /*usual_charge=*/2048),
+      cache_(cache_bytes, /*usual_charge=*/1024),
       descriptors_(std::min(directory_.file_system->DescriptorLimit() / 4, kMaxOpenFiles), 1) {}
 
 absl::StatusOr<Cached<Descriptor>> FileStore::Open(FileId id, const std::string& path) {

@@ -27,11 +27,15 @@ namespace {
 
 constexpr uint64_t kMaxReadAhead = 32 << 10;
 
+Extent ExtentAt(const Page& index, size_t position) {
+  return IndexValue::Parse(index.at(position).value).extent;
+}
+
 }  // namespace
 
 Cached<Page> FrameReader::FetchPartition(const Section& section, size_t position,
                                          ReadContext& context) {
-  const Extent extent = IndexValue::Parse(section.root->at(position).value).extent;
+  const Extent extent = ExtentAt(*section.root, position);
   const Cache::Key key{file_->id(), extent.offset};
   Cache& cache = file_->store().cache();
   if (Cached<Page> page = cache.Find<Page>(key)) return page;
@@ -43,14 +47,17 @@ Cached<Page> FrameReader::FetchPartition(const Section& section, size_t position
   return page;
 }
 
-Cached<Page> FrameReader::FetchBlock(Extent extent, const Section& section, ReadContext& context) {
-  const Cache::Key key{file_->id(), extent.offset};
+// A block is cached under an offset within its partition's frame, which no other item has. Its own
+// offset is in the partition's record, and a cached read would wait for memory to get at that.
+Cached<Page> FrameReader::FetchBlock(const Section& section, size_t root_position,
+                                     const Page& partition, size_t position, ReadContext& context) {
+  const Cache::Key key{file_->id(), ExtentAt(*section.root, root_position).offset + 1 + position};
   Cache& cache = file_->store().cache();
   ++context.stats.blocks_seen;
   if (Cached<Page> page = cache.Find<Page>(key)) return page;
   ++context.stats.blocks_read;
   const bool keep = context.fill_cache && cache.Admits();
-  Cached<Page> page = Load(extent, section.info.dictionary, keep, context);
+  Cached<Page> page = Load(ExtentAt(partition, position), section.info.dictionary, keep, context);
   if (page && keep) cache.Insert(key, page, page->charge(), Cache::Worth::kRows);
   return page;
 }

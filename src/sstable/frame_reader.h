@@ -25,7 +25,9 @@ class FrameReader {
 
   // From the cache, or else the file. These return nothing if they fail the context.
   Cached<Page> FetchPartition(const Section& section, size_t position, ReadContext& context);
-  Cached<Page> FetchBlock(Extent extent, const Section& section, ReadContext& context);
+  // The block at `position` of `partition`, which is at `root_position` of the section's root.
+  Cached<Page> FetchBlock(const Section& section, size_t root_position, const Page& partition,
+                          size_t position, ReadContext& context);
 
   // Always from the file. `dictionary` is that of the page's section. A page that is `lasting`
   // is put where the cache's are.

@@ -27,7 +27,7 @@ size_t FindEntry(const Page& page, std::string_view key, const EntryKey& target)
 }  // namespace
 
 bool IndexCursor::SeekInPartition(std::string_view key) {
-  partition_->PrefetchTables();
+  partition_->PrefetchHeads();
   position_ = partition_->LowerBound(key);
   return CheckPosition();
 }

@@ -40,7 +40,9 @@ class IndexCursor {
 
   std::string key() const { return partition_->KeyAt(position_); }
   IndexValue value() const { return IndexValue::Parse(partition_->at(position_).value); }
-  Cached<Page> FetchBlock() { return reader_.FetchBlock(value().extent, *section_, *context_); }
+  Cached<Page> FetchBlock() {
+    return reader_.FetchBlock(*section_, root_position_, *partition_, position_, *context_);
+  }
 
   // Fails the context, and returns false.
   bool Fail(std::string_view fault) const;

@@ -25,6 +25,16 @@ uint32_t Head(std::string_view suffix) {
   return head;
 }
 
+PageSizes ReadSizes(ByteReader& in) {
+  const uint64_t head = in.Varint(UINT32_MAX);
+  return {static_cast<uint32_t>(head >> 1), (head & 1) != 0};
+}
+
+PageSizes AppendSizes(std::string& page, size_t least, size_t most) {
+  AppendVarint(page, least << 1 | (most > least ? 1 : 0));
+  return {static_cast<uint32_t>(least), most > least};
+}
+
 }  // namespace
 
 std::unique_ptr<Page> Page::Allocate(uint32_t count, uint32_t size, HugePageHeap* heap) {
@@ -48,12 +58,14 @@ bool Page::Index() {
   const std::string_view common = in.Sized();
   extra_offset_ = offset_of(common);
   extra_size_ = static_cast<uint32_t>(common.size());
+  suffix_sizes_ = ReadSizes(in);
+  value_sizes_ = ReadSizes(in);
 
   std::string_view previous;
   for (size_t position = 0; position < count_; ++position) {
     heads()[count_ + position] = offset_of(in.rest());
-    const uint64_t suffix_size = in.Varint();
-    const uint64_t value_size = in.Varint();
+    const uint64_t suffix_size = suffix_sizes_.Read(in);
+    const uint64_t value_size = value_sizes_.Read(in);
     const std::string_view suffix = in.Bytes(suffix_size);
     in.Bytes(value_size);
     const uint32_t head = heads()[position] = Head(suffix);
@@ -73,7 +85,8 @@ size_t Page::LowerBound(std::string_view key) const {
   const uint32_t* const end = heads() + count_;
   const uint32_t* first = heads();
   for (size_t left = count_; left > 1; left -= left / 2) {
-    first += first[left / 2 - 1] < head ? left / 2 : 0;  // Without a branch to mispredict.
+    // Of a conditional, g++ makes a branch, which is mispredicted half of the time.
+    first += left / 2 & (0 - size_t{first[left / 2 - 1] < head});
   }
   first += *first < head ? 1 : 0;
 
@@ -98,10 +111,19 @@ void PageBuilder::Finish(std::string_view extra, std::string& page) {
   page.clear();
   AppendSized(page, std::string_view(bytes_).substr(0, prefix_size_));
   AppendSized(page, extra);
+  size_t least_key = SIZE_MAX, most_key = 0, least_value = SIZE_MAX, most_value = 0;
+  for (const auto& [key_size, value_size] : sizes_) {
+    least_key = std::min(least_key, key_size);
+    most_key = std::max(most_key, key_size);
+    least_value = std::min(least_value, value_size);
+    most_value = std::max(most_value, value_size);
+  }
+  const PageSizes suffixes = AppendSizes(page, least_key - prefix_size_, most_key - prefix_size_);
+  const PageSizes values = AppendSizes(page, least_value, most_value);
   const char* next = bytes_.data();
   for (const auto& [key_size, value_size] : sizes_) {
-    AppendVarint(page, key_size - prefix_size_);
-    AppendVarint(page, value_size);
+    if (suffixes.vary) AppendVarint(page, key_size - least_key);
+    if (values.vary) AppendVarint(page, value_size - least_value);
     page.append(next + prefix_size_, key_size - prefix_size_ + value_size);
     next += key_size + value_size;
   }

@@ -18,6 +18,16 @@
 
 namespace widetable::internal {
 
+// The sizes of a page's keys, or of its values. A record has only its excess over the least, and
+// nothing if all are equal: zstd spends nearly a byte on each byte that stands between two matches.
+struct PageSizes {
+  uint32_t least = 0;
+  bool vary = false;
+
+  size_t Load(const char*& next) const { return least + (vary ? LoadVarint(next) : 0); }
+  uint64_t Read(ByteReader& in) const { return least + (vary ? in.Varint(INT32_MAX) : 0); }
+};
+
 // A sorted list of keys with values, which is searched in place: a block of rows, or a part of an
 // index. docs/file-formats.md gives the bytes.
 class Page final : public Cache::Item {
@@ -45,8 +55,8 @@ class Page final : public Cache::Item {
 
   Record at(size_t position) const {
     const char* next = data() + heads()[count_ + position];
-    const size_t suffix_size = LoadVarint(next);
-    const size_t value_size = LoadVarint(next);
+    const size_t suffix_size = suffix_sizes_.Load(next);
+    const size_t value_size = value_sizes_.Load(next);
     return {{next, suffix_size}, {next + suffix_size, value_size}};
   }
   std::string KeyAt(size_t position) const {
@@ -56,9 +66,9 @@ class Page final : public Cache::Item {
     return key.starts_with(prefix()) && key.substr(prefix_size_) == at(position).suffix;
   }
 
-  // Starts to load what LowerBound and at() will look at first.
-  void PrefetchTables() const {
-    for (size_t i = 0; i < 2 * size_t{count_}; i += kCacheLineBytes / sizeof(uint32_t)) {
+  // Starts to load what LowerBound will look at first.
+  void PrefetchHeads() const {
+    for (size_t i = 0; i < count_; i += kCacheLineBytes / sizeof(uint32_t)) {
       __builtin_prefetch(heads() + i);
     }
   }
@@ -91,6 +101,8 @@ class Page final : public Cache::Item {
   uint32_t extra_size_ = 0;
   uint32_t prefix_offset_ = 0;
   uint32_t prefix_size_ = 0;
+  PageSizes suffix_sizes_;
+  PageSizes value_sizes_;
 };
 
 class PageBuilder {
@@ -100,13 +112,14 @@ class PageBuilder {
 
   size_t count() const { return sizes_.size(); }
   // About the size that the page would have.
-  size_t size() const { return bytes_.size() + count() * 2 - (count() - 1) * prefix_size_; }
+  size_t size() const { return bytes_.size() + count() - (count() - 1) * prefix_size_; }
   std::string_view last_key() const {
     const auto [key_size, value_size] = sizes_.back();
     return {bytes_.data() + bytes_.size() - value_size - key_size, key_size};
   }
 
-  // Replaces `page` with the bytes of the records so far, and starts anew.
+  // Replaces `page` with the bytes of the records so far, of which there must be one, and starts
+  // anew.
   void Finish(std::string_view extra, std::string& page);
 
  private:

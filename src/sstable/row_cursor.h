@@ -34,9 +34,9 @@ struct StoredRow {
   // Reads a block's record. False if it is malformed.
   bool Parse(const Page& block, std::string_view value) {
     ByteReader in(value);
-    const uint64_t head = in.Varint();
     ByteReader extra(block.extra());
     fragment.base = FromMicros(DecodeDelta(extra.Fixed<int64_t>(), in.Varint()));
+    const uint64_t head = in.Varint();
     extra.Bytes(head >> kRowFlagBits);
     fragment.layout = extra.Sized();
     fragment.data = in.rest();

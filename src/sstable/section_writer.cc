@@ -81,8 +81,9 @@ void SectionWriter::AddPiece(const Fragment& fragment, uint8_t flags) {
   if (page_.count() == 0) AppendFixed(extra_, Micros(fragment.base));
   if (fragment.plain) flags |= kPlainRow;
   char head[2 * kMaxVarintBytes];
-  char* end = StoreVarint(head, LayoutOffset(fragment.layout) << kRowFlagBits | flags);
-  end = StoreVarint(end, EncodeDelta(LoadFixed<int64_t>(extra_.data()), Micros(fragment.base)));
+  char* end =
+      StoreVarint(head, EncodeDelta(LoadFixed<int64_t>(extra_.data()), Micros(fragment.base)));
+  end = StoreVarint(end, LayoutOffset(fragment.layout) << kRowFlagBits | flags);
   page_.Add(key_->bytes, {head, end}, fragment.data);
   if ((flags & kRowContinued) == 0) block_.hashes.push_back(key_->hash);
 

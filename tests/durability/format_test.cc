@@ -1,8 +1,8 @@
 // Every release must read what an earlier one wrote. The other tests read only what this code has
 // written, so they pass even if the writer and the reader change together.
 //
-// format_1/ is what MakeSpecimen left in format version 1. Once a release has had that version,
-// neither those files nor the calls that made them may change. This stores a new version's:
+// format_1/ is what MakeSpecimen left in format version 1, and format_1.txt is all that it holds.
+// Once a release has had that version, neither may change. This stores a new version's:
 //
 //   WIDETABLE_STORE_SPECIMEN=1 build/dev/tests/durability_test --gtest_filter='FormatTest.*'
 #include "base/format.h"
@@ -17,7 +17,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "base/ids.h"
+#include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "maintenance/maintenance.h"
 #include "support/database_fixture.h"
@@ -26,6 +29,7 @@
 #include "support/operation.h"
 #include "support/small_database.h"
 #include "tablet/manifest.h"
+#include "widetable/index.h"
 
 namespace widetable::test {
 namespace {
@@ -61,8 +65,27 @@ void WriteEachKind(const Table& table, int first) {
   Must(table.DropRows(RowRange::Closed(NumberedKey(first + 3), NumberedKey(first + 4))));
 }
 
+// A table with a loose run, and an index that has yet to apply a change.
+void AddIndexedTable(const SimulatedMachine& machine, const Database& database) {
+  const Table users = Must(database.CreateTable("users", {.families = {{"f"}}}));
+  for (const std::string city : {"Lima", "Oslo", "Pune"}) {
+    for (const char* user : {"-1", "-2"})
+      Must(users.Apply(city + user, Mutation().Set("f", "city", city)));
+  }
+  Must(users.Apply("long", Mutation().Set("f", "city", std::string(600, 'L'))));
+  Must(database.Flush());
+  machine.disk().Intercept([](const FileOperation& operation) {
+    return operation.kind == FileOperation::Kind::kRead ? Fault::kIoError : Fault::kNone;
+  });
+  Must(users.DropRows(RowRange::Prefix("Pune")));
+  Must(database.Flush());
+  machine.disk().Intercept(nullptr);
+  Must(Must(Index::Create(database, {"users", "by-city", "f", "city"})).CatchUp());
+  Must(users.Apply("Lima-2", Mutation().Set("f", "city", "Oslo")));
+}
+
 // It has sorted files with a dictionary and without, several tablets, retired rules, a change
-// stream, and logs with each kind of change.
+// stream, an index, and logs with each kind of change.
 SimulatedMachine MakeSpecimen() {
   SimulatedMachine machine = EmptyMachine();
   machine.disk().Replace(SimulatedMachine::PathOf(SimulatedMachine::kManifest),
@@ -95,6 +118,7 @@ SimulatedMachine MakeSpecimen() {
   Must(table.Alter(SchemaChange().SetGcRule("f", GcRule::Never()).AddFamily({"brief"})));
   Must(database.Flush());
 
+  AddIndexedTable(machine, database);
   WriteEachKind(table, 20);
   Must(table.Alter(SchemaChange().DropFamily("brief").SetStorage("sum", {"apart"})));
   Must(database.CreateTable("dropped", {}));
@@ -106,21 +130,16 @@ std::filesystem::path PathOfSpecimen(std::uint32_t version) {
   return absl::StrCat(WIDETABLE_SOURCE_DIR, "/tests/durability/format_", version);
 }
 
-void Store(const SimulatedMachine& specimen) {
-  const std::filesystem::path directory = PathOfSpecimen(internal::kFormatVersion);
-  std::filesystem::remove_all(directory);
-  std::filesystem::create_directory(directory);
-  for (const auto& [name, contents] : specimen.Files()) {
-    std::ofstream(directory / name, std::ios::binary) << contents;
-  }
+std::string ReadFile(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  return {std::istreambuf_iterator<char>(file), {}};
 }
 
 SimulatedMachine Load(std::uint32_t version) {
   SimulatedMachine machine = EmptyMachine();
   for (const auto& entry : std::filesystem::directory_iterator(PathOfSpecimen(version))) {
-    std::ifstream file(entry.path(), std::ios::binary);
     machine.disk().Replace(SimulatedMachine::PathOf(entry.path().filename().string()),
-                           std::string(std::istreambuf_iterator<char>(file), {}));
+                           ReadFile(entry.path()));
   }
   return machine;
 }
@@ -147,22 +166,64 @@ std::vector<std::string> Changes(const Database& database) {
   return lines;
 }
 
-TEST(FormatTest, FilesOfEachVersionGiveTheAnswersOfNewOnes) {
-  SimulatedMachine fresh = MakeSpecimen();
-  if (NumberFromEnvironment("WIDETABLE_STORE_SPECIMEN")) Store(fresh);
-  const Database expected = Must(fresh.Open());
-  ASSERT_GT(Changes(expected).size(), 30);
-
-  for (std::uint32_t version = 1; version <= internal::kFormatVersion; ++version) {
-    SCOPED_TRACE(absl::StrCat("version ", version));
-    SimulatedMachine stored = Load(version);
-    EXPECT_EQ(Must(internal::Verify(SimulatedMachine::kDirectory, stored.environment())).problems,
-              std::vector<absl::Status>());
-    const Database database = Must(stored.Open());
-    EXPECT_EQ(FirstDifference(Must(ReadTables(expected)), Must(ReadTables(database))), "");
-    EXPECT_EQ(Changes(database), Changes(expected));
-    RequireConsistentAnswers(database);
+// A line for each table, cell and change, and for what the index finds.
+std::vector<std::string> Contents(const Database& database) {
+  std::vector<std::string> lines;
+  for (const auto& [name, table] : Must(ReadTables(database))) {
+    lines.push_back(absl::StrCat("table ", name, " ", Describe(table.schema)));
+    for (const auto& [key, row] : table.rows) {
+      for (const auto& [column, versions] : row) {
+        for (const auto& [time, value] : versions) {
+          lines.push_back(
+              absl::StrCat(key, " ", CellText(column.first, column.second, time, value)));
+        }
+      }
+    }
   }
+  for (const std::string& change : Changes(database)) lines.push_back("change " + change);
+  const Index index = Must(Index::Open(database, "users", "by-city"));
+  lines.push_back("indexed " + KeysText(index.Query(ByteRange::All())));
+  lines.push_back("long " + KeysText(index.Query(std::string(600, 'L'))));
+  Must(index.CatchUp());
+  lines.push_back("caught up " + KeysText(index.Query("Oslo")));
+  return lines;
+}
+
+void Store(SimulatedMachine specimen) {
+  std::filesystem::path path = PathOfSpecimen(internal::kFormatVersion);
+  std::filesystem::remove_all(path);
+  std::filesystem::create_directory(path);
+  for (const auto& [name, contents] : specimen.Files()) {
+    std::ofstream(path / name, std::ios::binary) << contents;
+  }
+  std::ofstream(path.concat(".txt"))
+      << absl::StrJoin(Contents(Must(specimen.Open())), "\n") << '\n';
+}
+
+void ExpectContentsOfVersion(SimulatedMachine machine, std::uint32_t version) {
+  SCOPED_TRACE(absl::StrCat("version ", version));
+  const std::vector<std::string> expected =
+      absl::StrSplit(ReadFile(PathOfSpecimen(version).concat(".txt")), '\n', absl::SkipEmpty());
+  EXPECT_THAT(Must(internal::Verify(SimulatedMachine::kDirectory, machine.environment())).problems,
+              testing::IsEmpty());
+  const Database database = Must(machine.Open());
+  EXPECT_THAT(Contents(database), testing::ContainerEq(expected));
+  RequireConsistentAnswers(database);
+
+  const ModelTables before = Must(ReadTables(database));
+  for (const auto& [name, table] : before) Must(Must(database.OpenTable(name)).Compact());
+  EXPECT_EQ(FirstDifference(before, Must(ReadTables(database))), "");
+}
+
+TEST(FormatTest, TheStoredDatabaseOfEachVersionOpensWhole) {
+  if (NumberFromEnvironment("WIDETABLE_STORE_SPECIMEN")) Store(MakeSpecimen());
+  for (std::uint32_t version = 1; version <= internal::kFormatVersion; ++version) {
+    ExpectContentsOfVersion(Load(version), version);
+  }
+}
+
+TEST(FormatTest, ANewDatabaseHoldsTheSame) {
+  ExpectContentsOfVersion(MakeSpecimen(), internal::kFormatVersion);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -16,6 +17,7 @@
 #include "gtest/gtest.h"
 #include "sstable/bloom.h"
 #include "sstable/cache.h"
+#include "sstable/compression.h"
 #include "sstable/page.h"
 #include "support/random.h"
 
@@ -195,6 +197,38 @@ TEST(PageTest, RefusesBytesThatAreNotItsRecordsInOrder) {
   }
   EXPECT_EQ(ParsePage(2, PageBytes({"b", "a"})), nullptr);
   EXPECT_EQ(ParsePage(3, PageBytes({"a", "same-2", "same-1"})), nullptr);
+}
+
+TEST(PageTest, SpendsNothingOnSizesThatAreAllEqual) {
+  constexpr size_t kSuffixAndValue = 3;
+  EXPECT_EQ(PageBytes({"key-1", "key-2", "key-3"}).size(),
+            PageBytes({"key-1", "key-2"}).size() + kSuffixAndValue);
+}
+
+// Were zstd to frame a block in some other way, it would be stored uncompressed, and nobody told.
+TEST(CompressionTest, ABlockOfAnySizeShrinksWithADictionaryAndComesBack) {
+  test::Random random(1);
+  const auto text = [&random](size_t size) {
+    std::string words;
+    while (words.size() < size) words += random.Pick({"north ", "east ", "south ", "west "});
+    return words.substr(0, size);
+  };
+  const std::vector<size_t> sizes(100, 500);
+  const std::string trained = TrainDictionary(text(sizes.size() * sizes[0]), sizes);
+  Compressor compressor(trained);
+  ASSERT_TRUE(compressor.has_dictionary());
+  const Dictionary dictionary(trained);
+  Decompressor decompressor;
+  for (const size_t size : {100, 1500, 5000, 20'000, 100'000}) {
+    const std::string block = text(size);
+    const std::optional<std::string_view> compressed = compressor.Compress(block);
+    ASSERT_TRUE(compressed) << size;
+    EXPECT_LT(compressed->size(), size / 2);
+    std::string output(size, '\0');
+    EXPECT_TRUE(decompressor.Decompress(*compressed, &dictionary, output));
+    EXPECT_EQ(output, block);
+  }
+  EXPECT_FALSE(compressor.Compress(random.Bytes(1500)));
 }
 
 TEST(BloomTest, PassesEveryKeyAndAboutOneStrangerInAHundred) {

@@ -1,4 +1,4 @@
-# The install rules, and the package that find_package(widetable) reads. Every path in it is
+# The install rules, and what find_package and pkg-config read. Every path in those files is
 # relative to the prefix, which may therefore be moved.
 
 include(CMakePackageConfigHelpers)
@@ -9,7 +9,7 @@ get_target_property(library_type widetable TYPE)
 install(TARGETS widetable EXPORT widetable-targets)
 install(EXPORT widetable-targets NAMESPACE widetable:: DESTINATION "${package_dir}")
 install(DIRECTORY include/widetable TYPE INCLUDE)
-install(FILES LICENSE TYPE DOC)
+install(FILES LICENSE TYPE DOC RENAME copyright)  # The name that Debian looks for.
 
 # Each component is exported apart, so that only those who ask for it need what it depends on.
 foreach(component tools wire remote server)
@@ -32,8 +32,24 @@ if(TARGET widetable_cli)
 endif()
 
 configure_file(src/cmake/widetable-config.cmake.in widetable-config.cmake @ONLY)
-write_basic_package_version_file(widetable-config-version.cmake COMPATIBILITY SameMinorVersion)
+# Source that compiles against one version compiles against every later one.
+write_basic_package_version_file(widetable-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(
   FILES "${PROJECT_BINARY_DIR}/widetable-config.cmake"
         "${PROJECT_BINARY_DIR}/widetable-config-version.cmake"
   DESTINATION "${package_dir}")
+
+# A static library's own dependencies are plain requirements, so that users need no --static.
+if(library_type STREQUAL "STATIC_LIBRARY")
+  get_target_property(pc_requires widetable LINK_LIBRARIES)
+  list(FILTER pc_requires INCLUDE REGEX "^absl::")
+  list(APPEND pc_requires libxxhash libzstd re2)
+else()
+  get_target_property(pc_requires widetable INTERFACE_LINK_LIBRARIES)
+  list(FILTER pc_requires INCLUDE REGEX "^absl::")
+endif()
+list(TRANSFORM pc_requires REPLACE "::" "_")
+list(JOIN pc_requires ", " pc_requires)
+file(RELATIVE_PATH lib_to_include "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+configure_file(src/cmake/widetable.pc.in widetable.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/widetable.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")

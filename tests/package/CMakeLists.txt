@@ -22,6 +22,9 @@ endfunction()
 add_package_test(InstalledAndMoved installed "${PROJECT_BINARY_DIR}")
 add_package_test(FirstProgram
   installed "${PROJECT_BINARY_DIR}" "${PROJECT_SOURCE_DIR}/../shared/first_program.cc")
+if(PROJECT_IS_TOP_LEVEL)
+  add_package_test(Debian debian "${PROJECT_BINARY_DIR}")
+endif()
 add_package_test(FetchedStaticAndShared fetched)
 # It compiles the library afresh, so it had better start first.
 set_tests_properties(Package.FetchedStaticAndShared PROPERTIES COST 1000)

@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Builds and runs a user's project, outside the checkout, in each way that it can get widetable.
 #
-#   package_test.sh installed BUILD [MAIN.cc]   Installs the build tree, moves the prefix, finds it.
+#   package_test.sh installed BUILD [MAIN.cc]   Installs the build tree, moves the prefix, finds it
+#                                               with CMake and with pkg-config.
+#   package_test.sh debian BUILD                Makes the Debian package, and unpacks it.
 #   package_test.sh fetched                     Fetches from a git URL, static and then shared, and
 #                                               goes on to install and find the shared library.
 set -euo pipefail
@@ -27,6 +29,17 @@ build_and_run() {
   if grep -E ' -([DOWfgm]|(I|isystem )[^ ]*/src )' <<<"$command"; then fail "a flag has leaked"; fi
 }
 
+# Builds the program with nothing but pkg-config's flags for the prefix $1, and runs it.
+run_with_pkg_config() {
+  local directory flags
+  directory=$(find "$1" -name widetable.pc -printf %h)
+  flags=$(PKG_CONFIG_PATH=$directory:${PKG_CONFIG_PATH-} pkg-config --cflags --libs widetable)
+  # shellcheck disable=SC2086 # The flags are separate words.
+  "${CXX:-c++}" -std=c++20 "$work/consumer/main.cc" $flags -o "$work/plain"
+  LD_LIBRARY_PATH=$directory/..${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
+    "$work/plain" "$(mktemp -d -p "$work")/database"
+}
+
 installed() {
   if (($# > 1)); then
     skip_without "$2"
@@ -34,7 +47,7 @@ installed() {
   fi
   cmake --install "$1" --prefix "$work/prefix"
   mv "$work/prefix" "$work/moved"
-  if grep -rF --include='*.cmake' -e "$root" -e "$work" "$work/moved"; then
+  if grep -rF --include='*.cmake' --include='*.pc' -e "$root" -e "$work" "$work/moved"; then
     fail "the package names the place where it was built or installed"
   fi
   build_and_run "$work/found" -DCMAKE_PREFIX_PATH="$work/moved"
@@ -46,6 +59,29 @@ installed() {
     "$work/found/server_consumer" "$work/served"
   fi
   if ldd "$work/found/consumer" | grep -e grpc -e protobuf; then fail "the core links gRPC"; fi
+  run_with_pkg_config "$work/moved"
+}
+
+debian() {
+  skip_without /usr/bin/dpkg-shlibdeps
+  cpack --config "$1/CPackConfig.cmake" -B "$work/packed"
+  local package=("$work"/packed/widetable_*.deb) usr=$work/unpacked/usr depends
+  dpkg-deb --extract "${package[0]}" "$work/unpacked"
+  [[ $(ls "$work/unpacked") == usr ]] || fail "the package has files outside /usr"
+  cmp "$root/LICENSE" "$usr/share/doc/widetable/copyright"
+
+  depends=$(dpkg-deb --field "${package[0]}" Depends)
+  [[ $depends == *'libabsl-dev (>= 2'* ]] || fail "abseil's release is not named in: $depends"
+  if [[ -n $(find "$usr" -name 'libwidetable_server.*') ]]; then
+    [[ $depends == *libgrpc++-dev* ]] || fail "gRPC is not in: $depends"
+  else
+    [[ $depends != *grpc* ]] || fail "gRPC is not needed, but is in: $depends"
+  fi
+  if [[ -e $usr/bin/widetable ]]; then
+    [[ $depends == *libstdc++6* ]] || fail "the program's libraries are not in: $depends"
+    "$usr/bin/widetable" --version
+  fi
+  run_with_pkg_config "$usr"
 }
 
 fetched() {

@@ -9,7 +9,8 @@ if(WIDETABLE_URL)
   FetchContent_Declare(widetable GIT_REPOSITORY "${WIDETABLE_URL}" GIT_TAG main)
   FetchContent_MakeAvailable(widetable)
 else()
-  find_package(widetable 0.1 REQUIRED OPTIONAL_COMPONENTS tools remote server)
+  # A request for an earlier version is met too.
+  find_package(widetable 0.0 REQUIRED OPTIONAL_COMPONENTS tools remote server)
 endif()
 
 add_executable(consumer main.cc)

@@ -23,6 +23,18 @@ if(WIDETABLE_BUILD_GRPC)
     add_subdirectory(wire)
     add_subdirectory(remote)
     add_subdirectory(server)
+
+    # gRPC's headers hold an absl::Mutex, and some builds of abseil, such as conda-forge's, lack the
+    # destructor that it calls without NDEBUG. The definition does not reach a user's code.
+    include(CheckCXXSourceCompiles)
+    block()
+      set(CMAKE_REQUIRED_LIBRARIES absl::synchronization)
+      check_cxx_source_compiles("#include <absl/synchronization/mutex.h>
+        int main() { absl::Mutex mutex; }" WIDETABLE_ABSL_HAS_DEBUG_MUTEX)
+    endblock()
+    if(NOT WIDETABLE_ABSL_HAS_DEBUG_MUTEX)
+      target_compile_definitions(widetable_wire PUBLIC "$<BUILD_INTERFACE:NDEBUG>")
+    endif()
   else()
     message(WARNING "widetable::remote and widetable::server are left out: they need gRPC and "
       "protobuf (in Debian: libgrpc++-dev libprotobuf-dev protobuf-compiler-grpc).")

@@ -222,7 +222,7 @@ absl::StatusOr<Row> ReadRow(Core& core, const TableReading& reading, std::string
   ReadContext context;
   RowFold source(reading.fold_rules(), context);
   const Tablet* tablet = LookUp(reading, HashedKey(key), FamiliesOf(node), context, source);
-  absl::StatusOr<Row> row(absl::in_place);
+  absl::StatusOr<Row> row = Row();
   if (source.parts() > 0 && !RowAssembler(node, std::nullopt, context).Assemble(source, *row)) {
     *row = Row();
   }

@@ -61,7 +61,8 @@ absl::StatusOr<std::vector<absl::Status>> ApplyEntries(const Table& table,
   alignas(std::max_align_t) char memory[kEntryMemoryBytes];
   for (const std::string& bytes : unparsed) {
     google::protobuf::Arena arena(memory, sizeof(memory));
-    auto& entry = *google::protobuf::Arena::CreateMessage<v2::MutateRowsRequest::Entry>(&arena);
+    // Old protobuf needs Arena::CreateMessage for this and new needs Arena::Create. Both have New.
+    auto& entry = *v2::MutateRowsRequest::Entry::default_instance().New(&arena);
     if (!entry.ParseFromString(bytes))
       return InvalidArgument("entry %d is malformed", statuses.size());
     operations += std::max(entry.mutations_size(), 1);

@@ -14,17 +14,18 @@ set(toolchain
   "CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}"
   "CMAKE_GENERATOR=${CMAKE_GENERATOR}")
 
-function(add_package_test name)
-  add_test(NAME Package.${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh" ${ARGN})
+function(add_package_test name script)
+  add_test(NAME Package.${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/${script}" ${ARGN})
   set_tests_properties(Package.${name} PROPERTIES ENVIRONMENT "${toolchain}" SKIP_RETURN_CODE 77)
 endfunction()
 
-add_package_test(InstalledAndMoved installed "${PROJECT_BINARY_DIR}")
-add_package_test(FirstProgram
+add_package_test(InstalledAndMoved package_test.sh installed "${PROJECT_BINARY_DIR}")
+add_package_test(FirstProgram package_test.sh
   installed "${PROJECT_BINARY_DIR}" "${PROJECT_SOURCE_DIR}/../shared/first_program.cc")
 if(PROJECT_IS_TOP_LEVEL)
-  add_package_test(Debian debian "${PROJECT_BINARY_DIR}")
+  add_package_test(Debian package_test.sh debian "${PROJECT_BINARY_DIR}")
+  add_package_test(Readme readme_test.sh "${PROJECT_BINARY_DIR}")
 endif()
-add_package_test(FetchedStaticAndShared fetched)
+add_package_test(FetchedStaticAndShared package_test.sh fetched)
 # It compiles the library afresh, so it had better start first.
 set_tests_properties(Package.FetchedStaticAndShared PROPERTIES COST 1000)

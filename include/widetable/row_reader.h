@@ -22,7 +22,8 @@ struct ReadStats {
   // Rows looked at, including deleted and expired ones that compaction has yet to remove.
   std::uint64_t rows_seen = 0;
   std::uint64_t rows_returned = 0;
-  // Cells shown to the filter. Those that it sought past are not counted.
+  // Cells shown to the filter. Those passed over, which depend on how a row is stored, do not
+  // count.
   std::uint64_t cells_seen = 0;
   std::uint64_t cells_returned = 0;
   // Blocks of rows and large values looked at, and how many of them were not in the cache.

@@ -31,7 +31,7 @@ void AppendField(std::string& out, Tag tag, std::string_view body) {
 }
 
 // Calls `read` for each field. It returns false for a tag that it does not know, and otherwise
-// reads the whole body, or fails it. It is called again after that.
+// reads the whole body, or fails it. Later fields are still read after one has failed.
 absl::Status ReadFields(std::string_view path, std::string_view fields,
                         absl::FunctionRef<bool(uint64_t tag, ByteReader& body)> read);
 

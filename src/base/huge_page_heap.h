@@ -29,6 +29,8 @@ class HugePageHeap {
 
   // About what an allocation takes beyond its size.
   static constexpr size_t kOverhead = 48;
+  // Anything up to this size is sure to lie in the heap.
+  static constexpr size_t kMaxBytes = 16'000;
 
  private:
   struct Block;
@@ -37,6 +39,7 @@ class HugePageHeap {
   static constexpr size_t kUnitBytes = kCacheLineBytes;
   // Free blocks of each smaller number of units have a list, and all larger ones share the last.
   static constexpr size_t kLists = 256;
+  static_assert(kMaxBytes + 2 * kUnitBytes < kLists * kUnitBytes);
 
   Block* Take(uint32_t units);
   void Return(Block* block);

@@ -167,9 +167,8 @@ absl::Status RunCompaction(Core& core, const Job& job, const std::atomic<bool>& 
   }
   // Files of half a tablet are seldom shared by the halves of a split for long.
   const uint64_t file_bytes = TabletBytes(job.table.rules->schema()) / 2;
-  const auto ends_file = [file_bytes](uint64_t bytes, std::string_view /*key*/) {
-    return bytes >= file_bytes;
-  };
+  const auto ends_file = [file_bytes](uint64_t bytes, std::string_view /*last*/,
+                                      std::string_view /*next*/) { return bytes >= file_bytes; };
   WT_ASSIGN_OR_RETURN(Run output, writer.Write(ends_file, stop));
   const uint64_t bytes = output.bytes();
   WT_RETURN_IF_ERROR(Install(core, job, std::move(output)));

@@ -5,10 +5,8 @@
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <string_view>
 #include <utility>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/directory.h"
@@ -53,13 +51,12 @@ FoldRules RunWriter::ChooseRules(const MergeScope& scope) {
           .outdated = !current};
 }
 
-absl::StatusOr<Run> RunWriter::Write(
-    absl::FunctionRef<bool(uint64_t bytes, std::string_view key)> ends_file,
-    const std::atomic<bool>& stop) {
+absl::StatusOr<Run> RunWriter::Write(FileEnd ends_file, const std::atomic<bool>& stop) {
   // With no family left, nothing older is visible either, so not even tombstones are needed.
   while (!rules_.rules->families().empty() && inputs_.Next(row_)) {
     if (stop.load(std::memory_order_relaxed)) return DatabaseClosed();
-    if (file_ != nullptr && ends_file(file_->size(), row_.key())) WT_RETURN_IF_ERROR(EndFile());
+    if (file_ != nullptr && ends_file(file_->size(), last_key_, row_.key()))
+      WT_RETURN_IF_ERROR(EndFile());
     WT_RETURN_IF_ERROR(WriteRow());
   }
   WT_RETURN_IF_ERROR(context_.status);

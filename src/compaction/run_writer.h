@@ -45,10 +45,12 @@ class RunWriter {
   // For adding the inputs.
   RowMerger& inputs() { return inputs_; }
 
-  // Starts a new file at each key for which `ends_file` says so, given the size of the file so far.
+  // Whether a file of this size is to end between these two keys.
+  using FileEnd =
+      absl::FunctionRef<bool(uint64_t bytes, std::string_view last, std::string_view next)>;
+
   // It gives up once `stop` is set. The run may be empty.
-  absl::StatusOr<Run> Write(absl::FunctionRef<bool(uint64_t bytes, std::string_view key)> ends_file,
-                            const std::atomic<bool>& stop);
+  absl::StatusOr<Run> Write(FileEnd ends_file, const std::atomic<bool>& stop);
 
  private:
   FoldRules ChooseRules(const MergeScope& scope);

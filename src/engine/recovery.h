@@ -60,7 +60,7 @@ absl::Status Replay(StoredDatabase& database);
 absl::Status OpenDirectory(StoredDatabase& database, const Options& options);
 
 // DataLoss if the directory has a log that is newer than the loaded manifest.
-absl::Status CheckManifestIsCurrent(const StoredDatabase& source);
+absl::Status CheckManifestIsCurrent(const StoredDatabase& database);
 
 // DataLoss if the readers' lock is not empty: it may have changed places with a log, which would
 // then pass for an empty one.

@@ -18,7 +18,6 @@
 #include "base/hash.h"
 #include "base/ids.h"
 #include "base/status.h"
-#include "maintenance/source.h"
 #include "model/entry.h"
 #include "model/fragment_check.h"
 #include "model/key_range.h"
@@ -81,7 +80,7 @@ class SectionChecker {
 
  private:
   absl::Status CheckPartition(std::string_view last_key, const IndexValue& entry) {
-    WT_ASSIGN_OR_RETURN(const Cached<Page> partition, reader_.ReadPage(entry.extent, {}));
+    WT_ASSIGN_OR_RETURN(const Cached<Page> partition, reader_.ReadIndex(entry.extent));
     totals_.framed_bytes += entry.extent.size;
     const size_t last = partition->count() - 1;
     const IndexValue last_value = IndexValue::Parse(partition->at(last).value);
@@ -99,7 +98,7 @@ class SectionChecker {
     const IndexValue entry = IndexValue::Parse(partition.at(place).value);
     WT_RETURN_IF_ERROR(CheckBytesSoFar(entry.bytes_before));
     WT_ASSIGN_OR_RETURN(const Cached<Page> block,
-                        reader_.ReadPage(entry.extent, section_.info.dictionary));
+                        reader_.ReadBlock(entry.extent, section_.info.dictionary));
     Count(entry.extent);
     if (!block->KeyIs(block->count() - 1, partition.KeyAt(place))) {
       return file_.Damage("an index and a block disagree");
@@ -173,7 +172,7 @@ class SectionChecker {
     ByteReader in(reference);
     const Extent extent = Extent::Read(in);
     Count(extent);
-    return FrameReader(file_).ReadBytes(extent, buffer_);
+    return FrameReader(file_).ReadLargeValue(extent, buffer_);
   }
 
   void Count(Extent extent) {

@@ -24,7 +24,14 @@ void AppendOperation(std::string& out, const Operation& operation) {
                                          (start ? kHasStart : 0) | (end ? kHasEnd : 0));
   const size_t bytes =
       operation.family.size() + operation.qualifier.size() + operation.value.size();
-  if (out.capacity() < kFirstCapacity) out.reserve(kFirstCapacity);
+  // The operation may be a view of `out`, whose old memory must therefore last until it is copied.
+  std::string old;
+  if (const size_t needed = out.size() + kMostHeadBytes + bytes; needed > out.capacity())
+      [[unlikely]] {
+    old.reserve(std::max({kFirstCapacity, needed, 2 * out.capacity()}));
+    old.assign(out);
+    old.swap(out);
+  }
   AppendUpTo(out, kMostHeadBytes + bytes, [&](char* next) {
     next = StoreFixed(next, head);
     if (operation.times.start) next = StoreFixed(next, Micros(*operation.times.start));

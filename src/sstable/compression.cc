@@ -114,8 +114,11 @@ bool Decompressor::Decompress(std::string_view compressed, const Dictionary* dic
   if (context == nullptr) context = ZSTD_createDCtx();
   if (context == nullptr) return false;
   const size_t size =
-      ZSTD_decompress_usingDDict(context, output.data(), output.size(), compressed.data(),
-                                 compressed.size(), dictionary ? dictionary->get() : nullptr);
+      dictionary != nullptr
+          ? ZSTD_decompress_usingDDict(context, output.data(), output.size(), compressed.data(),
+                                       compressed.size(), dictionary->get())
+          : ZSTD_decompressDCtx(context, output.data(), output.size(), compressed.data(),
+                                compressed.size());
   ZSTD_freeDCtx(slot.exchange(context, std::memory_order_acq_rel));
   return size == output.size();
 }

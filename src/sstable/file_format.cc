@@ -21,9 +21,6 @@ namespace {
 
 enum class MetadataTag : uint8_t { kSection = 1, kLabel = 2 };
 
-// No block of rows comes near this, whatever the FileShape; and no other page is compressed.
-constexpr uint64_t kMaxCompressedPageBytes = 1 << 20;
-
 }  // namespace
 
 uint64_t Frame::AppendTo(std::string& out, FileIdentity file, uint64_t offset) const {

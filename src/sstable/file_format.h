@@ -20,6 +20,8 @@ namespace widetable::internal {
 
 // Where a frame is. Everything between the magic number and the footer is in frames.
 struct Extent {
+  static constexpr uint64_t kMaxBytes = INT32_MAX;
+
   uint64_t offset = 0;
   uint64_t size = 0;
 
@@ -27,13 +29,15 @@ struct Extent {
     AppendVarint(out, offset);
     AppendVarint(out, size);
   }
-  static Extent Read(ByteReader& in) { return {in.Varint(INT64_MAX), in.Varint(INT32_MAX)}; }
+  static Extent Read(ByteReader& in) { return {in.Varint(INT64_MAX), in.Varint(kMaxBytes)}; }
 };
 
 enum class Codec : uint8_t { kNone, kZstd, kZstdWithDictionary };
 
 struct Frame {
   static constexpr size_t kChecksumBytes = sizeof(uint64_t);
+  // A larger page is not compressed, so that a damaged size cannot ask for much memory.
+  static constexpr size_t kMaxCompressedPageBytes = 1 << 20;
 
   Codec codec = Codec::kNone;
   uint32_t count = 0;  // The records, if it is a page.

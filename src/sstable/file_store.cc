@@ -19,6 +19,11 @@ namespace {
 
 constexpr size_t kMaxOpenFiles = 4096;
 
+// Less than a block, so that few share a slot. The table has at most two slots for each such
+// charge.
+constexpr size_t kUsualCharge = 1024;
+constexpr size_t kCacheBytesPerTableByte = kUsualCharge / (2 * sizeof(void*));
+
 }  // namespace
 
 FileStore::FileStore(Directory directory, DatabaseId database, FileShape shape, size_t cache_bytes)
@@ -26,7 +31,7 @@ FileStore::FileStore(Directory directory, DatabaseId database, FileShape shape, 
       database_(database),
       shape_(shape),
       heap_(cache_bytes),
-      cache_(cache_bytes, /*usual_charge=*/1024),
+      cache_(cache_bytes - cache_bytes / kCacheBytesPerTableByte, kUsualCharge),
       descriptors_(std::min(directory_.file_system->DescriptorLimit() / 4, kMaxOpenFiles), 1) {}
 
 absl::StatusOr<Cached<Descriptor>> FileStore::Open(FileId id, const std::string& path) {

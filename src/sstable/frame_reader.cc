@@ -31,6 +31,12 @@ Extent ExtentAt(const Page& index, size_t position) {
   return IndexValue::Parse(index.at(position).value).extent;
 }
 
+Cached<Page> OrFail(absl::StatusOr<Cached<Page>> page, ReadContext& context) {
+  if (page.ok()) return *std::move(page);
+  context.Fail(page.status());
+  return {};
+}
+
 }  // namespace
 
 Cached<Page> FrameReader::FetchPartition(const Section& section, size_t position,
@@ -39,7 +45,7 @@ Cached<Page> FrameReader::FetchPartition(const Section& section, size_t position
   const Cache::Key key{file_->id(), extent.offset};
   Cache& cache = file_->store().cache();
   if (Cached<Page> page = cache.Find<Page>(key)) return page;
-  Cached<Page> page = Load(extent, {}, context.fill_cache, context);
+  Cached<Page> page = OrFail(ReadIndex(extent, context.fill_cache), context);
   if (page && context.fill_cache &&
       (section.resident == nullptr || !section.resident->TryKeep(position, page))) {
     cache.Insert(key, page, page->charge(), Cache::Worth::kIndex);
@@ -57,43 +63,42 @@ Cached<Page> FrameReader::FetchBlock(const Section& section, size_t root_positio
   if (Cached<Page> page = cache.Find<Page>(key)) return page;
   ++context.stats.blocks_read;
   const bool keep = context.fill_cache && cache.Admits();
-  Cached<Page> page = Load(ExtentAt(partition, position), section.info.dictionary, keep, context);
+  Cached<Page> page =
+      OrFail(ReadBlock(ExtentAt(partition, position), section.info.dictionary, keep), context);
   if (page && keep) cache.Insert(key, page, page->charge(), Cache::Worth::kRows);
   return page;
 }
 
-absl::StatusOr<Cached<Page>> FrameReader::ReadPage(Extent extent, Extent dictionary, bool lasting) {
+absl::StatusOr<Cached<Page>> FrameReader::ReadBlock(Extent extent, Extent dictionary,
+                                                    bool lasting) {
   WT_ASSIGN_OR_RETURN(const Frame frame, ReadFrame(extent));
-  if (frame.count == 0) return file_->Damage("a page is empty");
   if (frame.codec == Codec::kZstdWithDictionary && !dictionary_) {
     WT_RETURN_IF_ERROR(FetchDictionary(dictionary));
   }
-  std::unique_ptr<Page> page =
-      Page::Allocate(frame.count, frame.size, lasting ? &file_->store().heap() : nullptr);
-  WT_RETURN_IF_ERROR(Unpack(frame, extent, page->bytes()));
-  if (!page->Index()) {
-    return file_->Damage(absl::StrFormat("the page at offset %d is malformed", extent.offset));
-  }
-  return Cached<Page>(std::move(page));
+  return UnpackPage(frame, extent, lasting);
 }
 
-absl::Status FrameReader::ReadBytes(Extent extent, std::string& bytes) {
+absl::Status FrameReader::ReadLargeValue(Extent extent, std::string& bytes) {
   WT_ASSIGN_OR_RETURN(const Frame frame, ReadFrame(extent));
   bytes.resize(frame.size);
   return Unpack(frame, extent, bytes);
 }
 
-Cached<Page> FrameReader::Load(Extent extent, Extent dictionary, bool lasting,
-                               ReadContext& context) {
-  absl::StatusOr<Cached<Page>> page = ReadPage(extent, dictionary, lasting);
-  if (page.ok()) return *std::move(page);
-  context.Fail(page.status());
-  return {};
+absl::StatusOr<Cached<Page>> FrameReader::ReadIndex(Extent extent, bool lasting) {
+  WT_ASSIGN_OR_RETURN(const Frame frame, ReadUncompressedFrame(extent));
+  return UnpackPage(frame, extent, lasting);
+}
+
+absl::Status FrameReader::ReadBytes(Extent extent, std::string& bytes) {
+  WT_ASSIGN_OR_RETURN(const Frame frame, ReadUncompressedFrame(extent));
+  bytes = frame.payload;
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Frame> FrameReader::ReadFrame(Extent extent) {
   const uint64_t file_size = file_->summary().size;
-  if (extent.size > file_size || extent.offset > file_size - extent.size) {
+  if (extent.size > std::min(file_size, Extent::kMaxBytes) ||
+      extent.offset > file_size - extent.size) {
     return file_->Damage("it refers to bytes past its end");
   }
   const uint64_t buffered_end = buffered_.offset + buffered_.size;
@@ -114,6 +119,25 @@ absl::StatusOr<Frame> FrameReader::ReadFrame(Extent extent) {
     return *frame;
   }
   return file_->Damage(absl::StrFormat("the block at offset %d fails its checksum", extent.offset));
+}
+
+absl::StatusOr<Frame> FrameReader::ReadUncompressedFrame(Extent extent) {
+  absl::StatusOr<Frame> frame = ReadFrame(extent);
+  if (!frame.ok() || frame->codec == Codec::kNone) return frame;
+  return file_->Damage(
+      absl::StrFormat("the frame at offset %d may not be compressed", extent.offset));
+}
+
+absl::StatusOr<Cached<Page>> FrameReader::UnpackPage(const Frame& frame, Extent extent,
+                                                     bool lasting) const {
+  if (frame.count == 0) return file_->Damage("a page is empty");
+  std::unique_ptr<Page> page =
+      Page::Allocate(frame.count, frame.size, lasting ? &file_->store().heap() : nullptr);
+  WT_RETURN_IF_ERROR(Unpack(frame, extent, page->bytes()));
+  if (!page->Index()) {
+    return file_->Damage(absl::StrFormat("the page at offset %d is malformed", extent.offset));
+  }
+  return Cached<Page>(std::move(page));
 }
 
 absl::Status FrameReader::Unpack(const Frame& frame, Extent extent, std::span<char> output) const {

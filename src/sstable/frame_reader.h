@@ -29,15 +29,19 @@ class FrameReader {
   Cached<Page> FetchBlock(const Section& section, size_t root_position, const Page& partition,
                           size_t position, ReadContext& context);
 
-  // Always from the file. `dictionary` is that of the page's section. A page that is `lasting`
+  // Always from the file. `dictionary` is that of the block's section. A page that is `lasting`
   // is put where the cache's are.
-  absl::StatusOr<Cached<Page>> ReadPage(Extent extent, Extent dictionary, bool lasting = false);
+  absl::StatusOr<Cached<Page>> ReadBlock(Extent extent, Extent dictionary, bool lasting = false);
+  absl::Status ReadLargeValue(Extent extent, std::string& bytes);
+  // The same for what is never compressed: a root or a partition, and metadata or a dictionary.
+  absl::StatusOr<Cached<Page>> ReadIndex(Extent extent, bool lasting = false);
   absl::Status ReadBytes(Extent extent, std::string& bytes);
 
  private:
-  Cached<Page> Load(Extent extent, Extent dictionary, bool lasting, ReadContext& context);
   // The payload lasts until the next call.
   absl::StatusOr<Frame> ReadFrame(Extent extent);
+  absl::StatusOr<Frame> ReadUncompressedFrame(Extent extent);
+  absl::StatusOr<Cached<Page>> UnpackPage(const Frame& frame, Extent extent, bool lasting) const;
   absl::Status Unpack(const Frame& frame, Extent extent, std::span<char> output) const;
   absl::Status FetchDictionary(Extent extent);
 

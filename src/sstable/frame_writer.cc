@@ -25,6 +25,7 @@ Extent FrameWriter::Write(std::string_view bytes, size_t count, Compressor* comp
   Frame frame{.count = static_cast<uint32_t>(count),
               .size = static_cast<uint32_t>(bytes.size()),
               .payload = bytes};
+  if (count > 0 && bytes.size() > Frame::kMaxCompressedPageBytes) compressor = nullptr;
   if (const auto compressed = compressor != nullptr ? compressor->Compress(bytes) : std::nullopt) {
     frame.codec = compressor->has_dictionary() ? Codec::kZstdWithDictionary : Codec::kZstd;
     frame.payload = *compressed;

@@ -13,6 +13,7 @@
 #include "base/coding.h"
 #include "base/directory.h"
 #include "base/file_reaper.h"
+#include "base/huge_page_heap.h"
 #include "base/status.h"
 #include "model/entry.h"
 #include "sstable/cache.h"
@@ -25,10 +26,29 @@
 namespace widetable::internal {
 namespace {
 
-struct LargeValue final : Cache::Item {
-  explicit LargeValue(std::string value) : bytes(std::move(value)) {}
+// It lies in the heap of the pages. That seldom shrinks when pages are evicted, so anything that
+// took their place from other memory could double what the cache holds. A value that is too large
+// for the heap is therefore not cached.
+class LargeValue final : public Cache::Item {
+ public:
+  static bool Fits(std::string_view bytes) {
+    return sizeof(LargeValue) + bytes.size() <= HugePageHeap::kMaxBytes;
+  }
+  static std::unique_ptr<LargeValue> Copy(std::string_view bytes, HugePageHeap& heap) {
+    void* memory = HugePageHeap::Allocate(&heap, sizeof(LargeValue) + bytes.size());
+    StoreBytes(static_cast<char*>(memory) + sizeof(LargeValue), bytes);
+    return std::unique_ptr<LargeValue>(::new (memory) LargeValue(bytes.size()));
+  }
+  // NOLINTNEXTLINE(misc-new-delete-overloads): Copy is the other half.
+  static void operator delete(void* memory) { HugePageHeap::Free(memory); }
 
-  const std::string bytes;
+  std::string_view bytes() const { return {reinterpret_cast<const char*>(this + 1), size_}; }
+  size_t charge() const { return sizeof(*this) + size_ + HugePageHeap::kOverhead; }
+
+ private:
+  explicit LargeValue(size_t size) : size_(size) {}
+
+  const size_t size_;
 };
 
 // No frame is at this offset.
@@ -89,17 +109,17 @@ void SortedFile::ReadLargeValue(std::string_view reference, ReadContext& context
   Cache& cache = store_->cache();
   ++context.stats.blocks_seen;
   if (const Cached<LargeValue> cached = cache.Find<LargeValue>(key)) {
-    value = cached->bytes;
+    value = cached->bytes();
     return;
   }
   ++context.stats.blocks_read;
-  if (absl::Status status = FrameReader(*this).ReadBytes(extent, value); !status.ok()) {
+  if (absl::Status status = FrameReader(*this).ReadLargeValue(extent, value); !status.ok()) {
     value.clear();
     return context.Fail(std::move(status));
   }
-  if (context.fill_cache && value.size() <= cache.capacity() / 256) {
-    cache.Insert(key, Cached<LargeValue>(std::make_unique<LargeValue>(value)),
-                 sizeof(LargeValue) + value.size(), Cache::Worth::kRows);
+  if (context.fill_cache && LargeValue::Fits(value)) {
+    const Cached<LargeValue> copy(LargeValue::Copy(value, store_->heap()));
+    cache.Insert(key, copy, copy->charge(), Cache::Worth::kRows);
   }
 }
 
@@ -148,8 +168,11 @@ absl::StatusOr<std::unique_ptr<FileContents>> SortedFile::ReadContents() const {
   WT_ASSIGN_OR_RETURN(FileMetadata metadata, FileMetadata::Parse(path_, bytes));
   auto contents = std::make_unique<FileContents>();
   contents->label = std::move(metadata.label);
+  uint64_t last_root_end = 0;
   for (SectionInfo& info : metadata.sections) {
-    WT_ASSIGN_OR_RETURN(Cached<Page> root, reader.ReadPage(info.root, {}, /*lasting=*/true));
+    if (info.root.offset < last_root_end) return Damage("its sections are out of order");
+    last_root_end = info.root.offset + info.root.size;
+    WT_ASSIGN_OR_RETURN(Cached<Page> root, reader.ReadIndex(info.root, /*lasting=*/true));
     contents->sections.push_back({this, std::move(info), std::move(root)});
   }
   return contents;

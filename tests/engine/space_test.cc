@@ -74,6 +74,29 @@ TEST(TabletsTest, AFlushGivesThemFilesOfTheirOwnUnlessThoseWouldBeSmall) {
   }
 }
 
+TEST(TabletsTest, AFlushEndsNoFileWithinOne) {
+  const TestTable t({.families = {{"f"}}, .split_keys = {"b"}},
+                    SimulatedMachine({.memtable_bytes = 8 << 20}));
+  Must(t.table.Apply("c", Mutation().Set("f", "q", Random(1).Bytes(2 << 20))));
+  Must(t.table.Apply("d", Mutation().Set("f", "q", "v")));
+  Must(t.database.Flush());
+  EXPECT_EQ(t.machine.Names(".rows").size(), 1);
+}
+
+// Keys are counted without the prefix that they share, until one comes that lacks it.
+TEST(BlocksTest, OneThatSwellsAtItsLastKeyIsReadBack) {
+  const TestTable t(
+      {.families = {{"f"}}},
+      SimulatedMachine({.file_shape = {.block_bytes = 16 << 10, .training_bytes = SIZE_MAX},
+                        .memtable_bytes = 8 << 20}));
+  const std::string prefix(4000, 'a');
+  for (int i = 0; i < 400; ++i)
+    Must(t.table.Apply(prefix + NumberedKey(i), Mutation().Set("f", "q", "")));
+  Must(t.table.Apply("b", Mutation().Set("f", "q", "")));
+  Must(t.database.Flush());
+  EXPECT_EQ(CountRows(t.table, RowRange::All()), 401);
+}
+
 TEST(TabletsTest, SplitUntilNoneIsTooLarge) {
   constexpr std::uint64_t kTabletBytes = kDataBytes / 8;
   TestTable t = NewTable({.families = {{"f"}}, .tablet_bytes = kTabletBytes});

@@ -232,7 +232,7 @@ bool RunPage(std::string_view input) {
                                       directory, internal::DatabaseId{}, internal::FileShape(), 1),
                                   {.size = bytes.size()}, nullptr);
   disk->Replace(file.path(), bytes);
-  const auto read = internal::FrameReader(file).ReadPage({0, bytes.size()}, {});
+  const auto read = internal::FrameReader(file).ReadBlock({0, bytes.size()}, {});
   if (absl::IsDataLoss(read.status())) return false;
   const internal::Cached<Page> page = Must(read);
   for (size_t position = 0; position < page->count(); ++position) {

@@ -51,9 +51,9 @@ absl::StatusOr<TableFlush> WriteTable(Core& core, const Reading& reading, const 
   // ends with a tablet, unless it is too small to be worth a sync of its own.
   constexpr uint64_t kLeastFileBytes = 1 << 20;
   size_t tablet = 0;
-  const auto ends_file = [&](uint64_t bytes, std::string_view last, std::string_view next) {
-    if (table.tablets[tablet]->range().EndsAfter(next)) return false;
-    tablet = table.TabletOf(next);
+  const auto ends_file = [&](uint64_t bytes, std::string_view last, std::string_view key) {
+    if (table.tablets[tablet]->range().EndsAfter(key)) return false;
+    tablet = table.TabletOf(key);
     return bytes >= kLeastFileBytes && table.TabletOf(last) != tablet;
   };
   TableFlush flush{table.id()};

@@ -56,6 +56,7 @@ Journal::Journal(Core& core, MemtableMaker memtables)
   const std::shared_ptr<const View> view = core_.ledger.Current();
   for (const FileId log : view->logs) claims_[log] = core_.reaper->Claim({FileKind::kLog, log});
   if (view->recovering) failure_ = absl::UnavailableError("the database is being recovered");
+  newest_ = view->memtables.front().get();
   sealed_ = core_.timeline.last();
   saved_ = view->flushed;
 }
@@ -65,7 +66,7 @@ absl::Status Journal::MakeRoom() {
   if (log_ == nullptr || log_->failed()) {
     status = Settle();
     if (status.ok()) status = StartLog();
-  } else if (core_.ledger.Current()->memtables.front()->full()) {
+  } else if (newest_->full()) {
     const auto start = std::chrono::steady_clock::now();
     const bool stalls = core_.ledger.Current()->memtables.size() == kMemtables;
     status = Seal();
@@ -224,6 +225,7 @@ absl::Status Journal::Save() {
 void Journal::AddMemtable() {
   const std::shared_ptr<Memtable> memtable = memtables_.Make(After(core_.timeline.last()));
   core_.ledger.Edit([&](View& view) { view.memtables.insert(view.memtables.begin(), memtable); });
+  newest_ = memtable.get();
 }
 
 }  // namespace widetable::internal

@@ -64,7 +64,8 @@ class Journal {
 
   Core& core_;
   const MemtableMaker memtables_;
-  bool troubled_ = false;  // Whether an error has stopped writes. Under the commit lock.
+  const Memtable* newest_ = nullptr;  // The current view's first. Under the commit lock.
+  bool troubled_ = false;             // Whether an error has stopped writes. Under the commit lock.
 
   // Only one thread at a time flushes or changes the list of logs: the one that has the turn.
   std::map<FileId, FileClaim> claims_;  // On each log that a manifest on disk may list.

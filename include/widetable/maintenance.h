@@ -32,7 +32,7 @@ struct VerifyReport {
 // goes in the report; an error means that the check could not be made.
 absl::StatusOr<VerifyReport> Verify(const std::filesystem::path& directory);
 
-// The backup's files of rows. Those made of the writes that were still in the log count as copied.
+// The backup's sorted files. Those made of the writes that were still in the log count as copied.
 struct BackupReport {
   std::uint64_t files_linked = 0;
   std::uint64_t files_copied = 0;
@@ -46,7 +46,7 @@ struct BackupReport {
 absl::StatusOr<BackupReport> Backup(const std::filesystem::path& directory,
                                     const std::filesystem::path& destination);
 
-// The files of rows that were copied.
+// The sorted files that were copied.
 struct RestoreReport {
   std::uint64_t files = 0;
   std::uint64_t bytes = 0;

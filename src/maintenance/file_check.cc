@@ -243,7 +243,7 @@ absl::StatusOr<FileLabel> ReadLabel(const SortedFile& file, const SortedFile::Se
 absl::Status CheckEnds(const SortedFile& file) {
   std::string magic(kRowsMagic.size(), '\0');
   WT_RETURN_IF_ERROR(file.Read(0, magic));
-  if (magic != kRowsMagic) return file.Damage("it does not begin as a file of rows");
+  if (magic != kRowsMagic) return file.Damage("it does not begin as a sorted file does");
   WT_ASSIGN_OR_RETURN(const uint64_t size, file.store().directory().SizeOf(
                                                FileName{FileKind::kRows, file.id()}.ToString()));
   return size > file.summary().size ? file.Damage("it has bytes past its end") : absl::OkStatus();

@@ -10,7 +10,7 @@ cd "$(dirname "$0")/../.."
 
 seconds=${1:-60}
 targets=("${@:2}")
-((${#targets[@]} > 0)) || targets=(manifest log commit rows page fragment schema)
+((${#targets[@]} > 0)) || targets=(manifest log commit rows page fragment schema changes)
 
 cmake --preset asan -B build/fuzz --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 \
   -DWIDETABLE_BUILD_GRPC=OFF \

@@ -177,7 +177,7 @@ TEST_F(BackupTest, OnRealFilesABackupSharesThemAndARestoreDoesNot) {
 }
 
 // The parameter names a call that makes kCopy.
-class CopyTest : public BackupTest, public testing::WithParamInterface<std::string_view> {
+class DestinationTest : public BackupTest, public testing::WithParamInterface<std::string_view> {
  protected:
   static absl::Status Copy(const SimulatedMachine& machine) {
     const internal::Environment environment = machine.environment();
@@ -197,7 +197,7 @@ class CopyTest : public BackupTest, public testing::WithParamInterface<std::stri
   }
 };
 
-TEST_P(CopyTest, APowerCutLeavesAWholeCopyOrOneThatDoesNotOpen) {
+TEST_P(DestinationTest, APowerCutLeavesAWholeCopyOrOneThatDoesNotOpen) {
   constexpr uint64_t kCuts = 20;
   uint64_t seed = 0;
   machine_.disk().Intercept([&](const FileOperation& operation) {
@@ -214,7 +214,7 @@ TEST_P(CopyTest, APowerCutLeavesAWholeCopyOrOneThatDoesNotOpen) {
   }
 }
 
-TEST_P(CopyTest, AFailedWriteLeavesNothingInTheWayOfTheNextTry) {
+TEST_P(DestinationTest, AFailedWriteLeavesNothingInTheWayOfTheNextTry) {
   for (const Fault fault : {Fault::kDiskFull, Fault::kLateIoError}) {
     for (int failing = 0;; ++failing) {
       const SimulatedMachine machine = machine_.AfterProcessDeath();
@@ -236,7 +236,7 @@ TEST_P(CopyTest, AFailedWriteLeavesNothingInTheWayOfTheNextTry) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, CopyTest, testing::Values("Backup", "Restore", "Salvage"),
+INSTANTIATE_TEST_SUITE_P(Each, DestinationTest, testing::Values("Backup", "Restore", "Salvage"),
                          [](const auto& test) { return std::string(test.param); });
 
 }  // namespace

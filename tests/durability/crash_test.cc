@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <exception>
 #include <filesystem>
+#include <future>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -248,7 +249,9 @@ TEST(CrashTest, SchemaChangeDuringASaveBringsNoCellBack) {
     std::vector<SimulatedMachine> crashes;
     t.machine.disk().Intercept([&](const FileOperation& operation) {
       if (crashes.empty() && operation.path.ends_with(".tmp")) {
-        Must(t.table.Alter(SchemaChange().AddFamily({"g"})));
+        // On a thread of its own, for this one holds locks that come after the commit lock.
+        const auto alter = [&] { return t.table.Alter(SchemaChange().AddFamily({"g"})); };
+        Must(std::async(std::launch::async, alter).get());
         crashes = {t.machine.AfterProcessDeath(), t.machine.AfterPowerCut(1)};
       }
       return Fault::kNone;

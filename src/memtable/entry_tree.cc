@@ -1,12 +1,14 @@
 #include "memtable/entry_tree.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <string_view>
 #include <tuple>
 #include <utility>
 
 #include "base/coding.h"
+#include "base/threads.h"
 #include "model/aggregate.h"
 #include "model/entry.h"
 #include "model/fragment.h"
@@ -49,6 +51,12 @@ struct TreeNode {
 
 namespace {
 
+// A node's entry follows it in memory, unless the node is a copy.
+void Prefetch(const TreeNode* node) {
+  __builtin_prefetch(node);
+  __builtin_prefetch(std::bit_cast<const char*>(std::bit_cast<uintptr_t>(node) + kCacheLineBytes));
+}
+
 const TreeNode* Find(const TreeNode* node, const EntryKey& key) {
   while (node != nullptr) {
     const int order = Compare(key, node->key());
@@ -67,6 +75,7 @@ const TreeNode* Last(const TreeNode* node) {
 
 const TreeNode* TreeEditor::Apply(const TreeNode* root, const Fragment& mutation) {
   ++mutation_;
+  count_ = static_cast<uint32_t>(random_());
   ReadContext context;
   for (FragmentCursor cursor(mutation, nullptr, context); cursor.valid(); cursor.Next()) {
     const Entry& entry = cursor.entry();
@@ -169,19 +178,28 @@ const TreeNode* TreeEditor::Join(const TreeNode* left, const TreeNode* right) {
 
 TreeNode* TreeEditor::NewNode(const Entry& entry) {
   const EntryKey& key = entry.key;
+  TreeNode* node = arena_.New(TreeNode{nullptr, nullptr, nullptr, NextPriority(), mutation_});
   char* memory = arena_.Allocate(sizeof(TreeEntry) + key.family.size() + key.qualifier.size() +
                                  entry.value.size());
-  const auto* stored = new (memory) TreeEntry{key.time,
-                                              entry.oldest_deleted,
-                                              static_cast<uint32_t>(entry.value.size()),
-                                              static_cast<uint16_t>(key.qualifier.size()),
-                                              static_cast<uint8_t>(key.family.size()),
-                                              key.kind,
-                                              entry.aggregation};
+  node->stored = new (memory) TreeEntry{key.time,
+                                        entry.oldest_deleted,
+                                        static_cast<uint32_t>(entry.value.size()),
+                                        static_cast<uint16_t>(key.qualifier.size()),
+                                        static_cast<uint8_t>(key.family.size()),
+                                        key.kind,
+                                        entry.aggregation};
   StoreBytes(StoreBytes(StoreBytes(memory + sizeof(TreeEntry), key.family), key.qualifier),
              entry.value);
-  return arena_.New(
-      TreeNode{nullptr, nullptr, stored, static_cast<uint32_t>(priorities_()), mutation_});
+  return node;
+}
+
+// A mutation's entries come in order. Every second one outranks its neighbours, every fourth
+// outranks those, and so on, which balances them better than chance would. The count starts at
+// random for each mutation, so that no pattern of writes gives some column a rank of its own.
+uint32_t TreeEditor::NextPriority() {
+  constexpr int kRandomBits = 26;
+  const auto rank = static_cast<uint32_t>(std::countr_zero(++count_));
+  return rank << kRandomBits | static_cast<uint32_t>(random_() % (1U << kRandomBits));
 }
 
 TreeNode* TreeEditor::Own(const TreeNode* node) {
@@ -205,16 +223,18 @@ void TreeCursor::Next() {
 }
 
 void TreeCursor::Seek(const EntryKey& target) {
-  // Climbs until the path is no longer before the target; it then lies under the last node passed.
-  const TreeNode* node = nullptr;
-  while (!path_.empty() && Compare(path_.back()->key(), target) < 0) {
-    node = path_.back()->right;
-    path_.pop_back();
-  }
+  const auto not_before = [&](const TreeNode* node) { return Compare(node->key(), target) >= 0; };
+  if (path_.empty() || not_before(path_.back())) return;
+  // The path is in descending order. The target lies under the greatest node that is before it.
+  const auto* const passed = std::partition_point(path_.begin(), path_.end() - 1, not_before);
+  const TreeNode* node = (*passed)->right;
+  path_.erase(passed, path_.end());
   while (node != nullptr) {
-    const bool before = Compare(node->key(), target) < 0;
-    if (!before) path_.push_back(node);
-    node = before ? node->right : node->left;
+    Prefetch(node->left);
+    Prefetch(node->right);
+    const bool after = not_before(node);
+    if (after) path_.push_back(node);
+    node = after ? node->left : node->right;
   }
   Load();
 }

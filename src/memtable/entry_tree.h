@@ -36,12 +36,14 @@ class TreeEditor {
   Halves Split(const TreeNode* node, const EntryKey& key);
   const TreeNode* Join(const TreeNode* left, const TreeNode* right);
   TreeNode* NewNode(const Entry& entry);
+  uint32_t NextPriority();
   // The node itself if the current mutation made it, and otherwise a copy.
   TreeNode* Own(const TreeNode* node);
 
   Arena& arena_;
   uint32_t mutation_ = 0;
-  std::minstd_rand priorities_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): only for balance.
+  uint32_t count_ = 0;       // See NextPriority.
+  std::minstd_rand random_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): only for balance.
 };
 
 class TreeCursor final : public EntryCursor {

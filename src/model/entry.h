@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "base/coding.h"
 #include "model/time.h"
 #include "widetable/row_reader.h"
 #include "widetable/schema.h"
@@ -25,15 +26,37 @@ enum class EntryKind : uint8_t {
   kFamilyEnd,
 };
 
-// As std::string_view::compare. Names are short, so a loop beats a call to memcmp.
+// -1, 0 or 1, without a branch.
+template <class T>
+int Order(T a, T b) {
+  return static_cast<int>(a > b) - static_cast<int>(a < b);
+}
+
+// Has the sign of std::string_view::compare. Names are short, so this beats a call to memcmp. It
+// branches only on their sizes, which recur; where two names first differ cannot be predicted.
 inline int CompareNames(std::string_view a, std::string_view b) {
-  constexpr size_t kShort = 16;
   const size_t common = a.size() < b.size() ? a.size() : b.size();
-  if (common > kShort) return a.compare(b);
-  for (size_t i = 0; i < common; ++i) {
-    if (a[i] != b[i]) return static_cast<uint8_t>(a[i]) - static_cast<uint8_t>(b[i]);
+  if (common > 16) return a.compare(b);
+  // The common bytes are read as numbers that sort alike, from both ends, which may overlap.
+  int order = 0;
+  if (common >= 8) {
+    const auto word = [](const char* at) { return __builtin_bswap64(LoadFixed<uint64_t>(at)); };
+    order = 2 * Order(word(a.data()), word(b.data())) +
+            Order(word(a.data() + common - 8), word(b.data() + common - 8));
+  } else if (common >= 4) {
+    const auto ends = [common](const char* at) {
+      return __builtin_bswap64(LoadFixed<uint32_t>(at) |
+                               uint64_t{LoadFixed<uint32_t>(at + common - 4)} << 32);
+    };
+    order = Order(ends(a.data()), ends(b.data()));
+  } else if (common > 0) {
+    const auto all = [common](const char* at) {
+      return static_cast<uint8_t>(at[0]) << 16 | static_cast<uint8_t>(at[common / 2]) << 8 |
+             static_cast<uint8_t>(at[common - 1]);
+    };
+    order = Order(all(a.data()), all(b.data()));
   }
-  return static_cast<int>(a.size() > b.size()) - static_cast<int>(a.size() < b.size());
+  return 2 * order + Order(a.size(), b.size());
 }
 
 struct EntryKey {
@@ -67,7 +90,7 @@ inline int Compare(const EntryKey& a, const EntryKey& b) {
     if (const int order = CompareNames(a.qualifier, b.qualifier)) return order;
   }
   if (a.kind != b.kind) return a.kind < b.kind ? -1 : 1;
-  return static_cast<int>(a.time < b.time) - static_cast<int>(a.time > b.time);
+  return Order(b.time, a.time);
 }
 
 // What the cursors of one read share. A cursor that fails records why here, and ends. So whoever

@@ -126,7 +126,15 @@ void FragmentCursor::Seek(const EntryKey& target) {
     if (!list_.empty() && (target.kind > EntryKind::kCell || !entry_.key.SameColumn(target))) {
       list_ = {};
     }
+    const char* const family = entry_.key.family.data();
+    const bool in_family = CompareNames(entry_.key.family, target.family) == 0;
     Next();
+    // Most of a long way is through the columns of one family, whose name stays where it is.
+    while (in_family && valid_ && entry_.key.family.data() == family &&
+           CompareNames(entry_.key.qualifier, target.qualifier) < 0) {
+      list_ = {};
+      Next();
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 #include "sstable/index_cursor.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <string_view>
 
@@ -13,9 +14,15 @@ namespace {
 // The first position of an index page that does not end before the entry `target` of row `key`.
 size_t FindEntry(const Page& page, std::string_view key, const EntryKey& target) {
   size_t first = page.LowerBound(key);
+  if (!key.starts_with(page.prefix())) return first;
+  const std::string_view suffix = key.substr(page.prefix().size());
   for (size_t end = page.count(); first < end;) {
     const size_t middle = first + (end - first) / 2;
-    if (page.KeyIs(middle, key) && IndexValue::Parse(page.at(middle).value).EndsBefore(target)) {
+    const Page::Record record = page.at(middle);
+    // One of these is next.
+    page.PrefetchRecord((first + middle) / 2);
+    page.PrefetchRecord(std::min((middle + 1 + end) / 2, end - 1));
+    if (record.suffix == suffix && IndexValue::Parse(record.value).EndsBefore(target)) {
       first = middle + 1;
     } else {
       end = middle;

@@ -80,6 +80,7 @@ size_t Page::LowerBound(std::string_view key) const {
     return order < 0 ? 0 : count_;
   }
   const std::string_view suffix = key.substr(prefix_size_);
+  if (suffix.empty()) return 0;  // As in each page of a wide row's index.
   const uint32_t head = Head(suffix);
 
   const uint32_t* const end = heads() + count_;

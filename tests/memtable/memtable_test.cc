@@ -109,6 +109,32 @@ TEST_F(MemtableTest, EveryPastStateOfAHotRowStaysReadable) {
   }
 }
 
+// A write copies the path to its cell, so the memory that it takes tells the depth of the tree.
+TEST_F(MemtableTest, ARowStaysShallowWhenItsColumnsTakeTurns) {
+  constexpr int kWrites = 1 << 14;
+  for (const int columns : {1, 2, 7, 64, 1024, kWrites}) {
+    const size_t before = memtable_.bytes_used();
+    for (int i = 0; i < kWrites; ++i) {
+      Commit(std::to_string(columns),
+             Mutation().Set("f", absl::StrFormat("%05d", i % columns), "v", At(i)));
+    }
+    EXPECT_LT((memtable_.bytes_used() - before) / kWrites, 900U) << columns << " columns";
+  }
+}
+
+TEST_F(MemtableTest, OneWideMutationMakesABalancedTree) {
+  constexpr int kColumns = 1 << 14;
+  Mutation wide;
+  for (int i = 0; i < kColumns; ++i) wide.Set("f", absl::StrFormat("%05d", i), "v");
+  Commit("row", wide);
+  const size_t before = memtable_.bytes_used();
+  for (int i = 0; i < kColumns; ++i) {
+    Commit("row", Mutation().Set("f", absl::StrFormat("%05d", i), "w"));
+  }
+  // Paths of 13 or 14 nodes. Random priorities would give about 17.
+  EXPECT_LT((memtable_.bytes_used() - before) / kColumns, 560U);
+}
+
 TEST_F(MemtableTest, DeletesRemoveEarlierCellsAndStayForOlderSources) {
   for (const int64_t time : {10, 20, 30, 40}) Commit("r", Mutation().Set("f", "q", "a", At(time)));
   const Sequence ranges = Commit(

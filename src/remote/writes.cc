@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <tuple>
 #include <utility>
 
@@ -16,6 +17,7 @@
 #include "remote/attempts.h"
 #include "widetable/limits.h"
 #include "wire/data.h"
+#include "wire/entry_memory.h"
 #include "wire/messages.h"
 #include "wire/status.h"
 
@@ -90,7 +92,7 @@ template <class Request>
 absl::StatusOr<Effect> Fill(std::string_view key, const Mutation& mutation, Request& request) {
   const std::vector<RowOperation> operations = mutation.operations();
   WT_RETURN_IF_ERROR(CheckWrite(key, operations));
-  WT_RETURN_IF_ERROR(wire::ToWire(mutation, *request.mutable_mutations()));
+  WT_RETURN_IF_ERROR(wire::ToWire(operations, *request.mutable_mutations()));
   request.set_row_key(key.data(), key.size());
   return IsRepeatable(operations) ? Effect::kRepeatableWrite : Effect::kSingleWrite;
 }
@@ -151,19 +153,22 @@ class BulkWriter {
  public:
   // Each entry's result goes to its place in `results`.
   BulkWriter(const TableRef& table, std::span<absl::Status> results)
-      : table_(table), results_(results), request_(table.NewRequest<v2::MutateRowsRequest>()) {}
+      : table_(table),
+        results_(results),
+        request_(table.NewRequest<v2::UnparsedMutateRowsRequest>()) {}
 
   void Add(size_t index, const RowMutation& entry) {
-    v2::MutateRowsRequest::Entry message;
+    v2::MutateRowsRequest::Entry& message = memory_.NewEntry();
     const absl::StatusOr<Effect> effect = Fill(entry.key, entry.mutation, message);
     if (!effect.ok()) {
       results_[index] = effect.status();
       return;
     }
-    const size_t bytes = message.ByteSizeLong();
+    std::string encoded = message.SerializeAsString();
+    const size_t bytes = encoded.size();
     const size_t operations = message.mutations_size();
     if (bytes_ + bytes > kBulkRequestBytes || operations_ + operations > kMaxOperations) Flush();
-    *request_.add_entries() = std::move(message);
+    request_.add_entries(std::move(encoded));
     pending_.push_back({index, *effect});
     bytes_ += bytes;
     operations_ += operations;
@@ -240,7 +245,8 @@ class BulkWriter {
 
   const TableRef& table_;
   const std::span<absl::Status> results_;
-  v2::MutateRowsRequest request_;
+  wire::EntryMemory memory_;
+  v2::UnparsedMutateRowsRequest request_;
   std::vector<Pending> pending_;
   size_t bytes_ = 0;
   size_t operations_ = 0;

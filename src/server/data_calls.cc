@@ -1,5 +1,3 @@
-#include <google/protobuf/arena.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
@@ -15,6 +13,7 @@
 #include "widetable/limits.h"
 #include "wire/chunk_writer.h"
 #include "wire/data.h"
+#include "wire/entry_memory.h"
 #include "wire/names.h"
 #include "wire/status.h"
 
@@ -32,8 +31,6 @@ constexpr size_t kRowPieceBytes = size_t{1} << 20;
 constexpr std::chrono::milliseconds kPatience(50);
 // With the longest messages, a response stays below the 4 MiB that clients take by default.
 constexpr int kEntriesPerResponse = 1000;
-// Enough for a parsed entry of about a hundred cells. A larger one takes more from the heap.
-constexpr size_t kEntryMemoryBytes = size_t{32} << 10;
 
 absl::Status CallCancelled() { return absl::CancelledError("the call was cancelled"); }
 
@@ -58,11 +55,9 @@ absl::StatusOr<std::vector<absl::Status>> ApplyEntries(const Table& table,
   std::vector<RowMutation> entries;
   std::vector<size_t> indexes;  // Of those entries, among the statuses.
   size_t operations = 0;
-  alignas(std::max_align_t) char memory[kEntryMemoryBytes];
+  wire::EntryMemory memory;
   for (const std::string& bytes : unparsed) {
-    google::protobuf::Arena arena(memory, sizeof(memory));
-    // Old protobuf needs Arena::CreateMessage for this and new needs Arena::Create. Both have New.
-    auto& entry = *v2::MutateRowsRequest::Entry::default_instance().New(&arena);
+    v2::MutateRowsRequest::Entry& entry = memory.NewEntry();
     if (!entry.ParseFromString(bytes))
       return InvalidArgument("entry %d is malformed", statuses.size());
     operations += std::max(entry.mutations_size(), 1);

@@ -8,6 +8,7 @@
 #define WIDETABLE_WIRE_DATA_H_
 
 #include <optional>
+#include <span>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -23,6 +24,7 @@ namespace widetable::wire {
 
 // MergeToCell goes out as AddToCell, which is the same for a sum, a minimum and a maximum.
 absl::Status ToWire(const Mutation& mutation, Repeated<v2::Mutation>& out);
+absl::Status ToWire(std::span<const RowOperation> operations, Repeated<v2::Mutation>& out);
 // A MergeToCell of NULL changes nothing and is left out, so the result may be empty.
 absl::StatusOr<Mutation> FromWire(const Repeated<v2::Mutation>& mutations);
 

@@ -1,5 +1,6 @@
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "base/status.h"
@@ -139,9 +140,12 @@ absl::Status Read(const v2::Mutation& mutation, Mutation& out) {
 }  // namespace
 
 absl::Status ToWire(const Mutation& mutation, Repeated<v2::Mutation>& out) {
-  for (const RowOperation& operation : mutation.operations()) {
-    WT_RETURN_IF_ERROR(Write(operation, *out.Add()));
-  }
+  return ToWire(mutation.operations(), out);
+}
+
+absl::Status ToWire(std::span<const RowOperation> operations, Repeated<v2::Mutation>& out) {
+  out.Reserve(static_cast<int>(operations.size()));
+  for (const RowOperation& operation : operations) WT_RETURN_IF_ERROR(Write(operation, *out.Add()));
   return absl::OkStatus();
 }
 

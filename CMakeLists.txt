@@ -14,6 +14,7 @@ option(WIDETABLE_BUILD_TOOLS
 option(WIDETABLE_BUILD_GRPC
   "Build widetable::remote and widetable::server, if gRPC and protobuf are found"
   ${PROJECT_IS_TOP_LEVEL})
+option(WIDETABLE_UNITY_BUILD "Compile the sources of each folder as one unit, which is much quicker" ON)
 option(WIDETABLE_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 
 # A project that embeds widetable makes these choices for itself.

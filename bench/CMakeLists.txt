@@ -10,6 +10,7 @@ target_link_libraries(bench_base INTERFACE
 # Gives `target` what every part of the benchmarks needs, and the libraries that follow.
 function(configure_bench_target target)
   target_link_libraries(${target} PRIVATE bench_base ${ARGN})
+  widetable_compile_in_units(${target})
   widetable_enable_warnings(${target})
 endfunction()
 

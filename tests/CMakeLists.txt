@@ -21,12 +21,17 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 list(FILTER support_sources EXCLUDE REGEX "_test\\.cc$")
 add_library(widetable_test_support STATIC ${support_sources})
 target_link_libraries(widetable_test_support PUBLIC widetable_test_base)
+widetable_compile_in_units(widetable_test_support)
+target_compile_options(widetable_test_support PRIVATE -O1)
 widetable_enable_warnings(widetable_test_support)
 
 # Builds the sources into one GoogleTest program, and registers each of its cases with CTest.
 function(widetable_add_test target)
   add_executable(${target} ${ARGN})
   target_link_libraries(${target} PRIVATE widetable_test_support GTest::gmock_main)
+  widetable_compile_in_units(${target})
+  # A test's body runs once, so optimizing it costs more time than it saves.
+  target_compile_options(${target} PRIVATE -O0)
   widetable_enable_warnings(${target})
   gtest_discover_tests(${target}
     DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)

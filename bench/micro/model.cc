@@ -19,9 +19,9 @@ constexpr benchmark::IterationCount kIterations = 200'000;
 
 // A new table with a plain family and a summing one. The benchmark's first argument is a size, and
 // its second says whether to flush before the timing starts.
-class Subject {
+class ModelSubject {
  public:
-  Subject()
+  ModelSubject()
       : database_(Checked(Database::Open(directory_.path()))),
         table_(Checked(database_.CreateTable(
             "bench", {.families = {{.name = "plain", .gc = GcRule::MaxVersions(1)},
@@ -42,7 +42,7 @@ class Subject {
 };
 
 // Writes the row, in mutations of up to 1,000 columns, and returns a spread of its qualifiers.
-std::vector<std::string> WriteWideRow(const Subject& subject, const benchmark::State& state) {
+std::vector<std::string> WriteWideRow(const ModelSubject& subject, const benchmark::State& state) {
   const std::int64_t columns = state.range(0);
   const auto qualifier = [](std::size_t column) { return absl::StrFormat("column%06d", column); };
   Mutation mutation;
@@ -61,7 +61,7 @@ std::vector<std::string> WriteWideRow(const Subject& subject, const benchmark::S
 }
 
 void ReadOneColumn(benchmark::State& state) {
-  const Subject subject;
+  const ModelSubject subject;
   std::vector<ReadOptions> reads;
   for (const std::string& qualifier : WriteWideRow(subject, state)) {
     reads.push_back({.filter = Filter::Column("plain", qualifier)});
@@ -74,7 +74,7 @@ void ReadOneColumn(benchmark::State& state) {
 }
 
 void SetOneColumn(benchmark::State& state) {
-  const Subject subject;
+  const ModelSubject subject;
   std::vector<Mutation> writes;
   for (const std::string& qualifier : WriteWideRow(subject, state)) {
     writes.push_back(Mutation().Set("plain", qualifier, kValue));
@@ -85,7 +85,7 @@ void SetOneColumn(benchmark::State& state) {
   }
 }
 
-void TimeCounterReads(const Subject& subject, benchmark::State& state) {
+void TimeCounterReads(const ModelSubject& subject, benchmark::State& state) {
   subject.FlushIfAsked(state);
   const std::string expected = EncodeInt64(state.range(0));
   for ([[maybe_unused]] auto iteration : state) {
@@ -95,7 +95,7 @@ void TimeCounterReads(const Subject& subject, benchmark::State& state) {
 }
 
 void ReadCounterAfterIncrement(benchmark::State& state) {
-  const Subject subject;
+  const ModelSubject subject;
   for (std::int64_t i = 0; i < state.range(0); ++i) {
     Checked(subject.table().Increment(kKey, "plain", "count", 1));
   }
@@ -103,7 +103,7 @@ void ReadCounterAfterIncrement(benchmark::State& state) {
 }
 
 void ReadCounterAfterAddToCell(benchmark::State& state) {
-  const Subject subject;
+  const ModelSubject subject;
   const Mutation add = Mutation().AddToCell("sum", "count", 1, Timestamp());
   for (std::int64_t i = 0; i < state.range(0); ++i) Check(subject.table().Apply(kKey, add));
   TimeCounterReads(subject, state);

@@ -13,7 +13,7 @@ void CheckCode(int code) {
 }
 
 MDB_val ToVal(std::string_view bytes) { return {bytes.size(), const_cast<char*>(bytes.data())}; }
-std::string_view ToView(const MDB_val& bytes) {
+std::string_view BytesOf(const MDB_val& bytes) {
   return {static_cast<const char*>(bytes.mv_data), bytes.mv_size};
 }
 
@@ -53,8 +53,8 @@ class LmdbEngine {
     return Move(key.empty() ? MDB_FIRST : MDB_SET_RANGE);
   }
   bool Next() { return Move(MDB_NEXT); }
-  std::string_view key() const { return ToView(key_); }
-  std::string_view value() const { return ToView(value_); }
+  std::string_view key() const { return BytesOf(key_); }
+  std::string_view value() const { return BytesOf(value_); }
   void EndRead() { mdb_txn_reset(read_); }
 
  private:

@@ -9,6 +9,7 @@ set_target_properties(widetable_cli PROPERTIES
 target_include_directories(widetable_cli PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(widetable_cli PRIVATE
   widetable::tools absl::str_format absl::strings CLI11::CLI11)
+widetable_compile_in_units(widetable_cli)
 widetable_enable_warnings(widetable_cli)
 if(TARGET widetable_wire)
   target_compile_definitions(widetable_cli PRIVATE WIDETABLE_HAS_GRPC)
@@ -18,5 +19,6 @@ endif()
 # Only this source includes CLI11. It runs once, and takes several times as long to optimize.
 set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS WIDETABLE_VERSION="${PROJECT_VERSION}"
-  COMPILE_OPTIONS -O0)
+  COMPILE_OPTIONS -O0
+  SKIP_UNITY_BUILD_INCLUSION ON)
 

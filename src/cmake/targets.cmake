@@ -13,6 +13,25 @@ function(widetable_enable_warnings target)
   endif()
 endfunction()
 
+# Compiles the target's sources one folder at a time. Most of the time that a source takes goes to
+# the headers that it includes, and a unit pays for those once. The price is that a name in an
+# anonymous namespace must be unique within its folder.
+function(widetable_compile_in_units target)
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ${WIDETABLE_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+  if(WIDETABLE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # It takes every source of a unit for a header, where an anonymous namespace would be a mistake.
+    target_compile_options(${target} PRIVATE -Wno-subobject-linkage)
+  endif()
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source NORMALIZE)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # Sets up a library that users link as widetable::<public_name>, in the build tree and installed.
 function(widetable_configure_library target public_name)
   add_library(widetable::${public_name} ALIAS ${target})
@@ -29,5 +48,6 @@ function(widetable_configure_library target public_name)
     PRIVATE "${PROJECT_SOURCE_DIR}/src")
   # Position-independent code may otherwise not inline one exported function into another.
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  widetable_compile_in_units(${target})
   widetable_enable_warnings(${target})
 endfunction()

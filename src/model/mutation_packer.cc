@@ -9,8 +9,6 @@
 namespace widetable::internal {
 namespace {
 
-using Kind = Operation::Kind;
-
 Entry CellOf(const Operation& operation, Timestamp cell_time) {
   return {.key = {operation.family, operation.qualifier, EntryKind::kCell,
                   operation.times.start.value_or(cell_time)},
@@ -23,8 +21,8 @@ Entry CellOf(const Operation& operation, Timestamp cell_time) {
 void SortByColumn(std::span<Operation> operations) {
   const auto before = [](const Operation& a, const Operation& b) {
     if (a.rules != b.rules) return a.rules < b.rules;  // The table's families are sorted.
-    const bool a_first = a.kind == Kind::kDeleteFamily;
-    if (a_first != (b.kind == Kind::kDeleteFamily)) return a_first;
+    const bool a_first = a.kind == Operation::Kind::kDeleteFamily;
+    if (a_first != (b.kind == Operation::Kind::kDeleteFamily)) return a_first;
     const int order = CompareNames(a.qualifier, b.qualifier);
     return order != 0 ? order < 0 : a.position < b.position;
   };
@@ -44,7 +42,7 @@ PackedMutation MutationPacker::Pack(std::span<Operation> operations, Timestamp c
   builder_.Clear();
   bool deletes_row = false;
   for (size_t i = operations.size(); i > 0 && !deletes_row; --i) {
-    deletes_row = operations[i - 1].kind == Kind::kDeleteRow;
+    deletes_row = operations[i - 1].kind == Operation::Kind::kDeleteRow;
     if (deletes_row) operations = operations.subspan(i);
   }
   SortByColumn(operations);
@@ -53,7 +51,7 @@ PackedMutation MutationPacker::Pack(std::span<Operation> operations, Timestamp c
   while (!operations.empty()) {
     const Operation& first = operations.front();
     const bool family_deleted = family_delete != nullptr && family_delete->rules == first.rules;
-    if (first.kind == Kind::kDeleteFamily) {
+    if (first.kind == Operation::Kind::kDeleteFamily) {
       if (!family_deleted) {
         builder_.Add(
             {.key = EntryKey::FamilyStart(first.family), .aggregation = first.rules->aggregation});
@@ -67,7 +65,7 @@ PackedMutation MutationPacker::Pack(std::span<Operation> operations, Timestamp c
     while (family_deleted && !column.empty() && column[0].position < family_delete->position) {
       column = column.subspan(1);
     }
-    if (column.size() == 1 && column[0].kind != Kind::kDeleteColumn) {
+    if (column.size() == 1 && column[0].kind != Operation::Kind::kDeleteColumn) {
       builder_.Add(CellOf(column[0], cell_time));
     } else if (!column.empty()) {
       PackColumn(column, cell_time);
@@ -83,7 +81,7 @@ void MutationPacker::PackColumn(std::span<Operation> column, Timestamp cell_time
   IntervalSet deleted;
   cells_.clear();
   for (const Operation& operation : std::views::reverse(column)) {
-    if (operation.kind == Kind::kDeleteColumn) {
+    if (operation.kind == Operation::Kind::kDeleteColumn) {
       deleted.Add(ToInterval(operation.times));
     } else if (!deleted.Contains(time_of(&operation))) {
       cells_.push_back(&operation);

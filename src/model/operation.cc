@@ -14,8 +14,6 @@ namespace widetable {
 namespace internal {
 namespace {
 
-using Kind = Operation::Kind;
-
 void AppendOperation(std::string& out, const Operation& operation) {
   constexpr size_t kFirstCapacity = 240;  // Spares a typical mutation most of its regrowing.
   constexpr size_t kMostHeadBytes = 1 + 2 * sizeof(int64_t) + 3 * kMaxVarintBytes;
@@ -50,7 +48,7 @@ std::vector<RowOperation> ListOperations(std::string_view encoded) {
   for (ByteReader in(encoded); !in.empty();) {
     Operation read;
     ReadOperation(in, read);
-    const bool has_range = read.kind == Kind::kDeleteColumn;
+    const bool has_range = read.kind == Operation::Kind::kDeleteColumn;
     operations.push_back({read.kind, read.family, read.qualifier, read.value,
                           has_range ? std::nullopt : read.times.start,
                           has_range ? read.times : TimeRange()});
@@ -59,7 +57,7 @@ std::vector<RowOperation> ListOperations(std::string_view encoded) {
 }
 
 absl::Status CheckTimes(const Operation& operation, const TableRules& table) {
-  if (operation.kind == Kind::kDeleteColumn) {
+  if (operation.kind == Operation::Kind::kDeleteColumn) {
     WT_RETURN_IF_ERROR(CheckTimeRange(operation.times));
   } else if (*operation.times.start < kFirstTime) {
     return InvalidArgument("the timestamp %d is negative; timestamps count from 1970",
@@ -72,14 +70,15 @@ absl::Status CheckTimes(const Operation& operation, const TableRules& table) {
 }
 
 absl::Status CheckAgainstFamily(const Operation& operation) {
-  if (operation.kind == Kind::kDeleteColumn || operation.kind == Kind::kDeleteFamily) {
+  if (operation.kind == Operation::Kind::kDeleteColumn ||
+      operation.kind == Operation::Kind::kDeleteFamily) {
     return absl::OkStatus();
   }
   if (operation.rules->aggregation == Aggregation::kNone) {
     return InvalidArgument("AddToCell and MergeToCell need an aggregate family, and %s is not one",
                            Quote(operation.family));
   }
-  if (operation.kind != Kind::kAddToCell) {
+  if (operation.kind != Operation::Kind::kAddToCell) {
     return InvalidArgument("%s is an aggregate family: write to it with AddToCell or MergeToCell",
                            Quote(operation.family));
   }
@@ -105,7 +104,8 @@ absl::Status Check(const Operation& operation, const TableRules& table) {
   }
   if (operation.times.start || operation.times.end)
     WT_RETURN_IF_ERROR(CheckTimes(operation, table));
-  if (operation.kind == Kind::kAddToCell || operation.rules->aggregation != Aggregation::kNone) {
+  if (operation.kind == Operation::Kind::kAddToCell ||
+      operation.rules->aggregation != Aggregation::kNone) {
     return CheckAgainstFamily(operation);
   }
   return absl::OkStatus();
@@ -126,7 +126,7 @@ absl::Status ReadOperations(std::string_view encoded, const TableRules& table,
     Operation& operation = operations.emplace_back();
     ReadOperation(in, operation);
     operation.position = static_cast<uint32_t>(operations.size());
-    if (operation.kind == Kind::kDeleteRow) continue;
+    if (operation.kind == Operation::Kind::kDeleteRow) continue;
     if (rules == nullptr || CompareNames(rules->name, operation.family) != 0)
       rules = table.Find(operation.family);
     operation.rules = rules;
@@ -145,9 +145,11 @@ bool RestoreMutation(std::string_view encoded, Timestamp cell_time, Mutation& mu
   for (ByteReader in(encoded); !in.empty();) {
     Operation operation;
     ReadOperation(in, operation);
-    if (operation.kind == Kind::kSet && !operation.times.start) operation.times.start = cell_time;
-    const bool has_timestamp = operation.kind == Kind::kSet || operation.kind == Kind::kAddToCell;
-    if (!in.ok() || operation.kind > Kind::kDeleteRow) return false;
+    if (operation.kind == Operation::Kind::kSet && !operation.times.start)
+      operation.times.start = cell_time;
+    const bool has_timestamp =
+        operation.kind == Operation::Kind::kSet || operation.kind == Operation::Kind::kAddToCell;
+    if (!in.ok() || operation.kind > Operation::Kind::kDeleteRow) return false;
     if (has_timestamp && (!operation.times.start || operation.times.end)) return false;
     AppendOperation(Access::Buffer(mutation), operation);
   }
@@ -158,11 +160,11 @@ bool RestoreMutation(std::string_view encoded, Timestamp cell_time, Mutation& mu
 
 using internal::AppendOperation;
 using internal::BigEndian;
-using internal::Kind;
+using internal::Operation;
 
 Mutation& Mutation::Set(std::string_view family, std::string_view qualifier, std::string_view value,
                         std::optional<Timestamp> timestamp) & {
-  AppendOperation(operations_, {Kind::kSet, family, qualifier, value, {timestamp}});
+  AppendOperation(operations_, {Operation::Kind::kSet, family, qualifier, value, {timestamp}});
   return *this;
 }
 
@@ -173,23 +175,24 @@ Mutation& Mutation::AddToCell(std::string_view family, std::string_view qualifie
 
 Mutation& Mutation::MergeToCell(std::string_view family, std::string_view qualifier,
                                 std::string_view state, Timestamp timestamp) & {
-  AppendOperation(operations_, {Kind::kAddToCell, family, qualifier, state, {timestamp}});
+  AppendOperation(operations_,
+                  {Operation::Kind::kAddToCell, family, qualifier, state, {timestamp}});
   return *this;
 }
 
 Mutation& Mutation::DeleteColumn(std::string_view family, std::string_view qualifier,
                                  const TimeRange& range) & {
-  AppendOperation(operations_, {Kind::kDeleteColumn, family, qualifier, {}, range});
+  AppendOperation(operations_, {Operation::Kind::kDeleteColumn, family, qualifier, {}, range});
   return *this;
 }
 
 Mutation& Mutation::DeleteFamily(std::string_view family) & {
-  AppendOperation(operations_, {Kind::kDeleteFamily, family});
+  AppendOperation(operations_, {Operation::Kind::kDeleteFamily, family});
   return *this;
 }
 
 Mutation& Mutation::DeleteRow() & {
-  AppendOperation(operations_, {Kind::kDeleteRow});
+  AppendOperation(operations_, {Operation::Kind::kDeleteRow});
   return *this;
 }
 
@@ -199,13 +202,14 @@ std::vector<RowOperation> Mutation::operations() const {
 
 RowUpdate& RowUpdate::Increment(std::string_view family, std::string_view qualifier,
                                 std::int64_t amount) & {
-  AppendOperation(operations_, {Kind::kIncrement, family, qualifier, BigEndian(amount).bytes()});
+  AppendOperation(operations_,
+                  {Operation::Kind::kIncrement, family, qualifier, BigEndian(amount).bytes()});
   return *this;
 }
 
 RowUpdate& RowUpdate::Append(std::string_view family, std::string_view qualifier,
                              std::string_view suffix) & {
-  AppendOperation(operations_, {Kind::kAppend, family, qualifier, suffix});
+  AppendOperation(operations_, {Operation::Kind::kAppend, family, qualifier, suffix});
   return *this;
 }
 

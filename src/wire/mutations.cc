@@ -14,8 +14,6 @@ namespace widetable::wire {
 namespace {
 
 using internal::InvalidArgument;
-using Kind = RowOperation::Kind;
-
 constexpr int64_t kServerTime = -1;
 
 absl::StatusOr<int64_t> MicrosOf(std::optional<Timestamp> timestamp) {
@@ -57,20 +55,20 @@ absl::Status WriteDeleteColumn(const RowOperation& operation, v2::Mutation::Dele
 
 absl::Status Write(const RowOperation& operation, v2::Mutation& out) {
   switch (operation.kind) {
-    case Kind::kSet:
+    case RowOperation::Kind::kSet:
       return WriteSet(operation, *out.mutable_set_cell());
-    case Kind::kAddToCell:
+    case RowOperation::Kind::kAddToCell:
       return WriteAggregate(operation, *out.mutable_add_to_cell());
-    case Kind::kDeleteColumn:
+    case RowOperation::Kind::kDeleteColumn:
       return WriteDeleteColumn(operation, *out.mutable_delete_from_column());
-    case Kind::kDeleteFamily:
+    case RowOperation::Kind::kDeleteFamily:
       out.mutable_delete_from_family()->mutable_family_name()->assign(operation.family);
       return absl::OkStatus();
-    case Kind::kDeleteRow:
+    case RowOperation::Kind::kDeleteRow:
       out.mutable_delete_from_row();
       return absl::OkStatus();
-    case Kind::kIncrement:
-    case Kind::kAppend:
+    case RowOperation::Kind::kIncrement:
+    case RowOperation::Kind::kAppend:
       break;
   }
   return absl::InternalError("a Mutation holds a rule of a RowUpdate");
@@ -160,7 +158,7 @@ void ToWire(const RowUpdate& update, Repeated<v2::ReadModifyWriteRule>& out) {
     v2::ReadModifyWriteRule& rule = *out.Add();
     rule.mutable_family_name()->assign(operation.family);
     rule.mutable_column_qualifier()->assign(operation.qualifier);
-    if (operation.kind == Kind::kIncrement) {
+    if (operation.kind == RowOperation::Kind::kIncrement) {
       rule.set_increment_amount(*DecodeInt64(operation.value));
     } else {
       rule.mutable_append_value()->assign(operation.value);

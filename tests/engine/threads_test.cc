@@ -193,22 +193,22 @@ TEST_F(ThreadsTest, NoValueIsCarriedAcrossADropOfRows) {
 // Each writer sweeps its rows in order, stamping each with the sweep's number. At any one moment
 // its stamps fall by at most one, at one place.
 TEST_F(ThreadsTest, AScanAndASnapshotSeeOnePointInTime) {
-  constexpr int kRows = 40;
+  constexpr int kRowsOfThread = 40;
   const auto stamp = [&](int thread, int round) {
-    Must(table.Apply(absl::StrCat(thread, NumberedKey(round % kRows)),
-                     Mutation().Set("f", "n", EncodeInt64(round / kRows))));
+    Must(table.Apply(absl::StrCat(thread, NumberedKey(round % kRowsOfThread)),
+                     Mutation().Set("f", "n", EncodeInt64(round / kRowsOfThread))));
   };
-  for (int i = 0; i < kThreads * kRows; ++i) stamp(i / kRows, i % kRows);
+  for (int i = 0; i < kThreads * kRowsOfThread; ++i) stamp(i / kRowsOfThread, i % kRowsOfThread);
   const auto expect_one_moment = [&](const Table& source, bool reversed) {
     std::vector<std::int64_t> stamps;
     for (const absl::StatusOr<Row>& row :
          source.ReadRows(RowRange::All(), {.reversed = reversed})) {
       stamps.insert(reversed ? stamps.begin() : stamps.end(), NumberIn(Must(row), "f", "n"));
     }
-    ASSERT_EQ(stamps.size(), kThreads * kRows);
-    for (auto first = stamps.begin(); first != stamps.end(); first += kRows) {
-      EXPECT_TRUE(std::is_sorted(first, first + kRows, std::greater<>()) &&
-                  first[0] - first[kRows - 1] <= 1)
+    ASSERT_EQ(stamps.size(), kThreads * kRowsOfThread);
+    for (auto first = stamps.begin(); first != stamps.end(); first += kRowsOfThread) {
+      EXPECT_TRUE(std::is_sorted(first, first + kRowsOfThread, std::greater<>()) &&
+                  first[0] - first[kRowsOfThread - 1] <= 1)
           << testing::PrintToString(stamps);
     }
   };

@@ -23,7 +23,7 @@ using std::chrono::hours;
 
 constexpr Timestamp kMidnight = std::chrono::sys_days(std::chrono::year(2013) / 12 / 1);
 
-KeyFormat Format(std::string_view text) { return Must(KeyFormat::Compile(text)); }
+KeyFormat Compiled(std::string_view text) { return Must(KeyFormat::Compile(text)); }
 
 std::vector<std::string> Keys(RowReader rows) {
   std::vector<std::string> keys;
@@ -46,8 +46,8 @@ KeyValue RandomValue(KeyFormat::Type type, Random& random) {
 // A table with random rows of one layout, and what a read of it should return.
 class Specimen {
  public:
-  Specimen(const Layout& layout, Random& random) : format_(Format(layout.salted)) {
-    const KeyFormat plain = Format(layout.plain);
+  Specimen(const Layout& layout, Random& random) : format_(Compiled(layout.salted)) {
+    const KeyFormat plain = Compiled(layout.plain);
     for (int i = 0; i < 200; ++i) {
       KeyValues values;
       for (const auto& field : plain.fields()) values[field.name] = RandomValue(field.type, random);
@@ -142,7 +142,7 @@ class SaltedEvents : public DatabaseFixture {
     return Must(format.Build({{"shop", "s"}, {"time", kMidnight + hours(id)}, {"id", id}}));
   }
 
-  const KeyFormat format = Format("{salt(8,id)}#{shop}#{time:time:desc}#{id:int}");
+  const KeyFormat format = Compiled("{salt(8,id)}#{shop}#{time:time:desc}#{id:int}");
   const FieldRange shop = {.leading = {{"shop", "s"}}};
 };
 
@@ -196,7 +196,7 @@ TEST_F(SaltedEvents, ErrorsComeFromTheReader) {
 
 TEST(SaltedRead, TakesInWholeBucketsOfTimeAndPassesOverOtherKeys) {
   const TestTable test;
-  const KeyFormat format = Format("{t:day}#{salt(4,id)}#{id:int}#{t:time}");
+  const KeyFormat format = Compiled("{t:day}#{salt(4,id)}#{id:int}#{t:time}");
   std::vector<std::string> keys;
   for (std::int64_t id = 0; id < 16; ++id) {
     keys.push_back(Must(format.Build({{"t", kMidnight + hours(6 * id)}, {"id", id}})));

@@ -35,7 +35,6 @@ namespace {
 using Kind = FileOperation::Kind;
 using testing::IsEmpty;
 
-constexpr const char* kDirectory = SimulatedMachine::kDirectory;
 constexpr const char* kCopy = "/backups/one";
 
 class BackupTest : public testing::Test {

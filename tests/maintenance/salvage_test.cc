@@ -33,8 +33,7 @@ namespace {
 
 using testing::IsEmpty;
 
-constexpr const char* kDirectory = SimulatedMachine::kDirectory;
-constexpr const char* kCopy = "/salvaged";
+constexpr const char* kSalvaged = "/salvaged";
 
 struct Salvaged {
   SalvageReport report;
@@ -50,10 +49,10 @@ SimulatedMachine With(const SimulatedMachine& machine, const std::string& name,
 
 Salvaged Salvage(const SimulatedMachine& machine) {
   const auto before = machine.Files();
-  Salvaged salvaged{Must(internal::Salvage(kDirectory, kCopy, machine.environment())),
-                    TablesIn(machine, kCopy)};
+  Salvaged salvaged{Must(internal::Salvage(kDirectory, kSalvaged, machine.environment())),
+                    TablesIn(machine, kSalvaged)};
   EXPECT_TRUE(machine.Files() == before);
-  EXPECT_EQ(ProblemsIn(machine, kCopy), "");
+  EXPECT_EQ(ProblemsIn(machine, kSalvaged), "");
   return salvaged;
 }
 
@@ -147,7 +146,7 @@ TEST(SalvageTest, RandomDamageLeavesNoWrongRowOutsideTheReport) {
       ++salvages;
 
       // The copy is a database like any other.
-      const Database copy = Must(machine.OpenAt(kCopy));
+      const Database copy = Must(machine.OpenAt(kSalvaged));
       ASSERT_EQ(ReplayStreams(copy, salvaged.tables).difference, "");
       ASSERT_OK(copy.WaitForCompaction());
       for (const auto& table : salvaged.tables)
@@ -314,8 +313,8 @@ TEST(SalvageTest, StrayBytesInTheReadersLockCastDoubtButCostNothing) {
 
 TEST(SalvageTest, NeedsADatabase) {
   const SimulatedMachine machine;
-  EXPECT_STATUS(internal::Salvage(kDirectory, kCopy, machine.environment()), kNotFound);
-  EXPECT_STATUS(machine.disk().List(kCopy), kNotFound);
+  EXPECT_STATUS(internal::Salvage(kDirectory, kSalvaged, machine.environment()), kNotFound);
+  EXPECT_STATUS(machine.disk().List(kSalvaged), kNotFound);
 }
 
 }  // namespace

@@ -13,6 +13,8 @@
 
 namespace widetable::test {
 
+inline constexpr const char* kDirectory = SimulatedMachine::kDirectory;
+
 // A database with a seeded history of writes, drops, schema changes, flushes and compactions.
 class Specimen {
  public:

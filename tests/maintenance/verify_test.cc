@@ -32,7 +32,6 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr const char* kDirectory = SimulatedMachine::kDirectory;
 constexpr size_t kStride = kSanitized ? 7 : 1;
 
 class VerifyTest : public testing::Test {

@@ -15,8 +15,6 @@
 namespace widetable::test {
 namespace {
 
-using Kind = Edit::Kind;
-
 // Whether `rule` collects a cell that has `newer` newer versions.
 bool Collects(const GcRule& rule, int newer, Timestamp timestamp, Timestamp now) {
   const auto collects = [&](const GcRule& part) { return Collects(part, newer, timestamp, now); };
@@ -97,11 +95,11 @@ class TableEditor {
       Timestamp timestamp = CommitTime();
       if (!versions.empty()) {
         const auto& [old_timestamp, old_value] = *versions.begin();
-        if (edit.kind == Kind::kIncrement && old_value.size() != sizeof(std::int64_t)) {
+        if (edit.kind == Edit::Kind::kIncrement && old_value.size() != sizeof(std::int64_t)) {
           return {absl::FailedPreconditionError("not a number in the model")};
         }
-        value = edit.kind == Kind::kAppend ? old_value + edit.value
-                                           : Fold(Aggregation::kSum, old_value, edit.value);
+        value = edit.kind == Edit::Kind::kAppend ? old_value + edit.value
+                                                 : Fold(Aggregation::kSum, old_value, edit.value);
         timestamp = std::max(timestamp, old_timestamp);
       }
       versions[timestamp] = value;
@@ -147,19 +145,19 @@ class TableEditor {
   }
 
   bool IsValid(const Edit& edit, const Family& family) const {
-    if (edit.kind == Kind::kDeleteFamily) return true;
-    if (edit.kind == Kind::kDeleteColumn) {
+    if (edit.kind == Edit::Kind::kDeleteFamily) return true;
+    if (edit.kind == Edit::Kind::kDeleteColumn) {
       const auto& [start, end] = edit.range;
       return IsValid(start) && IsValid(end) && (!end || start.value_or(Timestamp()) < *end);
     }
-    const bool folds = edit.kind == Kind::kAddToCell || edit.kind == Kind::kMergeToCell;
+    const bool folds = edit.kind == Edit::Kind::kAddToCell || edit.kind == Edit::Kind::kMergeToCell;
     if (folds && edit.value.size() != sizeof(std::int64_t)) return false;
     return folds == (family.aggregation != Aggregation::kNone) && IsValid(edit.timestamp);
   }
 
   absl::Status Check(const Edits& edits) const {
     for (const Edit& edit : edits) {
-      if (edit.kind == Kind::kDeleteRow) continue;
+      if (edit.kind == Edit::Kind::kDeleteRow) continue;
       const Family* family = Find(edit.family);
       if (family == nullptr) return Missing();
       if (!IsValid(edit, *family)) return Invalid();
@@ -172,7 +170,7 @@ class TableEditor {
   }
 
   void EditColumn(const Edit& edit, ModelVersions& versions) const {
-    if (edit.kind == Kind::kDeleteColumn) {
+    if (edit.kind == Edit::Kind::kDeleteColumn) {
       std::erase_if(versions, [&](const auto& version) {
         return (!edit.range.start || *edit.range.start <= version.first) &&
                (!edit.range.end || version.first < *edit.range.end);
@@ -181,7 +179,7 @@ class TableEditor {
     }
     const auto [cell, is_new] = versions.emplace(edit.timestamp.value_or(CommitTime()), edit.value);
     if (is_new) return;
-    cell->second = edit.kind == Kind::kSet
+    cell->second = edit.kind == Edit::Kind::kSet
                        ? edit.value
                        : Fold(Find(edit.family)->aggregation, cell->second, edit.value);
   }
@@ -189,9 +187,9 @@ class TableEditor {
   void Mutate(const std::string& key, const Edits& edits) {
     ModelRow& row = table_->rows[key];
     for (const Edit& edit : edits) {
-      if (edit.kind == Kind::kDeleteRow) {
+      if (edit.kind == Edit::Kind::kDeleteRow) {
         row.clear();
-      } else if (edit.kind == Kind::kDeleteFamily) {
+      } else if (edit.kind == Edit::Kind::kDeleteFamily) {
         EraseFamily(edit.family, row);
       } else {
         EditColumn(edit, row[{edit.family, edit.qualifier}]);

@@ -13,8 +13,6 @@
 namespace widetable::test {
 namespace {
 
-using Kind = Edit::Kind;
-using std::chrono::microseconds;
 using std::chrono::milliseconds;
 
 constexpr std::array kTableNames = {"t", "t2", "u"};
@@ -174,7 +172,7 @@ ReadModifyWrite OperationGenerator::AnyReadModifyWrite(const Target& target) {
   for (int rules = random().Pick({1, 1, 2, 4}); rules > 0; --rules) {
     const Family& family = random().PickFrom(target.table->schema.families);
     const bool append = random().OneIn(3);
-    const Edit edit = {.kind = append ? Kind::kAppend : Kind::kIncrement,
+    const Edit edit = {.kind = append ? Edit::Kind::kAppend : Edit::Kind::kIncrement,
                        .family = family.name,
                        .qualifier = arguments_.Qualifier(),
                        .value = append ? arguments_.Value() : arguments_.Number()};
@@ -217,11 +215,12 @@ Edits OperationGenerator::ManyCells(const Target& target) {
 Edit OperationGenerator::AnyEdit(const Target& target, const Family& family,
                                  const std::string& qualifier) {
   if (random().OneIn(wipe_rarity_)) {
-    return {random().Pick({Kind::kDeleteColumn, Kind::kDeleteFamily, Kind::kDeleteRow}),
+    return {random().Pick(
+                {Edit::Kind::kDeleteColumn, Edit::Kind::kDeleteFamily, Edit::Kind::kDeleteRow}),
             family.name, qualifier};
   }
   if (!random().OneIn(5)) return AnyCell(target, family, qualifier);
-  Edit edit = {Kind::kDeleteColumn, family.name, qualifier};
+  Edit edit = {Edit::Kind::kDeleteColumn, family.name, qualifier};
   if (random().OneIn(2)) {
     const Timestamp version = TimeIn(target, family, qualifier);
     edit.range = {version, version + milliseconds(1)};
@@ -234,10 +233,10 @@ Edit OperationGenerator::AnyEdit(const Target& target, const Family& family,
 Edit OperationGenerator::AnyCell(const Target& target, const Family& family,
                                  const std::string& qualifier) {
   if (family.aggregation != Aggregation::kNone) {
-    return {random().Pick({Kind::kAddToCell, Kind::kMergeToCell}), family.name, qualifier,
-            arguments_.Number(), TimeIn(target, family, qualifier)};
+    return {random().Pick({Edit::Kind::kAddToCell, Edit::Kind::kMergeToCell}), family.name,
+            qualifier, arguments_.Number(), TimeIn(target, family, qualifier)};
   }
-  Edit edit = {Kind::kSet, family.name, qualifier, arguments_.Value()};
+  Edit edit = {Edit::Kind::kSet, family.name, qualifier, arguments_.Value()};
   if (!random().OneIn(3)) edit.timestamp = TimeIn(target, family, qualifier);
   return edit;
 }
@@ -252,19 +251,19 @@ Edit OperationGenerator::InvalidEdit(const Target& target) {
       edit.family = "unknown";
       return edit;
     case 1:
-      return {Kind::kDeleteFamily, "unknown"};
+      return {Edit::Kind::kDeleteFamily, "unknown"};
     case 2:
       edit.timestamp = At(schema.granularity == Granularity::kMilliseconds ? 1001 : -1);
       return edit;
     case 3:
-      return {.kind = Kind::kDeleteColumn,
+      return {.kind = Edit::Kind::kDeleteColumn,
               .family = family.name,
               .range = {At(2000), At(random().Pick({1000, 2000}))}};
     case 4:
-      return {aggregates ? Kind::kSet : Kind::kAddToCell, family.name, "", arguments_.Number(),
-              At(0)};
+      return {aggregates ? Edit::Kind::kSet : Edit::Kind::kAddToCell, family.name, "",
+              arguments_.Number(), At(0)};
     default:
-      return {Kind::kMergeToCell, family.name, "", "short", At(0)};
+      return {Edit::Kind::kMergeToCell, family.name, "", "short", At(0)};
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "absl/strings/cord.h"
 #include "absl/strings/escaping.h"
 
 namespace widetable::internal {
@@ -25,7 +26,17 @@ absl::Status DatabaseClosed() { return absl::FailedPreconditionError("the databa
 absl::Status ReaderStopped() { return absl::CancelledError("the reader was stopped"); }
 
 absl::Status Explain(std::string_view context, const absl::Status& cause) {
-  return absl::Status(cause.code(), absl::StrFormat("%s: %s", context, cause.message()));
+  absl::Status status(cause.code(), absl::StrFormat("%s: %s", context, cause.message()));
+  cause.ForEachPayload(
+      [&](absl::string_view url, const absl::Cord& payload) { status.SetPayload(url, payload); });
+  return status;
+}
+
+absl::Status OutcomeUnknown(const absl::Status& cause) {
+  if (cause.ok() || cause.GetPayload(kOutcomeUnknownUrl).has_value()) return cause;
+  absl::Status status = Explain("the outcome of this write is unknown", cause);
+  status.SetPayload(kOutcomeUnknownUrl, absl::Cord());
+  return status;
 }
 
 }  // namespace widetable::internal

@@ -65,8 +65,16 @@ absl::Status DatabaseClosed();
 // The Cancelled for a reader whose stop token has had a request.
 absl::Status ReaderStopped();
 
-// `cause`, with `context` ahead of its message.
+// `cause`, with `context` ahead of its message. The code and the payloads are kept.
 absl::Status Explain(std::string_view context, const absl::Status& cause);
+
+// The type URL of the empty payload that marks a write which may or may not have taken effect.
+// It also goes over the wire, so it never changes.
+inline constexpr char kOutcomeUnknownUrl[] = "type.googleapis.com/widetable.OutcomeUnknown";
+
+// `cause`, marked for IsOutcomeUnknown and with a message that says so. A status that is OK or has
+// the mark already is returned as it is.
+absl::Status OutcomeUnknown(const absl::Status& cause);
 
 }  // namespace widetable::internal
 

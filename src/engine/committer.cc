@@ -166,7 +166,7 @@ absl::Status Committer::Await(Log& log, Sequence sequence, bool sync, bool logge
   if (status.ok() || !logged) [[likely]]
     return status;
   core_.timeline.Withdraw(sequence);
-  return Explain("the outcome of this write is unknown", status);
+  return OutcomeUnknown(status);
 }
 
 void Committer::HoldBack(Duration pause, bool compact) {

@@ -1,13 +1,12 @@
 #include "widetable/filter.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "base/status.h"
 #include "model/access.h"
+#include "model/byte_regex.h"
 #include "model/filter_node.h"
 #include "widetable/limits.h"
 
@@ -76,13 +75,9 @@ Filter WithValueIn(ByteRange values, size_t bytes) {
 Filter Regex(Kind kind, std::string_view pattern) {
   FilterNode node{.kind = kind, .text = std::string(pattern)};
   if (pattern.size() > kMaxFilterBytes) return Finish(std::move(node));
-  RE2::Options options(RE2::Latin1);
-  options.set_log_errors(false);
-  node.regex = std::make_shared<RE2>(pattern, options);
-  if (!node.regex->ok()) {
-    return Invalid(InvalidArgument("%s is not an RE2 pattern: %s", Quote(pattern),
-                                   Quote(node.regex->error())));
-  }
+  auto regex = internal::CompileByteRegex(pattern);
+  if (!regex.ok()) return Invalid(regex.status());
+  node.regex = *std::move(regex);
   return Finish(std::move(node));
 }
 

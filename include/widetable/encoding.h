@@ -8,11 +8,13 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "widetable/internal/floating_point.h"
 
 namespace widetable {
 
 // Two's complement.
 std::string EncodeInt64(std::int64_t number);
+void EncodeInt64(const internal::FloatingPoint auto& number) = delete;
 // IEEE 754 binary64.
 std::string EncodeDouble(double number);
 

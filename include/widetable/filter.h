@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "widetable/byte_range.h"
+#include "widetable/internal/floating_point.h"
 #include "widetable/timestamp.h"
 
 namespace widetable {
@@ -44,6 +45,7 @@ class Filter {
   static Filter TimestampRange(const TimeRange& range);
   // The newest `versions` cells of each column. At least 1.
   static Filter Latest(std::int64_t versions);
+  static void Latest(const internal::FloatingPoint auto& versions) = delete;
   // The newest cell of each column whose timestamp is at or before `time`.
   static Filter AsOf(Timestamp time);
 
@@ -54,8 +56,8 @@ class Filter {
   static Filter ValueBitmask(std::string_view mask);
 
   // A pattern is RE2, over bytes rather than UTF-8, and must match the whole field. "." matches any
-  // byte but a newline, and "\C" any byte. A row key's pattern may not be empty, and a family's may
-  // not hold ":".
+  // byte but a newline, and "\C" any byte. "(?i)" folds only the ASCII letters. A row key's pattern
+  // may not be empty, and a family's may not hold ":".
   static Filter RowKeyRegex(std::string_view pattern);
   static Filter FamilyRegex(std::string_view pattern);
   static Filter QualifierRegex(std::string_view pattern);
@@ -65,8 +67,10 @@ class Filter {
   static Filter RowSample(double probability);
   // The first `cells` of each row. At least 1.
   static Filter CellsPerRowLimit(std::int64_t cells);
+  static void CellsPerRowLimit(const internal::FloatingPoint auto& cells) = delete;
   // All but the first `cells` of each row. At least 0.
   static Filter CellsPerRowOffset(std::int64_t cells);
+  static void CellsPerRowOffset(const internal::FloatingPoint auto& cells) = delete;
 
   // Empties each value. Large values are then not read from disk at all.
   static Filter StripValue();

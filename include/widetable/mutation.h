@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/base/attributes.h"
+#include "widetable/internal/floating_point.h"
 #include "widetable/timestamp.h"
 
 namespace widetable {
@@ -68,6 +69,8 @@ class Mutation {
                      Timestamp timestamp) && {
     return std::move(AddToCell(family, qualifier, input, timestamp));
   }
+  void AddToCell(std::string_view family, std::string_view qualifier,
+                 const internal::FloatingPoint auto& input, Timestamp timestamp) = delete;
 
   // As AddToCell, for `state`: the value of another cell with the same aggregation.
   Mutation& MergeToCell(std::string_view family, std::string_view qualifier, std::string_view state,
@@ -127,6 +130,8 @@ class RowUpdate {
   RowUpdate Increment(std::string_view family, std::string_view qualifier, std::int64_t amount) && {
     return std::move(Increment(family, qualifier, amount));
   }
+  void Increment(std::string_view family, std::string_view qualifier,
+                 const internal::FloatingPoint auto& amount) = delete;
 
   // Adds `suffix` to the end of the value. No cell counts as an empty value.
   RowUpdate& Append(std::string_view family, std::string_view qualifier, std::string_view suffix) &;

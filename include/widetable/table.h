@@ -17,11 +17,13 @@
 #include "widetable/byte_range.h"
 #include "widetable/changes.h"
 #include "widetable/filter.h"
+#include "widetable/internal/floating_point.h"
 #include "widetable/mutation.h"
 #include "widetable/row.h"
 #include "widetable/row_reader.h"
 #include "widetable/row_set.h"
 #include "widetable/schema.h"
+#include "widetable/status.h"
 
 namespace widetable {
 
@@ -118,8 +120,8 @@ struct HotRow {
 //   ResourceExhausted   The disk is full, or the process has no file descriptors left.
 //   PermissionDenied    The system refuses access to a file, or the disk has become read-only.
 //   Unavailable         Another I/O error.
-// A write that fails has changed nothing, unless its message says that the outcome is unknown. Then
-// it may yet take effect, whole. Writing resumes by itself once the disk works again.
+// A write that fails has changed nothing, unless IsOutcomeUnknown(status). Then it may yet take
+// effect, whole. Writing resumes by itself once the disk works again.
 class Table {
  public:
   std::string_view name() const ABSL_ATTRIBUTE_LIFETIME_BOUND;
@@ -156,6 +158,9 @@ class Table {
   absl::StatusOr<std::int64_t> Increment(std::string_view key, std::string_view family,
                                          std::string_view qualifier, std::int64_t amount,
                                          const WriteOptions& options = {}) const;
+  void Increment(std::string_view key, std::string_view family, std::string_view qualifier,
+                 const internal::FloatingPoint auto& amount,
+                 const WriteOptions& options = {}) const = delete;
 
   // Reading.
 

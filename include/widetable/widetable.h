@@ -6,7 +6,8 @@
 //
 // Options, schemas, reports, ranges and mutations are values that own their bytes: many threads may
 // read one while none changes it. Any thread may call a function that is not a member. A call keeps
-// no reference to its arguments unless it says so. Callbacks must not throw.
+// no reference to its arguments unless it says so. Callbacks must not throw. A floating-point
+// argument for an integer parameter does not compile: round it first, as with std::llround.
 //
 // Later versions keep source compatibility, but not the binary interface. They may add names,
 // overloads, defaulted parameters, enumerators, alternatives of a variant, and fields at the end of
@@ -34,6 +35,7 @@
 #include "widetable/row_set.h"
 #include "widetable/schema.h"
 #include "widetable/statistics.h"
+#include "widetable/status.h"
 #include "widetable/table.h"
 #include "widetable/timestamp.h"
 // IWYU pragma: end_exports

@@ -33,10 +33,23 @@ absl::Status Explain(std::string_view context, const absl::Status& cause) {
 }
 
 absl::Status OutcomeUnknown(const absl::Status& cause) {
-  if (cause.ok() || cause.GetPayload(kOutcomeUnknownUrl).has_value()) return cause;
-  absl::Status status = Explain("the outcome of this write is unknown", cause);
+  if (cause.ok() || IsOutcomeUnknown(cause)) return cause;
+  absl::Status status = Explain("the outcome is unknown", cause);
   status.SetPayload(kOutcomeUnknownUrl, absl::Cord());
   return status;
 }
 
+void UpdateWithOutcome(absl::Status& first, const absl::Status& next) {
+  first.Update(next);
+  if (IsOutcomeUnknown(next)) first = OutcomeUnknown(first);
+}
+
 }  // namespace widetable::internal
+
+namespace widetable {
+
+bool IsOutcomeUnknown(const absl::Status& status) {
+  return status.GetPayload(internal::kOutcomeUnknownUrl).has_value();
+}
+
+}  // namespace widetable

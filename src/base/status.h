@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_format.h"
+#include "widetable/status.h"
 
 #define WT_JOIN_EXPANDED(a, b) a##b
 #define WT_JOIN(a, b) WT_JOIN_EXPANDED(a, b)
@@ -75,6 +76,10 @@ inline constexpr char kOutcomeUnknownUrl[] = "type.googleapis.com/widetable.Outc
 // `cause`, marked for IsOutcomeUnknown and with a message that says so. A status that is OK or has
 // the mark already is returned as it is.
 absl::Status OutcomeUnknown(const absl::Status& cause);
+
+// For the status of many writes: keeps the first failure in `first`, as Status::Update does, and
+// marks it if the outcome of `next` is unknown.
+void UpdateWithOutcome(absl::Status& first, const absl::Status& next);
 
 }  // namespace widetable::internal
 

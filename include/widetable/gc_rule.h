@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/base/attributes.h"
+#include "widetable/internal/floating_point.h"
 
 namespace widetable {
 
@@ -27,6 +28,7 @@ class GcRule {
   static GcRule Never() { return {}; }
   // Collects all but the newest `versions` of each column. At least 1.
   static GcRule MaxVersions(int versions);
+  static void MaxVersions(const internal::FloatingPoint auto& versions) = delete;
   // Collects cells whose timestamp is more than `age` before now. At least 1 ms.
   static GcRule MaxAge(std::chrono::microseconds age);
   // Collects what any of `rules` would. At least one rule.

@@ -73,6 +73,8 @@ struct CopyOptions {
 //                       another rule or aggregation; or versions would have to be merged. No row
 //                       was written.
 //   DataLoss            `verify` found a difference. The message names the cell.
+// After any other error the destination may hold part of the table. IsOutcomeUnknown is true of the
+// error if it is of any write that the copy made.
 absl::StatusOr<CopyProgress> CopyTable(const Database& from, const Database& to,
                                        std::string_view name, const CopyOptions& options = {});
 

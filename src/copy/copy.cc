@@ -138,7 +138,7 @@ class Copier {
       for (size_t index = next++; index < ranges.size(); index = next++) {
         const absl::Status status = (this->*work)(index, ranges[index]);
         const auto finish = [&] {
-          failure_.Update(status);
+          UpdateWithOutcome(failure_, status);
           if (status.ok()) ++progress_.ranges_done;
         };
         if (!Report(finish).ok()) return;
@@ -181,9 +181,11 @@ class Copier {
     std::vector<RowMutation> batch;
     Tally tally;
     const auto write = [&](const std::optional<RowRange>& rest) {
+      absl::Status written;
       for (const absl::Status& status : to_.BulkApply(batch, {.sync = true})) {
-        if (!status.ok()) return Explain("writing the copy", status);
+        UpdateWithOutcome(written, status);
       }
+      if (!written.ok()) return Explain("writing the copy", written);
       batch.clear();
       return Report([&, done = std::exchange(tally, {})] {
         remaining_[index] = rest;

@@ -19,13 +19,14 @@ bool IsTransient(const absl::Status& status) {
          (absl::IsInternal(status) && absl::StrContains(status.message(), "RST_STREAM"));
 }
 
-absl::Status WithOutcome(const absl::Status& failure) {
-  const bool open = IsTransient(failure) || absl::IsInternal(failure) || absl::IsUnknown(failure);
-  return open ? WithUnknownOutcome(failure) : failure;
+absl::Status WithOutcome(const absl::Status& answer) {
+  const bool open = IsTransient(answer) || absl::IsInternal(answer) || absl::IsUnknown(answer);
+  return open ? internal::OutcomeUnknown(answer) : answer;
 }
 
-absl::Status WithUnknownOutcome(const absl::Status& failure) {
-  return internal::Explain("the outcome is unknown", failure);
+absl::Status WithOutcomeOfCall(const absl::Status& status) {
+  // gRPC also gives this code when a response is too large, or a busy peer resets the stream.
+  return absl::IsResourceExhausted(status) ? internal::OutcomeUnknown(status) : WithOutcome(status);
 }
 
 bool Attempts::AwaitNext(const std::stop_token& stop) {

@@ -12,10 +12,10 @@ namespace widetable::remote {
 // Whether the same request might succeed a moment later.
 bool IsTransient(const absl::Status& status);
 
-// `failure` of a write that was sent, saying so if it leaves open whether the write took effect.
-absl::Status WithOutcome(const absl::Status& failure);
-// The same where an earlier attempt has left that open, whatever `failure` is.
-absl::Status WithUnknownOutcome(const absl::Status& failure);
+// The server's `answer` to a write, marked if its code leaves open whether the write took effect.
+absl::Status WithOutcome(const absl::Status& answer);
+// The same for the status of a whole call, which may come from gRPC and not from the server.
+absl::Status WithOutcomeOfCall(const absl::Status& status);
 
 // Spaces out the attempts at one thing, until its time is up.
 class Attempts {

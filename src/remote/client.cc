@@ -166,8 +166,8 @@ absl::Status Client::Stream(const Rpc& rpc, Effect effect, const Message& reques
       continue;
     }
     if (status.ok() || !writes) return status;
-    if (!first) return WithUnknownOutcome(status);
-    return call.ok() ? WithOutcome(status) : status;
+    if (!first) return internal::OutcomeUnknown(status);
+    return call.ok() ? WithOutcomeOfCall(status) : status;
   }
 }
 

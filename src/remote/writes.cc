@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <ranges>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -25,6 +26,7 @@ namespace widetable::remote {
 namespace {
 
 using internal::InvalidArgument;
+using internal::OutcomeUnknown;
 using Kind = RowOperation::Kind;
 namespace v2 = wire::v2;
 
@@ -181,7 +183,7 @@ class BulkWriter {
       if (!answers.ok()) {
         stop_ = answers.status();
         for (const Pending& entry : pending_) {
-          results_[entry.index] = first ? stop_ : WithUnknownOutcome(stop_);
+          results_[entry.index] = first ? stop_ : OutcomeUnknown(stop_);
         }
         break;
       }
@@ -212,7 +214,9 @@ class BulkWriter {
         table_.client->Start(Rpc::Data("MutateRows", table_.name), request_, deadline, deadline));
     std::vector<absl::Status> answers(pending_.size());
     std::vector<bool> answered(pending_.size());
+    bool begun = false;
     for (v2::MutateRowsResponse response; call->Read(response, deadline);) {
+      begun = true;
       for (const v2::MutateRowsResponse::Entry& entry : response.entries()) {
         const auto i = static_cast<uint64_t>(entry.index());
         if (i >= answers.size()) continue;
@@ -222,6 +226,8 @@ class BulkWriter {
     }
     absl::Status silence = call->status();
     silence.Update(absl::InternalError("the server did not answer for this entry"));
+    // Once the server has begun to answer, no error can be a refusal of the whole request.
+    silence = begun ? OutcomeUnknown(silence) : WithOutcomeOfCall(silence);
     for (size_t i = 0; i < answers.size(); ++i) {
       if (!answered[i]) answers[i] = silence;
     }
@@ -234,7 +240,7 @@ class BulkWriter {
     for (int i = 0; i < request_.entries_size(); ++i) {
       const absl::Status& answer = answers[i];
       results_[pending_[i].index] =
-          first_attempt || answer.ok() ? WithOutcome(answer) : WithUnknownOutcome(answer);
+          first_attempt || answer.ok() ? WithOutcome(answer) : OutcomeUnknown(answer);
       if (pending_[i].effect != Effect::kRepeatableWrite || !IsTransient(answer)) continue;
       request_.mutable_entries()->SwapElements(kept, i);
       pending_[kept++] = pending_[i];
@@ -253,6 +259,21 @@ class BulkWriter {
   // Once one request has used up its time, the others do not each wait as long.
   absl::Status stop_;
 };
+
+// An error unless `row`, the answer to `update`, has a number for each column whose last rule is an
+// increment.
+absl::Status CheckCounters(const RowUpdate& update, const Row& row) {
+  absl::flat_hash_set<std::pair<std::string_view, std::string_view>> seen;
+  const std::vector<RowOperation> rules = update.operations();
+  for (const RowOperation& rule : std::views::reverse(rules)) {
+    if (!seen.emplace(rule.family, rule.qualifier).second || rule.kind != Kind::kIncrement)
+      continue;
+    if (row.Find(rule.family, rule.qualifier).value_or("").size() != sizeof(int64_t)) {
+      return absl::InternalError("the server's answer lacks the new value of a counter");
+    }
+  }
+  return absl::OkStatus();
+}
 
 }  // namespace
 
@@ -303,7 +324,11 @@ absl::StatusOr<Row> ReadModifyWrite(const TableRef& table, std::string_view key,
   v2::ReadModifyWriteRowResponse response;
   WT_RETURN_IF_ERROR(table.client->Unary(Rpc::Data("ReadModifyWriteRow", table.name),
                                          Effect::kSingleWrite, request, response));
-  return wire::FromWire(response.row());
+  // The server has made the write, so an error from here on must not pass for a refusal.
+  absl::StatusOr<Row> row = wire::FromWire(response.row());
+  if (!row.ok()) return OutcomeUnknown(row.status());
+  WT_RETURN_IF_ERROR(OutcomeUnknown(CheckCounters(update, *row)));
+  return row;
 }
 
 }  // namespace widetable::remote

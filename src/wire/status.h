@@ -9,7 +9,8 @@
 
 namespace widetable::wire {
 
-// A message is made printable ASCII in both directions, and cut to fit in a header.
+// A message is made printable ASCII in both directions, and cut to fit in a header. The mark of
+// IsOutcomeUnknown travels as a detail of a google.rpc.Status, which other clients pass over.
 grpc::Status ToWire(const absl::Status& status);
 absl::Status FromWire(const grpc::Status& status);
 

@@ -23,6 +23,7 @@
 #include "support/fake_clock.h"
 #include "support/row_text.h"
 #include "support/status_matchers.h"
+#include "widetable/import.h"
 #include "widetable/widetable.h"
 #include "wire/messages.h"
 
@@ -218,7 +219,9 @@ TEST_F(ClientTest, RetriesOnlyWhatIsSafeToRepeat) {
   for (const auto& call : single) {
     SCOPED_TRACE(&call - single);
     service.Script({Failing()});
-    EXPECT_STATUS(call(), kUnavailable, kUnknownOutcome);
+    const absl::Status status = call();
+    EXPECT_STATUS(status, kUnavailable, kUnknownOutcome);
+    EXPECT_TRUE(IsOutcomeUnknown(status));
     EXPECT_EQ(service.requests().size(), 1);
   }
 }
@@ -265,6 +268,36 @@ TEST_F(ClientTest, AWriteThatWasNeverSentSaysNothingOfItsOutcome) {
   const absl::Status status = table.Increment("r", "f", "n", 1).status();
   EXPECT_STATUS(status, kUnavailable, "could not connect");
   EXPECT_EQ(status.ToString().find(kUnknownOutcome), std::string::npos);
+  EXPECT_FALSE(IsOutcomeUnknown(status));
+}
+
+TEST_F(ClientTest, AnErrorThatMayHaveComeAfterTheWriteLeavesItsOutcomeUnknown) {
+  service.Script({{.status = absl::ResourceExhaustedError("the response is too large")}});
+  EXPECT_TRUE(IsOutcomeUnknown(table.Increment("r", "f", "n", 1).status()));
+  // The server answers, but without the counter.
+  service.Script({});
+  EXPECT_TRUE(IsOutcomeUnknown(table.Increment("r", "f", "n", 1).status()));
+  service.Script({{.status = absl::ResourceExhaustedError("")}});
+  EXPECT_FALSE(IsOutcomeUnknown(table.ReadRow("r").status()));
+
+  const std::vector<RowMutation> batch = {{"a", Repeatable()}, {"b", Repeatable()}};
+  const absl::Status denied = absl::PermissionDeniedError("");
+  service.Script({{{Answers({{0, Code::kResourceExhausted}})}, denied}});
+  const std::vector<absl::Status> cut_short = table.BulkApply(batch);
+  EXPECT_FALSE(IsOutcomeUnknown(cut_short[0]));
+  EXPECT_TRUE(IsOutcomeUnknown(cut_short[1]));
+  service.Script({{.status = denied}});
+  EXPECT_EQ(table.BulkApply(batch), std::vector(2, denied));
+}
+
+TEST_F(ClientTest, AnImportIsInDoubtIfAnyOfItsWritesIs) {
+  std::istringstream input(",f\n,q\na,1\nb,2\n");
+  Importer importer = Must(Importer::Open(input, {.create_families = true}));
+  // The table's schema, the new family, and the rows.
+  service.Script({{{""}}, {{""}}, {{Answers({{0, Code::kNotFound}, {1, Code::kUnavailable}})}}});
+  const ImportReport report = std::move(importer).Run(table);
+  EXPECT_STATUS(report.status, kNotFound);
+  EXPECT_TRUE(IsOutcomeUnknown(report.status));
 }
 
 TEST_F(ClientTest, AScanOutlastsTheTimeoutWhileItGetsFurther) {

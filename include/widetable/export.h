@@ -1,14 +1,40 @@
-// Rows as JSON Lines and as CSV. Importer restores every byte, version and timestamp from either.
-// Part of widetable::tools.
+// Tables and rows as JSON Lines and as CSV. Importer restores every byte, version and timestamp
+// from either. Part of widetable::tools.
 #ifndef WIDETABLE_EXPORT_H_
 #define WIDETABLE_EXPORT_H_
 
 #include <string>
 #include <string_view>
 
+#include "widetable/import.h"
 #include "widetable/row.h"
+#include "widetable/schema.h"
 
 namespace widetable {
+
+// The text of one export: a table's schema and its rows. For one thread at a time.
+//
+//   Exporter exporter(schema, FileFormat::kJsonLines);
+//   for (const Row& row : rows) file << exporter.Add(row);
+//   file << exporter.Finish();
+//
+// The lines are those of RowToJson or RowToCsv, with a member or column "schema" that only the
+// first record fills. Without rows, that record has no key. docs/command-line.md describes the
+// schema.
+class Exporter {
+ public:
+  Exporter(const TableSchema& schema, FileFormat format);
+
+  // The text that comes next, for a row or a piece of one.
+  [[nodiscard]] std::string Add(const Row& row);
+  // The text that ends the file.
+  [[nodiscard]] std::string Finish();
+
+ private:
+  FileFormat format_;
+  // As JSON. Empty once it has been written.
+  std::string schema_;
+};
 
 // One line, with its newline:
 //

@@ -56,7 +56,8 @@ struct FileOptions {
 
 // Counts are of lines with data: a record that spans lines is one, and a blank line is none.
 struct ImportReport {
-  // Why the import stopped short, if it did. A bad line is InvalidArgument.
+  // Why the import stopped short, if it did. A bad line is InvalidArgument. If IsOutcomeUnknown,
+  // the table may hold lines that are not counted as imported.
   absl::Status status = {};
   // The sum of the next three, unless writing failed.
   std::uint64_t lines_read = 0;
@@ -85,7 +86,8 @@ struct ImportOptions {
   std::optional<std::string> time_field = std::nullopt;
   // With `key_format`: the fields to store. By default, all. An empty field is never stored.
   std::vector<std::string> fields = {};
-  // Whether to add the families that the table lacks, with no GcRule.
+  // Whether to add the families that the table lacks: as an export's schema defines them, even
+  // those without cells, or else with no GcRule. A family that the table has stays as it is.
   bool create_families = false;
   FileOptions file = {};
   TimeOptions times = {};
@@ -112,6 +114,9 @@ class Importer {
   Importer(Importer&& other) noexcept;
   Importer& operator=(Importer&& other) noexcept;
   ~Importer();
+
+  // The schema in the first record of an export, for creating the table. Absent for other files.
+  std::optional<TableSchema> schema() const;
 
   // An error, which names the remedy, unless a table with this schema has a place for the file's
   // cells. Run begins with this check.

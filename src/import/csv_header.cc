@@ -20,6 +20,7 @@
 #include "import/escaping.h"
 #include "import/field_picker.h"
 #include "import/line_reader.h"
+#include "import/schema_json.h"
 #include "widetable/export.h"
 #include "widetable/import.h"
 #include "widetable/limits.h"
@@ -54,6 +55,9 @@ std::size_t CountFilled(const auto& fields) {
 }
 
 bool IsExportHeader(std::span<const std::string_view> fields) {
+  if (fields.size() > 1 && SpellName(fields.back(), FieldNames::kLower) == kSchemaField) {
+    fields = fields.first(fields.size() - 1);
+  }
   std::string line;
   for (const std::string_view field : fields) line += SpellName(field, FieldNames::kLower) + ',';
   line.back() = '\n';

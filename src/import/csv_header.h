@@ -17,7 +17,7 @@ namespace widetable::internal {
 struct CsvHeader {
   enum class Layout : std::uint8_t {
     kFields,  // The names of fields, from which a KeyFormat builds keys.
-    kExport,  // kCsvHeader.
+    kExport,  // kCsvHeader, which the column of the schema may follow.
     kCbt,     // A blank, and then families or qualifiers.
   };
 

@@ -24,6 +24,7 @@
 #include "import/field_picker.h"
 #include "import/line_reader.h"
 #include "import/record.h"
+#include "import/schema_json.h"
 #include "import/time_parser.h"
 #include "widetable/import.h"
 
@@ -31,6 +32,15 @@ namespace widetable::internal {
 namespace {
 
 using Fields = std::span<const std::string_view>;
+
+enum ExportField : std::uint8_t {
+  kExportKey,
+  kExportFamily,
+  kExportQualifier,
+  kExportTimestamp,
+  kExportValue,
+  kExportSchema,
+};
 
 // What the layouts share: the lines below a header, each as wide as it.
 class CsvSource : public RecordSource {
@@ -59,6 +69,18 @@ class CsvSource : public RecordSource {
 
  protected:
   const CsvHeader& header() const { return header_; }
+
+  // The fields of the next record, which stays unread. There are none if it is missing or bad: that
+  // is reported in its turn.
+  absl::StatusOr<std::vector<std::string>> PeekFields() {
+    const LineReader::Position before = lines_.position();
+    const absl::StatusOr<bool> more = reader_.Next();
+    if (!more.ok() && !absl::IsInvalidArgument(more.status())) return more.status();
+    std::vector<std::string> fields;
+    if (more.value_or(false)) fields.assign(reader_.fields().begin(), reader_.fields().end());
+    lines_.Rewind(before);
+    return fields;
+  }
 
   // Makes the next record the header, if its first field is blank. Returns whether it was.
   absl::StatusOr<bool> TakeSecondHeader() {
@@ -92,6 +114,10 @@ class CsvSource : public RecordSource {
   absl::Status CheckWidth(Fields fields) const {
     const std::vector<std::string>& names = header_.names;
     if (fields.size() == names.size()) return absl::OkStatus();
+    // Only one line of an export needs the last column.
+    if (header_.layout == CsvHeader::Layout::kExport && fields.size() == kExportSchema) {
+      return absl::OkStatus();
+    }
     const auto blank = [](std::string_view field) { return TrimSpaces(field).empty(); };
     const std::size_t common = std::min(fields.size(), names.size());
     const bool loses_nothing = std::ranges::all_of(fields.subspan(common), blank);
@@ -143,35 +169,57 @@ class CsvFields final : public CsvSource {
   FieldPicker picker_;
 };
 
-// The lines of RowToCsv.
+// The lines of an Exporter, or of RowToCsv.
 class CsvExport final : public CsvSource {
  public:
   CsvExport(LineReader& lines, const CsvHeader& found, const ImportOptions& options,
             TimeParser times)
       : CsvSource(lines, found, options.file), times_(std::move(times)) {}
 
+  absl::Status Start() override {
+    if (header().names.size() <= kExportSchema) return absl::OkStatus();
+    WT_ASSIGN_OR_RETURN(const std::vector<std::string> first, PeekFields());
+    if (first.size() == header().names.size()) {
+      WT_ASSIGN_OR_RETURN(schema_, SchemaInField(first[kExportSchema]));
+    }
+    return absl::OkStatus();
+  }
+
   FamilyNeeds family_needs() const override { return {}; }
+  std::optional<TableSchema> schema() const override { return schema_; }
 
  private:
-  enum Field : std::uint8_t { kKey, kFamily, kQualifier, kTimestamp, kValue, kFieldCount };
+  static absl::StatusOr<std::optional<TableSchema>> SchemaInField(std::string_view field) {
+    if (TrimSpaces(field).empty()) return std::nullopt;
+    WT_ASSIGN_OR_RETURN(TableSchema schema, SchemaFromJson(FromSpreadsheetText(field)));
+    return schema;
+  }
 
   absl::Status Convert(Fields fields, Record& record) override {
-    for (std::size_t field = 0; field < kFieldCount; ++field) {
+    if (fields.size() > kExportSchema) {
+      WT_ASSIGN_OR_RETURN(record.schema, SchemaInField(fields[kExportSchema]));
+    }
+    for (std::size_t field = 0; field < bytes_.size(); ++field) {
       bytes_[field] = field < fields.size() ? FromSpreadsheetText(fields[field]) : "";
     }
-    RecordCell cell = {
-        .family = bytes_[kFamily], .qualifier = bytes_[kQualifier], .value = bytes_[kValue]};
-    if (!bytes_[kTimestamp].empty()) {
-      WT_ASSIGN_OR_RETURN(cell.timestamp, times_.Parse(bytes_[kTimestamp]));
+    record.key = bytes_[kExportKey];
+    if (record.schema && std::ranges::all_of(bytes_, &std::string::empty)) return absl::OkStatus();
+
+    RecordCell cell = {.family = bytes_[kExportFamily],
+                       .qualifier = bytes_[kExportQualifier],
+                       .value = bytes_[kExportValue]};
+    if (!bytes_[kExportTimestamp].empty()) {
+      WT_ASSIGN_OR_RETURN(cell.timestamp, times_.Parse(bytes_[kExportTimestamp]));
     }
     record.cells.push_back(cell);
-    record.key = bytes_[kKey];
     record.continuation = std::exchange(previous_key_, record.key) == record.key;
     return absl::OkStatus();
   }
 
   TimeParser times_;
-  std::array<std::string, kFieldCount> bytes_;
+  std::optional<TableSchema> schema_;
+  // The fields before the schema.
+  std::array<std::string, kExportSchema> bytes_;
   std::string previous_key_;
 };
 
@@ -254,7 +302,11 @@ absl::StatusOr<std::unique_ptr<RecordSource>> OpenCsv(LineReader& lines,
       break;
   }
   if (const absl::Status status = source->Start(); !status.ok()) {
-    return Explain(absl::StrCat("the header on line ", header.line), status);
+    // An export's header is fixed, so only its first record can be at fault.
+    return Explain(header.layout == CsvHeader::Layout::kExport
+                       ? absl::StrCat("line ", source->line())
+                       : absl::StrCat("the header on line ", header.line),
+                   status);
   }
   return source;
 }

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "import/escaping.h"
 #include "import/json.h"
+#include "import/schema_json.h"
 #include "widetable/text.h"
 
 namespace widetable {
@@ -24,7 +27,58 @@ void AppendMember(std::string_view name, std::string_view bytes, std::string& js
   }
 }
 
+// A line for each cell. What follows the value is `first_end` in the first, and `end` in the rest.
+std::string CsvLines(const Row& row, std::string_view first_end, std::string_view end) {
+  const std::string key = CsvField(row.key());
+  std::string csv;
+  std::optional<Timestamp> time;
+  std::string time_text;
+  for (const Cell& cell : row.cells()) {
+    if (time != cell.timestamp()) {
+      time = cell.timestamp();
+      time_text = FormatTime(*time);
+    }
+    absl::StrAppend(&csv, key, ",", CsvField(cell.family()), ",", CsvField(cell.qualifier()), ",",
+                    time_text, ",", CsvField(cell.value()));
+    csv += &cell == row.cells().data() ? first_end : end;
+  }
+  return csv;
+}
+
+std::string CsvHeaderWithSchema() {
+  return absl::StrFormat("%s,%s\n", kCsvHeader.substr(0, kCsvHeader.size() - 1),
+                         internal::kSchemaField);
+}
+
 }  // namespace
+
+// The schema has no line of its own, so that a program which reads an export as rows, a line each,
+// meets nothing else.
+Exporter::Exporter(const TableSchema& schema, FileFormat format)
+    : format_(format), schema_(internal::SchemaToJson(schema)) {}
+
+std::string Exporter::Add(const Row& row) {
+  if (row.cells().empty()) return "";
+  const std::string schema = std::exchange(schema_, {});
+  if (format_ == FileFormat::kCsv) {
+    if (schema.empty()) return CsvLines(row, ",\n", ",\n");
+    return CsvHeaderWithSchema() + CsvLines(row, absl::StrCat(",", CsvField(schema), "\n"), ",\n");
+  }
+  std::string json = RowToJson(row);
+  if (!schema.empty()) {
+    json.insert(json.rfind('}'), absl::StrFormat(R"(,"%s":%s)", internal::kSchemaField, schema));
+  }
+  return json;
+}
+
+std::string Exporter::Finish() {
+  const std::string schema = std::exchange(schema_, {});
+  if (schema.empty()) return "";
+  if (format_ == FileFormat::kCsv) {
+    return absl::StrCat(CsvHeaderWithSchema(), ",,,,,", CsvField(schema), "\n");
+  }
+  return absl::StrFormat("{\"cells\":[],\"%s\":%s}\n", internal::kSchemaField, schema);
+}
 
 std::string RowToJson(const Row& row) {
   std::string json = "{";
@@ -49,21 +103,7 @@ std::string JsonMember(std::string_view name, std::string_view bytes) {
   return json;
 }
 
-std::string RowToCsv(const Row& row) {
-  const std::string key = CsvField(row.key());
-  std::string csv;
-  std::optional<Timestamp> time;
-  std::string time_text;
-  for (const Cell& cell : row.cells()) {
-    if (time != cell.timestamp()) {
-      time = cell.timestamp();
-      time_text = FormatTime(*time);
-    }
-    absl::StrAppend(&csv, key, ",", CsvField(cell.family()), ",", CsvField(cell.qualifier()), ",",
-                    time_text, ",", CsvField(cell.value()), "\n");
-  }
-  return csv;
-}
+std::string RowToCsv(const Row& row) { return CsvLines(row, "\n", "\n"); }
 
 std::string CsvField(std::string_view bytes) {
   std::string text = internal::ToSpreadsheetText(bytes);

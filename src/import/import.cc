@@ -35,7 +35,10 @@ struct ImportJob {
     if (!report.status.ok()) return report;
     report.status = Copy(writer);
     // A failure to write matters more than the bad line that came after.
-    if (absl::Status flushed = writer.Flush(); !flushed.ok()) report.status = std::move(flushed);
+    if (absl::Status flushed = writer.Flush(); !flushed.ok()) {
+      UpdateWithOutcome(flushed, report.status);
+      report.status = std::move(flushed);
+    }
     report.bytes_read = lines.position().offset;
 
     const absl::StatusOr<std::uint64_t> count = std::move(repeats).Count();
@@ -50,9 +53,16 @@ struct ImportJob {
     while (true) {
       lines.Release();
       record.cells.clear();
+      record.schema.reset();
       const absl::StatusOr<bool> more = source->Next(record);
       if (more.ok() && !*more) return absl::OkStatus();
       if (!more.ok() && !absl::IsInvalidArgument(more.status())) return more.status();
+      if (record.schema) {
+        if (const absl::Status status = writer.Declare(*record.schema); !status.ok()) {
+          return Explain(absl::StrCat("line ", source->line()), status);
+        }
+        if (more.ok() && record.has_only_schema()) continue;
+      }
 
       ++report.lines_read;
       if (const absl::Status fault = more.ok() ? writer.Check(record) : more.status();
@@ -112,6 +122,8 @@ absl::StatusOr<Importer> Importer::Open(std::istream& input, ImportOptions optio
   WT_RETURN_IF_ERROR(job->Open());
   return Importer(std::move(job));
 }
+
+std::optional<TableSchema> Importer::schema() const { return job_->source->schema(); }
 
 absl::Status Importer::Check(const TableSchema& schema) const {
   ImportReport unused;

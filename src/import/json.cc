@@ -5,16 +5,20 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
+#include "base/status.h"
 #include "import/escaping.h"
+#include "widetable/limits.h"
 
 namespace widetable::internal {
 namespace {
 
 using Kind = JsonValue::Kind;
 
-// Bounds the recursion of whatever walks a value.
-constexpr std::size_t kMaxDepth = 200;
+// Bounds the recursion of whatever walks a value. In an export's schema, each part of a GC rule may
+// take two levels.
+constexpr std::size_t kMaxDepth = 2 * kMaxGcRuleParts + 10;
 
 class TreeBuilder final : public nlohmann::json::json_sax_t {
  public:
@@ -98,24 +102,42 @@ const JsonValue* JsonValue::Find(std::string_view member) const {
   return found == children.end() ? nullptr : &*found;
 }
 
+absl::StatusOr<JsonValue> ParseJsonObject(std::string_view text) {
+  // The library would take a NUL for the end of the text.
+  if (const std::size_t nul = text.find('\0'); nul != std::string_view::npos) {
+    return ExplainBadJson(text, nul + 1);
+  }
+  TreeBuilder builder;
+  if (!nlohmann::json::sax_parse(text, &builder))
+    return ExplainBadJson(text, builder.error_position());
+  JsonValue root = builder.TakeRoot();
+  if (root.kind != Kind::kObject) return absl::InvalidArgumentError("it is not a JSON object");
+  return root;
+}
+
 absl::StatusOr<std::optional<JsonValue>> ReadJsonLine(LineReader& lines) {
   do {
     const absl::StatusOr<bool> more = lines.Next();
     if (!more.ok()) return more.status();
     if (!*more) return std::nullopt;
   } while (TrimSpaces(lines.text()).empty());
+  WT_ASSIGN_OR_RETURN(JsonValue object, ParseJsonObject(lines.text()));
+  return object;
+}
 
-  const std::string_view line = lines.text();
-  // The library would take a NUL for the end of the line.
-  if (const std::size_t nul = line.find('\0'); nul != std::string_view::npos) {
-    return ExplainBadJson(line, nul + 1);
+absl::StatusOr<std::string_view> ReadBytes(JsonValue& object, std::string_view name) {
+  for (JsonValue& member : object.children) {
+    if (!member.name.starts_with(name) || member.kind != Kind::kString) continue;
+    const std::string_view suffix = std::string_view(member.name).substr(name.size());
+    if (suffix.empty()) return member.text;
+    if (suffix != "_base64") continue;
+    std::string bytes;
+    if (!absl::Base64Unescape(member.text, &bytes))
+      return InvalidArgument("%s is not base64", Quoted(member.name));
+    member.text = std::move(bytes);
+    return member.text;
   }
-  TreeBuilder builder;
-  if (!nlohmann::json::sax_parse(line, &builder))
-    return ExplainBadJson(line, builder.error_position());
-  JsonValue root = builder.TakeRoot();
-  if (root.kind != Kind::kObject) return absl::InvalidArgumentError("it is not a JSON object");
-  return root;
+  return InvalidArgument(R"(a string named "%s" or "%s_base64" is missing)", name, name);
 }
 
 void AppendJson(const JsonValue& value, std::string& json) {

@@ -28,9 +28,15 @@ struct JsonValue {
   std::vector<JsonValue> children = {};
 };
 
+// InvalidArgument if `text` is anything but one object.
+absl::StatusOr<JsonValue> ParseJsonObject(std::string_view text);
+
 // The object on the next line that is not blank, or nothing at the end. InvalidArgument if that
 // line holds anything else.
 absl::StatusOr<std::optional<JsonValue>> ReadJsonLine(LineReader& lines);
+
+// The inverse of JsonMember. It decodes in place, so it may be called once for each name.
+absl::StatusOr<std::string_view> ReadBytes(JsonValue& object, std::string_view name);
 
 // Appends `value` without spaces.
 void AppendJson(const JsonValue& value, std::string& json);

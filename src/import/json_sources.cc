@@ -12,14 +12,15 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "import/escaping.h"
 #include "import/field_picker.h"
 #include "import/json.h"
 #include "import/line_reader.h"
 #include "import/record.h"
+#include "import/schema_json.h"
 #include "import/time_parser.h"
 #include "widetable/import.h"
 #include "widetable/timestamp.h"
@@ -89,22 +90,6 @@ class JsonFields final : public JsonSource {
   std::vector<std::string_view> values_;
 };
 
-// The inverse of JsonMember. It decodes in place.
-absl::StatusOr<std::string_view> ReadBytes(JsonValue& object, std::string_view name) {
-  for (JsonValue& member : object.children) {
-    if (!member.name.starts_with(name) || member.kind != Kind::kString) continue;
-    const std::string_view suffix = std::string_view(member.name).substr(name.size());
-    if (suffix.empty()) return member.text;
-    if (suffix != "_base64") continue;
-    std::string bytes;
-    if (!absl::Base64Unescape(member.text, &bytes))
-      return InvalidArgument("%s is not base64", Quoted(member.name));
-    member.text = std::move(bytes);
-    return member.text;
-  }
-  return InvalidArgument(R"(a string named "%s" or "%s_base64" is missing)", name, name);
-}
-
 absl::StatusOr<RecordCell> ReadCell(JsonValue& object) {
   RecordCell cell;
   WT_ASSIGN_OR_RETURN(cell.family, ReadBytes(object, "family"));
@@ -122,18 +107,32 @@ absl::StatusOr<RecordCell> ReadCell(JsonValue& object) {
   return cell;
 }
 
-// The lines of RowToJson.
+absl::StatusOr<std::optional<TableSchema>> SchemaInLine(const JsonValue& object) {
+  const JsonValue* member = object.Find(kSchemaField);
+  if (member == nullptr || member->kind == Kind::kNull) return std::nullopt;
+  WT_ASSIGN_OR_RETURN(TableSchema schema, SchemaFromJson(*member));
+  return schema;
+}
+
+// The lines of an Exporter, or of RowToJson.
 class JsonExport final : public JsonSource {
  public:
-  using JsonSource::JsonSource;
+  JsonExport(LineReader& lines, std::optional<TableSchema> schema)
+      : JsonSource(lines), schema_(std::move(schema)) {}
 
   FamilyNeeds family_needs() const override { return {}; }
+  std::optional<TableSchema> schema() const override { return schema_; }
 
  private:
   absl::Status Convert(JsonValue& object, Record& record) override {
+    WT_ASSIGN_OR_RETURN(record.schema, SchemaInLine(object));
     const auto cells = std::ranges::find(object.children, "cells", &JsonValue::name);
     if (cells == object.children.end() || cells->kind != Kind::kArray) {
       return InvalidArgument("an array named \"cells\" is missing");
+    }
+    if (record.schema && cells->children.empty()) {
+      record.key.clear();
+      return absl::OkStatus();
     }
     WT_ASSIGN_OR_RETURN(record.key, ReadBytes(object, "key"));
     for (JsonValue& cell : cells->children) {
@@ -145,6 +144,7 @@ class JsonExport final : public JsonSource {
     return absl::OkStatus();
   }
 
+  std::optional<TableSchema> schema_;
   // Empty, as no key is, after a whole row.
   std::string unfinished_key_;
 };
@@ -157,6 +157,7 @@ absl::StatusOr<std::unique_ptr<RecordSource>> OpenJsonLines(LineReader& lines,
   // If the first line is bad, that is reported in its turn.
   const LineReader::Position top = lines.position();
   const std::optional<JsonValue> first = ReadJsonLine(lines).value_or(std::nullopt);
+  const std::uint64_t first_line = lines.position().lines_before;
   lines.Rewind(top);
 
   if (!options.key_format) {
@@ -166,7 +167,10 @@ absl::StatusOr<std::unique_ptr<RecordSource>> OpenJsonLines(LineReader& lines,
           "'{id}'; its first line has %s",
           ListNames(MemberNames(*first)));
     }
-    return std::make_unique<JsonExport>(lines);
+    absl::StatusOr<std::optional<TableSchema>> schema =
+        first ? SchemaInLine(*first) : std::optional<TableSchema>();
+    if (!schema.ok()) return Explain(absl::StrCat("line ", first_line), schema.status());
+    return std::make_unique<JsonExport>(lines, *std::move(schema));
   }
 
   // A line need not have all of ImportOptions::fields, so they have no say.

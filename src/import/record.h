@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "widetable/schema.h"
 #include "widetable/timestamp.h"
 
 namespace widetable::internal {
@@ -29,6 +30,11 @@ struct Record {
   std::vector<RecordCell> cells;
   // Whether it carries on the row of the record before, as a line of an export may.
   bool continuation = false;
+  // An export's first record has this, and so may a later one where files were joined.
+  std::optional<TableSchema> schema;
+
+  // As in the export of a table without rows.
+  bool has_only_schema() const { return schema && key.empty() && cells.empty(); }
 };
 
 // What a file says of families before its first record.
@@ -45,14 +51,18 @@ class RecordSource {
   RecordSource& operator=(const RecordSource&) = delete;
   virtual ~RecordSource() = default;
 
-  // Fills in `record`, which comes without cells, and returns false at the end. InvalidArgument is
-  // the fault of one line, worded to follow its number, and reading may go on after it.
+  // Fills in `record`, which comes without cells or a schema, and returns false at the end.
+  // InvalidArgument is the fault of one line, worded to follow its number, and reading may go on
+  // after it.
   virtual absl::StatusOr<bool> Next(Record& record) = 0;
 
   // The number of the line on which the last record, good or bad, began.
   virtual std::uint64_t line() const = 0;
 
   virtual FamilyNeeds family_needs() const = 0;
+
+  // That of the first record, before it is read.
+  virtual std::optional<TableSchema> schema() const { return std::nullopt; }
 };
 
 }  // namespace widetable::internal

@@ -12,6 +12,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_format.h"
 #include "base/status.h"
 #include "import/escaping.h"
 #include "import/record.h"
@@ -46,12 +47,13 @@ RecordWriter::RecordWriter(std::optional<Table> table, const TableSchema& schema
       report_(report),
       tick_(schema.granularity == Granularity::kMilliseconds ? std::chrono::milliseconds(1)
                                                              : microseconds(1)) {
-  const Timestamp now = Now();
   for (const Family& family : schema.families) {
-    destinations_[family.name] = {.exists = true,
-                                  .aggregate = family.aggregation != Aggregation::kNone,
-                                  .horizon = now - Retention(family.gc).max_age()};
+    destinations_[family.name] = Destination::For(family, Destination::State::kFound);
   }
+}
+
+RecordWriter::Destination RecordWriter::Destination::For(const Family& family, State state) {
+  return {.family = family, .state = state, .horizon = Now() - Retention(family.gc).max_age()};
 }
 
 absl::Status RecordWriter::Start(const FamilyNeeds& needs) {
@@ -67,6 +69,33 @@ absl::Status RecordWriter::Start(const FamilyNeeds& needs) {
     return InvalidArgument("the file names its own families, so --family has no use");
   }
   for (const std::string& family : needs.named) WT_RETURN_IF_ERROR(Resolve(family).status());
+  return absl::OkStatus();
+}
+
+absl::Status RecordWriter::Declare(const TableSchema& schema) {
+  for (const Family& family : schema.families) {
+    const auto found = destinations_.find(family.name);
+    if (found == destinations_.end() || found->second.state == Destination::State::kMissing) {
+      if (!options_.create_families) continue;
+      const Destination missing = Destination::For(family, Destination::State::kMissing);
+      WT_RETURN_IF_ERROR(Create(destinations_.insert_or_assign(family.name, missing).first));
+      continue;
+    }
+    const Destination& known = found->second;
+    if (known.family.gc == family.gc && known.family.aggregation == family.aggregation) continue;
+    if (known.state == Destination::State::kCreated) {
+      return FailedPrecondition(
+          "its schema gives the family %s another GC policy or type than an earlier line created "
+          "it "
+          "with; delete the family, and import the file with this line first",
+          Quoted(family.name));
+    }
+    if (options_.file.on_note) {
+      options_.file.on_note(absl::StrFormat(
+          "the table's family %s keeps its own GC policy and type, which are not the file's",
+          Quoted(family.name)));
+    }
+  }
   return absl::OkStatus();
 }
 
@@ -89,7 +118,9 @@ absl::Status RecordWriter::Check(const Record& record) {
 
 absl::Status RecordWriter::Write(const Record& record, std::uint64_t line) {
   for (const auto destination : cell_destinations_) {
-    if (!destination->second.exists) WT_RETURN_IF_ERROR(Create(destination));
+    if (destination->second.state == Destination::State::kMissing) {
+      WT_RETURN_IF_ERROR(Create(destination));
+    }
   }
 
   StartEntry(record.key);
@@ -102,7 +133,7 @@ absl::Status RecordWriter::Write(const Record& record, std::uint64_t line) {
     const RecordCell& cell = record.cells[i];
     const auto& [family, destination] = *cell_destinations_[i];
     Mutation& mutation = filling_.entries[filling_.progress.size() - 1].mutation;
-    if (destination.aggregate) {
+    if (destination.aggregate()) {
       // The delete makes a second import replace the cell, as in any other family.
       TimeRange version = {.start = cell.timestamp};
       if (*cell.timestamp <= Timestamp::max() - tick_) version.end = *cell.timestamp + tick_;
@@ -149,7 +180,7 @@ absl::Status RecordWriter::Collect() {
   const std::vector<absl::Status> results = results_.get();
   absl::Status status;
   for (std::size_t i = 0; i < results.size(); ++i) {
-    status.Update(results[i]);
+    UpdateWithOutcome(status, results[i]);
     if (!results[i].ok()) continue;
     const Progress& progress = sent_.progress[i];
     report_.cells += progress.cells;
@@ -171,7 +202,7 @@ absl::StatusOr<RecordWriter::Destinations::iterator> RecordWriter::Resolve(
   if (!options_.create_families) {
     return InvalidArgument("the table has no family %s; --create adds it", Quoted(family));
   }
-  return destinations_.emplace(family, Destination()).first;
+  return destinations_.emplace(family, Destination{.family = {.name = std::string(family)}}).first;
 }
 
 absl::Status RecordWriter::CheckCell(const RecordCell& cell,
@@ -194,7 +225,7 @@ absl::Status RecordWriter::CheckCell(const RecordCell& cell,
                            FormatTime(*cell.timestamp));
   }
   // Eight characters of text would pass for a number, so only an export is trusted to hold one.
-  if (destination->second.aggregate &&
+  if (destination->second.aggregate() &&
       (options_.key_format || !cell.timestamp || cell.value.size() != sizeof(std::int64_t))) {
     return InvalidArgument(
         "%s is an aggregate family, which takes only the 8-byte cells of an export",
@@ -205,8 +236,8 @@ absl::Status RecordWriter::CheckCell(const RecordCell& cell,
 
 absl::Status RecordWriter::Create(Destinations::iterator destination) {
   if (table_)
-    WT_RETURN_IF_ERROR(table_->Alter(SchemaChange().AddFamily({.name = destination->first})));
-  destination->second.exists = true;
+    WT_RETURN_IF_ERROR(table_->Alter(SchemaChange().AddFamily(destination->second.family)));
+  destination->second.state = Destination::State::kCreated;
   return absl::OkStatus();
 }
 

@@ -35,6 +35,10 @@ class RecordWriter {
   // Settles where the cells of a file with these needs go. It changes nothing in the table.
   absl::Status Start(const FamilyNeeds& needs);
 
+  // Takes in the schema of an export: adds the families that the table lacks, if the options allow.
+  // FailedPrecondition if an earlier line made this import create one of them otherwise.
+  absl::Status Declare(const TableSchema& schema);
+
   // InvalidArgument if the record cannot be stored. Then nothing of it is.
   absl::Status Check(const Record& record);
 
@@ -46,8 +50,13 @@ class RecordWriter {
 
  private:
   struct Destination {
-    bool exists = false;
-    bool aggregate = false;
+    enum class State : std::uint8_t { kMissing, kFound, kCreated };
+
+    static Destination For(const Family& family, State state);
+    bool aggregate() const { return family.aggregation != Aggregation::kNone; }
+
+    Family family = {};
+    State state = State::kMissing;
     // A cell from before this is collected on arrival.
     Timestamp horizon = {};
   };

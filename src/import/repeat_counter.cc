@@ -1,6 +1,7 @@
 #include "import/repeat_counter.h"
 
 #include <unistd.h>
+#define XXH_INLINE_ALL  // As in base/hash.cc, so that nothing depends on the library at run time.
 #include <xxhash.h>
 
 #include <algorithm>

@@ -56,11 +56,20 @@ absl::StatusOr<std::int64_t> AsPositive(std::string_view text) { return AtLeast(
 
 absl::StatusOr<Timestamp> AsTimestamp(std::string_view text) {
   if (text == "now") return ThisMillisecond();
-  if (const absl::StatusOr<std::int64_t> micros = AsInteger(text); micros.ok()) {
+  const bool has_unit = text.ends_with("us");
+  if (const auto micros = AsInteger(text.substr(0, text.size() - (has_unit ? 2 : 0)));
+      micros.ok()) {
     const Timestamp time{std::chrono::microseconds(*micros)};
-    // It may be meant as a year, a date, seconds or milliseconds. A smaller one is a version
-    // number.
-    if (*micros >= 1000 && time.time_since_epoch() < std::chrono::days(365)) {
+    if (has_unit || time.time_since_epoch() >= std::chrono::days(365)) return time;
+    // From eight digits up it is more likely a date, seconds or milliseconds. A smaller one is a
+    // version number, or perhaps a year.
+    if (*micros >= 10'000'000) {
+      return BadUsage(
+          "%d would be %s, as microseconds since 1970; write a date as 2013-12-31 or "
+          "2013-12-31T14:30:00Z, or if microseconds are meant, write %dus",
+          *micros, FormatTime(time), *micros);
+    }
+    if (*micros >= 1000) {
       Tell(absl::StrFormat("note: %d is read as microseconds since 1970, which is %s", *micros,
                            FormatTime(time)));
     }

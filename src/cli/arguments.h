@@ -23,9 +23,9 @@ absl::StatusOr<std::int64_t> AsInteger(std::string_view text);
 // From 0, and from 1.
 absl::StatusOr<std::int64_t> AsCount(std::string_view text);
 absl::StatusOr<std::int64_t> AsPositive(std::string_view text);
-// Microseconds since 1970, "now", or what ParseTime reads. So that it suits a table of either
-// granularity, "now" is the start of this millisecond, where such a table puts a write of this
-// moment.
+// Microseconds since 1970, which "us" may follow, "now", or what ParseTime reads. So that it suits
+// a table of either granularity, "now" is the start of this millisecond, where such a table puts a
+// write of this moment.
 absl::StatusOr<Timestamp> AsTimestamp(std::string_view text);
 // For a bound that is left out: "now" is the end of this millisecond, after every write so far.
 absl::StatusOr<Timestamp> AsEndTime(std::string_view text);

@@ -1,5 +1,7 @@
 #include "cli/checkpoint.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -63,9 +65,17 @@ absl::Status Checkpoint::Save(const std::vector<RowRange>& ranges) const {
                     "\n");
   }
   text += "end\n";
+  // It holds row keys, so only its owner may read it, even if an older draft was left behind.
   const std::string draft = path_.string() + ".new";
-  std::FILE* file = std::fopen(draft.c_str(), "w");
-  if (file == nullptr) return SystemError("write");
+  unlink(draft.c_str());
+  const int descriptor =
+      open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (descriptor < 0) return SystemError("write");
+  std::FILE* file = fdopen(descriptor, "w");
+  if (file == nullptr) {
+    close(descriptor);
+    return SystemError("write");
+  }
   const bool written = std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
                        std::fflush(file) == 0 && fsync(fileno(file)) == 0;
   const bool closed = std::fclose(file) == 0;

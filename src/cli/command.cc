@@ -31,12 +31,15 @@ absl::StatusOr<Database> Connect(std::string_view url) {
 
 absl::StatusOr<std::string> Target::Address() const {
   if (!address_) return BadUsage("name the database's directory with --db DIR, or in WIDETABLE_DB");
+  if (address_->empty()) return BadUsage("the name of a database's directory cannot be empty");
   if (IsUrl(*address_)) return *address_;
   std::error_code error;
   std::filesystem::path path = std::filesystem::absolute(*address_, error);
   if (!error) path = std::filesystem::weakly_canonical(path, error);
   return error ? *address_ : path.string();
 }
+
+bool Target::is_url() const { return address_ && IsUrl(*address_); }
 
 absl::StatusOr<std::filesystem::path> Target::Directory() const {
   WT_CLI_ASSIGN(const std::string address, Address());

@@ -31,6 +31,7 @@ class Target {
 
   // An error if none was named. A directory's is the same from wherever it is named.
   absl::StatusOr<std::string> Address() const;
+  bool is_url() const;
   // For a command that works on files, and so not on a URL.
   absl::StatusOr<std::filesystem::path> Directory() const;
 

@@ -16,6 +16,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/errors.h"
+#include "cli/permissions.h"
 #include "cli/selection.h"
 #include "widetable/byte_range.h"
 #include "widetable/copy.h"
@@ -49,7 +50,13 @@ absl::StatusOr<bool> HasRows(const Database& database, std::string_view name) {
   return rows > 0;
 }
 
-absl::Status TellOfIndexes(const Database& from, std::string_view table) {
+absl::Status TellWhatWasLeftOut(const Database& from, std::string_view table) {
+  WT_CLI_ASSIGN(const Table original, from.OpenTable(table));
+  WT_CLI_ASSIGN(const TableSchema schema, original.GetSchema());
+  if (schema.change_stream) {
+    Tell(absl::StrFormat(
+        "%s: left out the change stream; in a directory, setchangestream turns one on", table));
+  }
   WT_CLI_ASSIGN(const std::vector<Index> indexes, Index::List(from, table));
   for (const Index& index : indexes) {
     Tell(absl::StrFormat("%s: left out the index %s; in a directory, createindex makes it again",
@@ -91,14 +98,18 @@ class Copy final : public Command {
     for (const std::string& table : tables_) WT_CLI_CHECK(from.OpenTable(table).status());
 
     Target destination(destination_);
-    WT_CLI_ASSIGN(const Database to, destination.Open(Mode::kCreate));
     WT_CLI_ASSIGN(const std::string from_address, source.Address());
     WT_CLI_ASSIGN(const std::string to_address, destination.Address());
+    if (!destination.is_url()) {
+      WT_CLI_CHECK(
+          PrepareDirectory(to_address, source.is_url() ? Readers() : Readers::Of(from_address)));
+    }
+    WT_CLI_ASSIGN(const Database to, destination.Open(Mode::kCreate));
     std::vector<Checkpoint> checkpoints;
     for (const std::string& table : tables_) {
       checkpoints.emplace_back(checkpoints_ / (table + ".checkpoint"), from_address, to_address);
       WT_CLI_CHECK(CopyOne(from, to, table, checkpoints.back()));
-      WT_CLI_CHECK(TellOfIndexes(from, table));
+      WT_CLI_CHECK(TellWhatWasLeftOut(from, table));
     }
     WT_CLI_CHECK(destination.Close());
     for (const Checkpoint& checkpoint : checkpoints) WT_CLI_CHECK(checkpoint.Remove());
@@ -135,8 +146,10 @@ class Copy final : public Command {
       return absl::OkStatus();
     }
     if (phase == Phase::kCopying && checkpoint.Save(*latest).ok())
-      Tell("stopped: the same command with --resume goes on from here");
-    return Failure("%s: %s", table, done.status().message());
+      Tell(
+          "stopped: the destination may hold part of the table; the same command with --resume "
+          "goes on from here, and counts nothing twice");
+    return FailureFrom(done.status(), absl::StrFormat("%s: %s", table, done.status().message()));
   }
 
   void Summarize(std::string_view table, const CopyProgress& done) const {

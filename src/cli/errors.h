@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "absl/strings/cord.h"
 #include "absl/strings/str_format.h"
 
 namespace widetable::cli {
@@ -37,6 +38,14 @@ absl::Status BadUsage(const absl::FormatSpec<Args...>& format, const Args&... ar
 template <class... Args>
 absl::Status Failure(const absl::FormatSpec<Args...>& format, const Args&... args) {
   return absl::AbortedError(absl::StrFormat(format, args...));
+}
+
+// The same for an error of the library, in other words. It keeps the mark of IsOutcomeUnknown.
+inline absl::Status FailureFrom(const absl::Status& cause, absl::string_view message) {
+  absl::Status failure = absl::AbortedError(message);
+  cause.ForEachPayload(
+      [&](absl::string_view url, const absl::Cord& payload) { failure.SetPayload(url, payload); });
+  return failure;
 }
 
 }  // namespace widetable::cli

@@ -2,6 +2,7 @@
 
 #include <istream>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -17,6 +18,7 @@
 #include "widetable/import.h"
 #include "widetable/key_format.h"
 #include "widetable/schema.h"
+#include "widetable/status.h"
 #include "widetable/table.h"
 
 namespace widetable::cli {
@@ -46,7 +48,8 @@ class Import final : public Command {
     syntax.Option("--time", "FIELD", "The field that gives the cells their timestamp",
                   options_.time_field, AsBytes);
     syntax.List("--columns", "FIELD,...", "Store only these fields", options_.fields, AsNames);
-    syntax.Flag("--create", "Create the database, the table and families as needed",
+    syntax.Flag("--create",
+                "Create the database, the table and families as needed, with an export's schema",
                 options_.create_families);
     syntax.Flag("--dry-run", "Check and count, and write nothing", dry_run_);
     input_.DeclareOptions(syntax);
@@ -67,30 +70,61 @@ class Import final : public Command {
 
     absl::StatusOr<Importer> importer = Importer::Open(*input, std::move(options_));
     if (!importer.ok()) return Failure("%s", input_.About(importer.status().message()));
-    WT_CLI_ASSIGN(const TableSchema schema, CurrentSchema(target));
+    WT_CLI_ASSIGN(const TableSchema schema, SchemaOfTable(target, *importer));
     if (const absl::Status status = importer->Check(schema); !status.ok())
       return Failure("%s", status.message());
     if (dry_run_) return Conclude((*std::move(importer)).DryRun(schema));
 
     WT_CLI_ASSIGN(const Database database, target.Open(create_ ? Mode::kCreate : Mode::kWrite));
     absl::StatusOr<Table> table = database.OpenTable(table_);
-    if (absl::IsNotFound(table.status()) && create_) table = database.CreateTable(table_, {});
+    if (absl::IsNotFound(table.status()) && create_) table = database.CreateTable(table_, schema);
     WT_CLI_CHECK(table.status());
     const ImportReport report = (*std::move(importer)).Run(*table);
     // Nothing is called imported until it is durable.
-    absl::Status closed = target.Close();
-    return closed.ok() || !report.status.ok() ? Conclude(report) : closed;
+    if (const absl::Status closed = target.Close(); !closed.ok()) {
+      if (!report.status.ok()) Tell("error: " + input_.About(report.status.message()));
+      Tell(MayHaveWritten(report) ? "stopped: the table may hold any part of the file, and none of "
+                                    "it is known to be durable"
+                                  : "stopped: no line was written");
+      return closed;
+    }
+    return Conclude(report);
   }
 
-  // Empty for a table that is yet to be created. It creates nothing.
-  absl::StatusOr<TableSchema> CurrentSchema(Target& target) const {
-    if (!target.Address().ok()) return TableSchema();
-    const absl::StatusOr<Table> table =
-        target.OpenTable(table_, dry_run_ ? Mode::kRead : Mode::kWrite);
-    if (table.ok()) return table->GetSchema();
-    if (!absl::IsNotFound(table.status())) return table.status();
-    if (!create_) return Failure("%s; --create makes it", table.status().message());
-    return TableSchema();
+  static bool MayHaveWritten(const ImportReport& report) {
+    return report.cells > 0 || IsOutcomeUnknown(report.status);
+  }
+
+  // The table's schema, or the one to create it with. It creates nothing.
+  absl::StatusOr<TableSchema> SchemaOfTable(Target& target, const Importer& importer) const {
+    if (target.Address().ok()) {
+      const absl::StatusOr<Table> table =
+          target.OpenTable(table_, dry_run_ ? Mode::kRead : Mode::kWrite);
+      if (table.ok()) return table->GetSchema();
+      if (!absl::IsNotFound(table.status())) return table.status();
+      if (!create_) return Failure("%s; --create makes it", table.status().message());
+    }
+    TableSchema schema = importer.schema().value_or(TableSchema());
+    // The importer adds them, and so knows which came from the file.
+    schema.families.clear();
+    if (target.is_url() && schema.change_stream) {
+      Tell("note: the file's change stream is left out, since it needs a directory");
+      schema.change_stream.reset();
+    }
+    return schema;
+  }
+
+  // What the table holds of the file after an import that stopped short.
+  std::string WhatWasWritten(const ImportReport& report) const {
+    if (dry_run_) return "nothing was written";
+    if (!MayHaveWritten(report)) return "no line was written";
+    if (report.last_line == 0) return "the table may hold some of the file's lines";
+    // Lines go in batches, and a failed write does not hold back the rest of its batch.
+    const bool stopped_at_a_line =
+        !IsOutcomeUnknown(report.status) &&
+        report.lines_read == report.lines_imported + report.lines_rejected + report.lines_empty;
+    return absl::StrCat("the table holds the data up to line ", report.last_line,
+                        stopped_at_a_line ? "" : ", and may hold some later lines");
   }
 
   absl::Status Conclude(const ImportReport& report) const {
@@ -103,9 +137,10 @@ class Import final : public Command {
       absl::StrAppend(&summary, ", ", WithCommas(*report.repeated_keys),
                       " repeated an earlier key");
     Tell(summary);
+    std::string_view verb = dry_run_ ? "would go into" : "went into";
+    if (IsOutcomeUnknown(report.status)) verb = "certainly went into";
     Tell(absl::StrFormat("%s from %s %s the table %s", Counted(report.cells, "cell"),
-                         Counted(report.lines_imported, "line"),
-                         dry_run_ ? "would go into" : "went into", table_));
+                         Counted(report.lines_imported, "line"), verb, table_));
     if (report.repeated_keys > 0U) {
       Tell(
           "warning: lines with the same key share a row, where the later can hide or replace the "
@@ -118,14 +153,11 @@ class Import final : public Command {
     }
     if (report.status.ok()) return absl::OkStatus();
 
-    std::string outcome = "nothing was written";
-    if (!dry_run_ && report.lines_imported > 0)
-      outcome = absl::StrCat("the table holds the data up to line ", report.last_line);
-    Tell(absl::StrCat("stopped: ", outcome,
+    Tell(absl::StrCat("stopped: ", WhatWasWritten(report),
                       absl::IsInvalidArgument(report.status) && !input_.skips_bad_lines()
                           ? "; --skip-bad goes on past bad lines"
                           : ""));
-    return Failure("%s", input_.About(report.status.message()));
+    return FailureFrom(report.status, input_.About(report.status.message()));
   }
 
   std::string table_;

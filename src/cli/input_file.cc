@@ -95,6 +95,10 @@ std::optional<std::uint64_t> InputFile::Size() const {
   return error ? std::nullopt : std::optional(size);
 }
 
+Readers InputFile::readers() const {
+  return Readers::Of(path_ == kStandardInput ? "/dev/stdin" : path_);
+}
+
 bool InputFile::IsAt(const std::string& path) const {
   std::error_code error;
   return std::filesystem::equivalent(path_ == kStandardInput ? "/dev/stdin" : path_, path, error);

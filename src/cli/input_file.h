@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "cli/command.h"
+#include "cli/permissions.h"
 #include "widetable/import.h"
 #include "widetable/text.h"
 
@@ -33,6 +34,8 @@ class InputFile {
   absl::StatusOr<std::istream*> Open();
   // Absent for a pipe.
   std::optional<std::uint64_t> Size() const;
+  // Who may read the file.
+  Readers readers() const;
   // Whether `path` names this very file.
   bool IsAt(const std::string& path) const;
 

@@ -1,16 +1,13 @@
 // The keylab command: the options, and the tables, around the library's RunKeyLab.
 
 #include <algorithm>
-#include <cerrno>
 #include <chrono>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <fstream>
 #include <istream>
 #include <optional>
 #include <string>
-#include <system_error>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -22,6 +19,7 @@
 #include "cli/errors.h"
 #include "cli/input_file.h"
 #include "cli/output.h"
+#include "cli/permissions.h"
 #include "widetable/keylab.h"
 #include "widetable/text.h"
 
@@ -137,15 +135,9 @@ class KeyLab final : public Command {
       WT_CLI_CHECK(PrintQueries(*report));
       WT_CLI_CHECK(PrintVerdicts(*report));
     }
-    return report_path_ ? WritePage(*report) : absl::OkStatus();
-  }
-
-  absl::Status WritePage(const KeyLabReport& report) const {
-    std::ofstream page(*report_path_, std::ios::binary);
-    if (page) page << ToHtml(report) << std::flush;
-    if (page) return absl::OkStatus();
-    return Failure("cannot write %s: %s", InQuotes(*report_path_),
-                   std::generic_category().message(errno));
+    // The page shows keys.
+    return report_path_ ? WriteFile(*report_path_, ToHtml(*report), input_.readers())
+                        : absl::OkStatus();
   }
 
   InputFile input_;

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <clocale>
+#include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <iterator>
@@ -20,6 +21,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/errors.h"
+#include "widetable/status.h"
 
 namespace widetable::cli {
 namespace {
@@ -111,7 +113,11 @@ absl::Status Execute(const CLI::App& app, const CLI::App& parser, Command& comma
   WT_CLI_CHECK(AcceptArguments(parser, syntax));
   WT_CLI_ASSIGN(Target target, ChooseTarget(app, parser));
   absl::Status status = command.Run(target);
-  status.Update(target.Close());
+  const absl::Status closed = target.Close();
+  if (status.ok() && !closed.ok()) {
+    Tell("the command ran, but whatever it wrote is not known to be durable");
+  }
+  status.Update(closed);
   status.Update(FlushOutput());
   return status;
 }
@@ -119,6 +125,10 @@ absl::Status Execute(const CLI::App& app, const CLI::App& parser, Command& comma
 ExitStatus Finish(const CLI::App& app, const absl::Status& status) {
   if (status.ok()) return kSucceeded;
   Tell(absl::StrCat("error: ", status.message()));
+  if (IsOutcomeUnknown(status)) {
+    Tell("The write that failed may have taken effect all the same.");
+    return kFailed;
+  }
   if (!absl::IsInvalidArgument(status)) return kFailed;
   const std::string command =
       app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
@@ -142,6 +152,43 @@ absl::Status ExplainParseError(const CLI::App& app, const CLI::ParseError& error
   return BadUsage(
       "%s is not %s", InQuotes(rest.front()),
       rest.front().starts_with('-') ? "an option that comes before the command" : "a command");
+}
+
+// The option of `parser` that `word` names, as "--name" or "--name=VALUE", or null.
+const CLI::Option* FindOption(const CLI::App& parser, const std::string& word) {
+  return word.starts_with("--") ? parser.get_option_no_throw(word.substr(0, word.find('=')))
+                                : nullptr;
+}
+
+// An unset variable in a script leaves "--name=" or a bare "--name". For both, the parser would
+// take the next word as the value, and it would take "--flag=" for the flag. This spells the first
+// as
+// "--name" and an empty word, and refuses the others.
+absl::StatusOr<std::vector<std::string>> SeparateEmptyValues(const CLI::App& app,
+                                                             std::vector<std::string> words) {
+  const CLI::App* parser = &app;
+  for (std::size_t i = 0; i < words.size() && words[i] != "--"; ++i) {
+    const std::string word = words[i];
+    const CLI::Option* option = FindOption(*parser, word);
+    if (option == nullptr) {
+      const auto named =
+          parser->get_subcommands([&](const CLI::App* each) { return each->get_name() == word; });
+      if (!named.empty()) parser = named.front();
+      continue;
+    }
+    const std::string name = word.substr(0, word.find('='));
+    const bool takes_value = option->get_items_expected_max() > 0;
+    if (word == name + '=') {
+      if (!takes_value) return BadUsage("%s takes no value", name);
+      words[i++] = name;
+      words.emplace(words.begin() + static_cast<std::ptrdiff_t>(i));
+    } else if (word == name && takes_value && ++i < words.size() &&
+               FindOption(*parser, words[i]) != nullptr) {
+      return BadUsage("%s has no value; if that is meant to be %s, join the two with =", name,
+                      InQuotes(words[i]));
+    }
+  }
+  return words;
 }
 
 ExitStatus Main(std::vector<std::string> arguments) {
@@ -170,9 +217,11 @@ ExitStatus Main(std::vector<std::string> arguments) {
     arguments.erase(arguments.begin());
     arguments.emplace_back("--help");
   }
+  absl::StatusOr<std::vector<std::string>> words = SeparateEmptyValues(app, std::move(arguments));
+  if (!words.ok()) return Finish(app, words.status());
   try {
-    std::ranges::reverse(arguments);  // The parser takes them from the back.
-    app.parse(arguments);
+    std::ranges::reverse(*words);  // The parser takes them from the back.
+    app.parse(*words);
   } catch (const CLI::Success& request) {
     app.exit(request);
     return kSucceeded;

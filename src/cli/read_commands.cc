@@ -14,9 +14,12 @@
 #include "cli/errors.h"
 #include "cli/output.h"
 #include "cli/selection.h"
+#include "widetable/export.h"
+#include "widetable/import.h"
 #include "widetable/row.h"
 #include "widetable/row_reader.h"
 #include "widetable/row_set.h"
+#include "widetable/schema.h"
 #include "widetable/table.h"
 
 namespace widetable::cli {
@@ -64,6 +67,11 @@ class Reading : public Command {
 
   absl::Status ReportCost(const RowReader& rows) const {
     return stats_ ? TellCost(rows.stats()) : absl::OkStatus();
+  }
+
+  absl::StatusOr<TableSchema> Schema(Target& target) const {
+    WT_CLI_ASSIGN(const Table table, target.OpenTable(table_, Mode::kRead));
+    return table.GetSchema();
   }
 
   bool filtered() const { return cells_.narrowed(); }
@@ -140,24 +148,34 @@ class Count final : public Reading {
 
 class Export final : public Reading {
   CommandHelp help() const override {
-    return {"export", "Print rows as a file that import restores exactly", "flights >flights.jsonl",
-            "The file holds every byte, version and timestamp, but not the families' policies and "
-            "types."};
+    return {"export", "Print a table as a file that import restores exactly",
+            "flights >flights.jsonl",
+            "The file holds the schema, and every byte, version and timestamp, but no indexes."};
   }
 
   void Declare(Syntax& syntax) override {
     DeclareScan(syntax);
     syntax.Option(
         "--format", "FORMAT", "jsonl (the default) or csv", format_,
-        OneOf<OutputFormat>({{"jsonl", OutputFormat::kJsonLines}, {"csv", OutputFormat::kCsv}}));
+        OneOf<FileFormat>({{"jsonl", FileFormat::kJsonLines}, {"csv", FileFormat::kCsv}}));
   }
 
   absl::Status Run(Target& target) override {
     WT_CLI_ASSIGN(RowReader rows, Scan(target));
-    return PrintCells(rows, format_);
+    WT_CLI_ASSIGN(TableSchema schema, Schema(target));
+    // Behind a URL every table counts as one in milliseconds, even if it holds finer timestamps. A
+    // table that was created from that claim would refuse them.
+    if (target.is_url()) schema.granularity = Granularity::kMicroseconds;
+    Exporter exporter(schema, format_);
+    for (const absl::StatusOr<Row>& row : rows) {
+      WT_CLI_CHECK(row.status());
+      WT_CLI_CHECK(Print(exporter.Add(*row)));
+    }
+    WT_CLI_CHECK(Print(exporter.Finish()));
+    return ReportCost(rows);
   }
 
-  OutputFormat format_ = OutputFormat::kJsonLines;
+  FileFormat format_ = FileFormat::kJsonLines;
 };
 
 }  // namespace

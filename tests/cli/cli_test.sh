@@ -176,8 +176,14 @@ times_of_cells() {
   ok set t future f:q=v --timestamp 2999-01-01
   prints future read t --since now --keys-only
   refuses 2 millisecond set t k f:q=v --timestamp 1
-  prints 3 count t --since 20130000
-  says 'note: 20130000 is read as microseconds since 1970'
+  local number
+  for number in 20131231 1388500200 1388500200000; do
+    refuses 2 "write ${number}us" count t --before $number
+    refuses 2 "write ${number}us" set t k f:q=v --timestamp $number
+  done
+  prints 3 count t --since 20130000us
+  prints 3 count t --since 2000
+  says 'note: 2000 is read as microseconds since 1970'
   prints 2 count t --since 1388500200000000
   [[ ! -s err ]] || fail "a plain time got a note: $(<err)"
 
@@ -248,7 +254,128 @@ imports() {
   says 'collects 5 cells at once'
   ok import new in.txt "${options[@]}" --create --family f --columns some_value
   prints "$(lines key,family,qualifier,timestamp,value a,f,some_value,2013-01-01T23:00:00Z,x)" \
-    export new --format csv
+    read new --format csv
+}
+
+exports() {
+  ok createtable t 'aged:maxage=30d or maxversions=2' sum:never:intsum low:never:intmin \
+    'splits=m,\xff' --milliseconds --tablet-bytes 5000
+  ok createfamily t unused:maxversions=1 --locality-group cold --compression none
+  ok setchangestream t --retention 2d
+  describe() { "$program" ls "$1" && "$program" ls "$1" --settings && "$program" read "$1"; }
+  round_trip() {
+    local format
+    for format in jsonl csv; do
+      "$program" export t --format $format >file
+      ok import "$1-$format" file --create --dry-run
+      ok import "$1-$format" - --create <file
+      diff <(describe t) <(describe "$1-$format") || fail "$format lost some of the $1 table"
+    done
+  }
+  round_trip empty
+  says '0 lines read, 0 rejected'
+  ok set t a aged:q=v
+  ok addtocell t a sum:n=40 low:n=-7
+  ok addtocell t b sum:n=1
+  round_trip filled
+  ok addtocell filled-csv a sum:n=2
+  ok lookup filled-csv a --columns sum
+  grep -q '(42)$' out || fail "the sum did not go on from 40: $(<out)"
+
+  # A program that takes each line for a row still can.
+  ok export t
+  [[ $(members key | wc -l) == 2 && $(grep -c '^{"key":"[ab]","cells":\[{' out) == 2 ]] ||
+    fail "the lines are not the rows: $(<out)"
+}
+
+empty_values() {
+  ok createtable t f
+  ok set t a f:q=
+  ok set t '\x2d-start=' f:q=v
+  ok export t
+  prints "$(<out)" export t --prefix= --format=jsonl
+  prints 2 count t --start= --stats
+  says '2 returned'
+  prints 2 count --prefix= t
+  prints 1 count t --value-regex=
+  prints 1 count t --prefix=--start=
+  ok lookup t -- --start=
+  refuses 2 '--prefix has no value' export t --prefix --stats
+  refuses 2 --all droprows t --prefix= --yes
+  refuses 2 '--yes takes no value' deletetable t --yes=
+  refuses 2 'cannot be empty' --db= ls
+  refuses 2 'cannot be empty' copy ''
+  prints 2 count t
+
+  # Every option of every command leaves the next word alone.
+  local command option commands
+  ok --help
+  mapfile -t commands < <(sed -nE 's/^  ([a-z]+)  .*/\1/p' out)
+  ((${#commands[@]} > 30)) || fail "the help lists only ${commands[*]}"
+  for command in "${commands[@]}"; do
+    ok "$command" --help
+    while read -r option; do
+      ok "$command" "$option=" --help
+      grep -q '^Example:' out || fail "$command $option= swallowed --help"
+    done < <(sed -nE 's/^  (--[a-z-]+) [A-Z].*/\1/p' out)
+  done
+}
+
+permissions() {
+  umask 022
+  has_mode() { [[ $(stat -c %a "$2") == "$1" ]] || fail "$2 has the mode $(stat -c %a "$2"), not $1"; }
+  ok createtable t f
+  ok set t secret f:q=old --timestamp 1
+  ok set t secret f:q=new --timestamp 2
+  local mode
+  for mode in 700 750 755; do
+    chmod $mode db
+    ok copy parent/$mode/
+    has_mode $mode parent/$mode
+  done
+  chmod go-r db/*
+  mkdir empty
+  ok copy empty
+  has_mode 700 empty
+
+  # The versions would merge, which stops the copy and leaves its checkpoint.
+  ok --db coarse createtable t --milliseconds
+  refuses 1 --merge-versions copy coarse
+  has_mode 600 t.checkpoint
+  has_mode 755 coarse
+
+  lines id secret >in.csv
+  ok keylab in.csv --key '{id}' --report page.html
+  has_mode 644 page.html
+  chmod 600 in.csv
+  ok keylab in.csv --key '{id}' --report page.html
+  has_mode 600 page.html
+  lines id secret | ok keylab - --key '{id}' --report piped.html
+  has_mode 600 piped.html
+}
+
+# A limit on the size of files makes the write to the log fail partway.
+unknown_outcomes() {
+  ok createtable t m
+  local value
+  value=$(head -c 100000 /dev/urandom | base64 -w 0 | head -c 100000)
+  lines id,v "a,$value" >in.csv
+  ok --db source import t in.csv --key '{id}' --family m --create
+  in_doubt() {
+    (
+      trap '' XFSZ
+      ulimit -f 16
+      exits 1 "$@"
+    )
+    says 'the outcome is unknown'
+    says 'may have taken effect'
+    if grep -E '(nothing|no line) was written' err; then fail "$* claims too much: $(<err)"; fi
+  }
+  in_doubt import t in.csv --key '{id}'
+  says 'the table may hold'
+  in_doubt set t k "m:q=$value"
+  in_doubt --db source copy db
+  says 'may hold part of the table'
 }
 
 # The value of the member $1 in each line of out.
@@ -366,6 +493,7 @@ indexes() {
   refuses 1 'no table' count _index.t.tail
   ok copy copied
   says 'left out the index tail'
+  says 'left out the change stream'
   prints t --db copied ls
 
   refuses 1 dropindex setchangestream t --off --yes

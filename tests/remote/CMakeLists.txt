@@ -23,6 +23,10 @@ function(add_programs_test name)
 endfunction()
 
 add_programs_test(CommandLine command_line)
+add_test(NAME Remote.UnknownOutcome
+  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/programs_test.sh" $<TARGET_FILE:widetable_cli> ours
+          unknown_outcome)
+set_tests_properties(Remote.UnknownOutcome PROPERTIES TIMEOUT 600)
 if(TARGET telemetry)
   add_programs_test(Telemetry telemetry $<TARGET_FILE:telemetry>)
 endif()

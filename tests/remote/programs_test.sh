@@ -13,6 +13,8 @@ url=bigtable://p/i
 cd "$work"
 
 if [[ $2 == ours ]]; then
+  # So that a write past a limit on the size of files fails, and does not end the server.
+  trap '' XFSZ
   coproc server { exec "$program" --db served serve --listen 127.0.0.1:0; }
 else
   skip_without "$2"
@@ -40,6 +42,7 @@ command_line() {
   there export imported | cmp - expected
   "$program" --db here copy "$url" --verify
   there copy back flights --verify
+  [[ $(stat -c %a back) == 700 ]] || fail "others can read a copy of the service's table"
   "$program" --db back export flights | cmp - expected
 
   there createtable t f:maxversions=2 sum:never:intsum
@@ -62,7 +65,24 @@ command_line() {
   "$program" --db here set fine r f:q=new --timestamp 1002
   refuses --merge-versions --db here copy "$url" fine
   "$program" --db here copy "$url" fine --merge-versions --verify
-  [[ $(there export fine) == *'"timestamp":1000,"value":"new"}]}' ]] || fail "wrong merge"
+  [[ $(there export fine) == *'"timestamp":1000,"value":"new"}],"schema":'* ]] ||
+    fail "wrong merge"
+
+  # The families go both ways, and the change stream does not stand in the way.
+  "$program" --db here createtable typed f:maxversions=2 sum:never:intsum
+  "$program" --db here setchangestream typed
+  "$program" --db here export typed | there import typed - --create
+  there export typed --format csv | "$program" --db back import typed - --create
+  diff <("$program" --db here ls typed) <("$program" --db back ls typed)
+}
+
+# The server's log cannot grow, so it does not know what became of a write.
+unknown_outcome() {
+  there createtable t f
+  prlimit --pid "$server_id" --fsize=16384
+  printf 'id,v\na,%s\n' "$(head -c 100000 /dev/urandom | base64 -w 0)" >in.csv
+  refuses 'may have taken effect' --db "$url" import t in.csv --key '{id}'
+  if grep -E '(nothing|no line) was written' err; then fail "import claims too much"; fi
 }
 
 # It prints what it does on a directory.

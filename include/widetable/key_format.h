@@ -36,7 +36,8 @@ struct FieldRange {
   KeyValues leading = {};
   // The values [start, end) of the first field that `leading` lacks, whether or not it is :desc.
   // Text compares as the key spells it. Where the key holds a bucket of time at that place, such as
-  // a day, the range takes in the whole of each bucket that it touches.
+  // a day, KeyFormat::Ranges takes in the whole of each bucket that the range touches. ReadRows
+  // keeps to the bounds as finely as any part of the key holds the time.
   std::optional<KeyValue> start = std::nullopt;
   std::optional<KeyValue> end = std::nullopt;
 };

@@ -2,7 +2,9 @@
 #ifndef WIDETABLE_KEYS_COVER_H_
 #define WIDETABLE_KEYS_COVER_H_
 
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "absl/status/statusor.h"
 #include "keys/key_template.h"
@@ -15,6 +17,9 @@ struct Cover {
   RowSet rows = {};
   // The given values that only chose the salt's bucket. `rows` holds keys with other values too.
   KeyValues unchecked = {};
+  // The field of the bounds, if it is a time that the key holds more finely further on. `rows` then
+  // holds whole buckets of it, and so keys beyond the bounds.
+  std::optional<std::size_t> coarse_field = std::nullopt;
 };
 
 // What to do with a salt that directly follows the leading fields, where there are no bounds.

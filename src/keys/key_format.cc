@@ -13,6 +13,7 @@
 #include "keys/field_coding.h"
 #include "keys/key_template.h"
 #include "keys/salted_scan.h"
+#include "keys/time_trim.h"
 #include "widetable/limits.h"
 
 namespace widetable {
@@ -204,6 +205,10 @@ absl::StatusOr<internal::Cover> internal::CoverOf(const KeyTemplate& format,
   if (bounded) WT_RETURN_IF_ERROR(CheckBounds(format, fixed, range));
 
   Cover cover;
+  if (bounded) {
+    const std::size_t field = *format.parts[fixed.parts].field;
+    if (format.finest_part[field] >= format.EndOfOrder(fixed.parts)) cover.coarse_field = field;
+  }
   for (std::uint32_t i = 0; i < fixed.CountRanges(format); ++i) {
     const std::uint32_t bucket = fixed.bucket.value_or(i);
     if (!bounded) {
@@ -293,11 +298,17 @@ absl::StatusOr<RowSet> KeyFormat::Ranges(const FieldRange& range) const {
 
 RowReader KeyFormat::ReadRows(const Table& table, const FieldRange& range,
                               const ScanOptions& options) const {
-  if (template_->salt) {
-    return RowReader(internal::ScanSalted(*this, template_, table, range, options));
-  }
-  const absl::StatusOr<RowSet> rows = Ranges(range);
-  return rows.ok() ? table.ReadRows(*rows, options) : RowReader(rows.status());
+  const absl::StatusOr<internal::Cover> cover =
+      internal::CoverOf(*template_, range, internal::NextSalt::kSpan);
+  if (!cover.ok()) return RowReader(cover.status());
+  ScanOptions scan = options;
+  if (cover->coarse_field) scan.limit.reset();
+  RowReader rows = template_->salt
+                       ? RowReader(internal::ScanSalted(*this, template_, table, range, scan))
+                       : table.ReadRows(cover->rows, scan);
+  if (!cover->coarse_field) return rows;
+  return RowReader(internal::TrimToTimes(std::move(rows), *this, *template_, *cover->coarse_field,
+                                         range, options.limit));
 }
 
 }  // namespace widetable

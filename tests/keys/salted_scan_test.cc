@@ -194,7 +194,7 @@ TEST_F(SaltedEvents, ErrorsComeFromTheReader) {
   EXPECT_TRUE(++row == RowReader::end());
 }
 
-TEST(SaltedRead, TakesInWholeBucketsOfTimeAndPassesOverOtherKeys) {
+TEST(SaltedRead, KeepsToItsTimesAndPassesOverOtherKeys) {
   const TestTable test;
   const KeyFormat format = Compiled("{t:day}#{salt(4,id)}#{id:int}#{t:time}");
   std::vector<std::string> keys;
@@ -205,7 +205,32 @@ TEST(SaltedRead, TakesInWholeBucketsOfTimeAndPassesOverOtherKeys) {
   Must(test.table.Apply("2013-12-02#", Mutation().Set("f", "q", "v")));
   EXPECT_EQ(Keys(format.ReadRows(test.table,
                                  {.start = kMidnight + hours(30), .end = kMidnight + hours(72)})),
-            std::vector(keys.begin() + 4, keys.begin() + 12));
+            std::vector(keys.begin() + 5, keys.begin() + 12));
+}
+
+TEST(SaltedRead, KeepsToItsTimesAsFinelyAsTheKeyHoldsThem) {
+  using std::chrono::minutes;
+  for (const char* text :
+       {"{t:day}#{id:int}#{t:hour:desc}", "{salt(4,id)}#{t:month}#{id:int}#{t:hour}"}) {
+    SCOPED_TRACE(text);
+    const TestTable test;
+    const KeyFormat format = Must(KeyFormat::Compile(text));
+    std::vector<std::string> keys;
+    for (std::int64_t id = 0; id < 48; ++id) {
+      keys.push_back(Must(format.Build({{"t", kMidnight + hours(id)}, {"id", id}})));
+      Must(test.table.Apply(keys.back(), Mutation().Set("f", "a", "v").Set("f", "b", "v")));
+    }
+    const FieldRange range = {.start = kMidnight + hours(20) + minutes(30),
+                              .end = kMidnight + hours(26)};
+    EXPECT_EQ(Keys(format.ReadRows(test.table, range)),
+              std::vector(keys.begin() + 20, keys.begin() + 26));
+    EXPECT_EQ(Keys(format.ReadRows(test.table, range, {.limit = 2, .piece_bytes = 1})),
+              (std::vector{keys[20], keys[20], keys[21], keys[21]}));
+    EXPECT_EQ(Keys(format.ReadRows(test.table, range, {.limit = 1, .reversed = true})),
+              std::vector{keys[25]});
+    RowReader failing = format.ReadRows(test.table, range, {.filter = Filter::Family("absent")});
+    EXPECT_STATUS(failing.begin()->status(), kNotFound);
+  }
 }
 
 }  // namespace

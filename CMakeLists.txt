@@ -34,7 +34,9 @@ find_package(Threads REQUIRED)
 find_package(absl CONFIG REQUIRED)
 find_package(zstd CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(widetable_xxhash REQUIRED IMPORTED_TARGET libxxhash)
+# Files and salted keys hold XXH3 hashes, which are stable only from this release.
+set(widetable_least_xxhash 0.8.0)
+pkg_check_modules(widetable_xxhash REQUIRED IMPORTED_TARGET libxxhash>=${widetable_least_xxhash})
 pkg_check_modules(widetable_re2 REQUIRED IMPORTED_TARGET re2)
 
 include(GNUInstallDirs)

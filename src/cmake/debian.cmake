@@ -4,7 +4,7 @@
 # Abseil's symbols carry its release, so no other release will link.
 set(depends
   "libabsl-dev (>= ${absl_VERSION})" "libabsl-dev (<< ${absl_VERSION}.999)"
-  libre2-dev libxxhash-dev libzstd-dev "pkgconf | pkg-config")
+  libre2-dev "libxxhash-dev (>= ${widetable_least_xxhash})" libzstd-dev "pkgconf | pkg-config")
 if(TARGET widetable_tools)
   list(APPEND depends libcsv-dev tzdata)
 endif()

@@ -43,7 +43,7 @@ install(
 if(library_type STREQUAL "STATIC_LIBRARY")
   get_target_property(pc_requires widetable LINK_LIBRARIES)
   list(FILTER pc_requires INCLUDE REGEX "^absl::")
-  list(APPEND pc_requires libxxhash libzstd re2)
+  list(APPEND pc_requires "libxxhash >= ${widetable_least_xxhash}" libzstd re2)
 else()
   get_target_property(pc_requires widetable INTERFACE_LINK_LIBRARIES)
   list(FILTER pc_requires INCLUDE REGEX "^absl::")

@@ -358,7 +358,7 @@ permissions() {
 unknown_outcomes() {
   ok createtable t m
   local value
-  value=$(head -c 100000 /dev/urandom | base64 -w 0 | head -c 100000)
+  value=$(head -c 75000 /dev/urandom | base64 -w 0)
   lines id,v "a,$value" >in.csv
   ok --db source import t in.csv --key '{id}' --family m --create
   in_doubt() {

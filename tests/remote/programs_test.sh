@@ -43,7 +43,8 @@ command_line() {
   "$program" --db here copy "$url" --verify
   there copy back flights --verify
   [[ $(stat -c %a back) == 700 ]] || fail "others can read a copy of the service's table"
-  "$program" --db back export flights | cmp - expected
+  "$program" --db back read flights --format jsonl |
+    cmp - <("$program" --db here read flights --format jsonl)
 
   there createtable t f:maxversions=2 sum:never:intsum
   there set t r f:q=v

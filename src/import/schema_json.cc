@@ -16,6 +16,7 @@
 #include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "import/escaping.h"
+#include "import/field_picker.h"
 #include "model/schema.h"
 #include "widetable/export.h"
 

@@ -88,7 +88,7 @@ TEST_P(ExportSchemaTest, AggregatesComeBackWithTheirValues) {
   using Limits = std::numeric_limits<std::int64_t>;
   Random random(1);
   for (int i = 0; i < 500; ++i) {
-    const std::int64_t input = random.Pick<std::int64_t>(
+    const auto input = random.Pick<std::int64_t>(
         {0, -1, Limits::min(), Limits::max(), Must(DecodeInt64("        ")),
          Must(DecodeInt64("'=1,\"\r\n ")), static_cast<std::int64_t>(random.Bits())});
     const char* family = random.Pick({"sum", "min", "max"});

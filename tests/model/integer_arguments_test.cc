@@ -55,7 +55,7 @@ TEST(IntegerArgumentsTest, KeepTheirValues) {
   } field = {.bits = -3};
   const RowUpdate update = RowUpdate().Increment("f", "q", field.bits);
   EXPECT_EQ(update.operations().front().value, EncodeInt64(-3));
-  EXPECT_EQ(EncodeInt64(kPlainSeven), EncodeInt64({7}));
+  EXPECT_EQ(EncodeInt64(kPlainSeven), EncodeInt64(7));
 }
 
 }  // namespace

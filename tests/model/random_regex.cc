@@ -91,8 +91,7 @@ RandomRegex::Node RandomRegex::Sequence(int depth, bool& fold) {
 RandomRegex::Node RandomRegex::Atom(int depth, bool fold) {
   if (depth > 0 && random_.OneIn(5)) {
     const std::string named = absl::StrFormat("(?P<i%d>", ++groups_);
-    const std::string_view opening =
-        random_.Pick<std::string_view>({"(", "(?:", "(?i:", "(?-i:", named});
+    const auto opening = random_.Pick<std::string_view>({"(", "(?:", "(?i:", "(?-i:", named});
     pattern_ += opening;
     Node group = Choice(depth - 1, opening == "(?i:" || (fold && opening != "(?-i:"));
     pattern_ += ')';

@@ -48,10 +48,11 @@ absl::StatusOr<std::filesystem::path> Target::Directory() const {
   return std::filesystem::path(*address_);
 }
 
-absl::StatusOr<Database> Target::Open(Mode mode) {
+absl::StatusOr<Database> Target::Open(Mode mode, std::size_t memory_budget) {
   if (database_) return *database_;
   WT_CLI_CHECK(Address().status());
-  const Options options = {.create_if_missing = mode == Mode::kCreate,
+  const Options options = {.memory_budget = memory_budget,
+                           .create_if_missing = mode == Mode::kCreate,
                            .read_only = mode == Mode::kRead};
   WT_CLI_ASSIGN(database_,
                 IsUrl(*address_) ? Connect(*address_) : Database::Open(*address_, options));

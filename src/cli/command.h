@@ -3,6 +3,7 @@
 #ifndef WIDETABLE_CLI_COMMAND_H_
 #define WIDETABLE_CLI_COMMAND_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -36,7 +37,7 @@ class Target {
   absl::StatusOr<std::filesystem::path> Directory() const;
 
   // kRead works beside a writer. The database stays open, in its first mode, until Close.
-  absl::StatusOr<Database> Open(Mode mode);
+  absl::StatusOr<Database> Open(Mode mode, std::size_t memory_budget = Options().memory_budget);
   absl::StatusOr<Table> OpenTable(std::string_view name, Mode mode);
 
   // Makes what was written durable.

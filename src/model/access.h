@@ -44,6 +44,7 @@ struct Access {
     return Handle(std::move(backend));
   }
   static DatabaseBackend& BackendOf(const Database& database) { return *database.backend_; }
+  static TableBackend& BackendOf(const Table& table) { return *table.backend_; }
 };
 
 }  // namespace widetable::internal

@@ -3,14 +3,18 @@
 #ifndef WIDETABLE_MODEL_ENTRY_H_
 #define WIDETABLE_MODEL_ENTRY_H_
 
+#include <cstddef>
 #include <cstdint>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "base/coding.h"
+#include "base/status.h"
 #include "model/time.h"
+#include "model/value_memory.h"
 #include "widetable/row_reader.h"
 #include "widetable/schema.h"
 
@@ -99,6 +103,24 @@ struct ReadContext {
   bool ok() const { return status.ok(); }
   void Fail(absl::Status error) { status.Update(std::move(error)); }
 
+  // Whether the read was asked to stop, which fails it. Every loop whose length depends on the data
+  // asks.
+  bool Stopped() {
+    if (stop == nullptr || !stop->stop_requested()) [[likely]]
+      return false;
+    Fail(ReaderStopped());
+    return true;
+  }
+
+  // Call it before making a copy of a value. If it returns false, the read has failed.
+  bool ReserveValue(size_t bytes) {
+    if (bytes < ValueMemory::kLargeBytes || value_memory == nullptr) [[likely]]
+      return true;
+    holds_value_memory = true;
+    Fail(value_memory->Reserve(bytes));
+    return ok();
+  }
+
   absl::Status status = {};
   ReadStats stats = {};
   uint64_t bloom_checks = 0;
@@ -106,6 +128,9 @@ struct ReadContext {
   uint64_t bloom_false_positives = 0;
   // False for a pass over data that is unlikely to be read again soon.
   bool fill_cache = true;
+  const std::stop_token* stop = nullptr;
+  ValueMemory* value_memory = nullptr;
+  bool holds_value_memory = false;
 };
 
 // The file that entries came from.

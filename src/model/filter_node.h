@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -81,6 +82,8 @@ struct FilterNode {
   // The least reach at which a later filter may have cells passed over: a filter that counts its
   // input would miscount after a shorter one.
   Reach least_safe_reach = Reach::kNothing;
+  // Only in a root that StoppableFilter made.
+  std::stop_token stop = {};
 
   bool Matches(std::string_view bytes_to_match) const;
 

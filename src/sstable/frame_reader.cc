@@ -78,8 +78,10 @@ absl::StatusOr<Cached<Page>> FrameReader::ReadBlock(Extent extent, Extent dictio
   return UnpackPage(frame, extent, lasting);
 }
 
-absl::Status FrameReader::ReadLargeValue(Extent extent, std::string& bytes) {
+absl::Status FrameReader::ReadLargeValue(Extent extent, std::string& bytes, ReadContext* context) {
+  if (context != nullptr && !context->ReserveValue(extent.size)) return context->status;
   WT_ASSIGN_OR_RETURN(const Frame frame, ReadFrame(extent));
+  if (context != nullptr && !context->ReserveValue(frame.size)) return context->status;
   bytes.resize(frame.size);
   return Unpack(frame, extent, bytes);
 }

@@ -32,7 +32,7 @@ class FrameReader {
   // Always from the file. `dictionary` is that of the block's section. A page that is `lasting`
   // is put where the cache's are.
   absl::StatusOr<Cached<Page>> ReadBlock(Extent extent, Extent dictionary, bool lasting = false);
-  absl::Status ReadLargeValue(Extent extent, std::string& bytes);
+  absl::Status ReadLargeValue(Extent extent, std::string& bytes, ReadContext* context = nullptr);
   // The same for what is never compressed: a root or a partition, and metadata or a dictionary.
   absl::StatusOr<Cached<Page>> ReadIndex(Extent extent, bool lasting = false);
   absl::Status ReadBytes(Extent extent, std::string& bytes);

@@ -113,7 +113,8 @@ void SortedFile::ReadLargeValue(std::string_view reference, ReadContext& context
     return;
   }
   ++context.stats.blocks_read;
-  if (absl::Status status = FrameReader(*this).ReadLargeValue(extent, value); !status.ok()) {
+  if (absl::Status status = FrameReader(*this).ReadLargeValue(extent, value, &context);
+      !status.ok()) {
     value.clear();
     return context.Fail(std::move(status));
   }

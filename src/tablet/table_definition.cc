@@ -50,7 +50,7 @@ TableDefinition TableDefinition::Read(ByteReader& in) {
   }
   std::string_view source = table.name;
   if (table.is_stream()) source.remove_suffix(kStreamSuffix.size());
-  if (!CheckTableName(source).ok()) in.Fail();
+  if (!CheckStoredTableName(source).ok()) in.Fail();
   return table;
 }
 

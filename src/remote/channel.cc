@@ -5,6 +5,8 @@
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/security/credentials.h>
 
+#include "base/status.h"
+#include "remote/credentials.h"
 #include "widetable/limits.h"
 #include "wire/status.h"
 
@@ -149,12 +151,8 @@ std::unique_ptr<Channel> PlainChannel(const std::string& host) {
 }
 
 absl::StatusOr<std::unique_ptr<Channel>> GoogleChannel(const std::string& host) {
-  const std::shared_ptr<grpc::ChannelCredentials> credentials = grpc::GoogleDefaultCredentials();
-  if (credentials == nullptr) {
-    return absl::UnauthenticatedError(
-        "found no Google credentials; run \"gcloud auth application-default login\", or set "
-        "GOOGLE_APPLICATION_CREDENTIALS, or for an emulator BIGTABLE_EMULATOR_HOST");
-  }
+  WT_ASSIGN_OR_RETURN(const std::shared_ptr<grpc::ChannelCredentials> credentials,
+                      DefaultCredentials());
   // Pings find a connection that died in silence. Other servers would take them for abuse.
   grpc::ChannelArguments arguments = CommonArguments();
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);

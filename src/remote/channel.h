@@ -51,7 +51,7 @@ class Channel {
 };
 
 // Neither connects yet. The second looks for Google's default credentials, and is Unauthenticated
-// if there are none.
+// if there are none or they cannot be used.
 std::unique_ptr<Channel> PlainChannel(const std::string& host);
 absl::StatusOr<std::unique_ptr<Channel>> GoogleChannel(const std::string& host);
 

@@ -35,7 +35,8 @@ measure() {
 }
 
 for ((i = 0; i < repetitions; ++i)); do
-  start_widetable "$BUILD/bin/widetable" "$work/db"
+  # The emulator keeps rows only in memory, so neither server waits for a disk.
+  start_widetable "$BUILD/bin/widetable" "$work/db" --no-sync
   measure widetable
   rm -r "$work/db"
   # The emulator has no options for speed, but Go's collector can trade memory for it.
@@ -52,6 +53,7 @@ rates() { grep "^$2"$'\t' "$work/$1" | cut -f 2; }
 median() { sort -n | sed -n "$(((repetitions + 1) / 2))p"; }
 
 echo "$rows rows. Rows a second, and ratios within a pair of runs: the medians of $repetitions."
+echo "widetable logs every write, with --no-sync. The emulator keeps rows only in memory."
 echo
 echo '| Workload | widetable | Emulator | Ratio | Least and greatest ratio |'
 echo '|---|--:|--:|--:|--:|'

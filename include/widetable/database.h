@@ -104,7 +104,8 @@ class Database {
   // NotFound if there is no such table.
   absl::StatusOr<Table> OpenTable(std::string_view name) const;
 
-  // Their names, sorted. Indexes are not among them: see Index::List.
+  // Their names, sorted. Indexes are not among them: see Index::List. Nor are the tables that a
+  // server keeps for other instances: see widetable/server.h.
   absl::StatusOr<std::vector<std::string>> ListTables() const;
 
   // Deletes the table's indexes, and then the table, its rows and its change stream. A crash or an

@@ -28,14 +28,16 @@ struct ConnectOptions {
 // It uses TLS and Google's application default credentials, unless the environment variable
 // BIGTABLE_EMULATOR_HOST holds a HOST:PORT. Then it talks to that, in plain text.
 //   InvalidArgument  The URL or an option is malformed.
-//   Unauthenticated  There are no credentials, or the service refuses them.
+//   Unauthenticated  There are no credentials, their file cannot be used, or the service refuses
+//                    them. It never passes over a file for another identity.
 //   Unavailable      Nothing answers.
 //
 // Calls on the result may also return any of the service's errors, DeadlineExceeded, and
 // Unimplemented for what the service cannot do. After a passing failure, a call is retried if that
-// is safe. These are never sent twice, and their error says that the outcome is unknown:
-// CheckAndMutate, ReadModifyWrite, Increment, DropRows, changes of schema, and a mutation that has
-// a Set without a timestamp, or adds to a cell that it has not just deleted.
+// is safe. These are never sent twice: CheckAndMutate, ReadModifyWrite, Increment, DropRows,
+// changes of schema, and a mutation that has a Set without a timestamp, or adds to a cell that it
+// has not just deleted. IsOutcomeUnknown, in widetable/status.h, tells whether a write that failed
+// may have taken effect.
 absl::StatusOr<Database> Connect(std::string_view url, const ConnectOptions& options = {});
 
 }  // namespace widetable::remote

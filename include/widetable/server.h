@@ -26,23 +26,38 @@ struct ServerOptions {
   std::string tls_key = {};
 
   // If not empty, every call but a health check must bear the header "authorization: Bearer TOKEN".
-  // Printable ASCII, without spaces.
+  // Printable ASCII, without spaces. Without a token, only this process's user and root are served,
+  // and any other gets PermissionDenied.
   std::string token = {};
 
-  // Allows any host without TLS or without a token. Whoever reaches the port may then be able to
-  // read and delete everything.
+  // Allows any host without TLS or without a token, and any user without a token. Whoever reaches
+  // the port may then be able to read and delete everything.
   bool insecure = false;
 
-  // For every write that a client makes.
-  WriteOptions write = {};
+  // For every write that a client makes. Bigtable's clients take an answered write to be durable.
+  WriteOptions write = {.sync = true};
 
   // A larger request, or a call beyond this many at once, is answered ResourceExhausted. Each call
-  // has a thread. From 1 KiB to 1 GiB, and from 1 to 10,000.
+  // has a thread, which a scan that waits for its client gives up to a new call. From 1 KiB to 1
+  // GiB, and from 1 to 10,000.
   std::size_t max_request_bytes = std::size_t{256} << 20;
   int max_calls = 256;
 
-  // How long Stop lets calls go on before it cancels them. From 0 to a day.
+  // How long Stop lets calls go on before it ends them. From 0 to a day.
   std::chrono::milliseconds drain_time = std::chrono::seconds(10);
+
+  // PROJECT/INSTANCE: the instance that has the database's own tables. The database remembers it.
+  // If empty, it is the one that is remembered, or else the first that a client names.
+  std::string instance = {};
+
+  // The memory that calls may keep beside the database's own, at least 8 MiB. Give it the value of
+  // Options::memory_budget. To stay within it, large requests and values wait their turn, and scans
+  // with slow clients end with Unavailable. One request or value that needs more is still served.
+  std::size_t memory_budget = std::size_t{256} << 20;
+
+  // A scan whose client takes nothing for this long ends with Unavailable, and Bigtable's clients
+  // then resume it. From 1 ms to a day.
+  std::chrono::milliseconds stall_timeout = std::chrono::seconds(30);
 
   // The InvalidArgument, if any, that Server::Start would return.
   absl::Status status() const;
@@ -52,14 +67,18 @@ struct ServerOptions {
 //
 //   absl::StatusOr<server::Server> server = server::Server::Start(database);
 //
-// It has one set of tables, whatever project and instance a client names. Any thread may call it.
-// A server that was moved from may only be assigned to or destroyed.
+// The database's own tables answer to one instance: see ServerOptions::instance. Every other that a
+// client names has tables of its own in the same database, which Database::ListTables leaves out
+// and Database::OpenTable knows as "@PROJECT/INSTANCE:TABLE".
+//
+// Any thread may call it. A server that was moved from may only be assigned to or destroyed.
 class Server {
  public:
   // Returns once it accepts calls. It keeps `database` open until it is destroyed.
-  //   InvalidArgument  An option is malformed, or the host is not loopback and not protected.
-  //   Unavailable      It cannot listen at the address, or cannot use the certificate and key.
-  //                    gRPC writes the cause to standard error.
+  //   InvalidArgument     An option is malformed, or the host is not loopback and not protected.
+  //   FailedPrecondition  `instance` names one that already has tables of its own, or the database
+  //                       is closed.
+  //   Unavailable         It cannot listen at the address, or cannot use the certificate and key.
   static absl::StatusOr<Server> Start(Database database, const ServerOptions& options = {});
 
   Server(Server&& other) noexcept;
@@ -71,8 +90,8 @@ class Server {
   std::string_view address() const ABSL_ATTRIBUTE_LIFETIME_BOUND;
   int port() const;
 
-  // Takes no more calls, cancels those that outlast the drain time, and returns when all have
-  // ended. It does not close the database. A second Stop does nothing.
+  // Answers Unavailable to new calls and to those that outlast the drain time, and returns when all
+  // have ended. It does not close the database. A second Stop does nothing.
   void Stop();
 
  private:

@@ -27,7 +27,8 @@ struct TableStatistics {
 
 // From Database::GetStatistics. Totals count from when the database was opened.
 struct Statistics {
-  // The tables of Database::ListTables, in that order.
+  // The tables of Database::ListTables, in that order, and then those that a server keeps for
+  // other instances, whose names begin with "@".
   std::vector<TableStatistics> tables = {};
 
   // Memory in use, within Options::memory_budget.

@@ -55,8 +55,8 @@ struct ScanOptions {
   // takes it to this many bytes, counted as for kMaxRowBytes. All pieces of a row have its key, and
   // all but the last say Row::continues(). From 1 to half of kMaxRowBytes.
   std::optional<std::size_t> piece_bytes = std::nullopt;
-  // A stop request, from any thread, ends the reader with Cancelled at the next row that it looks
-  // at, even if the filter is letting none through.
+  // A stop request, from any thread, ends the reader with Cancelled, even inside a wide row and
+  // while the filter is letting nothing through.
   std::stop_token stop = {};
 };
 

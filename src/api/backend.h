@@ -12,6 +12,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "model/value_memory.h"
 #include "widetable/changes.h"
 #include "widetable/database.h"
 #include "widetable/table.h"
@@ -27,6 +28,9 @@ class RowStream {
   virtual bool Next(Row& row) = 0;
   virtual absl::Status status() const = 0;
   virtual ReadStats stats() const = 0;
+
+  // Before the first Next. `memory` must outlast the stream. Only the embedded engine asks it.
+  virtual void LimitValues(ValueMemory& /*memory*/) {}
 };
 
 // As RowStream, for change records.
@@ -78,7 +82,8 @@ class SnapshotBackend {
   virtual absl::StatusOr<Table> OpenTable(std::string_view name) = 0;
 };
 
-// To a backend, the store of an index is a table like any other. The handles hide it.
+// To a backend, the stores of indexes and the tables of a server's instances are tables like any
+// other. The handles hide them.
 class DatabaseBackend {
  public:
   virtual ~DatabaseBackend() = default;

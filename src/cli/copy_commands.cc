@@ -23,6 +23,7 @@
 #include "widetable/database.h"
 #include "widetable/index.h"
 #include "widetable/row_reader.h"
+#include "widetable/statistics.h"
 #include "widetable/table.h"
 
 namespace widetable::cli {
@@ -65,6 +66,19 @@ absl::Status TellWhatWasLeftOut(const Database& from, std::string_view table) {
   return absl::OkStatus();
 }
 
+// Database::ListTables leaves out the tables of a server's other instances. The statistics do not.
+absl::Status TellOfOtherInstances(const Database& from) {
+  WT_CLI_ASSIGN(const Statistics statistics, from.GetStatistics());
+  for (const TableStatistics& table : statistics.tables) {
+    if (!table.name.starts_with('@')) continue;
+    Tell(absl::StrFormat(
+        "left out %s, a table of another instance; serve the directory and copy from that "
+        "instance's URL",
+        table.name));
+  }
+  return absl::OkStatus();
+}
+
 class Copy final : public Command {
   CommandHelp help() const override {
     return {
@@ -94,6 +108,7 @@ class Copy final : public Command {
     WT_CLI_ASSIGN(const Database from, source.Open(Mode::kRead));
     if (tables_.empty()) {
       WT_CLI_ASSIGN(tables_, from.ListTables());
+      if (!source.is_url()) WT_CLI_CHECK(TellOfOtherInstances(from));
     }
     for (const std::string& table : tables_) WT_CLI_CHECK(from.OpenTable(table).status());
 

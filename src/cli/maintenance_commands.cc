@@ -33,6 +33,15 @@ Listing::Key StartOf(const RowRange& range) {
   return {range.start().empty() ? std::nullopt : std::optional(range.start())};
 }
 
+// Database::ListTables leaves out the tables of a server's other instances. The statistics do not.
+absl::StatusOr<std::vector<std::string>> TablesOfAllInstances(const Database& database) {
+  WT_CLI_ASSIGN(const Statistics statistics, database.GetStatistics());
+  std::vector<std::string> names;
+  names.reserve(statistics.tables.size());
+  for (const TableStatistics& table : statistics.tables) names.push_back(table.name);
+  return names;
+}
+
 absl::StatusOr<std::uint64_t> DiskBytes(const Table& table) {
   WT_CLI_ASSIGN(const std::vector<TabletInfo> tablets, table.ListTablets());
   std::uint64_t bytes = 0;
@@ -109,7 +118,7 @@ class Compact final : public Command {
   absl::Status Run(Target& target) override {
     WT_CLI_ASSIGN(const Database database, target.Open(Mode::kWrite));
     WT_CLI_ASSIGN(const std::vector<std::string> names,
-                  table_ ? std::vector{*table_} : database.ListTables());
+                  table_ ? std::vector{*table_} : TablesOfAllInstances(database));
     for (const std::string& name : names) {
       WT_CLI_ASSIGN(const Table table, database.OpenTable(name));
       WT_CLI_ASSIGN(const std::uint64_t before, DiskBytes(table));

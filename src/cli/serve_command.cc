@@ -1,16 +1,20 @@
 // The command that serves a database over Cloud Bigtable's protocol.
 
+#include <malloc.h>
 #include <pthread.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <fstream>
 #include <limits>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -51,7 +55,35 @@ absl::StatusOr<int> AsSmallCount(std::string_view text) {
   return static_cast<int>(count);
 }
 
-absl::StatusOr<std::chrono::milliseconds> AsDrainTime(std::string_view text) {
+// Bytes, or a whole number of KiB, MiB or GiB.
+absl::StatusOr<std::size_t> AsMemorySize(std::string_view text) {
+  constexpr std::pair<std::string_view, int> kUnits[] = {
+      {"KiB", 10}, {"MiB", 20}, {"GiB", 30}, {"", 0}};
+  const auto& [unit, shift] =
+      *std::ranges::find_if(kUnits, [&](const auto& each) { return text.ends_with(each.first); });
+  const absl::StatusOr<std::int64_t> count = AsCount(text.substr(0, text.size() - unit.size()));
+  if (!count.ok() || *count > std::numeric_limits<std::int64_t>::max() >> shift) {
+    return BadUsage("%s is not a size: write it as 268435456, 256MiB or 1GiB", InQuotes(text));
+  }
+  return static_cast<std::size_t>(*count) << shift;
+}
+
+// An empty one would mean that none was given.
+absl::StatusOr<std::string> AsInstance(std::string_view text) {
+  if (text.empty()) return BadUsage("it is empty; write it as PROJECT/INSTANCE");
+  return std::string(text);
+}
+
+// Once glibc has freed a large block, it keeps later ones in the heap of the thread that asked, and
+// the memory of large values would add up over all threads. This gives each back when it is freed.
+void ReturnLargeBlocksToSystem() {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_THRESHOLD, 256 << 10);
+  mallopt(M_TRIM_THRESHOLD, 2 << 20);
+#endif
+}
+
+absl::StatusOr<std::chrono::milliseconds> AsServerTime(std::string_view text) {
   if (text == "0" || text == "0s") return std::chrono::milliseconds(0);
   WT_CLI_ASSIGN(const std::chrono::microseconds time, ParseAge(text));
   return std::chrono::floor<std::chrono::milliseconds>(time);
@@ -79,7 +111,8 @@ class Serve final : public Command {
     return {"serve", "Serve the database to Cloud Bigtable's clients", "--listen 127.0.0.1:8086",
             "It creates the database if need be, and runs until SIGTERM or Ctrl-C. Point a client\n"
             "at it with BIGTABLE_EMULATOR_HOST. An address that is not loopback needs TLS and a\n"
-            "token, or --insecure. It keeps the database's indexes up to date."};
+            "token, or --insecure. Without a token it serves only its own user and root. It keeps\n"
+            "the database's indexes up to date."};
   }
 
   void Declare(Syntax& syntax) override {
@@ -90,20 +123,33 @@ class Serve final : public Command {
     syntax.Option("--tls-key", "FILE", "Its private key, in PEM", options_.tls_key, AsFileContents);
     syntax.Option("--token-file", "FILE", "Holds the bearer token that clients must send",
                   options_.token, AsFileContents);
-    syntax.Flag("--insecure", "Allow any address without TLS or without a token",
+    syntax.Flag("--insecure", "Serve any address and user, even without TLS or a token",
                 options_.insecure);
-    syntax.Flag("--sync", "Make each write survive a power cut before answering",
-                options_.write.sync);
+    syntax.Option("--instance", "PROJECT/INSTANCE",
+                  "Has the database's own tables; by default the first that is named",
+                  options_.instance, AsInstance);
+    syntax.Flag("--sync", "Make each write survive a power cut before answering: the default",
+                sync_);
+    syntax.Flag("--no-sync", "Answer sooner, and lose the last writes in a power cut", no_sync_);
+    syntax.Option("--memory-budget", "SIZE",
+                  "For the database, and as much again for calls; by default 256MiB",
+                  options_.memory_budget, AsMemorySize);
     syntax.Option("--max-request-bytes", "N", "Refuse larger requests; by default 256 MiB",
-                  options_.max_request_bytes, AsCount);
+                  options_.max_request_bytes, AsMemorySize);
     syntax.Option("--max-calls", "N", "Refuse calls beyond this many at once; by default 256",
                   options_.max_calls, AsSmallCount);
     syntax.Option("--drain-time", "AGE", "How long calls may go on after SIGTERM; by default 10s",
-                  options_.drain_time, AsDrainTime);
+                  options_.drain_time, AsServerTime);
+    syntax.Option("--stall-timeout", "AGE",
+                  "End a scan whose client takes nothing for this long; by default 30s",
+                  options_.stall_timeout, AsServerTime);
   }
 
   absl::Status Run(Target& target) override {
+    if (sync_ && no_sync_) return BadUsage("--sync and --no-sync contradict each other");
+    options_.write.sync = !no_sync_;
     WT_CLI_CHECK(options_.status());
+    ReturnLargeBlocksToSystem();
     // Debian's abseil has this debugging aid on, and gRPC takes many locks for each call.
     absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     // Before there is another thread, so that all of them leave these signals to this one.
@@ -113,7 +159,8 @@ class Serve final : public Command {
     sigaddset(&signals, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
-    WT_CLI_ASSIGN(const Database database, target.Open(Target::Mode::kCreate));
+    WT_CLI_ASSIGN(const Database database,
+                  target.Open(Target::Mode::kCreate, options_.memory_budget));
     WT_CLI_ASSIGN(const std::vector<Indexer> indexers, StartIndexers(database));
     WT_CLI_ASSIGN(server::Server server, server::Server::Start(database, options_));
     WT_CLI_CHECK(Print(absl::StrFormat("Listening on %s\n", server.address())));
@@ -129,6 +176,8 @@ class Serve final : public Command {
   }
 
   server::ServerOptions options_;
+  bool sync_ = false;
+  bool no_sync_ = false;
 };
 
 }  // namespace

@@ -41,7 +41,7 @@ absl::StatusOr<const TableState*> FindTable(const View* view, std::string_view n
 
 absl::StatusOr<TableDefinition> NewTable(const View& view, std::string_view name,
                                          const TableSchema& schema) {
-  WT_RETURN_IF_ERROR(CheckTableName(name));
+  WT_RETURN_IF_ERROR(CheckStoredTableName(name));
   WT_ASSIGN_OR_RETURN(TableSchema checked, CheckedSchema(schema));
   return TableDefinition{view.next_table, std::string(name),
                          std::make_shared<const TableRules>(std::move(checked))};

@@ -84,7 +84,9 @@ class Scan final : public RowStream {
         stop_(options.stop),
         merger_(reversed_, families_, context_),
         source_(reading_.fold_rules(), context_),
-        assembler_(filter_.get(), options.piece_bytes, context_) {}
+        assembler_(filter_.get(), options.piece_bytes, context_) {
+    if (stop_.stop_possible()) context_.stop = &stop_;
+  }
 
   ~Scan() override {
     EndSegment();
@@ -99,9 +101,11 @@ class Scan final : public RowStream {
     if (row.continues()) return assembler_.Continue(row);
     ReadStats& stats = context_.stats;
     while (stats.rows_returned < limit_ && NextSource()) {
-      if (stop_.stop_requested()) [[unlikely]] {
-        context_.Fail(ReaderStopped());
-        return false;
+      if (context_.Stopped()) return false;
+      if (context_.holds_value_memory) [[unlikely]] {
+        assembler_.FreeBuffers(row);
+        context_.value_memory->Release();
+        context_.holds_value_memory = false;
       }
       ++stats.rows_seen;
       core_->load.Count(reading_.table->id(), source_.key(), RowUse::kRead);
@@ -120,6 +124,7 @@ class Scan final : public RowStream {
     return context_.ok() ? absl::OkStatus() : FailureOf(*core_, context_);
   }
   ReadStats stats() const override { return context_.stats; }
+  void LimitValues(ValueMemory& memory) override { context_.value_memory = &memory; }
 
  private:
   bool NextSource() {

@@ -24,6 +24,7 @@ bool RowAssembler::Continue(Row& row) {
           Quote(key_), kMaxRowBytes));
       return false;
     }
+    if (!context_.ReserveValue(value.size())) return false;
     builder_.Add(cell, value, cells_->label());
     ++context_.stats.cells_returned;
     more = cells_->Next();

@@ -43,6 +43,13 @@ class RowAssembler {
   // Makes the next piece, after one that continues.
   bool Continue(Row& row);
 
+  // Between rows: frees the buffers that the last row's values needed, those of `row` included.
+  void FreeBuffers(Row& row) {
+    cells_.reset();
+    builder_ = RowBuilder();
+    row = Row();
+  }
+
  private:
   bool CopyPlain(std::string_view key, const Fragment& plain, Row& row) {
     return columns_ == nullptr ? builder_.AssignPlain(row, key, plain)

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -19,7 +20,7 @@
 namespace widetable {
 
 absl::Status Database::DropTable(std::string_view name) const {
-  if (internal::IsIndexStore(name)) return internal::NoSuchTable(name);
+  if (internal::IsInternalTable(name)) return internal::NoSuchTable(name);
   const std::lock_guard lock(backend_->index_mutex());
   WT_ASSIGN_OR_RETURN(const std::vector<std::string> stores, internal::ListStores(*this, name));
   for (const std::string& store : stores) {
@@ -33,18 +34,20 @@ absl::Status Database::DropTable(std::string_view name) const {
 absl::StatusOr<Statistics> Database::GetStatistics() const {
   WT_ASSIGN_OR_RETURN(Statistics statistics, backend_->GetStatistics());
   std::vector<TableStatistics>& tables = statistics.tables;
-  const auto is_store = [](const TableStatistics& table) {
-    return internal::IsIndexStore(table.name);
-  };
   for (const TableStatistics& store : tables) {
-    if (!is_store(store)) continue;
+    if (!internal::IsIndexStore(store.name)) continue;
     // An index that is damaged, or was dropped just now, must not cost an operator every figure.
     const std::string name =
         internal::OwnerOfStore(*this, store.name).value_or(std::nullopt).value_or("");
     const auto owner = std::ranges::lower_bound(tables, name, {}, &TableStatistics::name);
     if (owner != tables.end() && owner->name == name) owner->index_bytes += store.disk_bytes;
   }
-  std::erase_if(tables, is_store);
+  std::erase_if(tables,
+                [](const TableStatistics& table) { return internal::IsInternalTable(table.name); });
+  // The database's own tables come first.
+  std::ranges::sort(tables, {}, [](const TableStatistics& table) {
+    return std::pair(internal::IsOfOtherInstance(table.name), std::string_view(table.name));
+  });
   return statistics;
 }
 

@@ -11,6 +11,7 @@
 #include "index/storage.h"
 #include "index/upkeep.h"
 #include "model/access.h"
+#include "model/schema.h"
 #include "widetable/limits.h"
 #include "widetable/schema.h"
 #include "widetable/table.h"
@@ -68,6 +69,11 @@ absl::StatusOr<Index> Index::Create(const Database& database, const IndexSchema&
   DatabaseBackend& backend = Access::BackendOf(database);
   const std::lock_guard lock(backend.index_mutex());
   WT_ASSIGN_OR_RETURN(const Table table, database.OpenTable(schema.table));
+  if (internal::IsOfOtherInstance(schema.table)) {
+    return internal::InvalidArgument(
+        "table %s belongs to another instance, and only the database's own tables can have indexes",
+        Quote(schema.table));
+  }
   WT_RETURN_IF_ERROR(CheckColumn(table, schema));
   WT_RETURN_IF_ERROR(internal::EnsureStream(table));
   WT_ASSIGN_OR_RETURN(const ChangeToken now, table.CurrentChangeToken());

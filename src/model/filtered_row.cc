@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <memory>
 #include <utility>
 
 #include "base/hash.h"
+#include "model/access.h"
 #include "model/key_range.h"
 
 namespace widetable::internal {
@@ -21,6 +23,14 @@ uint64_t FreshSeed() {
 
 }  // namespace
 
+Filter StoppableFilter(const Filter& filter, std::stop_token stop) {
+  const std::shared_ptr<const FilterNode>& node = Access::Node(filter);
+  auto root =
+      node != nullptr ? std::make_shared<FilterNode>(*node) : std::make_shared<FilterNode>();
+  root->stop = std::move(stop);
+  return Access::MakeFilter(std::move(root));
+}
+
 bool FilteredRow::Skip::ShorterThan(const Skip& other) const {
   if (reach != other.reach) return reach < other.reach;
   if (reach == Reach::kVersions) return time > other.time;
@@ -28,7 +38,9 @@ bool FilteredRow::Skip::ShorterThan(const Skip& other) const {
 }
 
 FilteredRow::FilteredRow(const FilterNode* filter, ReadContext& context)
-    : filter_(filter), context_(context), states_(filter != nullptr ? filter->nodes : 0) {}
+    : filter_(filter), context_(context), states_(filter != nullptr ? filter->nodes : 0) {
+  if (filter != nullptr && filter->stop.stop_possible()) context.stop = &filter->stop;
+}
 
 void FilteredRow::Start(RowCells& row) {
   row_ = &row;
@@ -101,7 +113,7 @@ void FilteredRow::Advance() {
         return;
     }
   }
-  if (!cursor_->valid() || !context_.ok()) cursor_ = nullptr;
+  if (!cursor_->valid() || !context_.ok() || context_.Stopped()) cursor_ = nullptr;
 }
 
 void FilteredRow::FilterCell() {
@@ -285,6 +297,8 @@ bool FilteredRow::PassesRow(const FilterNode& node) {
 }
 
 bool FilteredRow::PassesValue(const FilterNode& node, Copy copy) {
+  // One cell can take long by itself, when many filters each look at a large value.
+  if (context_.Stopped()) return false;
   const std::string_view bytes = Value(copy);
   if (node.kind == Kind::kValueRange) return node.range.Contains(bytes);
   if (node.kind == Kind::kValueRegex) return node.Matches(bytes);

@@ -4,12 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
 #include "absl/container/inlined_vector.h"
 #include "model/entry.h"
 #include "model/filter_node.h"
+#include "widetable/filter.h"
 
 namespace widetable::internal {
 
@@ -23,6 +25,10 @@ class RowCells {
  protected:
   ~RowCells() = default;
 };
+
+// `filter`, but a stop request fails the call that runs it with Cancelled. This is for a call that
+// takes no stop token of its own. The result must not become a member of another filter.
+Filter StoppableFilter(const Filter& filter, std::stop_token stop);
 
 // Runs a filter over one row after another, a cell at a time, in memory that does not depend on the
 // row. With each cell, every filter says how much of what follows it would reject, and the cursor

@@ -175,6 +175,21 @@ absl::Status CheckTableName(std::string_view name) {
   return absl::OkStatus();
 }
 
+absl::Status CheckUserTableName(std::string_view name) {
+  if (!IsIndexStore(name)) return CheckTableName(name);
+  return InvalidArgument(
+      R"(%s is not a table name: those that begin with "%s" are kept for indexes)", Quote(name),
+      kIndexStorePrefix);
+}
+
+absl::Status CheckStoredTableName(std::string_view name) {
+  if (name == kInstanceRecordTable) return absl::OkStatus();
+  const size_t colon = name.rfind(':');
+  const bool qualified = IsOfOtherInstance(name) && colon != std::string_view::npos &&
+                         std::ranges::all_of(name, [](char c) { return absl::ascii_isgraph(c); });
+  return CheckTableName(qualified ? name.substr(colon + 1) : name);
+}
+
 absl::Status NoSuchTable(std::string_view name) {
   return NotFound("there is no table %s", Quote(name));
 }

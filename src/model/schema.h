@@ -14,11 +14,28 @@
 namespace widetable::internal {
 
 absl::Status CheckTableName(std::string_view name);
+// Also refuses the names that are kept for indexes.
+absl::Status CheckUserTableName(std::string_view name);
+// Also allows the names that a server gives the tables of its instances.
+absl::Status CheckStoredTableName(std::string_view name);
 absl::Status NoSuchTable(std::string_view name);
 
 // An index is kept in a table, its store, whose name begins with this.
 inline constexpr std::string_view kIndexStorePrefix = "_index.";
 inline bool IsIndexStore(std::string_view name) { return name.starts_with(kIndexStorePrefix); }
+
+// A database's own tables answer to one of a server's instances, whose name is kept in this table.
+inline constexpr std::string_view kInstanceRecordTable = "@instance";
+// A table of any other instance is named "@PROJECT/INSTANCE:TABLE". No user's name has these marks,
+// and thanks to the colon none of these ends as the name of a change stream does.
+inline bool IsOfOtherInstance(std::string_view name) {
+  return name.starts_with('@') && name != kInstanceRecordTable;
+}
+
+// Whether the table is the library's own, which no public call opens or counts.
+inline bool IsInternalTable(std::string_view name) {
+  return IsIndexStore(name) || name == kInstanceRecordTable;
+}
 
 // The schema's settings, or the engine's choice where it has none. That choice is never stored.
 inline uint64_t TabletBytes(const TableSchema& schema) {

@@ -13,6 +13,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "base/status.h"
+#include "server/instances.h"
+#include "widetable/limits.h"
 
 namespace widetable::server {
 namespace {
@@ -63,6 +65,14 @@ absl::Status CheckLimits(const ServerOptions& options) {
     return InvalidArgument("the drain time must be from 0 to a day, not %d ms",
                            options.drain_time.count());
   }
+  if (options.stall_timeout.count() < 1 || options.stall_timeout > std::chrono::days(1)) {
+    return InvalidArgument("the stall timeout must be from 1 ms to a day, not %d ms",
+                           options.stall_timeout.count());
+  }
+  if (options.memory_budget < kMinMemoryBudget || options.memory_budget > (size_t{1} << 50)) {
+    return InvalidArgument("the memory budget must be from 8 MiB to 1 PiB, not %d bytes",
+                           options.memory_budget);
+  }
   return absl::OkStatus();
 }
 
@@ -89,6 +99,7 @@ absl::StatusOr<Endpoint> CheckOptions(const ServerOptions& options) {
         Quote(options.listen));
   }
   WT_RETURN_IF_ERROR(CheckLimits(options));
+  if (!options.instance.empty()) WT_RETURN_IF_ERROR(CheckInstanceOption(options.instance));
   return *endpoint;
 }
 

@@ -34,9 +34,9 @@ std::string TokenOf(const Table& table) { return absl::StrFormat("consistent-%s"
 
 absl::Status Answer(const Served& served, const admin::CreateTableRequest& request,
                     admin::Table& response) {
-  WT_RETURN_IF_ERROR(wire::CheckInstanceName(request.parent()));
+  WT_ASSIGN_OR_RETURN(const wire::InstancePath instance, wire::ParseInstanceName(request.parent()));
   WT_ASSIGN_OR_RETURN(const TableSchema schema, wire::FromWire(request));
-  WT_RETURN_IF_ERROR(served.database.CreateTable(request.table_id(), schema).status());
+  WT_RETURN_IF_ERROR(served.instances.CreateTable({instance, request.table_id()}, schema));
   response.set_name(wire::TableName(request.parent(), request.table_id()));
   wire::ToWire(schema, response);
   return absl::OkStatus();
@@ -55,11 +55,11 @@ absl::Status Answer(const Served& served, const admin::GetTableRequest& request,
 // A page's token is the name of its last table.
 absl::Status Answer(const Served& served, const admin::ListTablesRequest& request,
                     admin::ListTablesResponse& response) {
-  WT_RETURN_IF_ERROR(wire::CheckInstanceName(request.parent()));
+  WT_ASSIGN_OR_RETURN(const wire::InstancePath instance, wire::ParseInstanceName(request.parent()));
   if (request.page_size() < 0) {
     return InvalidArgument("page_size may not be negative, and is %d", request.page_size());
   }
-  WT_ASSIGN_OR_RETURN(const std::vector<std::string> names, served.database.ListTables());
+  WT_ASSIGN_OR_RETURN(const std::vector<std::string> names, served.instances.ListTables(instance));
   std::string last = request.page_token();
   for (const std::string& name : names) {
     if (name <= last) continue;
@@ -70,7 +70,7 @@ absl::Status Answer(const Served& served, const admin::ListTablesRequest& reques
     admin::Table entry;
     entry.set_name(wire::TableName(request.parent(), name));
     if (ShowsSchema(request.view())) {
-      const absl::StatusOr<Table> table = served.database.OpenTable(name);
+      const absl::StatusOr<Table> table = served.instances.OpenTable({instance, name});
       const absl::Status status = table.ok() ? WriteSchema(*table, entry) : table.status();
       if (absl::IsNotFound(status)) continue;  // It was dropped meanwhile.
       WT_RETURN_IF_ERROR(status);
@@ -83,8 +83,8 @@ absl::Status Answer(const Served& served, const admin::ListTablesRequest& reques
 
 absl::Status Answer(const Served& served, const admin::DeleteTableRequest& request,
                     admin::Empty& /*response*/) {
-  WT_ASSIGN_OR_RETURN(const std::string_view id, wire::TableId(request.name()));
-  return served.database.DropTable(id);
+  WT_ASSIGN_OR_RETURN(const wire::TablePath path, wire::ParseTableName(request.name()));
+  return served.instances.DropTable(path);
 }
 
 absl::Status Answer(const Served& served, const admin::ModifyColumnFamiliesRequest& request,

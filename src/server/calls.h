@@ -7,7 +7,8 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "widetable/database.h"
+#include "model/value_memory.h"
+#include "server/instances.h"
 #include "widetable/table.h"
 #include "wire/messages.h"
 
@@ -20,24 +21,26 @@ namespace v2 = wire::v2;
 template <class Response>
 class Stream {
  public:
-  // Waits until the client has room for it. Returns false if the call was cancelled.
+  // Waits until the client has room for it. Returns false if the call was stopped.
   virtual bool Send(const Response& response) = 0;
   // Sends the last response in one packet with the call's status.
   virtual void SendLast(const Response& response) = 0;
-  // Stopped soon after the client leaves, the deadline passes or the drain time ends.
-  virtual std::stop_token stop_token() const = 0;
 
  protected:
   ~Stream() = default;
 };
 
-// What the calls work on.
+// What a call works on.
 struct Served {
   // The table that a request names in full.
   absl::StatusOr<Table> OpenTable(std::string_view name) const;
 
-  Database database;
+  Instances& instances;
   WriteOptions write;
+  // Stopped when the client leaves, the deadline passes or the server ends the call. The call then
+  // returns Cancelled.
+  std::stop_token stop;
+  internal::ValueMemory& value_memory;
 };
 
 // In data_calls.cc.

@@ -2,14 +2,19 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "api/backend.h"
 #include "base/status.h"
+#include "model/access.h"
+#include "model/filtered_row.h"
 #include "server/calls.h"
+#include "server/clock.h"
 #include "widetable/limits.h"
 #include "wire/chunk_writer.h"
 #include "wire/data.h"
@@ -20,19 +25,18 @@
 namespace widetable::server {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using internal::InvalidArgument;
 
 // Small enough for the client to work on one response while we make the next.
 constexpr size_t kResponseBytes = size_t{64} << 10;
 // So a scan holds little more than its largest value, however large the row.
-constexpr size_t kRowPieceBytes = size_t{1} << 20;
+constexpr size_t kRowPieceBytes = kResponseBytes;
 // How long rows wait for their response to fill, when a filter passes few.
 constexpr std::chrono::milliseconds kPatience(50);
 // With the longest messages, a response stays below the 4 MiB that clients take by default.
 constexpr int kEntriesPerResponse = 1000;
 
-absl::Status CallCancelled() { return absl::CancelledError("the call was cancelled"); }
+absl::Status CallStopped() { return absl::CancelledError("the call was stopped"); }
 
 void ReportStats(const ReadStats& stats, Clock::duration elapsed, v2::FullReadStatsView& out) {
   wire::ToWire(stats, *out.mutable_read_iteration_stats());
@@ -45,6 +49,22 @@ void ReportStats(const ReadStats& stats, Clock::duration elapsed, v2::FullReadSt
 // Whether `mutation` is what is left of merges of NULL, which succeed and change nothing.
 bool IsOnlyNulls(const Mutation& mutation, const wire::Repeated<v2::Mutation>& sent) {
   return mutation.empty() && !sent.empty();
+}
+
+// `Write` is a MutateRow request or an entry of MutateRows. The server does not remember
+// idempotency tokens, and a client that sends one will retry in the belief that it does. The token
+// matters only to aggregates, so only a write to one is refused.
+template <class Write>
+absl::StatusOr<Mutation> MutationOfWrite(const Write& write) {
+  const auto aggregates = [](const v2::Mutation& each) {
+    return each.has_add_to_cell() || each.has_merge_to_cell();
+  };
+  if (!write.idempotency().token().empty() && std::ranges::any_of(write.mutations(), aggregates)) {
+    return absl::UnimplementedError(
+        "this server cannot honour an idempotency token, so a retry would count twice; send "
+        "AddToCell and MergeToCell without one, and do not retry them");
+  }
+  return wire::FromWire(write.mutations());
 }
 
 // A status for each of the entries, or an error if none was applied.
@@ -66,7 +86,7 @@ absl::StatusOr<std::vector<absl::Status>> ApplyEntries(const Table& table,
           "the entries may have %d mutations in all at most (kMaxOperations); send fewer at a time",
           kMaxOperations);
     }
-    absl::StatusOr<Mutation> mutation = wire::FromWire(entry.mutations());
+    absl::StatusOr<Mutation> mutation = MutationOfWrite(entry);
     statuses.push_back(mutation.status());
     if (!mutation.ok() || IsOnlyNulls(*mutation, entry.mutations())) continue;
     entries.push_back({std::move(*entry.mutable_row_key()), *std::move(mutation)});
@@ -83,8 +103,8 @@ absl::StatusOr<Table> Served::OpenTable(std::string_view name) const {
   if (name.empty()) {
     return InvalidArgument("the request names no table; views are not served");
   }
-  WT_ASSIGN_OR_RETURN(const std::string_view id, wire::TableId(name));
-  return database.OpenTable(id);
+  WT_ASSIGN_OR_RETURN(const wire::TablePath path, wire::ParseTableName(name));
+  return instances.OpenTable(path);
 }
 
 absl::Status Answer(const Served& served, const v2::ReadRowsRequest& request,
@@ -93,7 +113,7 @@ absl::Status Answer(const Served& served, const v2::ReadRowsRequest& request,
   WT_ASSIGN_OR_RETURN(const Table table, served.OpenTable(request.table_name()));
   WT_ASSIGN_OR_RETURN(const RowSet rows, wire::FromWire(request.rows()));
   ScanOptions options{
-      .reversed = request.reversed(), .piece_bytes = kRowPieceBytes, .stop = stream.stop_token()};
+      .reversed = request.reversed(), .piece_bytes = kRowPieceBytes, .stop = served.stop};
   WT_ASSIGN_OR_RETURN(options.filter, wire::FromWire(request.filter()));
   if (request.rows_limit() < 0) {
     return InvalidArgument("rows_limit may not be negative, and is %d", request.rows_limit());
@@ -107,18 +127,21 @@ absl::Status Answer(const Served& served, const v2::ReadRowsRequest& request,
     last_sent = Clock::now();
     return sent;
   };
-  RowReader reader = table.ReadRows(rows, options);
-  absl::Status status;
-  for (const absl::StatusOr<Row>& row : reader) {
-    status = row.status();
-    if (!row.ok()) break;
-    if (!writer.Add(*row, send)) return CallCancelled();
-    if (Clock::now() - last_sent > kPatience && !writer.Flush(send)) return CallCancelled();
+  WT_ASSIGN_OR_RETURN(const std::unique_ptr<internal::RowStream> scan,
+                      internal::Access::BackendOf(table).ReadRows(rows, options));
+  scan->LimitValues(served.value_memory);
+  for (Row row; scan->Next(row);) {
+    if (!writer.Add(row, send)) return CallStopped();
+    // The end of a large value goes out now, while the scan still has memory reserved for it.
+    const bool due =
+        writer.pending_bytes() >= 2 * kResponseBytes || Clock::now() - last_sent > kPatience;
+    if (due && !writer.Flush(send)) return CallStopped();
   }
 
+  absl::Status status = scan->status();
   v2::ReadRowsResponse& last = writer.pending();
   if (status.ok() && request.request_stats_view() == v2::ReadRowsRequest::REQUEST_STATS_FULL) {
-    ReportStats(reader.stats(), Clock::now() - start,
+    ReportStats(scan->stats(), Clock::now() - start,
                 *last.mutable_request_stats()->mutable_full_read_stats_view());
   }
   if (!last.chunks().empty() || last.has_request_stats()) stream.SendLast(last);
@@ -136,7 +159,7 @@ absl::Status Answer(const Served& served, const v2::SampleRowKeysRequest& reques
   for (const KeySample& sample : samples) {
     v2::SampleRowKeysResponse response;
     wire::ToWire(sample, response);
-    if (!stream.Send(response)) return CallCancelled();
+    if (!stream.Send(response)) return CallStopped();
   }
   return absl::OkStatus();
 }
@@ -144,7 +167,7 @@ absl::Status Answer(const Served& served, const v2::SampleRowKeysRequest& reques
 absl::Status Answer(const Served& served, const v2::MutateRowRequest& request,
                     v2::MutateRowResponse& /*response*/) {
   WT_ASSIGN_OR_RETURN(const Table table, served.OpenTable(request.table_name()));
-  WT_ASSIGN_OR_RETURN(const Mutation mutation, wire::FromWire(request.mutations()));
+  WT_ASSIGN_OR_RETURN(const Mutation mutation, MutationOfWrite(request));
   if (IsOnlyNulls(mutation, request.mutations())) return absl::OkStatus();
   return table.Apply(request.row_key(), mutation, served.write);
 }
@@ -160,7 +183,7 @@ absl::Status Answer(const Served& served, const v2::UnparsedMutateRowsRequest& r
   int64_t index = 0;
   for (const absl::Status& status : statuses) {
     if (response.entries_size() == kEntriesPerResponse) {
-      if (!stream.Send(response)) return CallCancelled();
+      if (!stream.Send(response)) return CallStopped();
       response.Clear();
     }
     v2::MutateRowsResponse::Entry& entry = *response.add_entries();
@@ -174,7 +197,8 @@ absl::Status Answer(const Served& served, const v2::UnparsedMutateRowsRequest& r
 absl::Status Answer(const Served& served, const v2::CheckAndMutateRowRequest& request,
                     v2::CheckAndMutateRowResponse& response) {
   WT_ASSIGN_OR_RETURN(const Table table, served.OpenTable(request.table_name()));
-  WT_ASSIGN_OR_RETURN(const Filter predicate, wire::FromWire(request.predicate_filter()));
+  WT_ASSIGN_OR_RETURN(Filter predicate, wire::FromWire(request.predicate_filter()));
+  predicate = internal::StoppableFilter(predicate, served.stop);
   Branches branches;
   WT_ASSIGN_OR_RETURN(branches.if_true, wire::FromWire(request.true_mutations()));
   WT_ASSIGN_OR_RETURN(branches.if_false, wire::FromWire(request.false_mutations()));
@@ -194,9 +218,10 @@ absl::Status Answer(const Served& served, const v2::ReadModifyWriteRowRequest& r
   return absl::OkStatus();
 }
 
-absl::Status Answer(const Served& /*served*/, const v2::PingAndWarmRequest& request,
+absl::Status Answer(const Served& served, const v2::PingAndWarmRequest& request,
                     v2::PingAndWarmResponse& /*response*/) {
-  return wire::CheckInstanceName(request.name());
+  WT_ASSIGN_OR_RETURN(const wire::InstancePath instance, wire::ParseInstanceName(request.name()));
+  return served.instances.Touch(instance);
 }
 
 }  // namespace widetable::server

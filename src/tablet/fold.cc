@@ -18,12 +18,13 @@
 namespace widetable::internal {
 
 void Fold::Start(std::span<EntryCursor* const> inputs, const TableRules& rules, const GcTime& time,
-                 Tombstones tombstones) {
+                 Tombstones tombstones, ReadContext* context) {
   inputs_.clear();
   for (EntryCursor* cursor : inputs) inputs_.push_back({cursor});
   rules_ = &rules;
   time_ = time;
   tombstones_ = tombstones;
+  context_ = context;
   family_ = nullptr;
   in_column_ = false;
   to_emit_.clear();
@@ -52,6 +53,7 @@ void Fold::Seek(const EntryKey& target) {
   const Timestamp time = target.time;
   while (rank_ + 1 < family_->retention.counted_versions()) {
     Next();
+    if (Stopped()) valid_ = false;
     if (!valid_ || rank_ == 0 || entry_.key.time <= time) return;
   }
   SeekInColumn(Column().At(EntryKind::kCell, time));
@@ -78,7 +80,7 @@ void Fold::Settle() {
       const EntryKey& key = input.cursor->entry().key;
       if (least == nullptr || Compare(key, *least) < 0) least = &key;
     }
-    if (least == nullptr) {
+    if (least == nullptr || Stopped()) {
       valid_ = false;
       return;
     }
@@ -161,6 +163,7 @@ bool Fold::FindCell() {
     }
     if (newest == nullptr) return false;
     if (const Interval* tombstone = FindTombstone(*newest, time)) {
+      if (Stopped()) return false;
       newest->cursor->Seek(Column().At(EntryKind::kCell, tombstone->oldest - kTick));
       newest->in_column = AtCell(*newest->cursor);
     } else if (family_->retention.Keeps(rank_, time, time_)) {

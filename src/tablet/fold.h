@@ -28,9 +28,10 @@ enum class Tombstones : uint8_t {
 // use it, which is why they agree.
 class Fold final : public EntryCursor {
  public:
-  // `inputs` are newest first. They and `rules` must last while it is used.
+  // `inputs` are newest first. They and `rules` must last while it is used. If `context` is given,
+  // a stop request ends the fold and fails the context.
   void Start(std::span<EntryCursor* const> inputs, const TableRules& rules, const GcTime& time,
-             Tombstones tombstones);
+             Tombstones tombstones, ReadContext* context = nullptr);
 
   void Next() override;
   // Only with Tombstones::kDrop, and not past the end of the current family. Unlike other cursors,
@@ -58,12 +59,14 @@ class Fold final : public EntryCursor {
   void Step(Input& input) const;
   void SeekInColumn(const EntryKey& target);
   bool AtCell(const EntryCursor& cursor) const;
+  bool Stopped() const { return context_ != nullptr && context_->Stopped(); }
   EntryKey Column() const { return {family_->name, qualifier_}; }
 
   absl::InlinedVector<Input, 4> inputs_;
   const TableRules* rules_ = nullptr;
   GcTime time_ = {};
   Tombstones tombstones_ = Tombstones::kDrop;
+  ReadContext* context_ = nullptr;
 
   const FamilyRules* family_ = nullptr;
   std::string_view qualifier_;

@@ -32,11 +32,11 @@ EntryCursor& RowFold::Open() {
     while (unbound > 0 && retired.Binds(parts_[unbound - 1].epoch)) --unbound;
     if (unbound == inputs.size()) continue;
     retired_folds_[i].Start(std::span(inputs).subspan(unbound), *retired.rules,
-                            GcTime::At(retired.change.time), Tombstones::kDrop);
+                            GcTime::At(retired.change.time), Tombstones::kDrop, &context_);
     inputs.resize(unbound);
     inputs.push_back(&retired_folds_[i]);
   }
-  fold_.Start(inputs, *rules_.rules, rules_.time, rules_.tombstones);
+  fold_.Start(inputs, *rules_.rules, rules_.time, rules_.tombstones, &context_);
   return fold_;
 }
 

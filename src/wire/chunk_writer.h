@@ -27,6 +27,7 @@ class ChunkWriter {
 
   // The chunks that have yet to be sent. After the last row, they are the last response.
   v2::ReadRowsResponse& pending() { return response_; }
+  size_t pending_bytes() const { return pending_bytes_; }
 
  private:
   size_t response_bytes_;

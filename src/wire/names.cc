@@ -17,8 +17,11 @@ std::optional<std::string_view> TakeId(std::string_view& name, std::string_view 
   return id.empty() ? std::nullopt : std::optional(id);
 }
 
-bool TakeInstance(std::string_view& name) {
-  return TakeId(name, "projects/") && TakeId(name, "/instances/");
+std::optional<InstancePath> TakeInstance(std::string_view& name) {
+  const std::optional<std::string_view> project = TakeId(name, "projects/");
+  const std::optional<std::string_view> instance = TakeId(name, "/instances/");
+  if (!project || !instance) return std::nullopt;
+  return InstancePath{*project, *instance};
 }
 
 }  // namespace
@@ -31,20 +34,27 @@ std::string TableName(std::string_view instance_name, std::string_view table) {
   return absl::StrFormat("%s/tables/%s", instance_name, table);
 }
 
-absl::Status CheckInstanceName(std::string_view name) {
-  if (std::string_view rest = name; TakeInstance(rest) && rest.empty()) return absl::OkStatus();
+absl::StatusOr<InstancePath> ParseInstanceName(std::string_view name) {
+  std::string_view rest = name;
+  const std::optional<InstancePath> instance = TakeInstance(rest);
+  if (instance && rest.empty()) return *instance;
   return internal::InvalidArgument("%s is not of the form projects/PROJECT/instances/INSTANCE",
                                    internal::Quote(name));
 }
 
-absl::StatusOr<std::string_view> TableId(std::string_view name) {
-  if (std::string_view rest = name; TakeInstance(rest)) {
-    const std::optional<std::string_view> id = TakeId(rest, "/tables/");
-    if (id && rest.empty()) return *id;
-  }
+absl::StatusOr<TablePath> ParseTableName(std::string_view name) {
+  std::string_view rest = name;
+  const std::optional<InstancePath> instance = TakeInstance(rest);
+  const std::optional<std::string_view> table = TakeId(rest, "/tables/");
+  if (instance && table && rest.empty()) return TablePath{*instance, *table};
   return internal::InvalidArgument(
       "%s is not of the form projects/PROJECT/instances/INSTANCE/tables/TABLE",
       internal::Quote(name));
+}
+
+absl::StatusOr<std::string_view> TableId(std::string_view name) {
+  WT_ASSIGN_OR_RETURN(const TablePath path, ParseTableName(name));
+  return path.table;
 }
 
 }  // namespace widetable::wire

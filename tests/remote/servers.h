@@ -2,6 +2,9 @@
 #ifndef WIDETABLE_TESTS_REMOTE_SERVERS_H_
 #define WIDETABLE_TESTS_REMOTE_SERVERS_H_
 
+#include <sys/types.h>
+
+#include <cstddef>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -24,7 +27,8 @@ absl::StatusOr<Database> ConnectTo(int port, const remote::ConnectOptions& optio
 class ServerProcess {
  public:
   // `widetable serve`. Port 0 is any that is free.
-  static std::unique_ptr<ServerProcess> Ours(const std::filesystem::path& directory, int port = 0);
+  static std::unique_ptr<ServerProcess> Ours(const std::filesystem::path& directory, int port = 0,
+                                             const std::vector<std::string>& options = {});
   // Null if it is not installed.
   static std::unique_ptr<ServerProcess> Emulator();
 
@@ -35,9 +39,12 @@ class ServerProcess {
   ~ServerProcess();
 
   int port() const { return port_; }
+  // The most memory that it has had resident.
+  std::size_t PeakResidentBytes() const;
 
  private:
   std::optional<ChildProcess> child_;
+  pid_t id_ = 0;
   int output_ = -1;
   int port_ = 0;
 };

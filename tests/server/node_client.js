@@ -1,6 +1,7 @@
 // Uses Google's Node client against the server at BIGTABLE_EMULATOR_HOST.
 //
 //   node node_client.js write|read    "read" checks what "write" left.
+//   node node_client.js poll          Reads a table of three rows until SIGTERM, printing dots.
 'use strict';
 const assert = require('node:assert/strict');
 const { Bigtable } = require('@google-cloud/bigtable');
@@ -12,6 +13,7 @@ const client = new Bigtable({ projectId: 'p', metricsEnabled: false, authClient:
 const instance = client.instance('i');
 const table = instance.table('t');
 
+const UNAVAILABLE = 14;
 const ROWS = 3000;
 const INCREMENTS = 1000; // Sent all at once: more than the server takes at a time.
 const key = (i) => `row${String(i).padStart(4, '0')}`;
@@ -51,7 +53,20 @@ async function read() {
   assert.deepEqual(await table.checkConsistency((await table.generateConsistencyToken())[0]), [true]);
 }
 
-({ write, read })[process.argv[2]]().then(() => client.close()).catch((error) => {
+// A read may fail while the server is away, but may not succeed with rows missing.
+async function poll() {
+  process.on('SIGTERM', () => process.exit(0));
+  await Promise.all(Array.from({ length: 16 }, async () => {
+    for (;;) {
+      const result = await table.getRows().catch((error) => assert.equal(error.code, UNAVAILABLE));
+      if (result === undefined) continue;
+      assert.equal(result[0].length, 3);
+      process.stdout.write('.');
+    }
+  }));
+}
+
+({ write, read, poll })[process.argv[2]]().then(() => client.close()).catch((error) => {
   console.error(error);
   process.exit(1);
 });

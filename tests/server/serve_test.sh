@@ -55,12 +55,18 @@ command_line() {
   refuses 2 'not an age' --db db --listen 127.0.0.1:0 --drain-time 10
   refuses 2 'drain' --db db --listen 127.0.0.1:0 --drain-time 2d
   refuses 2 'request' --db db --listen 127.0.0.1:0 --max-request-bytes 1023
+  refuses 2 'contradict' --db db --listen 127.0.0.1:0 --sync --no-sync
+  refuses 2 'PROJECT/INSTANCE' --db db --listen 127.0.0.1:0 --instance p
+  refuses 2 'not a size' --db db --listen 127.0.0.1:0 --memory-budget 1MB
+  refuses 2 'not a size' --db db --listen 127.0.0.1:0 --memory-budget 9999999999999GiB
+  refuses 2 'from 8 MiB' --db db --listen 127.0.0.1:0 --memory-budget 8191KiB
+  refuses 2 'stall timeout' --db db --listen 127.0.0.1:0 --stall-timeout 0
   [[ ! -e db ]] || fail "a refused command created the database"
 
   openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=test \
     -keyout key -out certificate 2>/dev/null
   start_widetable "$program" db --tls-certificate certificate --tls-key key --token-file token \
-    --drain-time 0 --max-request-bytes 1024
+    --drain-time 0 --max-request-bytes 1024 --memory-budget 8MiB
   shows 'Verification: OK' openssl s_client -connect "$address" -alpn h2 -CAfile certificate
   refuses 1 'cannot listen' --db other --listen "$address"
   refuses 1 'open' --db db --listen 127.0.0.1:0
@@ -80,6 +86,132 @@ indexes() {
   done
   "$program" --db bigtable://p/i deletetable t --yes
   stop_server TERM || fail "SIGTERM gave status $?: $(<"$server_log")"
+}
+
+# Sets $syncs to how often the server, with these options, syncs a file during 20 writes.
+count_syncs() {
+  start_widetable "$program" db "$@"
+  "$program" --db bigtable://p/i count t >/dev/null
+  strace -f -e trace=fsync,fdatasync -o trace -p "$server_pid" 2>attached &
+  local tracer=$! i
+  until grep -q attached attached; do
+    kill -0 "$tracer" 2>/dev/null || skip "strace cannot attach: $(<attached)"
+    sleep 0.02
+  done
+  for i in {1..20}; do "$program" --db bigtable://p/i set t "row$i" f:q=v; done
+  stop_server KILL || true
+  wait "$tracer" || true
+  syncs=$(grep -c 'sync(' trace || true)
+  rm attached
+}
+
+syncing() {
+  type -P strace >/dev/null || skip "there is no strace"
+  "$program" --db db createtable t f
+  count_syncs
+  ((syncs >= 20)) || fail "by default it synced $syncs times"
+  count_syncs --sync
+  ((syncs >= 20)) || fail "with --sync it synced $syncs times"
+  count_syncs --no-sync
+  ((syncs < 20)) || fail "with --no-sync it synced $syncs times"
+}
+
+other_users() {
+  local as_owner=(setpriv --reuid 60001 --regid 60001 --clear-groups)
+  local as_other=(setpriv --reuid 60002 --regid 60002 --clear-groups)
+  "${as_other[@]}" true 2>/dev/null || skip "only root can be two other users"
+  chmod 755 .
+  cp "$program" widetable
+  "${as_other[@]}" ./widetable --version >/dev/null || skip "other users cannot run the program"
+  install -d -o 60001 db
+  local client=(./widetable --db bigtable://p/i)
+
+  start_server "${as_owner[@]}" ./widetable --db db serve --listen 127.0.0.1:0
+  "${as_owner[@]}" "${client[@]}" createtable t f
+  "${client[@]}" set t row f:q=secret
+  if "${as_other[@]}" "${client[@]}" read t 2>err; then fail "another user read the table"; fi
+  grep -q 'only its own user' err || fail "$(<err)"
+  if "${as_other[@]}" "${client[@]}" deletetable t --yes 2>err; then fail "another user dropped it"; fi
+  shows secret "${as_owner[@]}" "${client[@]}" read t
+  stop_server TERM
+
+  start_server "${as_owner[@]}" ./widetable --db db serve --listen 127.0.0.1:0 --insecure
+  shows secret "${as_other[@]}" "${client[@]}" read t
+}
+
+instances() {
+  at() { "$program" --db "bigtable://$1" "${@:2}" 2>err; }
+  "$program" --db db createtable t f
+  "$program" --db db set t row f:q=own
+  start_widetable "$program" db
+  shows own at p/first read t
+  at p/second createtable t f || fail "$(<err)"
+  at p/second set t row f:q=guest
+  at p/third createtable t f
+  at p/third deletetable t --yes
+  restart_after_kill
+  shows guest at p/second read t
+  shows own at p/first read t
+  stop_server TERM
+
+  [[ $("$program" --db db ls) != *second* ]] || fail "ls shows another instance's table"
+  shows '@p/second:t' "$program" --db db stats
+  shows guest "$program" --db db read @p/second:t
+  "$program" --db db copy copied 2>err
+  grep -q 'left out @p/second:t' err || fail "copy passed over a table in silence: $(<err)"
+  "$program" --db db compact 2>err
+  grep -q 'compacted @p/second:t' err || fail "compact passed over a table: $(<err)"
+  "$program" --db db verify
+  "$program" --db db backup saved
+  "$program" --db restored restore saved
+  "$program" --db db salvage salvaged
+  local copy
+  for copy in restored salvaged; do
+    start_widetable "$program" "$copy"
+    if at p/new read t; then fail "$copy forgot which instance has its tables"; fi
+    shows guest at p/second read t
+    shows own at p/first read t
+    stop_server TERM
+  done
+
+  refuses 1 '@p/second:t' --db db --listen 127.0.0.1:0 --instance p/second
+  "$program" --db db deletetable @p/second:t --yes
+  start_widetable "$program" db --instance p/second
+  shows own at p/second read t
+}
+
+# Go's client gives up on a stream that ends within a message.
+cbt_resumes() {
+  type -P cbt >/dev/null || skip "there is no cbt"
+  awk 'BEGIN { print "k,v"; for (i = 0; i < 4000; ++i) printf "%d,%010000d\n", i, i }' >rows.csv
+  "$program" --db db import t rows.csv --create --family f --key '{k}'
+  start_widetable "$program" db --stall-timeout 100ms
+  cbt read t | { sleep 2 && grep -c ' f:v '; } >count || fail "cbt failed: $(<err)"
+  [[ $(<count) == 4000 ]] || fail "cbt read $(<count) rows"
+}
+
+# $1 is the number of restarts.
+node_restarts() {
+  need_node_package @google-cloud/bigtable
+  "$program" --db db createtable t f
+  local row i
+  for row in a b c; do "$program" --db db set t "$row" f:q=v; done
+  start_widetable "$program" db
+  node "$here/node_client.js" poll >progress &
+  local poller=$!
+  server_pids=("$poller" "${server_pids[@]}") # It is stopped after the server.
+  for ((i = 0; i < ${1:-6}; ++i)); do
+    local before
+    before=$(wc -c <progress)
+    until (($(wc -c <progress) > before + 20)); do
+      kill -0 "$poller" 2>/dev/null || fail "the client failed after $i restarts"
+      sleep 0.02
+    done
+    stop_server TERM
+    start_server "$program" --db db serve --listen "$address" --drain-time $((i % 2))s
+  done
+  stop_server TERM
+  stop_server TERM || fail "the client failed"
 }
 
 with_cbt() {

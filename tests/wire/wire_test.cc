@@ -341,11 +341,11 @@ TEST(WireStatus, KeepsItsCodeAndStaysShortText) {
 
 TEST(WireNames, AreParsedWhole) {
   const std::string instance = InstanceName("p", "i");
-  EXPECT_OK(CheckInstanceName(instance));
+  EXPECT_OK(ParseInstanceName(instance));
   const std::string table = TableName(instance, "t");
   EXPECT_EQ(table, "projects/p/instances/i/tables/t");
   EXPECT_EQ(Must(TableId(table)), "t");
-  EXPECT_STATUS(CheckInstanceName(table), kInvalidArgument);
+  EXPECT_STATUS(ParseInstanceName(table), kInvalidArgument);
   for (const std::string& name : {"t"s, instance, instance + "/tables/", table + "/views/v",
                                   "projects//instances/i/tables/t"s}) {
     EXPECT_STATUS(TableId(name), kInvalidArgument, "tables/TABLE");

@@ -25,6 +25,11 @@ widetable_compile_in_units(widetable_test_support)
 target_compile_options(widetable_test_support PRIVATE -O1)
 widetable_enable_warnings(widetable_test_support)
 
+add_library(widetable_failing_log MODULE support/preload/failing_log.cc)
+widetable_enable_warnings(widetable_failing_log)
+target_compile_options(widetable_failing_log PRIVATE -fno-sanitize=all)
+target_link_options(widetable_failing_log PRIVATE -fno-sanitize=all)
+
 # Builds the sources into one GoogleTest program, and registers each of its cases with CTest.
 function(widetable_add_test target)
   add_executable(${target} ${ARGN})

@@ -28,8 +28,10 @@ class RecordStream;
 }  // namespace internal
 
 // A place between two records of a change stream. It stays valid across restarts, splits and
-// merges, until its time is older than the retention or the stream is turned off. Of two tokens of
-// one stream, the later is the greater.
+// merges, until its time is older than the retention or the stream is turned off. It also works in
+// a backup that holds every commit before it, and nowhere else: if a power cut or a restore has
+// taken such a commit back, the token is refused. Of two tokens of one stream, the later is the
+// greater.
 class ChangeToken {
  public:
   // A token of no stream.
@@ -51,9 +53,10 @@ class ChangeToken {
   struct Place {
     std::uint64_t database = 0;
     std::uint32_t stream = 0;
-    Timestamp time = {};
     std::uint64_t commit = 0;
     std::uint32_t records = 0;  // How many of that commit's come before it.
+    Timestamp time = {};
+    std::uint64_t branch = 0;  // Of the database's history, which has that commit.
 
     friend auto operator<=>(const Place&, const Place&) = default;
   };
@@ -71,7 +74,9 @@ struct ChangeRecord {
   };
 
   Kind kind = Kind::kHeartbeat;
-  // The commit's time. In a heartbeat, the low watermark: no later record has an earlier time.
+  // The commit's time. In a heartbeat, the low watermark: no later record has an earlier time,
+  // unless the reader is on a read-only open, or ResetClock has run since. A token always resumes
+  // at the right record.
   Timestamp time = {};
   // The place just after this record.
   ChangeToken token = {};
@@ -116,7 +121,8 @@ struct ChangeOptions {
 //   }
 //
 // A failure is the last element. Beside the errors listed at Table:
-//   OutOfRange          Records that it should return next are no longer retained, or never were.
+//   OutOfRange          Records that it should return next are no longer retained, or never were,
+//                       or the token follows a commit that this database does not have.
 //   InvalidArgument     The token is from another table or database.
 //   FailedPrecondition  The table has no change stream.
 //   Cancelled           A stop was requested.

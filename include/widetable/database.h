@@ -32,17 +32,17 @@ struct Options {
   std::size_t memory_budget = std::size_t{256} << 20;
 
   // The source of commit times and of cells' ages. Any thread may call it. It must not call the
-  // database, and must not own a handle to it. The database's time never runs backwards, even
-  // across a restart: when the clock steps back, time stands still until it catches up. So a wrong
-  // jump forward is permanent.
+  // database, and must not own a handle to it. The system clock, which is the default, is
+  // checked for leaps, so that a wrong one does no lasting harm: see docs/data-model.md. Any other
+  // clock is trusted. When that steps back, time stands still until it catches up, even across a
+  // restart, and what expires when it leaps forward stays gone.
   std::function<Timestamp()> clock = Now;
 
   // Whether to create a database where the directory is missing or empty. If not, that is NotFound.
   bool create_if_missing = true;
 
   // Opens the state of this moment, beside a writer if there is one, and changes no file. Writes
-  // are FailedPrecondition, and time stands still as in a Snapshot. While it is open, the writer
-  // puts off deleting files.
+  // are FailedPrecondition. While it is open, the writer puts off deleting the files that it reads.
   bool read_only = false;
 
   // Told of background errors and other events, on any thread, perhaps on several at once. It must

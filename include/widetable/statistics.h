@@ -34,7 +34,9 @@ struct Statistics {
   // Memory in use, within Options::memory_budget.
   std::uint64_t memtable_bytes = 0;
   std::uint64_t cache_bytes = 0;
-  // Memory and disk that only snapshots and readers still keep. The memory is beyond the budget.
+  // Memory and disk that only snapshots, readers and read-only opens still keep. The memory is
+  // beyond
+  // the budget.
   std::uint64_t pinned_memory_bytes = 0;
   std::uint64_t pinned_disk_bytes = 0;
 
@@ -58,6 +60,23 @@ struct Statistics {
 
   // The time that writers were made to wait for flushes and compactions, added up.
   std::chrono::microseconds time_throttled{0};
+
+  // The size of all files in the directory. It is the sum of the tables' figures, pinned_disk_bytes
+  // and the next three.
+  std::uint64_t directory_bytes = 0;
+  std::uint64_t log_disk_bytes = 0;
+  // Room that is set aside so that flushes and drops still work when the disk is full.
+  std::uint64_t reserve_disk_bytes = 0;
+  // The manifest, files that are being written, and anything else.
+  std::uint64_t other_disk_bytes = 0;
+
+  // How far the system clock is ahead of the time that the database trusts, as after a leap or a
+  // long pause. What expires in between stays on disk until the clock has held for about an hour.
+  std::chrono::microseconds clock_ahead{0};
+  // How far it is behind the database's time. Unless that passes by itself, see ResetClock.
+  std::chrono::microseconds clock_behind{0};
+  // How often it has leapt forward.
+  std::uint64_t clock_leaps = 0;
 };
 
 // Hits over hits and misses. This and the next two are 0 until there is something to count.
@@ -78,8 +97,11 @@ struct Event {
     kCompaction,       // Files were rewritten as fewer or smaller ones.
     kSplit,            // A tablet became two.
     kMerge,            // Two tablets became one.
-    kBackgroundError,  // A flush or compaction failed. It is tried again, unless for DataLoss.
+    kBackgroundError,  // Background work failed. It is tried again, unless for DataLoss.
     kWritesResumed,    // Writing works again after an I/O error.
+    kLogTailDropped,   // Opening left out the end of a log, which a crash had cut short.
+    kClockLeapt,       // The system clock leapt forward, and is not trusted yet.
+    kClockBehind,      // The system clock is behind the database's time.
   };
 
   Kind kind = Kind::kFlush;

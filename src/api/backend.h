@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <mutex>
+#include <new>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "base/out_of_memory.h"
 #include "model/value_memory.h"
 #include "widetable/changes.h"
 #include "widetable/database.h"
@@ -73,6 +75,9 @@ class TableBackend {
   virtual absl::StatusOr<std::vector<TabletInfo>> ListTablets() = 0;
   virtual absl::StatusOr<std::vector<HotRow>> ListHotRows(const HotRowOptions& options) = 0;
   virtual absl::Status Compact() = 0;
+
+  // Whether a write that throws std::bad_alloc may have taken effect.
+  virtual bool may_throw_after_writing() const { return true; }
 };
 
 class SnapshotBackend {
@@ -99,6 +104,8 @@ class DatabaseBackend {
   virtual absl::Status WaitForCompaction() = 0;
   virtual absl::Status Close() = 0;
 
+  // As in TableBackend.
+  virtual bool may_throw_after_writing() const { return true; }
   // If not, nothing need look for them.
   virtual bool holds_indexes() const { return true; }
   // Held to create or drop an index and to drop a table, so that no index outlives its table.
@@ -107,6 +114,16 @@ class DatabaseBackend {
  private:
   std::mutex index_mutex_;
 };
+
+// As CatchOutOfMemory, for a `call` that writes through `backend`.
+template <class Backend, class Call>
+auto CatchOutOfMemoryInWrite(const Backend& backend, Call call) -> decltype(call()) {
+  try {
+    return call();
+  } catch (const std::bad_alloc&) {
+    return backend.may_throw_after_writing() ? OutOfMemoryWithOutcomeUnknown() : OutOfMemory();
+  }
+}
 
 }  // namespace widetable::internal
 

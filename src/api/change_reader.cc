@@ -1,7 +1,9 @@
 #include <memory>
+#include <new>
 #include <utility>
 
 #include "api/backend.h"
+#include "base/out_of_memory.h"
 #include "widetable/changes.h"
 
 namespace widetable {
@@ -35,8 +37,13 @@ ChangeReader::Iterator ChangeReader::begin() {
 }
 
 void ChangeReader::Advance() {
-  if (stream_ != nullptr && stream_->Next(*current_)) return;
-  const absl::Status status = stream_ != nullptr ? stream_->status() : absl::OkStatus();
+  absl::Status status;
+  try {
+    if (stream_ != nullptr && stream_->Next(*current_)) return;
+    if (stream_ != nullptr) status = stream_->status();
+  } catch (const std::bad_alloc&) {
+    status = internal::OutOfMemory();
+  }
   stream_.reset();
   ended_ = status.ok();
   if (!ended_) current_ = status;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "api/backend.h"
+#include "base/out_of_memory.h"
 #include "base/status.h"
 #include "model/schema.h"
 
@@ -16,8 +17,10 @@ Snapshot::Snapshot(std::shared_ptr<internal::SnapshotBackend> backend)
     : backend_(std::move(backend)) {}
 
 absl::StatusOr<Table> Snapshot::OpenTable(std::string_view name) const {
-  if (internal::IsInternalTable(name)) return internal::NoSuchTable(name);
-  return backend_->OpenTable(name);
+  return internal::CatchOutOfMemory([&]() -> absl::StatusOr<Table> {
+    if (internal::IsInternalTable(name)) return internal::NoSuchTable(name);
+    return backend_->OpenTable(name);
+  });
 }
 
 Database::Database(std::shared_ptr<internal::DatabaseBackend> backend)
@@ -25,35 +28,51 @@ Database::Database(std::shared_ptr<internal::DatabaseBackend> backend)
 
 absl::StatusOr<Table> Database::CreateTable(std::string_view name,
                                             const TableSchema& schema) const {
-  WT_RETURN_IF_ERROR(internal::CheckUserTableName(name));
-  return backend_->CreateTable(name, schema);
+  return internal::CatchOutOfMemoryInWrite(*backend_, [&]() -> absl::StatusOr<Table> {
+    WT_RETURN_IF_ERROR(internal::CheckUserTableName(name));
+    return backend_->CreateTable(name, schema);
+  });
 }
 
 absl::StatusOr<Table> Database::EnsureTable(std::string_view name,
                                             const TableSchema& schema) const {
-  WT_RETURN_IF_ERROR(internal::CheckUserTableName(name));
-  return backend_->EnsureTable(name, schema);
+  return internal::CatchOutOfMemoryInWrite(*backend_, [&]() -> absl::StatusOr<Table> {
+    WT_RETURN_IF_ERROR(internal::CheckUserTableName(name));
+    return backend_->EnsureTable(name, schema);
+  });
 }
 
 absl::StatusOr<Table> Database::OpenTable(std::string_view name) const {
-  if (internal::IsInternalTable(name)) return internal::NoSuchTable(name);
-  return backend_->OpenTable(name);
+  return internal::CatchOutOfMemory([&]() -> absl::StatusOr<Table> {
+    if (internal::IsInternalTable(name)) return internal::NoSuchTable(name);
+    return backend_->OpenTable(name);
+  });
 }
 
 absl::StatusOr<std::vector<std::string>> Database::ListTables() const {
-  WT_ASSIGN_OR_RETURN(std::vector<std::string> names, backend_->ListTables());
-  std::erase_if(names, [](const std::string& name) {
-    return internal::IsInternalTable(name) || internal::IsOfOtherInstance(name);
+  return internal::CatchOutOfMemory([&]() -> absl::StatusOr<std::vector<std::string>> {
+    WT_ASSIGN_OR_RETURN(std::vector<std::string> names, backend_->ListTables());
+    std::erase_if(names, [](const std::string& name) {
+      return internal::IsInternalTable(name) || internal::IsOfOtherInstance(name);
+    });
+    return names;
   });
-  return names;
 }
 
-absl::StatusOr<Snapshot> Database::TakeSnapshot() const { return backend_->TakeSnapshot(); }
+absl::StatusOr<Snapshot> Database::TakeSnapshot() const {
+  return internal::CatchOutOfMemory([&] { return backend_->TakeSnapshot(); });
+}
 
-absl::Status Database::Flush() const { return backend_->Flush(); }
+absl::Status Database::Flush() const {
+  return internal::CatchOutOfMemory([&] { return backend_->Flush(); });
+}
 
-absl::Status Database::WaitForCompaction() const { return backend_->WaitForCompaction(); }
+absl::Status Database::WaitForCompaction() const {
+  return internal::CatchOutOfMemory([&] { return backend_->WaitForCompaction(); });
+}
 
-absl::Status Database::Close() const { return backend_->Close(); }
+absl::Status Database::Close() const {
+  return internal::CatchOutOfMemory([&] { return backend_->Close(); });
+}
 
 }  // namespace widetable

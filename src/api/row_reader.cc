@@ -1,8 +1,10 @@
 #include "widetable/row_reader.h"
 
+#include <new>
 #include <utility>
 
 #include "api/backend.h"
+#include "base/out_of_memory.h"
 
 namespace widetable {
 
@@ -43,9 +45,14 @@ void RowReader::Advance() {
     ended_ = true;
     return;
   }
-  if (stream_->Next(*current_)) [[likely]]
-    return;
-  absl::Status status = stream_->status();
+  absl::Status status;
+  try {
+    if (stream_->Next(*current_)) [[likely]]
+      return;
+    status = stream_->status();
+  } catch (const std::bad_alloc&) {
+    status = internal::OutOfMemory();
+  }
   final_stats_ = stream_->stats();
   stream_.reset();
   ended_ = status.ok();

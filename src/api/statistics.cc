@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "base/sprintf.h"
 
 namespace widetable {
 namespace {
@@ -14,8 +14,8 @@ double Share(std::uint64_t part, std::uint64_t whole) {
 
 // By Prometheus's convention, a name that ends in "_total" is a counter's.
 void AppendHeader(std::string& out, std::string_view name, std::string_view help) {
-  absl::StrAppendFormat(&out, "# HELP widetable_%s %s\n# TYPE widetable_%s %s\n", name, help, name,
-                        name.ends_with("_total") ? "counter" : "gauge");
+  internal::AppendSprintf(&out, "# HELP widetable_%s %s\n# TYPE widetable_%s %s\n", name, help,
+                          name, name.ends_with("_total") ? "counter" : "gauge");
 }
 
 }  // namespace
@@ -43,16 +43,16 @@ std::string ToPrometheusText(const Statistics& statistics) {
     for (const TableStatistics& table : statistics.tables) {
       const std::string label =
           absl::StrReplaceAll(table.name, {{"\\", "\\\\"}, {"\"", "\\\""}, {"\n", "\\n"}});
-      absl::StrAppendFormat(&out, "widetable_%s{table=\"%s\"} %d\n", name, label, table.*field);
+      internal::AppendSprintf(&out, "widetable_%s{table=\"%s\"} %d\n", name, label, table.*field);
     }
   };
   const auto whole = [&](std::string_view name, std::uint64_t value, std::string_view help) {
     AppendHeader(out, name, help);
-    absl::StrAppendFormat(&out, "widetable_%s %d\n", name, value);
+    internal::AppendSprintf(&out, "widetable_%s %d\n", name, value);
   };
   const auto real = [&](std::string_view name, double value, std::string_view help) {
     AppendHeader(out, name, help);
-    absl::StrAppendFormat(&out, "widetable_%s %.6f\n", name, value);
+    internal::AppendSprintf(&out, "widetable_%s %.6f\n", name, value);
   };
   const Statistics& s = statistics;
   per_table("table_disk_bytes", &TableStatistics::disk_bytes, "Size of the table's files.");
@@ -68,7 +68,12 @@ std::string ToPrometheusText(const Statistics& statistics) {
   whole("cache_bytes", s.cache_bytes, "Memory that holds blocks, indexes and Bloom filters.");
   whole("pinned_memory_bytes", s.pinned_memory_bytes,
         "Memory that only snapshots and readers keep.");
-  whole("pinned_disk_bytes", s.pinned_disk_bytes, "Disk that only snapshots and readers keep.");
+  whole("pinned_disk_bytes", s.pinned_disk_bytes,
+        "Disk that only snapshots, readers and read-only opens keep.");
+  whole("directory_bytes", s.directory_bytes, "Size of all files in the directory.");
+  whole("log_disk_bytes", s.log_disk_bytes, "Size of the logs.");
+  whole("reserve_disk_bytes", s.reserve_disk_bytes, "Room set aside for when the disk is full.");
+  whole("other_disk_bytes", s.other_disk_bytes, "Size of the manifest and of all other files.");
   whole("cache_hits_total", s.cache_hits, "Blocks found in the cache.");
   whole("cache_misses_total", s.cache_misses, "Blocks read from a file.");
   whole("bloom_checks_total", s.bloom_checks, "Bloom filters asked about a row.");
@@ -86,6 +91,11 @@ std::string ToPrometheusText(const Statistics& statistics) {
   whole("background_errors_total", s.background_errors, "Flushes and compactions that failed.");
   real("throttled_seconds_total", std::chrono::duration<double>(s.time_throttled).count(),
        "Time that writers waited for flushes and compactions.");
+  whole("clock_leaps_total", s.clock_leaps, "Leaps forward of the system clock.");
+  real("clock_ahead_seconds", std::chrono::duration<double>(s.clock_ahead).count(),
+       "How far the system clock is ahead of the trusted time.");
+  real("clock_behind_seconds", std::chrono::duration<double>(s.clock_behind).count(),
+       "How far the system clock is behind the database's time.");
   real("cache_hit_ratio", CacheHitRatio(s), "Cache hits over hits and misses.");
   real("bloom_hit_ratio", BloomHitRatio(s),
        "Share of checks for an absent row that spared a read.");

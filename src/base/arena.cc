@@ -21,24 +21,29 @@ void Free(char* memory, size_t size) {
 
 ChunkPool::ChunkPool(size_t arena_bytes, size_t arenas)
     : chunk_bytes_(std::clamp<size_t>(std::bit_floor(arena_bytes / 12), 4096, kHugePageBytes)),
-      kept_bytes_(arena_bytes * arenas) {}
+      kept_bytes_(arena_bytes * arenas) {
+  idle_.reserve(kept_bytes_ / chunk_bytes_);  // So that Return never allocates.
+}
 
 void ChunkPool::FreeIdle() {
   const std::lock_guard lock(mutex_);
-  for (char* chunk : std::exchange(idle_, {})) Free(chunk, chunk_bytes_);
+  for (char* chunk : idle_) Free(chunk, chunk_bytes_);
+  idle_.clear();
 }
 
 char* ChunkPool::Take(size_t size) {
-  bytes_lent_.fetch_add(size, std::memory_order_relaxed);
+  void* memory = nullptr;
   if (size == chunk_bytes_) {
     const std::lock_guard lock(mutex_);
     if (!idle_.empty()) {
-      char* chunk = idle_.back();
+      memory = idle_.back();
       idle_.pop_back();
-      return chunk;
     }
   }
-  return static_cast<char*>(size == kHugePageBytes ? AllocateHugePage() : ::operator new(size));
+  if (memory == nullptr)
+    memory = size == kHugePageBytes ? AllocateHugePage() : ::operator new(size);
+  bytes_lent_.fetch_add(size, std::memory_order_relaxed);
+  return static_cast<char*>(memory);
 }
 
 void ChunkPool::Return(char* memory, size_t size) {
@@ -58,6 +63,8 @@ char* Arena::AllocateElsewhere(size_t size) {
   // A large allocation stands alone, so that little of a chunk is left unused.
   const bool alone = size > pool_->chunk_bytes() / 8;
   const size_t taken = alone ? size : pool_->chunk_bytes();
+  // Room for the entry comes first, so that a failure cannot leak the memory.
+  if (held_.size() == held_.capacity()) held_.reserve(2 * held_.size() + 4);
   char* memory = held_.emplace_back(pool_->Take(taken), taken).first;
   bytes_held_.store(bytes_held() + taken, std::memory_order_relaxed);
   if (!alone) {

@@ -11,9 +11,9 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_format.h"
 #include "base/file_system.h"
 #include "base/ids.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 
 namespace widetable::internal {
@@ -29,7 +29,7 @@ std::optional<FileName> FileName::Parse(std::string_view name) {
 }
 
 std::string FileName::ToString() const {
-  return absl::StrFormat("%06d.%s", Number(id), kind == FileKind::kLog ? "wal" : "rows");
+  return Sprintf("%06d.%s", Number(id), kind == FileKind::kLog ? "wal" : "rows");
 }
 
 absl::StatusOr<Directory> Directory::At(std::shared_ptr<FileSystem> file_system,
@@ -44,9 +44,7 @@ absl::StatusOr<Directory> Directory::At(std::shared_ptr<FileSystem> file_system,
   return Directory{std::move(file_system), std::move(absolute)};
 }
 
-std::string Directory::PathOf(std::string_view name) const {
-  return absl::StrFormat("%s/%s", path, name);
-}
+std::string Directory::PathOf(std::string_view name) const { return Sprintf("%s/%s", path, name); }
 
 absl::StatusOr<uint64_t> Directory::SizeOf(std::string_view name) const {
   WT_ASSIGN_OR_RETURN(const auto file, file_system->Open(PathOf(name)));

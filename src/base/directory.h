@@ -32,8 +32,12 @@ struct FileName {
 inline constexpr std::string_view kManifestName = "widetable.manifest";
 // The next manifest, until it is renamed.
 inline constexpr std::string_view kDraftManifestName = "widetable.manifest.tmp";
-// Empty. While a read-only open holds a shared lock on it, the writer deletes nothing.
+// Empty. Readers lock its offsets to keep the writer from deleting files: see FilePins.
 inline constexpr std::string_view kReadersName = "widetable.readers";
+// The writer's lock, and its note of the last commit that it synced: see WriterLock and SyncMark.
+inline constexpr std::string_view kLockName = "widetable.lock";
+// Room that is set aside for the day when the disk is full: see DiskReserve.
+inline constexpr std::string_view kReserveName = "widetable.reserve";
 
 // Where a database's files are.
 struct Directory {

@@ -1,38 +1,66 @@
 #include "base/file_reaper.h"
 
-#include <memory>
-#include <mutex>
-
-#include "absl/status/status.h"
-#include "base/directory.h"
-#include "base/file_system.h"
+#include "base/file_pins.h"
+#include "base/out_of_memory.h"
+#include "base/status.h"
 
 namespace widetable::internal {
 
 FileClaim FileReaper::Claim(FileName name) {
-  return {new FileName(name), [unclaimed = unclaimed_](const FileName* claimed) {
-            const std::unique_ptr<const FileName> owned(claimed);
-            const std::lock_guard lock(unclaimed->mutex);
-            unclaimed->names.push_back(*owned);
-          }};
+  struct Holder {
+    Holder(FileName name, std::shared_ptr<Unclaimed> to) : node{name}, unclaimed(std::move(to)) {}
+    Holder(const Holder&) = delete;
+    Holder& operator=(const Holder&) = delete;
+    ~Holder() {
+      const std::lock_guard lock(unclaimed->mutex);
+      unclaimed->names.splice(unclaimed->names.end(), node);
+    }
+
+    std::list<FileName> node;
+    const std::shared_ptr<Unclaimed> unclaimed;
+  };
+  const auto holder = std::make_shared<Holder>(name, unclaimed_);
+  return {holder, &holder->node.front()};
 }
 
-void FileReaper::Sweep() {
+void FileReaper::Sweep() noexcept {
   const std::lock_guard sweeping(sweep_mutex_);
   {
     const std::lock_guard lock(unclaimed_->mutex);
-    doomed_.insert(doomed_.end(), unclaimed_->names.begin(), unclaimed_->names.end());
-    unclaimed_->names.clear();
+    obsolete_.splice(obsolete_.end(), unclaimed_->names);
   }
-  if (doomed_.empty() || stopped_) return;
+  if (obsolete_.empty() || stopped_) return;
+  status_ = CatchOutOfMemory([this] { return DeleteUnpinned(); });
+}
 
+absl::Status FileReaper::DeleteUnpinned() {
   FileSystem& file_system = *directory_.file_system;
-  const auto no_readers = file_system.Lock(directory_.PathOf(kReadersName), LockMode::kExclusive);
-  if (!no_readers.ok() && !absl::IsNotFound(no_readers.status())) return;
-  std::erase_if(doomed_, [&](FileName name) {
+  const auto readers =
+      file_system.OpenControl(directory_.PathOf(kReadersName), ControlFile::Mode::kRead);
+  if (!absl::IsNotFound(readers.status())) WT_RETURN_IF_ERROR(readers.status());
+
+  absl::Status first_error;
+  obsolete_.remove_if([&](FileName name) {
+    const absl::StatusOr<bool> pinned =
+        readers.ok() ? (*readers)->IsLocked(FilePins::RangeOf(name.id)) : false;
+    first_error.Update(pinned.status());
+    if (pinned.value_or(true)) return false;
     const absl::Status status = file_system.Remove(directory_.PathOf(name));
-    return status.ok() || absl::IsNotFound(status);
+    if (status.ok() || absl::IsNotFound(status)) return true;
+    first_error.Update(status);
+    return false;
   });
+  return first_error;
+}
+
+absl::Status FileReaper::status() const {
+  const std::lock_guard sweeping(sweep_mutex_);
+  return status_;
+}
+
+std::vector<FileName> FileReaper::Waiting() const {
+  const std::lock_guard sweeping(sweep_mutex_);
+  return {obsolete_.begin(), obsolete_.end()};
 }
 
 void FileReaper::Stop() {

@@ -1,11 +1,13 @@
 #ifndef WIDETABLE_BASE_FILE_REAPER_H_
 #define WIDETABLE_BASE_FILE_REAPER_H_
 
+#include <list>
 #include <memory>
 #include <mutex>
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "base/directory.h"
 
 namespace widetable::internal {
@@ -22,23 +24,33 @@ class FileReaper {
   // Each name is claimed once; the claim is then copied. It may outlive this object.
   FileClaim Claim(FileName name);
 
-  // Deletes the files whose claims have ended, unless a read-only open might need them. What it
-  // cannot delete now is left for the next call.
-  void Sweep();
+  // Deletes the files whose claims have ended, but for those that a read-only open has pinned. What
+  // it does not delete is left for the next call.
+  void Sweep() noexcept;
+
+  // Why the last Sweep could not delete a file that nobody needs, if it could not.
+  absl::Status status() const;
+
+  // The files that wait only for readers in other processes, or for a fault to pass.
+  std::vector<FileName> Waiting() const;
 
   // Deletes nothing from now on.
   void Stop();
 
  private:
+  // A list, so that a claim can end by handing over its node, without allocating.
   struct Unclaimed {
     std::mutex mutex;
-    std::vector<FileName> names;
+    std::list<FileName> names;
   };
+
+  absl::Status DeleteUnpinned();
 
   const Directory directory_;
   const std::shared_ptr<Unclaimed> unclaimed_ = std::make_shared<Unclaimed>();
-  std::mutex sweep_mutex_;
-  std::vector<FileName> doomed_;
+  mutable std::mutex sweep_mutex_;
+  std::list<FileName> obsolete_;
+  absl::Status status_;
   bool stopped_ = false;
 };
 

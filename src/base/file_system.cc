@@ -5,14 +5,21 @@
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
+#include <filesystem>
 #include <system_error>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
+#include "base/out_of_memory.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 
 namespace widetable::internal {
@@ -29,6 +36,7 @@ absl::StatusCode CodeFor(int error) {
     case EFBIG:
     case EMFILE:
     case ENFILE:
+    case ENOMEM:
       return absl::StatusCode::kResourceExhausted;
     case EACCES:
     case EPERM:
@@ -45,8 +53,8 @@ absl::StatusCode CodeFor(int error) {
 // For the system call that just failed.
 absl::Status LastError(std::string_view action, std::string_view path) {
   const int error = errno;
-  return absl::Status(CodeFor(error), absl::StrFormat("cannot %s %s: %s", action, QuotePath(path),
-                                                      std::generic_category().message(error)));
+  return absl::Status(CodeFor(error), Sprintf("cannot %s %s: %s", action, QuotePath(path),
+                                              std::generic_category().message(error)));
 }
 
 absl::Status Check(int result, std::string_view action, std::string_view path) {
@@ -60,20 +68,32 @@ auto Uninterrupted(Call call) {
   return result;
 }
 
-class PosixFile final : public ReadableFile, public WritableFile, public FileLock {
+class PosixFile final : public ReadableFile,
+                        public WritableFile,
+                        public FileLock,
+                        public ControlFile {
  public:
   static absl::StatusOr<std::unique_ptr<PosixFile>> Open(const std::string& path, int flags) {
     const int descriptor =
         Uninterrupted([&] { return ::open(path.c_str(), flags | O_CLOEXEC, 0666); });
     if (descriptor < 0) return LastError((flags & O_CREAT) != 0 ? "create" : "open", path);
-    return std::make_unique<PosixFile>(descriptor, path);
+    absl::Cleanup closer = [descriptor] { close(descriptor); };
+    auto file = std::make_unique<PosixFile>(descriptor, path, flags);
+    std::move(closer).Cancel();
+    return file;
   }
 
-  PosixFile(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {}
+  PosixFile(int descriptor, std::string path, int flags)
+      : descriptor_(descriptor),
+        path_(std::move(path)),
+        read_only_((flags & O_ACCMODE) == O_RDONLY) {}
 
   ~PosixFile() override {
     // A child process shares the lock from its fork to its exec, so closing may not release it.
-    if (locker_ == getpid()) flock(descriptor_, LOCK_UN);
+    if (const pid_t locker = locker_; locker != 0 && locker == getpid()) {
+      flock(descriptor_, LOCK_UN);
+      SetLock(F_UNLCK, {});
+    }
     close(descriptor_);
   }
 
@@ -108,22 +128,61 @@ class PosixFile final : public ReadableFile, public WritableFile, public FileLoc
   void Reserve(uint64_t size) override {
     const uint64_t start = std::max(end_, reserved_);
     if (size <= start) return;
-    WriteAt(start, std::string(size - start, '\0')).IgnoreError();
+    IgnoreOutOfMemory([&] { WriteAt(start, std::string(size - start, '\0')).IgnoreError(); });
     reserved_ = size;
   }
 
   absl::Status SyncDirectory() const { return Check(fsync(descriptor_), "sync", path_); }
 
-  absl::Status Lock(LockMode mode) {
-    const int operation = mode == LockMode::kShared ? LOCK_SH : LOCK_EX | LOCK_NB;
-    if (Uninterrupted([&] { return flock(descriptor_, operation); }) < 0) {
-      return LastError("lock", path_);
-    }
+  absl::Status LockDirectory() {
     locker_ = getpid();
-    return absl::OkStatus();
+    return Check(Uninterrupted([&] { return flock(descriptor_, LOCK_EX | LOCK_NB); }), "lock",
+                 path_);
+  }
+
+  absl::Status Lock(LockRange range) override {
+    locker_ = getpid();
+    return Check(SetLock(read_only_ ? F_RDLCK : F_WRLCK, range), "lock", path_);
+  }
+
+  absl::Status Unlock(LockRange range) override {
+    return Check(SetLock(F_UNLCK, range), "unlock", path_);
+  }
+
+  absl::StatusOr<bool> IsLocked(LockRange range) const override {
+    struct flock lock = Describe(F_WRLCK, range);
+    if (Uninterrupted([&] { return fcntl(descriptor_, F_OFD_GETLK, &lock); }) < 0) {
+      return LastError("test the locks on", path_);
+    }
+    return lock.l_type != F_UNLCK;
+  }
+
+  absl::Status Overwrite(std::string_view bytes) override { return WriteAt(0, bytes); }
+
+  absl::Status Allocate(uint64_t size) {
+    WT_ASSIGN_OR_RETURN(const uint64_t before, Size());
+    if (size <= before) return Check(ftruncate(descriptor_, size), "shorten", path_);
+    do {
+      errno = posix_fallocate(descriptor_, before, size - before);
+    } while (errno == EINTR);
+    return errno == 0 ? absl::OkStatus() : LastError("set aside room in", path_);
   }
 
  private:
+  static struct flock Describe(int type, LockRange range) {
+    struct flock lock = {};
+    lock.l_type = static_cast<decltype(lock.l_type)>(type);
+    lock.l_whence = SEEK_SET;
+    lock.l_start = range.start;
+    lock.l_len = range.end - range.start;
+    return lock;
+  }
+
+  int SetLock(int type, LockRange range) const {
+    struct flock lock = Describe(type, range);
+    return Uninterrupted([&] { return fcntl(descriptor_, F_OFD_SETLK, &lock); });
+  }
+
   absl::Status WriteAt(uint64_t offset, std::string_view bytes) {
     while (!bytes.empty()) {
       const ssize_t count =
@@ -137,9 +196,10 @@ class PosixFile final : public ReadableFile, public WritableFile, public FileLoc
 
   const int descriptor_;
   const std::string path_;
+  const bool read_only_;
   uint64_t end_ = 0;
   uint64_t reserved_ = 0;
-  pid_t locker_ = 0;
+  std::atomic<pid_t> locker_ = 0;
 };
 
 class Posix final : public FileSystem {
@@ -191,10 +251,48 @@ class Posix final : public FileSystem {
     return directory->SyncDirectory();
   }
 
-  absl::StatusOr<std::unique_ptr<FileLock>> Lock(const std::string& path, LockMode mode) override {
-    WT_ASSIGN_OR_RETURN(auto file, PosixFile::Open(path, O_RDONLY));
-    WT_RETURN_IF_ERROR(file->Lock(mode));
-    return file;
+  absl::StatusOr<std::unique_ptr<FileLock>> LockDirectory(const std::string& path) override {
+    WT_ASSIGN_OR_RETURN(auto directory, PosixFile::Open(path, O_RDONLY));
+    WT_RETURN_IF_ERROR(directory->LockDirectory());
+    return directory;
+  }
+
+  absl::StatusOr<std::unique_ptr<ControlFile>> OpenControl(const std::string& path,
+                                                           ControlFile::Mode mode) override {
+    return PosixFile::Open(path, mode == ControlFile::Mode::kRead ? O_RDONLY : O_RDWR | O_CREAT);
+  }
+
+  absl::Status Allocate(const std::string& path, uint64_t size) override {
+    const auto file = PosixFile::Open(path, O_RDWR | O_CREAT);
+    if (absl::IsNotFound(file.status())) return absl::UnavailableError(file.status().message());
+    return file.ok() ? (*file)->Allocate(size) : file.status();
+  }
+
+  absl::StatusOr<uint64_t> FreeBytes(const std::string& path) override {
+    struct statvfs volume = {};
+    if (statvfs(path.c_str(), &volume) < 0) return LastError("measure the volume of", path);
+    return uint64_t{volume.f_bavail} * volume.f_frsize;
+  }
+
+  absl::StatusOr<bool> IsPublic(const std::string& path) override {
+    const std::unique_ptr<char, void (*)(void*)> real(realpath(path.c_str(), nullptr), std::free);
+    if (real == nullptr) return LastError("find", path);
+    mode_t needed = S_IROTH;
+    for (std::filesystem::path step = real.get(); step.has_relative_path();
+         step = step.parent_path(), needed = S_IXOTH) {
+      struct stat info = {};
+      if (stat(step.c_str(), &info) < 0) return LastError("inspect", step.native());
+      if ((info.st_mode & needed) == 0) return false;
+    }
+    return true;
+  }
+
+  absl::Status MakePrivate(const std::string& path) override {
+    constexpr mode_t kOthers = S_IRWXG | S_IRWXO;
+    struct stat info = {};
+    if (stat(path.c_str(), &info) < 0) return LastError("inspect", path);
+    if ((info.st_mode & kOthers) == 0) return absl::OkStatus();
+    return Check(chmod(path.c_str(), info.st_mode & ~kOthers), "keep other users out of", path);
   }
 
   size_t DescriptorLimit() override {

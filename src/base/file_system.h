@@ -49,9 +49,33 @@ class FileLock {
   virtual ~FileLock() = default;
 };
 
-enum class LockMode : uint8_t {
-  kShared,     // Waits for an exclusive holder.
-  kExclusive,  // Never waits: FailedPrecondition if anyone holds it, in this process or another.
+// The offsets from `start` up to, but not including, `end`. They may lie beyond a file's size.
+struct LockRange {
+  uint64_t start = 0;
+  uint64_t end = INT64_MAX;
+};
+
+// A small file through which processes coordinate, by locking ranges of its offsets. Unlike a lock
+// on a directory, such a lock is shared between the hosts of a network file system. It belongs to
+// this object, so it also holds against other objects in the same process. It ends when the object
+// is destroyed or the process dies. No call waits. Thread-safe.
+class ControlFile {
+ public:
+  enum class Mode : uint8_t {
+    kRead,   // The file must exist. Its locks are shared.
+    kWrite,  // The file is created if it is missing. Its locks are exclusive.
+  };
+
+  virtual ~ControlFile() = default;
+
+  // FailedPrecondition if another object's lock is in the way.
+  virtual absl::Status Lock(LockRange range) = 0;
+  virtual absl::Status Unlock(LockRange range) = 0;
+  // Whether another object has a lock on any part of `range`.
+  virtual absl::StatusOr<bool> IsLocked(LockRange range) const = 0;
+
+  // Replaces the file's first bytes, without syncing them.
+  virtual absl::Status Overwrite(std::string_view bytes) = 0;
 };
 
 // Thread-safe. A change to a directory is durable only after SyncDirectory.
@@ -74,9 +98,21 @@ class FileSystem {
   virtual absl::StatusOr<std::vector<std::string>> List(const std::string& path) = 0;
   virtual absl::Status SyncDirectory(const std::string& path) = 0;
 
-  // Locks an existing file or directory, without changing it.
-  virtual absl::StatusOr<std::unique_ptr<FileLock>> Lock(const std::string& path,
-                                                         LockMode mode) = 0;
+  // Keeps out everyone else on this host. FailedPrecondition if it is locked already.
+  virtual absl::StatusOr<std::unique_ptr<FileLock>> LockDirectory(const std::string& path) = 0;
+  virtual absl::StatusOr<std::unique_ptr<ControlFile>> OpenControl(const std::string& path,
+                                                                   ControlFile::Mode mode) = 0;
+
+  // Makes `path` a file that occupies `size` bytes of the disk, and creates it if it is missing.
+  // After an error, it may occupy some of them.
+  virtual absl::Status Allocate(const std::string& path, uint64_t size) = 0;
+  // The room that is left on the volume that holds `path`.
+  virtual absl::StatusOr<uint64_t> FreeBytes(const std::string& path) = 0;
+
+  // Whether every user may read the file, which takes the permissions of all directories above it.
+  virtual absl::StatusOr<bool> IsPublic(const std::string& path) = 0;
+  // Takes all permissions on a file or a directory away from everyone but its owner.
+  virtual absl::Status MakePrivate(const std::string& path) = 0;
 
   // How many files the process may have open.
   virtual size_t DescriptorLimit() = 0;

@@ -1,5 +1,6 @@
 #include "base/format.h"
 
+#include "base/sprintf.h"
 #include "base/status.h"
 
 namespace widetable::internal {
@@ -22,7 +23,7 @@ absl::Status ReadFields(std::string_view path, std::string_view fields,
     ByteReader body(reader.Sized());
     if (!reader.ok()) return Damaged(path, "a field is cut short");
     if (read(tag, body)) {
-      if (!body.done()) damage.Update(Damaged(path, absl::StrFormat("field %d is malformed", tag)));
+      if (!body.done()) damage.Update(Damaged(path, Sprintf("field %d is malformed", tag)));
     } else if (tag % 2 == 1) {
       return FailedPrecondition(
           "%s needs field %d, which this widetable does not know; use a newer widetable",

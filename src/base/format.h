@@ -12,12 +12,13 @@
 
 namespace widetable::internal {
 
-inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
 
 // The first bytes of each kind of file.
 inline constexpr std::string_view kManifestMagic = "wtb.man\n";
 inline constexpr std::string_view kLogMagic = "wtb.wal\n";
 inline constexpr std::string_view kRowsMagic = "wtb.row\n";
+inline constexpr std::string_view kSyncMarkMagic = "wtb.syn\n";
 
 // FailedPrecondition for a newer version. Call it only once a checksum has vouched for `version`.
 absl::Status CheckFormatVersion(std::string_view path, uint32_t version);

@@ -4,6 +4,7 @@
 
 #include "absl/strings/cord.h"
 #include "absl/strings/escaping.h"
+#include "base/sprintf.h"
 
 namespace widetable::internal {
 
@@ -13,12 +14,12 @@ std::string Quote(std::string_view bytes) {
 }
 
 std::string QuotePath(std::string_view path) {
-  return absl::StrFormat("\"%s\"", absl::CHexEscape({path.data(), path.size()}));
+  return Sprintf("\"%s\"", absl::CHexEscape({path.data(), path.size()}));
 }
 
 absl::Status Damaged(std::string_view path, std::string_view fault) {
-  return absl::DataLossError(absl::StrFormat(
-      "%s is damaged: %s; restore a backup, or salvage the database", QuotePath(path), fault));
+  return absl::DataLossError(Sprintf("%s is damaged: %s; restore a backup, or salvage the database",
+                                     QuotePath(path), fault));
 }
 
 absl::Status DatabaseClosed() { return absl::FailedPreconditionError("the database is closed"); }
@@ -26,7 +27,7 @@ absl::Status DatabaseClosed() { return absl::FailedPreconditionError("the databa
 absl::Status ReaderStopped() { return absl::CancelledError("the reader was stopped"); }
 
 absl::Status Explain(std::string_view context, const absl::Status& cause) {
-  absl::Status status(cause.code(), absl::StrFormat("%s: %s", context, cause.message()));
+  absl::Status status(cause.code(), Sprintf("%s: %s", context, cause.message()));
   cause.ForEachPayload(
       [&](absl::string_view url, const absl::Cord& payload) { status.SetPayload(url, payload); });
   return status;

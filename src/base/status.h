@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 #include "widetable/status.h"
 
 #define WT_JOIN_EXPANDED(a, b) a##b
@@ -34,22 +35,22 @@ namespace widetable::internal {
 
 template <class... Args>
 absl::Status InvalidArgument(const absl::FormatSpec<Args...>& format, const Args&... args) {
-  return absl::InvalidArgumentError(absl::StrFormat(format, args...));
+  return absl::InvalidArgumentError(Sprintf(format, args...));
 }
 
 template <class... Args>
 absl::Status NotFound(const absl::FormatSpec<Args...>& format, const Args&... args) {
-  return absl::NotFoundError(absl::StrFormat(format, args...));
+  return absl::NotFoundError(Sprintf(format, args...));
 }
 
 template <class... Args>
 absl::Status AlreadyExists(const absl::FormatSpec<Args...>& format, const Args&... args) {
-  return absl::AlreadyExistsError(absl::StrFormat(format, args...));
+  return absl::AlreadyExistsError(Sprintf(format, args...));
 }
 
 template <class... Args>
 absl::Status FailedPrecondition(const absl::FormatSpec<Args...>& format, const Args&... args) {
-  return absl::FailedPreconditionError(absl::StrFormat(format, args...));
+  return absl::FailedPreconditionError(Sprintf(format, args...));
 }
 
 // Any bytes as a short, printable, quoted text, for a message.

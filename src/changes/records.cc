@@ -33,10 +33,10 @@ std::optional<Moment> ParseStreamKey(std::string_view key) {
 }
 
 void AppendMutationRecord(std::string& out, std::string_view key, const Mutation& mutation,
-                          Duration cell_time_before_commit) {
+                          Duration offset) {
   AppendFixed(out, Stored::kMutation);
   AppendSized(out, key);
-  AppendVarint(out, cell_time_before_commit.count());
+  AppendVarint(out, offset.count());
   AppendSized(out, Access::Operations(mutation));
 }
 
@@ -51,6 +51,40 @@ void AppendSchemaRecord(std::string& out, const SchemaChange& change) {
   if (steps.empty()) return;
   AppendFixed(out, Stored::kSchemaChange);
   AppendSized(out, steps);
+}
+
+std::string WithOffsets(std::string_view records, absl::FunctionRef<Duration(Duration)> change) {
+  std::string out;
+  for (ByteReader in(records); !in.empty();) {
+    const auto kind = in.Fixed<Stored>();
+    AppendFixed(out, kind);
+    if (kind == Stored::kDropRows) {
+      AppendRange(out, ReadRange(in));
+      continue;
+    }
+    if (kind == Stored::kMutation) {
+      AppendSized(out, in.Sized());
+      AppendVarint(out, change(Duration(in.Varint(INT64_MAX))).count());
+    }
+    AppendSized(out, in.Sized());
+  }
+  return out;
+}
+
+std::optional<std::string> WithTimestamps(std::string_view records, Timestamp commit_time) {
+  std::string out;
+  ChangeRecord record;
+  for (ByteReader in(records); !in.empty();) {
+    const std::string_view rest = in.rest();
+    const bool read = ReadRecord(in, commit_time, {}, record);
+    if (!in.ok()) return std::nullopt;
+    if (read && record.kind == ChangeRecord::Kind::kMutation) {
+      AppendMutationRecord(out, record.key, record.mutation, Duration::zero());
+    } else {
+      out.append(rest.substr(0, rest.size() - in.rest().size()));
+    }
+  }
+  return out;
 }
 
 Fragment PackRecords(std::string_view records, Timestamp commit_time, FragmentBuilder& builder) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "base/coding.h"
 #include "model/fragment.h"
 #include "model/key_range.h"
@@ -24,13 +25,20 @@ inline constexpr std::string_view kStreamFamily = "c";
 std::string StreamKey(Moment commit);
 std::optional<Moment> ParseStreamKey(std::string_view key);
 
-// Each of these adds a record to a commit's. A Set without a timestamp got one that is
-// `cell_time_before_commit` earlier than the commit's.
+// Each of these adds a record to a commit's. Before the commit is stamped, `offset` is the
+// mutation's tick (see WriteBatch). In a stream, it is how much earlier than the commit's time the
+// Sets without a timestamp were stamped.
 void AppendMutationRecord(std::string& out, std::string_view key, const Mutation& mutation,
-                          Duration cell_time_before_commit);
+                          Duration offset);
 void AppendDropRecord(std::string& out, const KeyRange& range);
 // It adds none if no step concerns a family.
 void AppendSchemaRecord(std::string& out, const SchemaChange& change);
+
+// A copy of well-formed `records`, in which each mutation's offset is what `change` makes of it.
+std::string WithOffsets(std::string_view records, absl::FunctionRef<Duration(Duration)> change);
+// A copy in which every Set has its timestamp, so that the records can move to another commit time.
+// Nothing if they are malformed.
+std::optional<std::string> WithTimestamps(std::string_view records, Timestamp commit_time);
 
 // The cells of a commit's row. Their values, put together, are `records`.
 Fragment PackRecords(std::string_view records, Timestamp commit_time, FragmentBuilder& builder);

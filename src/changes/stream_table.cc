@@ -45,7 +45,7 @@ bool ChangesRetention(const View& view, const TableEdit& edit) {
   return before != nullptr && after != nullptr && *before != *after;
 }
 
-std::vector<TableEdit> WithStreamTable(const View& view, TableEdit edit, Moment commit) {
+std::vector<TableEdit> WithStreamTable(const View& view, TableEdit edit, const Stamp& stamp) {
   const TableDefinition* before = OldDefinition(view, edit);
   const StreamLink* link = before != nullptr && before->stream ? &*before->stream : nullptr;
   if (!edit.definition || StreamOf(NewDefinition(edit)) == nullptr) {
@@ -57,17 +57,17 @@ std::vector<TableEdit> WithStreamTable(const View& view, TableEdit edit, Moment 
   TableDefinition& source = *edit.definition;
   if (link == nullptr) {
     const TableId id = std::max(view.next_table, After(source.id));
-    source.stream = {id, before != nullptr ? commit.time : kFirstTime};
+    source.stream = {id, before != nullptr ? stamp.commit.time : kFirstTime};
     return {edit, {id, NewStreamTable(id, source)}};
   }
   if (!ChangesRetention(view, edit)) return {std::move(edit)};
 
   source.stream = {link->table,
-                   std::max(link->complete_since, commit.time - StreamOf(before)->retention)};
+                   std::max(link->complete_since, stamp.trusted - StreamOf(before)->retention)};
   TableDefinition stream = NewStreamTable(link->table, source);
   if (const TableState* old = view.Find(link->table)) {
     stream.retired = old->definition.retired;
-    stream.retired.push_back({commit, old->definition.rules});
+    stream.retired.push_back({{stamp.commit.sequence, stamp.trusted}, old->definition.rules});
   }
   return {edit, {link->table, std::move(stream)}};
 }

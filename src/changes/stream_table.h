@@ -23,7 +23,7 @@ struct TableEdit {
 bool ChangesRetention(const View& view, const TableEdit& edit);
 
 // `edit` with its link to its stream made right, and then what that takes for the stream's table.
-std::vector<TableEdit> WithStreamTable(const View& view, TableEdit edit, Moment commit);
+std::vector<TableEdit> WithStreamTable(const View& view, TableEdit edit, const Stamp& stamp);
 
 // For a salvage. Where a stream is missing, or it or its source is `damaged`, the two may disagree,
 // so it is turned off. Streams without a source go too. Returns the names of the sources, sorted.

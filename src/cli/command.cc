@@ -11,6 +11,7 @@
 #include "cli/errors.h"
 #include "widetable/database.h"
 #include "widetable/remote.h"
+#include "widetable/statistics.h"
 #include "widetable/table.h"
 
 namespace widetable::cli {
@@ -25,6 +26,14 @@ absl::StatusOr<Database> Connect(std::string_view url) {
 #else
   return Failure("%s is a URL, and this widetable was built without gRPC", InQuotes(url));
 #endif
+}
+
+// These events can change what a command answers, so its user must hear of them.
+void WarnOf(const Event& event) {
+  if (event.kind == Event::Kind::kLogTailDropped || event.kind == Event::Kind::kClockLeapt ||
+      event.kind == Event::Kind::kClockBehind) {
+    Tell("warning: " + event.message);
+  }
 }
 
 }  // namespace
@@ -53,7 +62,8 @@ absl::StatusOr<Database> Target::Open(Mode mode, std::size_t memory_budget) {
   WT_CLI_CHECK(Address().status());
   const Options options = {.memory_budget = memory_budget,
                            .create_if_missing = mode == Mode::kCreate,
-                           .read_only = mode == Mode::kRead};
+                           .read_only = mode == Mode::kRead,
+                           .on_event = WarnOf};
   WT_CLI_ASSIGN(database_,
                 IsUrl(*address_) ? Connect(*address_) : Database::Open(*address_, options));
   return *database_;

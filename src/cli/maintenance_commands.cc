@@ -1,5 +1,6 @@
 // The commands that inspect, check, copy and repair a database.
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -10,6 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_format.h"
+#include "absl/time/time.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/console.h"
@@ -31,6 +33,18 @@ using Mode = Target::Mode;
 // The key before every other is no bound.
 Listing::Key StartOf(const RowRange& range) {
   return {range.start().empty() ? std::nullopt : std::optional(range.start())};
+}
+
+std::string SecondsText(std::chrono::microseconds time) {
+  return absl::FormatDuration(absl::FromChrono(std::chrono::round<std::chrono::seconds>(time)));
+}
+
+void TellOfDroppedTail(std::uint64_t bytes) {
+  if (bytes == 0) return;
+  Tell(
+      absl::StrFormat("the log ends in %s that recovery leaves out: a write that was not known to "
+                      "be synced is cut short or damaged",
+                      SizeText(bytes)));
 }
 
 // Database::ListTables leaves out the tables of a server's other instances. The statistics do not.
@@ -72,7 +86,22 @@ class Stats final : public Command {
           listing.Add({table.name, table.disk_bytes, table.files, table.tablets, table.runs,
                        table.max_runs, table.change_stream_bytes, table.index_bytes}));
     }
-    return listing.Finish();
+    WT_CLI_CHECK(listing.Finish());
+    if (table_ || format_ != OutputFormat::kTable) return absl::OkStatus();
+    WT_CLI_CHECK(FlushOutput());
+    Tell(absl::StrFormat("the directory holds %s, with %s of logs and a reserve of %s",
+                         SizeText(statistics.directory_bytes), SizeText(statistics.log_disk_bytes),
+                         SizeText(statistics.reserve_disk_bytes)));
+    if (statistics.clock_behind > std::chrono::microseconds::zero()) {
+      Tell(absl::StrFormat(
+          "the system clock is %s behind the database's time; see `widetable help resetclock`",
+          SecondsText(statistics.clock_behind)));
+    } else if (statistics.clock_ahead > std::chrono::microseconds::zero()) {
+      Tell(absl::StrFormat(
+          "the system clock is %s ahead of the time that the database trusts so far",
+          SecondsText(statistics.clock_ahead)));
+    }
+    return absl::OkStatus();
   }
 
   std::optional<std::string> table_;
@@ -149,6 +178,7 @@ class VerifyCommand final : public Command {
     WT_CLI_ASSIGN(const std::filesystem::path directory, target.Directory());
     WT_CLI_ASSIGN(const VerifyReport report, Verify(directory));
     for (const absl::Status& problem : report.problems) Tell(std::string(problem.message()));
+    TellOfDroppedTail(report.dropped_log_bytes);
     if (!report.problems.empty())
       return Failure("the database is damaged: %s found",
                      Counted(report.problems.size(), "problem"));
@@ -160,19 +190,22 @@ class VerifyCommand final : public Command {
 
 class BackupCommand final : public Command {
   CommandHelp help() const override {
-    return {
-        "backup", "Copy the database as it is at one moment", "backups/monday",
-        "On the same file system the files are hard links, which guard against mistakes but not\n"
-        "against a bad disk."};
+    return {"backup", "Copy the database as it is at one moment", "backups/monday",
+            "Every byte of the copy is checked. Unless everyone may read the database, only you "
+            "may read\n"
+            "the backup."};
   }
 
   void Declare(Syntax& syntax) override {
     syntax.Argument("DESTINATION", "A directory that is missing or empty", destination_, AsText);
+    syntax.Flag("--link", "Make hard links where possible; damage to a file is then damage to both",
+                options_.link_files);
   }
 
   absl::Status Run(Target& target) override {
     WT_CLI_ASSIGN(const std::filesystem::path directory, target.Directory());
-    WT_CLI_ASSIGN(const BackupReport report, Backup(directory, destination_));
+    WT_CLI_ASSIGN(const BackupReport report, Backup(directory, destination_, options_));
+    TellOfDroppedTail(report.dropped_log_bytes);
     Tell(absl::StrFormat("backed up %s to %s: %s linked, %s copied", SizeText(report.bytes),
                          destination_, Counted(report.files_linked, "file"),
                          WithCommas(report.files_copied)));
@@ -180,6 +213,7 @@ class BackupCommand final : public Command {
   }
 
   std::string destination_;
+  BackupOptions options_;
 };
 
 class RestoreCommand final : public Command {
@@ -229,6 +263,7 @@ class SalvageCommand final : public Command {
     }
     WT_CLI_CHECK(listing.Finish());
     WT_CLI_CHECK(FlushOutput());
+    TellOfDroppedTail(report.dropped_log_bytes);
     Tell(absl::StrFormat("copied %s to %s", Counted(report.rows_copied, "row"), destination_));
     for (const std::string& table : report.stopped_streams) {
       Tell(absl::StrFormat("the change stream of table %s is off in the copy", table));
@@ -241,11 +276,39 @@ class SalvageCommand final : public Command {
   OutputFormat format_ = OutputFormat::kTable;
 };
 
+class ResetClockCommand final : public Command {
+  CommandHelp help() const override {
+    return {
+        "resetclock", "Set the database's time back to the system clock's", "",
+        "Use it after the database has been written under a clock that was ahead. Make sure first\n"
+        "that the clock is right now. Cells that the wrong clock stamped move back, in their "
+        "order."};
+  }
+  void Declare(Syntax& syntax) override {
+    syntax.Flag("--yes", "Go ahead even if the database has no record of the leap", options_.force);
+  }
+
+  absl::Status Run(Target& target) override {
+    WT_CLI_ASSIGN(const std::filesystem::path directory, target.Directory());
+    WT_CLI_ASSIGN(const ResetClockReport report, ResetClock(directory, options_));
+    TellOfDroppedTail(report.dropped_log_bytes);
+    if (report.set_back == std::chrono::microseconds::zero()) {
+      Tell("the database's time is not ahead of the system clock; nothing was changed");
+    } else {
+      Tell(absl::StrFormat("set the database's time back by %s, and moved %s",
+                           SecondsText(report.set_back), Counted(report.cells_moved, "cell")));
+    }
+    return absl::OkStatus();
+  }
+
+  ResetClockOptions options_;
+};
+
 }  // namespace
 
 Commands MaintenanceCommands() {
   return MakeCommands<Stats, Tablets, Compact, VerifyCommand, BackupCommand, RestoreCommand,
-                      SalvageCommand>();
+                      SalvageCommand, ResetClockCommand>();
 }
 
 }  // namespace widetable::cli

@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <limits>
 #include <string>
@@ -27,6 +28,7 @@
 #include "cli/console.h"
 #include "cli/errors.h"
 #include "cli/gc_policy.h"
+#include "cli/permissions.h"
 #include "widetable/database.h"
 #include "widetable/index.h"
 #include "widetable/server.h"
@@ -159,6 +161,11 @@ class Serve final : public Command {
     sigaddset(&signals, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
+    // The users whom the server turns away must not be able to read a new database's files either.
+    if (!target.is_url()) {
+      WT_CLI_ASSIGN(const std::filesystem::path directory, target.Directory());
+      WT_CLI_CHECK(PrepareDirectory(directory, Readers()));
+    }
     WT_CLI_ASSIGN(const Database database,
                   target.Open(Target::Mode::kCreate, options_.memory_budget));
     WT_CLI_ASSIGN(const std::vector<Indexer> indexers, StartIndexers(database));

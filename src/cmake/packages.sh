@@ -45,6 +45,6 @@ require_grpc_packages() {
 
 # The same, with what the tests and the benchmarks need.
 require_test_packages() {
-  require_grpc_packages dpkg-dev file git libbenchmark-dev libgmock-dev libgtest-dev \
-    libsqlite3-dev openssl "$@"
+  require_grpc_packages dpkg-dev faketime file git libbenchmark-dev libgmock-dev \
+    libgtest-dev libsqlite3-dev openssl "$@"
 }

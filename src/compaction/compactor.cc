@@ -9,13 +9,14 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/ids.h"
+#include "base/out_of_memory.h"
 #include "base/status.h"
 #include "compaction/balance.h"
 #include "compaction/core.h"
@@ -33,7 +34,8 @@
 namespace widetable::internal {
 namespace {
 
-using LiveBytes = absl::flat_hash_map<FileId, uint64_t>;
+// Not an absl::flat_hash_map, which is left broken if it fails to grow.
+using LiveBytes = std::unordered_map<FileId, uint64_t>;
 
 // A file's unused bytes are charged to the tablets that keep it alive, by their use of it.
 uint64_t DeadBytes(const Run& run, const LiveBytes& live_bytes) {
@@ -46,6 +48,20 @@ uint64_t DeadBytes(const Run& run, const LiveBytes& live_bytes) {
   return static_cast<uint64_t>(dead);
 }
 
+bool HasRulesInDoubt(const TableState& table, Timestamp trusted) {
+  return std::ranges::any_of(table.definition.retired, [trusted](const RetiredRules& retired) {
+    return retired.RestsOnDoubt(trusted);
+  });
+}
+
+// How many of the tablet's runs, from the newest, one compaction may merge.
+size_t MergeableRuns(const TableState& table, const Tablet& tablet, Timestamp trusted) {
+  if (!HasRulesInDoubt(table, trusted)) return tablet.runs.size();
+  return std::ranges::count_if(tablet.runs, [&](const Run& run) {
+    return !table.definition.retired.back().Binds(run.epoch);
+  });
+}
+
 Circumstances CircumstancesOf(const View& view, const TableState& table, Timestamp now) {
   const Memtable& oldest = *view.memtables.back();
   const std::vector<RetiredRules>& retired = table.definition.retired;
@@ -54,7 +70,8 @@ Circumstances CircumstancesOf(const View& view, const TableState& table, Timesta
           .horizon = std::min(now, oldest.first_time()),
           .tablet_bytes = TabletBytes(table.rules().schema()),
           .rules_changed = rules_changed,
-          .rules_flushed = oldest.first() >= rules_changed};
+          .rules_flushed = oldest.first() >= rules_changed,
+          .rules_in_doubt = HasRulesInDoubt(table, now)};
 }
 
 // Whether the tablet has long been cold, and nothing else stands in the way of a merge.
@@ -118,12 +135,14 @@ void NoteSuccess(TabletActivity& activity, Sequence oldest_input) {
 }  // namespace
 
 bool Compactor::Poll() {
-  std::unique_lock lock(core_.tablets_mutex);
-  std::optional<Job> job = Choose(Patience::kSkipFailing);
-  const bool found = job.has_value();
-  if (!found && unsaved_jobs_ == 0) return false;
-  const absl::Status status = found ? Run(*std::exchange(job, std::nullopt), lock) : Save(lock);
-  lock.unlock();
+  bool found = false;
+  const absl::Status status = CatchOutOfMemory([&] {
+    std::unique_lock lock(core_.tablets_mutex);
+    std::optional<Job> job = Choose(Patience::kSkipFailing);
+    found = job.has_value();
+    if (found) return Run(*std::exchange(job, std::nullopt), lock);
+    return unsaved_jobs_ > 0 ? Save(lock) : absl::OkStatus();
+  });
   if (!status.ok() && !stopped_) core_.monitor.ReportFailure("a compaction", status);
   return found && status.ok();
 }
@@ -156,11 +175,12 @@ absl::Status Compactor::CompactTable(TableId table) {
       job_ended_.wait(lock);
       continue;
     }
+    const std::string start = *std::exchange(key, tablet.rows.end());
     std::optional<Job> job;
-    if (!tablet.runs.empty()) {
-      job = Reserve(table, *key, {.count = tablet.runs.size(), .reason = "it was asked for"});
+    if (const size_t count = MergeableRuns(*state, tablet, core_.timeline.Peek().trusted);
+        count > 0) {
+      job = Reserve(table, start, {.count = count, .reason = "it was asked for"});
     }
-    key = tablet.rows.end();
     view.reset();
     if (job) WT_RETURN_IF_ERROR(Run(*std::exchange(job, std::nullopt), lock));
   }
@@ -177,7 +197,8 @@ std::optional<Job> Compactor::Choose(Patience patience) {
   if (stopped_) return std::nullopt;
   const std::shared_ptr<const View> view = core_.ledger.Current();
   if (view->recovering) return std::nullopt;
-  const Timestamp now = core_.timeline.Peek();
+  const ReadTimes times = core_.timeline.Peek();
+  const Timestamp now = times.moment.time;
   const LoadWindows load = core_.load.Ended(now);
 
   std::optional<Plan> best;
@@ -186,7 +207,7 @@ std::optional<Job> Compactor::Choose(Patience patience) {
   for (const std::shared_ptr<const TableState>& table : view->tables) {
     LiveBytes live_bytes;
     table->ForEachSlice([&](const Slice& slice) { live_bytes[slice.file->id()] += slice.bytes; });
-    Circumstances circumstances = CircumstancesOf(*view, *table, now);
+    Circumstances circumstances = CircumstancesOf(*view, *table, times.trusted);
     NoteWarmth(*table, load, now);
     for (size_t position = 0; position < table->tablets.size(); ++position) {
       const std::shared_ptr<const Tablet>& tablet = table->tablets[position];
@@ -225,17 +246,19 @@ std::optional<Job> Compactor::Reserve(TableId table, std::string_view key, const
   const std::shared_ptr<const Tablet>& tablet = state->tablets[position];
   const std::shared_ptr<const Tablet> next =
       plan.kind == Plan::Kind::kMerge ? state->tablets[position + 1] : nullptr;
+  const Memtable& memtable = *reading.view->memtables.back();
+  std::optional<Job> job =
+      Job{plan,           state->definition, tablet, next, memtable.first(), memtable.first_time(),
+          reading.trusted};
+  // A rule may have changed since the plan was made.
+  if (plan.kind == Plan::Kind::kCompact &&
+      plan.first + plan.count > MergeableRuns(*state, *tablet, reading.trusted)) {
+    return std::nullopt;
+  }
   tablet->activity->reserved = true;
   if (next != nullptr) next->activity->reserved = true;
   ++running_;
-  const Memtable& memtable = *reading.view->memtables.back();
-  return Job{plan,
-             state->definition,
-             tablet,
-             next,
-             memtable.first(),
-             memtable.first_time(),
-             reading.moment.time};
+  return job;
 }
 
 absl::Status Compactor::Save(std::unique_lock<std::mutex>& lock) {
@@ -255,7 +278,7 @@ absl::Status Compactor::Run(Job job, std::unique_lock<std::mutex>& lock) {
   const std::shared_ptr<TabletActivity> activity = job.tablet->activity;
   const std::shared_ptr<TabletActivity> next_activity =
       job.next_tablet != nullptr ? job.next_tablet->activity : activity;
-  absl::Status status = RunJob(core_, job, stopped_);
+  absl::Status status = CatchOutOfMemory([&] { return RunJob(core_, job, stopped_); });
   job.tablet = job.next_tablet = nullptr;  // So that the inputs can be deleted.
   core_.reaper->Sweep();
 

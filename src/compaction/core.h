@@ -2,6 +2,7 @@
 #define WIDETABLE_COMPACTION_CORE_H_
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -25,20 +26,24 @@ namespace widetable::internal {
 struct Reading {
   std::shared_ptr<const View> view = nullptr;
   Moment moment = {};
+  // See ReadTimes.
+  Timestamp trusted = kFirstTime;
+  Timestamp watermark = kFirstTime;
 };
 
 // The parts of an open database that reads, writes and background jobs all use.
 struct Core {
   // `stored` is the manifest on disk; `view` is that with the logs' commits, through `last`.
-  Core(const Options& options, std::shared_ptr<Executor> workers, std::shared_ptr<FileStore> files,
+  Core(TimeSource time, std::function<void(const Event&)> on_event,
+       std::shared_ptr<Executor> workers, std::shared_ptr<FileStore> files,
        std::shared_ptr<FileReaper> file_reaper, const Manifest& stored, View view, Moment last)
       : executor(std::move(workers)),
         store(std::move(files)),
         reaper(std::move(file_reaper)),
-        monitor(options.on_event),
-        timeline(options.clock, last),
+        monitor(std::move(on_event)),
+        timeline(std::move(time), last, stored.clock),
         ledger(store->directory(), stored, std::move(view), timeline),
-        load(timeline.Peek()) {}
+        load(timeline.Peek().moment.time) {}
 
   // The view is null if the database is closed. `needs_time` takes the view; if it says no, the
   // clock is not read, and the moment's time means nothing.
@@ -47,7 +52,11 @@ struct Core {
     for (Backoff backoff;; backoff.Wait()) {
       Reading reading{ledger.Current()};
       if (reading.view == nullptr) return reading;
-      reading.moment = needs_time(*reading.view) ? timeline.Now() : Moment{timeline.published()};
+      const ReadTimes times =
+          needs_time(*reading.view) ? timeline.Now() : ReadTimes{{timeline.published()}};
+      reading.moment = times.moment;
+      reading.trusted = times.trusted;
+      reading.watermark = times.watermark;
       // A change of tables is durable, and in the view, just before it is published.
       reading.moment.sequence = std::max(reading.moment.sequence, reading.view->catalog_changed);
       // Otherwise the moment might include commits that went to a memtable which the view lacks.

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -39,8 +40,7 @@ absl::StatusOr<TableFlush> WriteTable(Core& core, const Reading& reading, const 
   const Memtable& next = *memtables[memtables.size() - 2];
   RunWriter writer(
       core, table.definition,
-      {.output =
-           {{}, memtable.first(), memtable.first(), memtable.first_time(), reading.moment.time},
+      {.output = {{}, memtable.first(), memtable.first(), memtable.first_time(), reading.trusted},
        .includes_oldest = std::ranges::all_of(
            table.tablets, [](const auto& tablet) { return tablet->runs.empty(); }),
        .next_epoch = next.first(),
@@ -81,12 +81,20 @@ absl::StatusOr<std::shared_ptr<const Tablet>> ApplyTo(std::shared_ptr<const Tabl
   return std::make_shared<const Tablet>(std::move(after));
 }
 
-// A compaction that is running has read the rows that these drops removed.
-void TellRunningJobs(const TableFlush& flush) {
-  for (const std::shared_ptr<const Tablet>& tablet : flush.tablets) {
-    if (!tablet->activity->reserved) continue;
-    for (const KeyRange& drop : flush.drops) tablet->activity->trims.push_back(drop.ToOwned());
+// For each tablet with a running job, all the ranges that the job must take out of its output. It
+// has read the rows that this flush drops.
+using Trims = std::vector<std::pair<TabletActivity*, std::vector<RowRange>>>;
+
+Trims TrimsForRunningJobs(std::span<const TableFlush> flushes) {
+  Trims trims;
+  for (const TableFlush& flush : flushes) {
+    for (const std::shared_ptr<const Tablet>& tablet : flush.tablets) {
+      if (!tablet->activity->reserved || flush.drops.empty()) continue;
+      auto& ranges = trims.emplace_back(tablet->activity.get(), tablet->activity->trims).second;
+      for (const KeyRange& drop : flush.drops) ranges.push_back(drop.ToOwned());
+    }
   }
+  return trims;
 }
 
 absl::Status Install(Core& core, std::vector<TableFlush>& flushes) {
@@ -99,16 +107,17 @@ absl::Status Install(Core& core, std::vector<TableFlush>& flushes) {
       WT_ASSIGN_OR_RETURN(flush.tablets.emplace_back(), ApplyTo(tablet, flush));
     }
   }
+  Trims trims = TrimsForRunningJobs(flushes);
   core.ledger.Edit([&](View& view) {
     view.flushed = view.memtables.back()->last();
     view.memtables.pop_back();
     if (!view.recovering) view.logs.erase(view.logs.begin());
     for (const TableFlush& flush : flushes) {
       if (TableState* table = view.Change(flush.table)) table->tablets = flush.tablets;
-      TellRunningJobs(flush);
     }
     for (const auto& table : before->tables) view.PruneRetired(table->id());
   });
+  for (auto& [activity, ranges] : trims) activity->trims = std::move(ranges);
   return absl::OkStatus();
 }
 
@@ -126,9 +135,8 @@ absl::Status FlushOldestMemtable(Core& core) {
   WT_RETURN_IF_ERROR(Install(core, flushes));
   if (!flushes.empty()) {
     core.monitor.flush_bytes += bytes;
-    core.monitor.Report(
-        Event::Kind::kFlush,
-        absl::StrFormat("flushed %d bytes of %d table(s) to disk", bytes, flushes.size()));
+    core.monitor.Report(Event::Kind::kFlush, "flushed %d bytes of %d table(s) to disk", bytes,
+                        flushes.size());
   }
   return absl::OkStatus();
 }

@@ -96,10 +96,9 @@ absl::Status RunSplit(Core& core, const Job& job) {
         return parts;
       }));
   for (size_t i = 1; i < parts.size(); ++i) {
-    core.monitor.Report(
-        Event::Kind::kSplit,
-        absl::StrFormat("split a %s tablet of table %s at %s", job.plan.cut ? "busy" : "large",
-                        Quote(job.table.name), Quote(parts[i]->rows.start())));
+    core.monitor.Report(Event::Kind::kSplit, "split a %s tablet of table %s at %s",
+                        job.plan.cut ? "busy" : "large", Quote(job.table.name),
+                        Quote(parts[i]->rows.start()));
   }
   return absl::OkStatus();
 }
@@ -115,10 +114,8 @@ absl::Status RunMerge(Core& core, const Job& job) {
     return merged;
   }));
   if (!merged.empty()) {
-    core.monitor.Report(
-        Event::Kind::kMerge,
-        absl::StrFormat("merged the tablets of table %s that met at %s", Quote(job.table.name),
-                        Quote(job.next_tablet->rows.start())));
+    core.monitor.Report(Event::Kind::kMerge, "merged the tablets of table %s that met at %s",
+                        Quote(job.table.name), Quote(job.next_tablet->rows.start()));
   }
   return absl::OkStatus();
 }
@@ -175,10 +172,9 @@ absl::Status RunCompaction(Core& core, const Job& job, const std::atomic<bool>& 
 
   if (inputs.size() == runs.size()) job.tablet->activity->read_debt = 0;
   core.monitor.compaction_bytes += bytes;
-  core.monitor.Report(
-      Event::Kind::kCompaction,
-      absl::StrFormat("compacted %d run(s) of table %s from %d to %d bytes, because %s",
-                      inputs.size(), Quote(job.table.name), bytes_before, bytes, job.plan.reason));
+  core.monitor.Report(Event::Kind::kCompaction,
+                      "compacted %d run(s) of table %s from %d to %d bytes, because %s",
+                      inputs.size(), Quote(job.table.name), bytes_before, bytes, job.plan.reason);
   return absl::OkStatus();
 }
 

@@ -21,7 +21,7 @@ struct Job {
   TableDefinition table = {};
   std::shared_ptr<const Tablet> tablet = nullptr;
   std::shared_ptr<const Tablet> next_tablet = nullptr;  // For a merge. It is reserved too.
-  // Of the oldest memtable, and the time then.
+  // Of the oldest memtable, and the trusted time then.
   Sequence memtable_epoch{};
   Timestamp memtable_first_time = kLastTime;
   Timestamp now = kFirstTime;

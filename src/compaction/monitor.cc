@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "absl/status/status.h"
-#include "absl/strings/str_format.h"
 #include "base/ids.h"
+#include "base/sprintf.h"
 #include "base/threads.h"
 #include "model/entry.h"
 #include "model/time.h"
@@ -16,14 +16,13 @@
 
 namespace widetable::internal {
 
-void Monitor::Report(Event::Kind kind, std::string message, absl::Status status) {
-  ++events_[Number(kind)];
-  if (on_event_) on_event_({kind, std::move(message), std::move(status)});
-}
-
 void Monitor::ReportFailure(std::string_view job, const absl::Status& status) {
-  Report(Event::Kind::kBackgroundError, absl::StrFormat("%s failed: %s", job, status.message()),
-         status);
+  ++events_[Number(Event::Kind::kBackgroundError)];
+  if (!on_event_) return;
+  IgnoreOutOfMemory([&] {
+    on_event_(
+        {Event::Kind::kBackgroundError, Sprintf("%s failed: %s", job, status.message()), status});
+  });
 }
 
 void Monitor::CountRead(const ReadContext& read) {

@@ -10,7 +10,10 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "absl/strings/str_format.h"
 #include "base/ids.h"
+#include "base/out_of_memory.h"
+#include "base/sprintf.h"
 #include "base/threads.h"
 #include "model/entry.h"
 #include "widetable/statistics.h"
@@ -22,8 +25,13 @@ class Monitor {
  public:
   explicit Monitor(std::function<void(const Event&)> on_event) : on_event_(std::move(on_event)) {}
 
-  // Counts the event, and passes it on.
-  void Report(Event::Kind kind, std::string message, absl::Status status = {});
+  // These count an event and pass it on, unless there is no memory for its message.
+  template <class... Args>
+  void Report(Event::Kind kind, const absl::FormatSpec<Args...>& format, const Args&... args) {
+    ++events_[Number(kind)];
+    if (!on_event_) return;
+    IgnoreOutOfMemory([&] { on_event_({kind, Sprintf(format, args...)}); });
+  }
   void ReportFailure(std::string_view job, const absl::Status& status);
 
   void CountRead(const ReadContext& read);
@@ -57,7 +65,7 @@ class Monitor {
   uint64_t CountOf(Event::Kind kind) const { return events_[Number(kind)].load(); }
 
   const std::function<void(const Event&)> on_event_;
-  std::array<std::atomic<uint64_t>, Number(Event::Kind::kWritesResumed) + 1> events_ = {};
+  std::array<std::atomic<uint64_t>, Number(Event::Kind::kClockBehind) + 1> events_ = {};
   std::array<Shard, kThreadShards> shards_;
 };
 

@@ -116,8 +116,9 @@ std::optional<Plan> PlanRelease(const Tablet& tablet, const Circumstances& circu
   return std::nullopt;
 }
 
-// Merges only what is newer than the damage, so that runs do not pile up behind it.
-std::optional<Plan> PlanAboveDamage(const Tablet& tablet, const Circumstances& circumstances) {
+// Merges only what is newer than the damage and the change of rules, so that runs do not pile up
+// behind those.
+std::optional<Plan> PlanNewerRuns(const Tablet& tablet, const Circumstances& circumstances) {
   std::vector<uint64_t> sizes;
   for (const Run& run : tablet.runs) {
     if (run.order <= circumstances.damaged || run.epoch < circumstances.rules_changed) break;
@@ -131,7 +132,7 @@ std::optional<Plan> PlanAboveDamage(const Tablet& tablet, const Circumstances& c
 std::optional<Plan> PlanFor(const Tablet& tablet, const Circumstances& circumstances) {
   const std::vector<Run>& runs = tablet.runs;
   if (runs.empty()) return std::nullopt;
-  if (runs.back().order <= circumstances.damaged) return PlanAboveDamage(tablet, circumstances);
+  if (runs.back().order <= circumstances.damaged) return PlanNewerRuns(tablet, circumstances);
   const uint64_t bytes = tablet.bytes();
   const auto merge_all = [&](std::string_view reason) {
     return Plan{Plan::Kind::kCompact, 0, runs.size(), runs.size(), reason};
@@ -142,6 +143,9 @@ std::optional<Plan> PlanFor(const Tablet& tablet, const Circumstances& circumsta
   }
   // Only a merge of all runs may cross a change of rules.
   if (!circumstances.rules_flushed) return std::nullopt;
+  if (circumstances.rules_in_doubt && runs.back().epoch < circumstances.rules_changed) {
+    return PlanNewerRuns(tablet, circumstances);
+  }
   if (runs.back().epoch < circumstances.rules_changed) return merge_all("the rules had changed");
 
   const Garbage garbage = EstimateGarbage(tablet, circumstances);

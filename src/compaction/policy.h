@@ -30,6 +30,8 @@ struct Circumstances {
   // The commit that last retired rules of the table, and whether all before it has been flushed.
   Sequence rules_changed{};
   bool rules_flushed = true;
+  // Whether any of its retired rules must wait until the clock is trusted. No merge crosses them.
+  bool rules_in_doubt = false;
   // For each run, its share of the bytes in its files that no tablet uses. Empty stands for none.
   std::vector<uint64_t> dead_bytes = {};
   uint64_t read_debt = 0;

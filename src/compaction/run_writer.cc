@@ -37,8 +37,10 @@ RunWriter::RunWriter(Core& core, const TableDefinition& table, const MergeScope&
 FoldRules RunWriter::ChooseRules(const MergeScope& scope) {
   // Retired rules are applied for good only if all that they bind is among the inputs.
   const Sequence reach = scope.includes_oldest ? scope.next_epoch : run_.epoch;
-  const auto pending = std::ranges::find_if(
-      table_.retired, [reach](const RetiredRules& retired) { return retired.Binds(reach); });
+  const auto pending = std::ranges::find_if(table_.retired, [&](const RetiredRules& retired) {
+    return retired.Binds(reach) ||
+           (retired.Binds(run_.epoch) && retired.RestsOnDoubt(run_.written));
+  });
   const std::span<const RetiredRules> applied(table_.retired.begin(), pending);
   if (!applied.empty()) run_.epoch = std::max(run_.epoch, applied.back().change.sequence);
 

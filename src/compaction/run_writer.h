@@ -39,7 +39,7 @@ struct MergeScope {
 class RunWriter {
  public:
   // `table` must outlast it. Unless they include the oldest, the same retired rules must bind all
-  // the inputs. The scope's output.written is the time of the fold.
+  // the inputs. The scope's output.written is the time of the fold, which must be trusted.
   RunWriter(Core& core, const TableDefinition& table, const MergeScope& scope);
 
   // For adding the inputs.

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 #include "model/time.h"
 
@@ -53,8 +53,8 @@ bool CellScan::Next() {
 }
 
 std::string CellScan::Describe() const {
-  return absl::StrFormat("row %s, column %s:%s, timestamp %d", Quote(key_), family_->name,
-                         Quote(qualifier_), Micros(timestamp_));
+  return Sprintf("row %s, column %s:%s, timestamp %d", Quote(key_), family_->name,
+                 Quote(qualifier_), Micros(timestamp_));
 }
 
 bool CellScan::Fill() {

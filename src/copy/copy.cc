@@ -14,6 +14,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 #include "copy/cell_scan.h"
 #include "model/key_range.h"
@@ -236,7 +237,7 @@ class Copier {
   }
 
   static absl::Status Difference(std::string_view what, const CellScan& where) {
-    return absl::DataLossError(absl::StrFormat("the copy %s at %s", what, where.Describe()));
+    return absl::DataLossError(Sprintf("the copy %s at %s", what, where.Describe()));
   }
 
   const Table from_;

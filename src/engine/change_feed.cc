@@ -7,14 +7,16 @@
 #include <utility>
 #include <variant>
 
-#include "absl/strings/str_format.h"
 #include "absl/time/time.h"
 #include "base/coding.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 #include "changes/records.h"
 #include "engine/reads.h"
 #include "engine/table_reading.h"
 #include "model/access.h"
+#include "tablet/history.h"
+#include "wal/clock_watch.h"
 #include "widetable/limits.h"
 
 namespace widetable::internal {
@@ -33,8 +35,6 @@ struct StreamReading {
   Duration retention;
 };
 
-Moment MomentOf(const Place& place) { return {Sequence{place.commit}, place.time}; }
-
 absl::StatusOr<StreamReading> ReadStream(const StreamSource& source) {
   Core& core = source.engine->core();
   Reading reading = source.frozen ? *source.frozen : core.ReadNow();
@@ -49,11 +49,16 @@ absl::StatusOr<StreamReading> ReadStream(const StreamSource& source) {
         "table %s has no change stream; SchemaChange::SetChangeStream turns one on",
         Quote(source.table.name));
   }
-  const Moment moment = reading.moment;
+  // Records stay readable for as long as they are sure to be on disk.
+  const Moment moment = {reading.moment.sequence, reading.trusted};
+  const Place end = {.database = Number(core.store->database()),
+                     .stream = static_cast<uint32_t>(link->table),
+                     .commit = Number(moment.sequence),
+                     .records = kAllRecords,
+                     .time = source.engine->frozen_at().value_or(reading.watermark),
+                     .branch = Number(reading.view->history->BranchOf(moment.sequence))};
   return StreamReading{.rows = {std::move(reading.view), stream, moment},
-                       .end = {Number(core.store->database()), static_cast<uint32_t>(link->table),
-                               source.engine->frozen_at().value_or(moment.time),
-                               Number(moment.sequence), kAllRecords},
+                       .end = end,
                        .oldest = std::max(link->complete_since, moment.time - settings->retention),
                        .retention = settings->retention};
 }
@@ -76,10 +81,9 @@ class Feed final : public RecordStream {
     if (const auto* token = std::get_if<ChangeToken>(&options_.start)) {
       WT_RETURN_IF_ERROR(Resume(reading, Access::PlaceOf(*token)));
     } else if (const auto* time = std::get_if<Timestamp>(&options_.start)) {
-      MoveBefore({Sequence{}, *time});
-      not_before_ = *time;
+      StartAt(*time);
     } else if (std::get<ChangeStart>(options_.start) == ChangeStart::kOldest) {
-      MoveBefore({Sequence{}, reading.oldest});
+      StartAt(reading.oldest);
     } else {
       return absl::OkStatus();
     }
@@ -101,6 +105,7 @@ class Feed final : public RecordStream {
     seen_ = source_.engine->change_signal().count();
     WT_ASSIGN_OR_RETURN(StreamReading reading, ReadStream(source_));
     end_ = reading.end;
+    history_ = reading.rows.view->history;
     patience_ = std::min<Duration>(reading.retention / 4, kLongestWait);
     return reading;
   }
@@ -109,6 +114,12 @@ class Feed final : public RecordStream {
     place_.time = commit.time;
     place_.commit = Number(commit.sequence);
     place_.records = 0;
+    place_.branch = Number(history_->BranchOf(commit.sequence));
+  }
+
+  void StartAt(Timestamp time) {
+    MoveBefore({Sequence{}, time});
+    unread_ = RowRange::StartingAt(StreamKey({Sequence{}, std::max(time, kFirstTime)}));
   }
 
   absl::StatusOr<std::unique_ptr<RowStream>> Scan(const StreamReading& reading,
@@ -120,12 +131,12 @@ class Feed final : public RecordStream {
   absl::Status CheckRetained(const StreamReading& reading) const {
     if (place_.stream != reading.end.stream) {
       return absl::OutOfRangeError(
-          absl::StrFormat("the change stream of table %s has been turned off and on since; start "
-                          "again from a snapshot",
-                          Quote(source_.table.name)));
+          Sprintf("the change stream of table %s has been turned off and on since; start "
+                  "again from a snapshot",
+                  Quote(source_.table.name)));
     }
     if (place_.time >= reading.oldest) return absl::OkStatus();
-    return absl::OutOfRangeError(absl::StrFormat(
+    return absl::OutOfRangeError(Sprintf(
         "the change stream of table %s has no records from before %s, and they are needed from %s "
         "on; start again from a snapshot, or keep a longer retention",
         Quote(source_.table.name), TimeText(reading.oldest), TimeText(place_.time)));
@@ -141,38 +152,64 @@ class Feed final : public RecordStream {
                              Quote(source_.table.name));
     }
     place_ = token;
-    if (is_frozen() && token > end && token.commit >= end.commit) {
-      end_ = token;  // It comes from a later state of the database.
-    } else if (token > end) {
-      // A crash has lost commits, or the clock has stepped back across one.
-      place_ = end;
-      place_.commit = std::min(token.commit, end.commit);
+    if (of_former_stream) return absl::OkStatus();
+
+    // A snapshot accepts a token from a later state of its database.
+    const Reading latest = source_.engine->core().ReadNow();
+    if (latest.view == nullptr) return DatabaseClosed();
+    const Sequence commit{token.commit};
+    if (commit > latest.moment.sequence ||
+        !latest.view->history->Contains(BranchId{token.branch}, commit)) {
+      WT_RETURN_IF_ERROR(CheckRetained(reading));
+      return absl::OutOfRangeError(Sprintf(
+          "the token follows a commit that table %s does not have: a crash or a restore has taken "
+          "it "
+          "back, or it was made in another copy of the database; start again from a snapshot",
+          Quote(source_.table.name)));
     }
-    return of_former_stream ? absl::OkStatus() : GoBackForLateCommits(reading);
+    // The token may come from another copy, which stood still while this one went on.
+    if (const std::optional<Timestamp> parted = latest.view->history->BranchedAfter(commit);
+        parted && commit < latest.moment.sequence) {
+      place_.time = std::min(place_.time, *parted);
+    }
+    if (is_frozen() && token > end) end_ = token;
+    return absl::OkStatus();
   }
 
-  // A commit can come to light after a heartbeat with a later time: if that was a read-only
-  // reader's, if recovery found a write that had failed, or if the clock stepped back across a
-  // crash. Such commits lie just before the reader's place.
-  absl::Status GoBackForLateCommits(const StreamReading& reading) {
-    const Moment reached = MomentOf(place_);
+  // Finds the rows that follow the reader's place. They usually begin at the key of that place. But
+  // a commit can have an earlier time than a heartbeat that came before it: if the heartbeat was a
+  // read-only reader's, or if the database's time has been set back since. So this goes back to the
+  // last commit that the reader has had in full.
+  absl::Status FindUnread(const StreamReading& reading) {
+    const Sequence reached{place_.commit};
+    const Sequence last_read = place_.records == kAllRecords ? reached : Before(reached);
     WT_ASSIGN_OR_RETURN(const std::unique_ptr<RowStream> earlier,
-                        Scan(reading, RowRange::Before(StreamKey(reached)),
+                        Scan(reading, RowRange::Before(StreamKey({After(reached), place_.time})),
                              {.filter = Filter::StripValue(), .reversed = true}));
+    unread_ = RowRange::All();
+    bool found_place = place_.commit >= reading.end.commit;
     for (Row row; earlier->Next(row);) {
       const std::optional<Moment> commit = ParseStreamKey(row.key());
-      if (!commit || commit->sequence <= reached.sequence) break;
-      MoveBefore(*commit);
+      if (!commit) return Malformed();
+      found_place |= commit->sequence <= reached;
+      if (commit->sequence > last_read) continue;
+      unread_ = RowRange::After(row.key());
+      break;
     }
-    return earlier->status();
+    WT_RETURN_IF_ERROR(earlier->status());
+    // A time that lies far ahead says nothing about whether the records after it have expired.
+    if (found_place || place_.time - reading.end.time <= kLeap) return absl::OkStatus();
+    return absl::OutOfRangeError(
+        Sprintf("the token for table %s was made under a clock that was ahead, and the "
+                "records after it may "
+                "have expired; start again from a snapshot",
+                Quote(source_.table.name)));
   }
 
   absl::Status StartPass(const StreamReading& reading) {
     WT_RETURN_IF_ERROR(CheckRetained(reading));
-    const std::string key = StreamKey(MomentOf(place_));
-    const RowRange keys =
-        place_.records == kAllRecords ? RowRange::After(key) : RowRange::StartingAt(key);
-    WT_ASSIGN_OR_RETURN(commits_, Scan(reading, keys, {}));
+    if (!unread_) WT_RETURN_IF_ERROR(FindUnread(reading));
+    WT_ASSIGN_OR_RETURN(commits_, Scan(reading, *unread_, {}));
     return absl::OkStatus();
   }
 
@@ -182,7 +219,7 @@ class Feed final : public RecordStream {
       if (!records_.empty()) {
         const bool wanted = ReadRecord(records_, place_.time, KeyRange::Of(options_.rows), record);
         if (!records_.ok()) return Malformed();
-        if (++place_.records <= skip_ || !wanted || place_.time < not_before_) continue;
+        if (++place_.records <= skip_ || !wanted) continue;
         record.token = Access::MakeToken(place_);
         heartbeat_due_ = SteadyClock::time_point::min();
         return absl::OkStatus();
@@ -212,9 +249,8 @@ class Feed final : public RecordStream {
     } while (row_.continues());
     const std::optional<Moment> commit = ParseStreamKey(row_.key());
     if (!commit) return Malformed();
-    skip_ = Number(commit->sequence) == place_.commit && commit->time == place_.time
-                ? place_.records
-                : 0;
+    skip_ = Number(commit->sequence) == place_.commit ? place_.records : 0;
+    unread_ = RowRange::After(row_.key());
     MoveBefore(*commit);
     records_ = ByteReader(commit_bytes_);
     return absl::OkStatus();
@@ -238,8 +274,8 @@ class Feed final : public RecordStream {
   }
 
   absl::Status Malformed() const {
-    return absl::DataLossError(absl::StrFormat(
-        "the change stream of table %s holds a malformed record", Quote(source_.table.name)));
+    return absl::DataLossError(Sprintf("the change stream of table %s holds a malformed record",
+                                       Quote(source_.table.name)));
   }
 
   // So that adding it to a time cannot overflow.
@@ -247,17 +283,21 @@ class Feed final : public RecordStream {
 
   const StreamSource source_;
   ChangeOptions options_;
-  Timestamp not_before_ = kFirstTime;
+
   absl::Status status_;
   bool ended_ = false;
 
   Place place_;
+  // The keys of the rows that are still to be read. Commit times never fall, so new rows land
+  // there.
+  std::optional<RowRange> unread_;
   uint64_t seen_ = 0;  // Of the signal, before this pass.
   SteadyClock::time_point heartbeat_due_ = SteadyClock::time_point::min();
   Duration patience_ = kLongestWait;
 
   // Of the current pass.
   Place end_;
+  std::shared_ptr<const History> history_;
   std::unique_ptr<RowStream> commits_;
   bool pass_ended_ = false;
   // Of the current commit.

@@ -13,6 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "api/backend.h"
+#include "base/out_of_memory.h"
 #include "base/status.h"
 #include "compaction/core.h"
 #include "engine/committer.h"
@@ -127,13 +128,12 @@ class EmbeddedDatabase final : public DatabaseBackend {
   }
 
   absl::Status DropTable(std::string_view name) override {
-    WT_ASSIGN_OR_RETURN(Committer* const committer, engine_->committer());
     WT_RETURN_IF_ERROR(
-        committer->ChangeCatalog([&](const View& view) -> absl::StatusOr<CatalogChange> {
+        engine_->ChangeCatalog([&](const View& view) -> absl::StatusOr<CatalogChange> {
           WT_ASSIGN_OR_RETURN(const TableState* table, FindTable(&view, name));
           return CatalogChange{{table->id()}};
         }));
-    engine_->Tidy();
+    engine_->DeleteObsoleteFiles();
     return absl::OkStatus();
   }
 
@@ -146,25 +146,24 @@ class EmbeddedDatabase final : public DatabaseBackend {
 
   absl::StatusOr<Statistics> GetStatistics() override { return engine_->GetStatistics(); }
 
-  absl::Status Flush() override {
-    WT_ASSIGN_OR_RETURN(Committer* const committer, engine_->committer());
-    return committer->Flush();
-  }
-
+  absl::Status Flush() override { return engine_->Flush(); }
   absl::Status WaitForCompaction() override { return engine_->WaitForCompaction(); }
   absl::Status Close() override { return engine_->Close(); }
+  bool may_throw_after_writing() const override { return false; }
 
  private:
   absl::StatusOr<Table> Define(absl::FunctionRef<absl::StatusOr<Definition>(const View&)> decide) {
+    // The handle is made first, because nothing may fail once the table exists.
+    std::optional<Table> handle;
     WT_ASSIGN_OR_RETURN(Committer* const committer, engine_->committer());
-    TableDefinition table;
     WT_RETURN_IF_ERROR(
         committer->ChangeCatalog([&](const View& view) -> absl::StatusOr<CatalogChange> {
           WT_ASSIGN_OR_RETURN(Definition definition, decide(view));
-          table = std::move(definition.table);
-          return CatalogChange{.edit = {table.id, table}, .steps = std::move(definition.steps)};
+          handle = MakeTable(engine_, definition.table);
+          return CatalogChange{.edit = {definition.table.id, std::move(definition.table)},
+                               .steps = std::move(definition.steps)};
         }));
-    return MakeTable(engine_, table);
+    return *std::move(handle);
   }
 
   std::shared_ptr<const View> CurrentView() const { return engine_->core().ledger.Current(); }
@@ -176,9 +175,11 @@ class EmbeddedDatabase final : public DatabaseBackend {
 
 absl::StatusOr<Database> OpenDatabase(const std::filesystem::path& directory,
                                       const Options& options, const Environment& environment) {
-  WT_ASSIGN_OR_RETURN(std::shared_ptr<Engine> engine,
-                      Engine::Open(directory, options, environment));
-  return Access::MakeHandle<Database>(std::make_shared<EmbeddedDatabase>(std::move(engine)));
+  return CatchOutOfMemory([&]() -> absl::StatusOr<Database> {
+    WT_ASSIGN_OR_RETURN(std::shared_ptr<Engine> engine,
+                        Engine::Open(directory, options, environment));
+    return Access::MakeHandle<Database>(std::make_shared<EmbeddedDatabase>(std::move(engine)));
+  });
 }
 
 }  // namespace widetable::internal
@@ -187,7 +188,7 @@ namespace widetable {
 
 absl::StatusOr<Database> Database::Open(const std::filesystem::path& directory,
                                         const Options& options) {
-  return internal::OpenDatabase(directory, options, {});
+  return internal::CatchOutOfMemory([&] { return internal::OpenDatabase(directory, options, {}); });
 }
 
 }  // namespace widetable

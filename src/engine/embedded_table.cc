@@ -10,10 +10,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "api/backend.h"
-#include "base/hash.h"
 #include "base/status.h"
 #include "compaction/core.h"
-#include "engine/batch.h"
 #include "engine/change_feed.h"
 #include "engine/committer.h"
 #include "engine/engine.h"
@@ -50,21 +48,22 @@ class EmbeddedTable final : public TableBackend {
   absl::Status Apply(std::string_view key, const Mutation& mutation,
                      const WriteOptions& options) override {
     WT_ASSIGN_OR_RETURN(Committer* const committer, Writer());
-    const HashedKey hashed(key);
-    return committer->Commit(table_, options,
-                             [&](Batch& batch) { return batch.Mutate(hashed, mutation); });
+    return TableWriter(core_, *committer, table_).Apply(key, mutation, options);
   }
 
   std::vector<absl::Status> BulkApply(std::span<const RowMutation> entries,
                                       const WriteOptions& options) override {
     const absl::StatusOr<Committer*> committer = Writer();
     if (!committer.ok()) return std::vector(entries.size(), committer.status());
-    return internal::BulkApply(**committer, table_, entries, options);
+    return TableWriter(core_, **committer, table_).BulkApply(entries, options);
   }
 
   absl::Status DropRows(const RowRange& range, const WriteOptions& options) override {
     WT_ASSIGN_OR_RETURN(Committer* const committer, Writer());
-    return internal::DropRows(*committer, table_, range, options);
+    WT_RETURN_IF_ERROR(engine_->RunWithRoom(
+        [&] { return TableWriter(core_, *committer, table_).DropRows(range, options); }));
+    engine_->FlushIfDiskIsNearlyFull();
+    return absl::OkStatus();
   }
 
   absl::StatusOr<bool> CheckAndMutate(std::string_view key, const Filter& predicate,
@@ -72,14 +71,15 @@ class EmbeddedTable final : public TableBackend {
                                       const WriteOptions& options) override {
     WT_ASSIGN_OR_RETURN(Committer* const committer, Writer());
     WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
-    return internal::CheckAndMutate(*committer, table_, reading, key, predicate, branches, options);
+    return TableWriter(core_, *committer, table_)
+        .CheckAndMutate(reading, key, predicate, branches, options);
   }
 
   absl::StatusOr<Row> ReadModifyWrite(std::string_view key, const RowUpdate& update,
                                       const WriteOptions& options) override {
     WT_ASSIGN_OR_RETURN(Committer* const committer, Writer());
     WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
-    return internal::ReadModifyWrite(*committer, table_, reading, key, update, options);
+    return TableWriter(core_, *committer, table_).ReadModifyWrite(reading, key, update, options);
   }
 
   absl::StatusOr<Row> ReadRow(std::string_view key, const ReadOptions& options) override {
@@ -112,8 +112,8 @@ class EmbeddedTable final : public TableBackend {
   }
 
   absl::Status Alter(const SchemaChange& change) override {
-    WT_ASSIGN_OR_RETURN(Committer* const committer, Writer());
-    return committer->ChangeCatalog([&](const View& view) -> absl::StatusOr<CatalogChange> {
+    WT_RETURN_IF_ERROR(Writer().status());
+    return engine_->ChangeCatalog([&](const View& view) -> absl::StatusOr<CatalogChange> {
       const TableState* table = view.Find(table_.id);
       if (table == nullptr) return TableDropped(table_.name);
       WT_ASSIGN_OR_RETURN(AlteredSchema altered, internal::Alter(table->rules().schema(), change));
@@ -129,12 +129,14 @@ class EmbeddedTable final : public TableBackend {
 
   absl::StatusOr<std::vector<TabletInfo>> ListTablets() override {
     WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
-    return internal::ListTablets(*reading.table, core_.load.Recent(core_.timeline.Peek()));
+    return internal::ListTablets(*reading.table,
+                                 core_.load.Recent(core_.timeline.Peek().moment.time));
   }
 
   absl::StatusOr<std::vector<HotRow>> ListHotRows(const HotRowOptions& options) override {
     WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
-    return internal::ListHotRows(*reading.table, core_.load.Recent(core_.timeline.Peek()), options);
+    return internal::ListHotRows(*reading.table,
+                                 core_.load.Recent(core_.timeline.Peek().moment.time), options);
   }
 
   absl::Status Compact() override {
@@ -142,6 +144,8 @@ class EmbeddedTable final : public TableBackend {
     WT_RETURN_IF_ERROR(Read().status());
     return engine_->CompactTable(table_.id);
   }
+
+  bool may_throw_after_writing() const override { return false; }
 
  private:
   absl::StatusOr<TableReading> Read() const {

@@ -1,50 +1,40 @@
 #include "engine/engine.h"
 
 #include <algorithm>
-#include <cstdint>
-#include <filesystem>
-#include <memory>
-#include <mutex>
-#include <set>
+#include <system_error>
 #include <utility>
 #include <vector>
 
-#include "absl/status/status.h"
-#include "absl/status/statusor.h"
-#include "absl/strings/str_format.h"
 #include "base/directory.h"
-#include "base/executor.h"
-#include "base/ids.h"
+#include "base/out_of_memory.h"
+#include "base/sprintf.h"
 #include "base/status.h"
-#include "engine/budget.h"
-#include "engine/committer.h"
-#include "engine/environment.h"
-#include "engine/recovery.h"
-#include "tablet/slice.h"
-#include "tablet/tablet.h"
-#include "tablet/view.h"
-#include "widetable/database.h"
+#include "compaction/expiry.h"
+#include "engine/engine_statistics.h"
+#include "wal/sync_mark.h"
 #include "widetable/limits.h"
-#include "widetable/statistics.h"
 
 namespace widetable::internal {
 namespace {
 
-TableStatistics StatisticsOf(const TableState& table) {
-  TableStatistics statistics{.name = table.definition.name, .tablets = table.tablets.size()};
-  std::set<FileId> files;
-  table.ForEachSlice([&](const Slice& slice) {
-    if (files.insert(slice.file->id()).second) statistics.disk_bytes += slice.file->summary().size;
-  });
-  statistics.files = files.size();
-  for (const std::shared_ptr<const Tablet>& tablet : table.tablets) {
-    statistics.runs += tablet->runs.size();
-    statistics.max_runs = std::max<uint64_t>(statistics.max_runs, tablet->runs.size());
-  }
-  return statistics;
+TimeSource TimeSourceFor(const Options& options, const Environment& environment) {
+  const auto* function = options.clock.target<Timestamp (*)()>();
+  const bool is_default = function != nullptr && *function == &Now;
+  return is_default ? environment.system_time : TimeSource{options.clock};
 }
 
-uint64_t Excess(uint64_t all, uint64_t part) { return all - std::min(all, part); }
+// A clock of the user's own is believed, and so is the time that a database has reached. But that
+// time may have come from a system clock that was ahead, and was never trusted.
+absl::Status CheckFitForUsersClock(const StoredDatabase& stored, Timestamp users_clock,
+                                   Timestamp system_clock) {
+  if (!stored.manifest.clock) return absl::OkStatus();
+  const Timestamp reached = std::max({stored.manifest.clock->trusted, users_clock, system_clock});
+  if (stored.last.time - reached <= kLeap) return absl::OkStatus();
+  return FailedPrecondition(
+      "%s was written under a system clock that was ahead. Run `widetable resetclock` (ResetClock "
+      "in the library) before you open it with a clock of your own",
+      QuotePath(stored.directory.path));
+}
 
 }  // namespace
 
@@ -58,65 +48,77 @@ absl::StatusOr<std::shared_ptr<Engine>> Engine::Open(const std::filesystem::path
   if (options.clock == nullptr) return InvalidArgument("Options::clock may not be empty");
   WT_ASSIGN_OR_RETURN(Directory where, Directory::At(environment.file_system, directory));
 
-  std::shared_ptr<Engine> engine;
-  bool recovering = false;
   const Budget budget = Budget::Divide(options.memory_budget, environment);
-  const Timestamp started = options.clock();
+  TimeSource time = TimeSourceFor(options, environment);
+  const Timestamp started = time.clock();
+  std::shared_ptr<Engine> engine;
+  LogTail tail;
   {
     StoredDatabase stored(std::move(where), budget, environment.file_shape);
     WT_RETURN_IF_ERROR(OpenDirectory(stored, options));
-    recovering = stored.view.recovering;
-    engine = std::make_shared<Engine>(std::move(stored), options, environment.executor);
+    if (time.steady_clock == nullptr) {
+      WT_RETURN_IF_ERROR(CheckFitForUsersClock(stored, started, environment.system_time.clock()));
+    }
+    tail = stored.dropped_tail;
+    engine =
+        std::make_shared<Engine>(std::move(stored), options, std::move(time), environment.executor);
   }
+  if (tail.bytes > 0) {
+    engine->core_.monitor.Report(Event::Kind::kLogTailDropped,
+                                 "left out the last %d byte(s) of the log, from %s on, which hold "
+                                 "no whole commit that follows "
+                                 "the others; a crash most likely cut a write short",
+                                 tail.bytes, QuotePath(tail.path));
+  }
+  engine->housekeeper_.ReportClock();
   if (options.read_only) {
     engine->frozen_at_ = std::max(started, engine->core_.timeline.floor());
   } else {
-    engine->StartWriting(recovering, budget.compaction_threads);
+    WT_RETURN_IF_ERROR(engine->StartWriting(budget.compaction_threads));
   }
   return engine;
 }
 
-Engine::Engine(StoredDatabase stored, const Options& options, std::shared_ptr<Executor> executor)
+Engine::Engine(StoredDatabase stored, const Options& options, TimeSource time,
+               std::shared_ptr<Executor> executor)
     : read_only_(options.read_only),
       memtables_(stored.memtables),
-      core_(options, std::move(executor), stored.store, stored.reaper, stored.manifest,
-            std::move(stored.view), stored.last),
+      writer_lock_(std::move(stored.writer_lock)),
+      pins_(std::move(stored.pins)),
+      core_(std::move(time), options.on_event, std::move(executor), stored.store, stored.reaper,
+            stored.manifest, std::move(stored.view), stored.last),
+      reserve_(stored.directory, core_.ledger),
       compactor_(core_),
-      committer_(core_, memtables_, compactor_, change_signal_),
-      lock_(std::move(stored.lock)) {
+      committer_(core_, memtables_, reserve_, compactor_, change_signal_,
+                 [this](Sequence synced) {
+                   SyncMark{core_.store->database(), synced}.Write(writer_lock_->file());
+                 }),
+      housekeeper_(core_, committer_, reserve_) {
   if (read_only_) core_.reaper->Stop();
 }
 
-void Engine::StartWriting(bool recovering, size_t compaction_threads) {
+absl::Status Engine::StartWriting(size_t compaction_threads) {
   core_.reaper->Sweep();
-  if (recovering) {
+  if (core_.ledger.Current()->recovering) {
     const uint64_t commits =
         Number(core_.timeline.last()) - Number(core_.ledger.Current()->flushed);
-    core_.monitor.Report(
-        Event::Kind::kRecovery,
-        absl::StrFormat("the database had not been closed; replayed %d commit(s)", commits));
-    // If the disk is full, reads work all the same.
-    if (const absl::Status status = committer_.Flush(); !status.ok()) {
+    core_.monitor.Report(Event::Kind::kRecovery,
+                         "the database had not been closed; replayed %d commit(s)", commits);
+    // If even this fails, reads work all the same.
+    if (const absl::Status status = Flush(); !status.ok()) {
       core_.monitor.ReportFailure("saving the recovered writes", status);
     }
   }
-  std::vector<Executor::Worker> workers = {[this] {
-    if (!maintenance_retry_.Due()) return false;
-    const absl::StatusOr<bool> worked = Maintain();
-    maintenance_retry_.Record(worked.ok());
-    if (!worked.ok()) core_.monitor.ReportFailure("a flush", worked.status());
-    return worked.value_or(false);
-  }};
-  workers.resize(1 + compaction_threads, [this] { return compactor_.Poll(); });
-  core_.executor->Start(std::move(workers));
-}
+  reserve_.Fit();
 
-absl::StatusOr<bool> Engine::Maintain() {
-  core_.load.Ended(core_.timeline.Peek());  // Windows must end even while compactions are long.
-  core_.reaper->Sweep();
-  WT_ASSIGN_OR_RETURN(const bool flushed, committer_.FlushIfDue());
-  if (core_.ledger.last_save_failed()) WT_RETURN_IF_ERROR(core_.ledger.Save());
-  return flushed;
+  std::vector<Executor::Worker> workers = {[this] { return housekeeper_.Poll(); }};
+  workers.resize(1 + compaction_threads, [this] { return !reserve_.lent() && compactor_.Poll(); });
+  try {
+    core_.executor->Start(std::move(workers));
+  } catch (const std::system_error& error) {
+    return absl::ResourceExhaustedError(Sprintf("cannot start a thread: %s", error.what()));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Committer*> Engine::committer() {
@@ -126,10 +128,27 @@ absl::StatusOr<Committer*> Engine::committer() {
   return FailedPrecondition("the database was opened read-only");
 }
 
+absl::Status Engine::ChangeCatalog(
+    absl::FunctionRef<absl::StatusOr<CatalogChange>(const View&)> decide) {
+  WT_RETURN_IF_ERROR(committer().status());
+  return RunWithRoom([&] { return committer_.ChangeCatalog(decide); });
+}
+
+absl::Status Engine::Flush() {
+  WT_RETURN_IF_ERROR(committer().status());
+  return RunWithRoom([&] { return committer_.Flush(); });
+}
+
+void Engine::FlushIfDiskIsNearlyFull() noexcept {
+  IgnoreOutOfMemory([&] {
+    if (reserve_.IsDiskNearlyFull()) Flush().IgnoreError();
+  });
+}
+
 absl::Status Engine::CompactTable(TableId table) {
-  WT_ASSIGN_OR_RETURN(Committer* const writer, committer());
-  WT_RETURN_IF_ERROR(writer->Flush());
-  absl::Status status = compactor_.CompactTable(table);
+  WT_RETURN_IF_ERROR(Flush());
+  WT_RETURN_IF_ERROR(housekeeper_.FreeSpace().status());
+  absl::Status status = RunWithRoom([&] { return compactor_.CompactTable(table); });
   core_.executor->Wake();
   return status;
 }
@@ -137,58 +156,47 @@ absl::Status Engine::CompactTable(TableId table) {
 absl::Status Engine::WaitForCompaction() {
   if (core_.ledger.closed()) return DatabaseClosed();
   for (bool worked = !read_only_; worked;) {
-    WT_ASSIGN_OR_RETURN(worked, Maintain());
+    WT_ASSIGN_OR_RETURN(worked, housekeeper_.Run());
     if (worked) continue;
     WT_ASSIGN_OR_RETURN(worked, compactor_.Help());
   }
   return absl::OkStatus();
 }
 
-void Engine::Tidy() {
-  core_.ledger.Save().IgnoreError();
-  core_.reaper->Sweep();
-}
-
-absl::StatusOr<Statistics> Engine::GetStatistics() {
-  const std::shared_ptr<const View> view = core_.ledger.Current();
-  if (view == nullptr) return DatabaseClosed();
-  Statistics statistics;
-  uint64_t disk_bytes = 0;
-  for (const std::shared_ptr<const TableState>& table : view->tables) {
-    if (table->definition.is_stream()) continue;
-    TableStatistics& figures = statistics.tables.emplace_back(StatisticsOf(*table));
-    const auto& link = table->definition.stream;
-    if (const TableState* stream = link ? view->Find(link->table) : nullptr) {
-      figures.change_stream_bytes = StatisticsOf(*stream).disk_bytes;
-    }
-    disk_bytes += figures.disk_bytes + figures.change_stream_bytes;
-  }
-  std::ranges::sort(statistics.tables, {}, &TableStatistics::name);
-  for (const auto& memtable : view->memtables) statistics.memtable_bytes += memtable->bytes_held();
-  statistics.cache_bytes = core_.store->cache().usage();
-  statistics.pinned_memory_bytes = Excess(memtables_.bytes_held(), statistics.memtable_bytes);
-  statistics.pinned_disk_bytes = Excess(core_.store->live_bytes(), disk_bytes);
-  core_.monitor.Fill(statistics);
-  return statistics;
-}
+absl::StatusOr<Statistics> Engine::GetStatistics() { return CollectStatistics(core_, memtables_); }
 
 absl::Status Engine::Close() {
   const std::lock_guard lock(close_mutex_);
   if (core_.ledger.closed()) return absl::OkStatus();
-  absl::Status status;
-  if (!read_only_) {
-    compactor_.Stop();
-    core_.executor->Stop();
-    status = committer_.Close();
-    if (status.ok()) status = core_.ledger.SaveWithTimeFloor();
-    core_.reaper->Sweep();
-    core_.reaper->Stop();
+  absl::Status status = read_only_ ? absl::OkStatus() : StopWriting();
+  {
+    const std::lock_guard tablets(core_.tablets_mutex);
+    core_.ledger.Close();
   }
-  core_.ledger.Close();
   change_signal_.Raise();
   core_.store->Clear();
   memtables_.FreeIdleMemory();
-  lock_.reset();
+  writer_lock_.reset();
+  pins_.reset();
+  return status;
+}
+
+absl::Status Engine::StopWriting() {
+  compactor_.Stop();
+  core_.executor->Stop();
+  housekeeper_.ReportClock();
+  absl::Status status = RunWithRoom([&] {
+    WT_RETURN_IF_ERROR(committer_.Close());
+    // A database that is only ever opened for a moment must give back its expired data too.
+    DropExpiredFiles(core_);
+    absl::Status saved = core_.ledger.SaveWithTimeFloor();
+    core_.reaper->Sweep();
+    return saved;
+  });
+  committer_.StopFlushing();
+  core_.reaper->Sweep();
+  core_.reaper->Stop();
+  reserve_.Close();
   return status;
 }
 

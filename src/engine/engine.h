@@ -7,18 +7,21 @@
 #include <mutex>
 #include <optional>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/executor.h"
-#include "base/file_system.h"
+#include "base/file_pins.h"
 #include "base/ids.h"
-#include "base/retry.h"
+#include "base/writer_lock.h"
 #include "changes/signal.h"
 #include "compaction/compactor.h"
 #include "compaction/core.h"
 #include "engine/budget.h"
 #include "engine/committer.h"
+#include "engine/disk_reserve.h"
 #include "engine/environment.h"
+#include "engine/housekeeper.h"
 #include "engine/recovery.h"
 #include "widetable/database.h"
 #include "widetable/statistics.h"
@@ -33,7 +36,8 @@ class Engine {
                                                       const Options& options,
                                                       const Environment& environment);
   // For what has been loaded and replayed.
-  Engine(StoredDatabase stored, const Options& options, std::shared_ptr<Executor> executor);
+  Engine(StoredDatabase stored, const Options& options, TimeSource time,
+         std::shared_ptr<Executor> executor);
   ~Engine() { Close().IgnoreError(); }
 
   Core& core() { return core_; }
@@ -43,30 +47,38 @@ class Engine {
   // FailedPrecondition if the database is read-only.
   absl::StatusOr<Committer*> committer();
 
+  // These free space, or may, and so can draw on the disk reserve.
+  absl::Status RunWithRoom(absl::FunctionRef<absl::Status()> work) {
+    return reserve_.RunWithRoom(work);
+  }
+  absl::Status ChangeCatalog(absl::FunctionRef<absl::StatusOr<CatalogChange>(const View&)> decide);
+  absl::Status Flush();
   absl::Status CompactTable(TableId table);
   absl::Status WaitForCompaction();
-  // Deletes the files that the view no longer has. What fails is left to the background.
-  void Tidy();
+  // These two follow a drop, so that its space comes back. What fails is left to the background.
+  void DeleteObsoleteFiles() { housekeeper_.DeleteObsoleteFiles().IgnoreError(); }
+  void FlushIfDiskIsNearlyFull() noexcept;
 
   absl::StatusOr<Statistics> GetStatistics();
   absl::Status Close();
 
  private:
-  void StartWriting(bool recovering, size_t compaction_threads);
-  // Does some of the work that is not compaction, and says whether there was any.
-  absl::StatusOr<bool> Maintain();
+  absl::Status StartWriting(size_t compaction_threads);
+  absl::Status StopWriting();
 
   const bool read_only_;
   const MemtableMaker memtables_;
   std::optional<Timestamp> frozen_at_;
+  std::mutex close_mutex_;
+  std::optional<WriterLock> writer_lock_;
+  std::optional<FilePins> pins_;
+
   Core core_;
   ChangeSignal change_signal_;
+  DiskReserve reserve_;
   Compactor compactor_;
   Committer committer_;
-  Retry maintenance_retry_{/*longest=*/8};  // The maintenance worker's.
-
-  std::mutex close_mutex_;
-  std::unique_ptr<FileLock> lock_;
+  Housekeeper housekeeper_;
 };
 
 }  // namespace widetable::internal

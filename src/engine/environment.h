@@ -11,6 +11,7 @@
 #include "base/executor.h"
 #include "base/file_system.h"
 #include "sstable/file_shape.h"
+#include "wal/timeline.h"
 #include "widetable/database.h"
 
 namespace widetable::internal {
@@ -25,6 +26,8 @@ struct Environment {
   std::optional<size_t> cache_bytes = std::nullopt;
   // By default, as many as the cores and the budget allow.
   std::optional<size_t> compaction_threads = std::nullopt;
+  // These two stand in for the operating system's clocks, unless Options::clock is the user's own.
+  TimeSource system_time = SystemTime();
 };
 
 absl::StatusOr<Database> OpenDatabase(const std::filesystem::path& directory,

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 #include <iterator>
 #include <memory>
 #include <mutex>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "base/directory.h"
@@ -14,6 +16,7 @@
 #include "base/file_reaper.h"
 #include "base/file_system.h"
 #include "base/ids.h"
+#include "base/out_of_memory.h"
 #include "base/status.h"
 #include "compaction/core.h"
 #include "compaction/flush.h"
@@ -51,11 +54,14 @@ class Journal::Turn {
   Journal& journal_;
 };
 
-Journal::Journal(Core& core, MemtableMaker memtables)
-    : core_(core), memtables_(std::move(memtables)) {
+Journal::Journal(Core& core, MemtableMaker memtables, std::function<void(Sequence)> on_synced)
+    : core_(core), memtables_(std::move(memtables)), on_synced_(std::move(on_synced)) {
+  // So that adding to them cannot fail.
+  spares_.reserve(kMemtables);
+  unsaved_.reserve(kMemtables);
   const std::shared_ptr<const View> view = core_.ledger.Current();
   for (const FileId log : view->logs) claims_[log] = core_.reaper->Claim({FileKind::kLog, log});
-  if (view->recovering) failure_ = absl::UnavailableError("the database is being recovered");
+  if (view->recovering) failure_ = unsettled_status_;
   newest_ = view->memtables.front().get();
   sealed_ = core_.timeline.last();
   saved_ = view->flushed;
@@ -84,12 +90,15 @@ absl::Status Journal::Seal() {
     return absl::OkStatus();
   WT_RETURN_IF_ERROR(FlushUntil([this] { return !spares_.empty(); }));
   AddMemtable();
+  // If the log cannot follow, its file holds the commits of two memtables, and must not grow.
+  absl::Cleanup retire_log = [this] { log_->FailFrom(After(core_.timeline.last())); };
   {
     const std::lock_guard lock(mutex_);
     log_->Switch(std::move(spares_.front()));
-    spares_.pop_front();
+    spares_.erase(spares_.begin());
     sealed_ = core_.timeline.last();
   }
+  std::move(retire_log).Cancel();
   core_.executor->Wake();
   return absl::OkStatus();
 }
@@ -106,34 +115,40 @@ absl::Status Journal::Settle() {
     const std::lock_guard lock(mutex_);
     log_.reset();
     spares_.clear();
-    failure_ = absl::UnavailableError("the database is recovering from an I/O error");
+    failure_ = unsettled_status_;
     sealed_ = core_.timeline.last();
   }
-  core_.ledger.Edit([](View& view) { view.recovering = true; });
-  if (!core_.ledger.Current()->memtables.front()->empty()) AddMemtable();
-
-  absl::Status status;
-  while (status.ok() && core_.ledger.Current()->memtables.size() > 1) {
-    status = FlushOldestMemtable(core_);
-  }
-  if (status.ok()) {
-    core_.ledger.Edit([](View& view) {
-      view.logs.clear();
-      view.recovering = false;
-    });
-    // No memtable holds the commits that failed any more.
-    core_.timeline.Publish(core_.timeline.last());
-    status = Save();
-  }
+  const absl::Status status = CatchOutOfMemory([this] { return FlushAll(); });
   core_.executor->Wake();
   const std::lock_guard lock(mutex_);
   return failure_ = status;
 }
 
+absl::Status Journal::FlushAll() {
+  core_.ledger.Edit([](View& view) { view.recovering = true; });
+  // A commit that failed may have its sequence without having reached the memtable.
+  if (newest_->first() <= core_.timeline.last()) AddMemtable();
+  while (core_.ledger.Current()->memtables.size() > 1)
+    WT_RETURN_IF_ERROR(FlushOldestMemtable(core_));
+
+  const Sequence last = core_.timeline.last();
+  const ReadTimes times = core_.timeline.Peek();
+  core_.ledger.Edit([&](View& view) {
+    // A read-only open may have seen the commits that failed, and given out tokens for them.
+    if (times.moment.sequence < last) view.StartBranch(After(times.moment.sequence), times);
+    view.flushed = last;
+    view.logs.clear();
+    view.recovering = false;
+  });
+  // No memtable holds the commits that failed any more.
+  core_.timeline.Publish(last);
+  return Save();
+}
+
 void Journal::Close() {
   const Turn turn(*this);
   const std::lock_guard lock(mutex_);
-  failure_ = DatabaseClosed();
+  failure_ = closed_status_;
 }
 
 bool Journal::broken() const {
@@ -155,15 +170,22 @@ absl::Status Journal::FlushSealed() {
 
 absl::Status Journal::StartLog() {
   const Turn turn(*this);
-  absl::Status status = AddSpareLogs();
-  if (status.ok()) status = Save();
+  std::shared_ptr<Log> log;
+  const absl::Status status = CatchOutOfMemory([&] {
+    const Sequence last = core_.timeline.last();
+    const ReadTimes times = core_.timeline.Peek();
+    core_.ledger.Edit([&](View& view) { view.StartBranch(After(last), times); });
+    WT_RETURN_IF_ERROR(AddSpareLogs());
+    WT_RETURN_IF_ERROR(Save());
+    log = std::make_shared<Log>(std::move(spares_.front()), last, core_.monitor.log_bytes,
+                                on_synced_);
+    return absl::OkStatus();
+  });
+
   const std::lock_guard lock(mutex_);
-  failure_ = status;  // If so, the next Settle takes these logs off the list.
-  if (!status.ok()) return status;
-  log_ = std::make_shared<Log>(std::move(spares_.front()), core_.timeline.last(),
-                               core_.monitor.log_bytes);
-  spares_.pop_front();
-  return status;
+  if (status.ok()) spares_.erase(spares_.begin());
+  log_ = std::move(log);
+  return failure_ = status;  // After a failure, the next Settle takes these logs off the list.
 }
 
 // `done` is called with the mutex held.
@@ -202,8 +224,8 @@ absl::Status Journal::AddSpareLogs() {
     const FileClaim claim = core_.NewFile(FileKind::kLog);
     WT_ASSIGN_OR_RETURN(auto file, directory.file_system->Create(directory.PathOf(*claim)));
     claims_[claim->id] = claim;
-    unsaved_.push_back({{core_.store->database(), claim->id}, std::move(file)});
     core_.ledger.Edit([&](View& view) { view.logs.push_back(claim->id); });
+    unsaved_.push_back({{core_.store->database(), claim->id}, std::move(file)});
   }
   return absl::OkStatus();
 }

@@ -2,7 +2,7 @@
 #define WIDETABLE_ENGINE_JOURNAL_H_
 
 #include <condition_variable>
-#include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -13,6 +13,7 @@
 #include "base/executor.h"
 #include "base/file_reaper.h"
 #include "base/ids.h"
+#include "base/status.h"
 #include "compaction/core.h"
 #include "engine/budget.h"
 #include "wal/log.h"
@@ -27,18 +28,19 @@ namespace widetable::internal {
 class Journal {
  public:
   // The view's logs, if it has any, are those that it was recovered from.
-  Journal(Core& core, MemtableMaker memtables);
+  Journal(Core& core, MemtableMaker memtables, std::function<void(Sequence)> on_synced);
 
   // These are for the holder of the commit lock.
 
   // Makes sure that there is a working log, and a memtable with room.
   absl::Status MakeRoom();
+  bool has_room() const { return log_ != nullptr && !log_->failed() && !newest_->full(); }
   // Makes sure that the memtable is empty, unless the journal is broken.
   absl::Status Seal();
   // Flushes every memtable, and saves a manifest without logs. It is how recovery ends, and the way
   // back from a failed log, whose file is never trusted again. Commits that failed are dropped.
   absl::Status Settle();
-  // Refuses all further work.
+  // Refuses all further work. Any thread may call it.
   void Close();
   const std::shared_ptr<Log>& log() const { return log_; }
 
@@ -57,6 +59,7 @@ class Journal {
   absl::Status StartLog();
   absl::Status FlushUntil(absl::FunctionRef<bool()> done);
   // These need the turn.
+  absl::Status FlushAll();
   absl::Status FlushOne();
   absl::Status AddSpareLogs();
   absl::Status Save();
@@ -64,6 +67,11 @@ class Journal {
 
   Core& core_;
   const MemtableMaker memtables_;
+  const std::function<void(Sequence)> on_synced_;
+  // Made in advance, since they are needed where nothing may fail.
+  const absl::Status closed_status_ = DatabaseClosed();
+  const absl::Status unsettled_status_ =
+      absl::UnavailableError("the database is recovering from an error");
   const Memtable* newest_ = nullptr;  // The current view's first. Under the commit lock.
   bool troubled_ = false;             // Whether an error has stopped writes. Under the commit lock.
 
@@ -76,7 +84,7 @@ class Journal {
   bool turn_taken_ = false;
   std::shared_ptr<Log> log_;  // Changed with the commit lock, the turn and the mutex all held.
   absl::Status failure_;      // Why it is not settled, while there is no log.
-  std::deque<LogFile> spares_;
+  std::vector<LogFile> spares_;
   Sequence sealed_;  // The last commit that is not in the newest memtable.
   Sequence saved_;   // The last commit that is in the files of a durable manifest.
 };

@@ -14,10 +14,12 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/directory.h"
+#include "base/file_pins.h"
 #include "base/file_reaper.h"
 #include "base/file_system.h"
 #include "base/ids.h"
 #include "base/status.h"
+#include "base/writer_lock.h"
 #include "engine/commit_record.h"
 #include "sstable/file_store.h"
 #include "sstable/file_summary.h"
@@ -25,6 +27,7 @@
 #include "tablet/manifest.h"
 #include "tablet/view.h"
 #include "wal/replay.h"
+#include "wal/sync_mark.h"
 #include "wal/timeline.h"
 #include "widetable/database.h"
 
@@ -39,8 +42,10 @@ absl::Status ExplainMissingManifest(const Directory& directory,
     if (name == kReadersName || FileName::Parse(name)) {
       return Damaged(directory.PathOf(kManifestName), "it is missing");
     }
-    if (name != kManifestName && name != kDraftManifestName && name != "lost+found")
+    if (name != kManifestName && name != kDraftManifestName && name != kLockName &&
+        name != kReserveName && name != "lost+found") {
       stranger = name;
+    }
   }
   if (stranger.empty()) return NotFound("there is no database in %s", QuotePath(directory.path));
   return FailedPrecondition(
@@ -58,19 +63,22 @@ absl::Status Create(const Directory& directory) {
 
 absl::Status LockForWriting(StoredDatabase& database, bool create) {
   const Directory& directory = database.directory;
-  auto lock = directory.file_system->Lock(directory.path, LockMode::kExclusive);
+  absl::StatusOr<WriterLock> lock = WriterLock::LockDirectory(directory);
   if (absl::IsNotFound(lock.status())) {
     if (!create) return ExplainMissingManifest(directory, {});
     WT_RETURN_IF_ERROR(directory.Create());
-    lock = directory.file_system->Lock(directory.path, LockMode::kExclusive);
+    lock = WriterLock::LockDirectory(directory);
   }
-  if (absl::IsFailedPrecondition(lock.status())) {
-    WT_RETURN_IF_ERROR(directory.file_system->List(directory.path).status());
-    return FailedPrecondition(
-        "%s is locked: another writer has it open. Close that one, or open it with read_only",
-        QuotePath(directory.path));
+  WT_RETURN_IF_ERROR(lock.status());
+
+  // The lock file must not be created in a directory that Open is going to refuse.
+  if (absl::IsNotFound(directory.SizeOf(kLockName).status())) {
+    StoredDatabase trial(directory, database.budget, database.shape);
+    const absl::Status status = LoadManifest(trial);
+    if (!absl::IsNotFound(status) || !create) WT_RETURN_IF_ERROR(status);
   }
-  WT_ASSIGN_OR_RETURN(database.lock, std::move(lock));
+  WT_RETURN_IF_ERROR(lock->LockFile(directory));
+  database.writer_lock = *std::move(lock);
   return absl::OkStatus();
 }
 
@@ -83,7 +91,7 @@ absl::Status CheckFilesArePresent(const StoredDatabase& database) {
       return Damaged(file->path(), "it is missing");
     }
   }
-  return CheckReadersLock(directory);
+  return CheckControlFiles(directory);
 }
 
 // Files that a crash left half written, or that were not yet deleted.
@@ -137,18 +145,27 @@ absl::Status CheckUnlistedLog(const StoredDatabase& database, FileName log) {
 
 }  // namespace
 
-absl::Status LockForReading(StoredDatabase& database) {
-  const Directory& directory = database.directory;
-  auto lock = directory.file_system->Lock(directory.PathOf(kReadersName), LockMode::kShared);
-  // Every writer makes that file, so there is none yet.
-  if (absl::IsNotFound(lock.status())) return absl::OkStatus();
-  WT_ASSIGN_OR_RETURN(database.lock, std::move(lock));
+absl::Status PinAllFiles(StoredDatabase& database) {
+  absl::StatusOr<FilePins> pins = FilePins::PinAll(database.directory);
+  // Every writer makes the readers' file, so there is no writer yet.
+  if (absl::IsNotFound(pins.status())) return absl::OkStatus();
+  WT_ASSIGN_OR_RETURN(database.pins, std::move(pins));
   return absl::OkStatus();
+}
+
+absl::Status UnpinUnusedFiles(StoredDatabase& database) {
+  if (!database.pins) return absl::OkStatus();
+  std::vector<FileId> used;
+  for (const auto& [id, file] : database.manifest.view.Files()) used.push_back(id);
+  return database.pins->KeepOnly(used);
 }
 
 absl::Status LoadManifest(StoredDatabase& database) {
   const Directory& directory = database.directory;
   const std::string path = directory.PathOf(kManifestName);
+  // A live writer may sync more at any time, so the mark is read before the files that it vouches
+  // for.
+  const absl::StatusOr<SyncMark> mark = SyncMark::Read(directory);
   absl::StatusOr<std::string> bytes = ReadWholeFile(*directory.file_system, path);
   if (absl::IsNotFound(bytes.status()) || absl::IsFailedPrecondition(bytes.status())) {
     auto names = directory.file_system->List(directory.path);
@@ -160,10 +177,11 @@ absl::Status LoadManifest(StoredDatabase& database) {
   }
   WT_RETURN_IF_ERROR(bytes.status());
   // A first writer may have come since there was no lock to take, and may delete these files.
-  if (database.lock == nullptr) {
-    WT_RETURN_IF_ERROR(LockForReading(database));
-    if (database.lock != nullptr) return LoadManifest(database);
+  if (!database.writer_lock && !database.pins) {
+    WT_RETURN_IF_ERROR(PinAllFiles(database));
+    if (database.pins) return LoadManifest(database);
   }
+  WT_ASSIGN_OR_RETURN(database.sync_mark, mark);
 
   const auto store = [&](DatabaseId id) {
     if (database.store == nullptr) {
@@ -194,15 +212,20 @@ absl::Status CheckManifestIsCurrent(const StoredDatabase& database) {
   return absl::OkStatus();
 }
 
-absl::Status CheckReadersLock(const Directory& directory) {
-  const absl::StatusOr<uint64_t> size = directory.SizeOf(kReadersName);
-  if (absl::IsNotFound(size.status())) return absl::OkStatus();
-  if (!size.ok() || *size == 0) return size.status();
-  return Damaged(directory.PathOf(kReadersName), "it is not empty");
+absl::Status CheckControlFiles(const Directory& directory) {
+  for (const auto& [name, most] :
+       {std::pair(kReadersName, size_t{0}), std::pair(kLockName, SyncMark::kBytes)}) {
+    const absl::StatusOr<uint64_t> size = directory.SizeOf(name);
+    if (absl::IsNotFound(size.status())) continue;
+    WT_RETURN_IF_ERROR(size.status());
+    if (*size > most)
+      return Damaged(directory.PathOf(name), "it holds what belongs in another file");
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Replay(StoredDatabase& database) {
-  const Manifest& manifest = database.manifest;
+  Manifest& manifest = database.manifest;
   View& view = database.view = manifest.view;
   Moment& last = database.last = {view.flushed, manifest.time_floor};
   view.recovering = !view.logs.empty();
@@ -211,22 +234,37 @@ absl::Status Replay(StoredDatabase& database) {
   };
 
   std::optional<FileId> current_log;
-  absl::Status status =
-      ReplayLogs(database.directory, manifest.database, manifest.view.logs, view.flushed,
-                 view.catalog_changed, [&](FileId log, Moment commit, std::string_view payload) {
-                   // A change of rules begins a log, and must again begin a memtable.
-                   if (std::exchange(current_log, log) != log) add_memtable();
-                   last = {commit.sequence, std::max(last.time, commit.time)};
-                   return ReplayCommit(commit, payload, view);
-                 });
+  const auto replay = [&](FileId log, Moment commit, std::string_view payload) {
+    // A change of rules begins a log, and must again begin a memtable.
+    if (std::exchange(current_log, log) != log) add_memtable();
+    Timestamp age_time = commit.time;
+    if (manifest.clock) {
+      manifest.clock->NoteCommit(last.time, commit.time);
+      age_time = std::min(age_time, manifest.clock->trusted);
+    }
+    if (!ReplayCommit({commit, age_time, payload}, view)) return false;
+    last = {commit.sequence, std::max(last.time, commit.time)};
+    return true;
+  };
+  Sequence durable = view.catalog_changed;
+  if (database.sync_mark.database == manifest.database)
+    durable = std::max(durable, database.sync_mark.synced);
+  absl::StatusOr<LogTail> tail = ReplayLogs(database.directory, manifest.database,
+                                            manifest.view.logs, view.flushed, durable, replay);
   add_memtable();
-  return status;
+  WT_ASSIGN_OR_RETURN(database.dropped_tail, std::move(tail));
+
+  // Beside a writer, the tail is only the record that it is writing.
+  if (database.dropped_tail.bytes > 0 && !database.writer_lock &&
+      WriterLock::IsHeld(database.directory).value_or(false)) {
+    database.dropped_tail = {};
+  }
+  return absl::OkStatus();
 }
 
 absl::Status OpenDirectory(StoredDatabase& database, const Options& options) {
   const bool create = options.create_if_missing && !options.read_only;
-  WT_RETURN_IF_ERROR(options.read_only ? LockForReading(database)
-                                       : LockForWriting(database, create));
+  WT_RETURN_IF_ERROR(options.read_only ? PinAllFiles(database) : LockForWriting(database, create));
   absl::Status status = LoadManifest(database);
   if (absl::IsNotFound(status) && create) {
     WT_RETURN_IF_ERROR(Create(database.directory));
@@ -235,7 +273,7 @@ absl::Status OpenDirectory(StoredDatabase& database, const Options& options) {
   WT_RETURN_IF_ERROR(status);
   WT_RETURN_IF_ERROR(Replay(database));
   WT_RETURN_IF_ERROR(CheckFilesArePresent(database));
-  return options.read_only ? absl::OkStatus() : TakeOver(database);
+  return options.read_only ? UnpinUnusedFiles(database) : TakeOver(database);
 }
 
 }  // namespace widetable::internal

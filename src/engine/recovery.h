@@ -3,18 +3,24 @@
 #ifndef WIDETABLE_ENGINE_RECOVERY_H_
 #define WIDETABLE_ENGINE_RECOVERY_H_
 
+#include <algorithm>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "base/directory.h"
+#include "base/file_pins.h"
 #include "base/file_reaper.h"
 #include "base/file_system.h"
+#include "base/writer_lock.h"
 #include "engine/budget.h"
 #include "sstable/file_shape.h"
 #include "sstable/file_store.h"
 #include "tablet/manifest.h"
 #include "tablet/view.h"
+#include "wal/replay.h"
+#include "wal/sync_mark.h"
 #include "wal/timeline.h"
 #include "widetable/database.h"
 
@@ -29,26 +35,37 @@ struct StoredDatabase {
         reaper(std::make_shared<FileReaper>(directory)),
         memtables(shares.memtable_bytes) {}
 
+  // After Replay: what had expired by this time may be left out of a copy.
+  Timestamp trusted_time() const {
+    return manifest.clock ? std::min(manifest.clock->trusted, last.time) : last.time;
+  }
+
   Directory directory;
   Budget budget;
   FileShape shape;
-  std::unique_ptr<FileLock> lock;
+  // A writer has the first, and a reader the second.
+  std::optional<WriterLock> writer_lock;
+  std::optional<FilePins> pins;
   std::shared_ptr<FileReaper> reaper;
   MemtableMaker memtables;
 
   // From LoadManifest.
   std::shared_ptr<FileStore> store;
   Manifest manifest;
+  SyncMark sync_mark;
 
   // From Replay: the manifest's view with the logs' commits, and the last of those.
   View view;
   Moment last;
+  LogTail dropped_tail;
 };
 
-// Keeps a writer from deleting files while `database` lives.
-absl::Status LockForReading(StoredDatabase& database);
+// Keeps a writer from deleting any file while `database` lives.
+absl::Status PinAllFiles(StoredDatabase& database);
+// After Replay: lets the writer delete all but the sorted files of the manifest.
+absl::Status UnpinUnusedFiles(StoredDatabase& database);
 
-// NotFound if the directory is missing or empty. If LockForReading found no lock to take, this
+// NotFound if the directory is missing or empty. If PinAllFiles found no file to lock, this
 // tries again.
 absl::Status LoadManifest(StoredDatabase& database);
 
@@ -62,9 +79,9 @@ absl::Status OpenDirectory(StoredDatabase& database, const Options& options);
 // DataLoss if the directory has a log that is newer than the loaded manifest.
 absl::Status CheckManifestIsCurrent(const StoredDatabase& database);
 
-// DataLoss if the readers' lock is not empty: it may have changed places with a log, which would
-// then pass for an empty one.
-absl::Status CheckReadersLock(const Directory& directory);
+// DataLoss if the readers' file or the lock file is too large: it may have changed places with a
+// log, which would then pass for an empty one.
+absl::Status CheckControlFiles(const Directory& directory);
 
 }  // namespace widetable::internal
 

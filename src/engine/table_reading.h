@@ -3,10 +3,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
 #include "base/hash.h"
+#include "base/ids.h"
 #include "model/entry.h"
 #include "model/filter_node.h"
 #include "sstable/sorted_file.h"
@@ -16,6 +18,12 @@
 #include "wal/timeline.h"
 
 namespace widetable::internal {
+
+// A table, as a handle names it.
+struct TableName {
+  TableId id{};
+  std::string name = {};
+};
 
 // One table at one moment.
 struct TableReading {

@@ -13,8 +13,9 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/hash.h"
+#include "base/out_of_memory.h"
 #include "base/status.h"
-#include "engine/batch.h"
+#include "engine/batch_builder.h"
 #include "engine/committer.h"
 #include "engine/table_reading.h"
 #include "model/access.h"
@@ -128,86 +129,141 @@ absl::StatusOr<std::vector<NewCell>> Update(const TableReading& reading, const H
 
 }  // namespace
 
-std::vector<absl::Status> BulkApply(Committer& committer, const TableName& table,
-                                    std::span<const RowMutation> entries,
-                                    const WriteOptions& options) {
+template <class Prepare>
+absl::Status TableWriter::Commit(const WriteOptions& options, Prepare prepare) {
+  return committer_.Commit(builder_, options, [&]() -> absl::Status {
+    WT_ASSIGN_OR_RETURN(const TableState* table, builder_.Find(table_));
+    return prepare(*table);
+  });
+}
+
+absl::Status TableWriter::Apply(std::string_view key, const Mutation& mutation,
+                                const WriteOptions& options) {
+  const HashedKey hashed(key);
+  WT_RETURN_IF_ERROR(Commit(
+      options, [&](const TableState& table) { return builder_.Mutate(table, hashed, mutation); }));
+  CountWrite(key);
+  return absl::OkStatus();
+}
+
+std::vector<absl::Status> TableWriter::BulkApply(std::span<const RowMutation> entries,
+                                                 const WriteOptions& options) {
   // Large enough to spread the cost of a write or a sync, and small enough to let others have
-  // turns.
-  const size_t commit_bytes = options.sync ? 1 << 20 : 96 << 10;
+  // turns, and not to overfill a memtable.
+  const size_t commit_bytes =
+      std::min<size_t>(options.sync ? 1 << 20 : 96 << 10, committer_.memtable_capacity() / 16);
   std::vector<absl::Status> statuses(entries.size());
-  for (size_t next = 0; next < entries.size();) {
-    const size_t first = next;
-    const absl::Status status = committer.Commit(table, options, [&](Batch& batch) {
-      do {
-        statuses[next] = batch.Mutate(HashedKey(entries[next].key), entries[next].mutation);
-      } while (++next < entries.size() && batch.size() < commit_bytes && !batch.memtable().full());
-      return absl::OkStatus();
+  for (std::span<absl::Status> rest = statuses; !rest.empty();) {
+    size_t taken = 0;
+    const absl::Status status = CatchOutOfMemory([&] {
+      return Commit(options, [&](const TableState& table) {
+        // If this is the second attempt, it may take fewer entries than the first.
+        std::ranges::fill(rest.first(taken), absl::OkStatus());
+        taken = AddEntries(table, entries, rest, commit_bytes);
+        return absl::OkStatus();
+      });
     });
-    if (status.ok()) continue;
-    // Later entries are not tried, or they could take effect without these.
-    for (size_t i = first; i < entries.size(); ++i) statuses[i].Update(status);
-    break;
+    if (!status.ok()) {
+      // Later entries are not tried, or they could take effect without these.
+      for (absl::Status& untried : rest) untried.Update(status);
+      break;
+    }
+    for (size_t i = 0; i < taken; ++i) {
+      if (rest[i].ok()) CountWrite(entries[i].key);
+    }
+    entries = entries.subspan(taken);
+    rest = rest.subspan(taken);
   }
   return statuses;
 }
 
-absl::Status DropRows(Committer& committer, const TableName& table, const RowRange& range,
-                      const WriteOptions& options) {
+size_t TableWriter::AddEntries(const TableState& table, std::span<const RowMutation> entries,
+                               std::span<absl::Status> statuses, size_t commit_bytes) {
+  constexpr size_t kLeastEntryBytes = 48;
+  entries = entries.first(std::clamp<size_t>(commit_bytes / kLeastEntryBytes, 1, entries.size()));
+  repeats_.Reset(entries.size());
+  // With any other clock or granularity, two commits in a row can have the same cell time too.
+  const bool ticks = core_.timeline.uses_system_clock() && !table.rules().in_milliseconds();
+  WriteBatch& batch = builder_.batch();
+
+  size_t taken = 0;
+  do {
+    const HashedKey key(entries[taken].key);
+    const Mutation& mutation = entries[taken].mutation;
+    // An entry that reads its row must see the earlier entries, so those are committed first.
+    if (builder_.stamp() && repeats_.HasRow(key) && builder_.ReadsRow(table, mutation)) break;
+    if (repeats_.Add(key, mutation) && ticks) batch.AdvanceTick();
+    statuses[taken] = builder_.Mutate(table, key, mutation);
+  } while (++taken < entries.size() && batch.size() < commit_bytes && !builder_.needs_stamp());
+  return taken;
+}
+
+absl::Status TableWriter::DropRows(const RowRange& range, const WriteOptions& options) {
   WT_RETURN_IF_ERROR(range.status());
-  // A bound may have any length, and a commit may not. No row's key can tell the bytes that are
-  // cut.
+  // A bound may have any length, and a commit may not. Keys are at most kMaxRowKeyBytes long, so
+  // cutting a bound to one byte more selects the same rows.
   KeyRange keys = KeyRange::Of(range);
   keys.start = keys.start.substr(0, kMaxRowKeyBytes + 1);
   if (keys.end) keys.end = keys.end->substr(0, kMaxRowKeyBytes + 1);
-  return committer.Commit(table, options, [&](Batch& batch) {
-    if (!keys.empty()) batch.DropRows(keys);
+  return Commit(options, [&](const TableState& table) {
+    if (!keys.empty()) builder_.batch().DropRows(table.definition, keys);
     return absl::OkStatus();
   });
 }
 
-absl::StatusOr<bool> CheckAndMutate(Committer& committer, const TableName& table,
-                                    const TableReading& earlier, std::string_view key,
-                                    const Filter& predicate, const Branches& branches,
-                                    const WriteOptions& options) {
+absl::StatusOr<bool> TableWriter::CheckAndMutate(const TableReading& earlier, std::string_view key,
+                                                 const Filter& predicate, const Branches& branches,
+                                                 const WriteOptions& options) {
   WT_RETURN_IF_ERROR(CheckRowKey(key));
   if (branches.if_true.empty() && branches.if_false.empty()) {
     return InvalidArgument("the branches of CheckAndMutate may not both be empty");
   }
   const HashedKey hashed(key);
   WT_ASSIGN_OR_RETURN(bool matched, Test(earlier, hashed, predicate, branches));
-  WT_RETURN_IF_ERROR(committer.Commit(table, options, [&](Batch& batch) -> absl::Status {
-    if (!batch.IsUnchanged(earlier, hashed)) {
-      WT_ASSIGN_OR_RETURN(matched, Test(batch.reading(), hashed, predicate, branches));
+  const auto branch = [&]() -> const Mutation& {
+    return matched ? branches.if_true : branches.if_false;
+  };
+  WT_RETURN_IF_ERROR(Commit(options, [&](const TableState& table) -> absl::Status {
+    if (!builder_.stamp()) {
+      builder_.RequireUnchanged(earlier, hashed);
+    } else if (!IsUnchanged(earlier, hashed, builder_.view())) {
+      WT_ASSIGN_OR_RETURN(matched, Test(builder_.Read(table), hashed, predicate, branches));
     }
-    const Mutation& branch = matched ? branches.if_true : branches.if_false;
-    return branch.empty() ? absl::OkStatus() : batch.Mutate(hashed, branch);
+    return branch().empty() ? absl::OkStatus() : builder_.Mutate(table, hashed, branch());
   }));
+  if (!branch().empty()) CountWrite(key);
   return matched;
 }
 
-absl::StatusOr<Row> ReadModifyWrite(Committer& committer, const TableName& table,
-                                    const TableReading& earlier, std::string_view key,
-                                    const RowUpdate& update, const WriteOptions& options) {
+absl::StatusOr<Row> TableWriter::ReadModifyWrite(const TableReading& earlier, std::string_view key,
+                                                 const RowUpdate& update,
+                                                 const WriteOptions& options) {
   WT_RETURN_IF_ERROR(CheckRowKey(key));
   if (update.empty()) return InvalidArgument("a RowUpdate may not be empty");
   const HashedKey hashed(key);
   WT_ASSIGN_OR_RETURN(std::vector<NewCell> cells, Update(earlier, hashed, update));
   Row row;
-  WT_RETURN_IF_ERROR(committer.Commit(table, options, [&](Batch& batch) -> absl::Status {
-    if (!batch.IsUnchanged(earlier, hashed)) {
-      WT_ASSIGN_OR_RETURN(cells, Update(batch.reading(), hashed, update));
+  WT_RETURN_IF_ERROR(Commit(options, [&](const TableState& table) -> absl::Status {
+    // The row that is returned has the new cells' timestamps.
+    if (!builder_.stamp()) {
+      builder_.RequireStamp();
+      return absl::OkStatus();
+    }
+    if (!IsUnchanged(earlier, hashed, builder_.view())) {
+      WT_ASSIGN_OR_RETURN(cells, Update(builder_.Read(table), hashed, update));
     }
     Mutation mutation;
-    RowBuilder builder;
-    builder.Start(row, key);
+    RowBuilder result;
+    result.Start(row, key);
     for (const NewCell& cell : cells) {
       const Timestamp time =
-          std::max(cell.time_read, batch.rules().CellTime(batch.reading().moment.time));
+          std::max(cell.time_read, table.rules().CellTime(builder_.stamp()->commit.time));
       mutation.Set(cell.family, cell.qualifier, *cell.value, time);
-      builder.Add({cell.family, cell.qualifier, EntryKind::kCell, time}, *cell.value);
+      result.Add({cell.family, cell.qualifier, EntryKind::kCell, time}, *cell.value);
     }
-    return batch.Mutate(hashed, mutation);
+    return builder_.Mutate(table, hashed, mutation);
   }));
+  CountWrite(key);
   return row;
 }
 

@@ -3,13 +3,17 @@
 #ifndef WIDETABLE_ENGINE_WRITES_H_
 #define WIDETABLE_ENGINE_WRITES_H_
 
+#include <cstddef>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "compaction/core.h"
+#include "engine/batch_builder.h"
 #include "engine/committer.h"
+#include "engine/repeat_finder.h"
 #include "engine/table_reading.h"
 #include "widetable/byte_range.h"
 #include "widetable/filter.h"
@@ -19,22 +23,40 @@
 
 namespace widetable::internal {
 
-std::vector<absl::Status> BulkApply(Committer& committer, const TableName& table,
-                                    std::span<const RowMutation> entries,
-                                    const WriteOptions& options);
+class TableWriter {
+ public:
+  // All three must outlast it.
+  TableWriter(Core& core, Committer& committer, const TableName& table)
+      : core_(core), committer_(committer), table_(table) {}
 
-absl::Status DropRows(Committer& committer, const TableName& table, const RowRange& range,
-                      const WriteOptions& options);
+  absl::Status Apply(std::string_view key, const Mutation& mutation, const WriteOptions& options);
+  std::vector<absl::Status> BulkApply(std::span<const RowMutation> entries,
+                                      const WriteOptions& options);
+  absl::Status DropRows(const RowRange& range, const WriteOptions& options);
 
-// These two read the row from `earlier` first, outside the commit lock, and again under it only if
-// the row may have changed. So other writers seldom wait for their disk reads.
-absl::StatusOr<bool> CheckAndMutate(Committer& committer, const TableName& table,
-                                    const TableReading& earlier, std::string_view key,
-                                    const Filter& predicate, const Branches& branches,
-                                    const WriteOptions& options);
-absl::StatusOr<Row> ReadModifyWrite(Committer& committer, const TableName& table,
-                                    const TableReading& earlier, std::string_view key,
-                                    const RowUpdate& update, const WriteOptions& options);
+  // These two read the row from `earlier` first, outside the commit lock, and again under it only
+  // if the row may have changed. So other writers seldom wait for their disk reads.
+  absl::StatusOr<bool> CheckAndMutate(const TableReading& earlier, std::string_view key,
+                                      const Filter& predicate, const Branches& branches,
+                                      const WriteOptions& options);
+  absl::StatusOr<Row> ReadModifyWrite(const TableReading& earlier, std::string_view key,
+                                      const RowUpdate& update, const WriteOptions& options);
+
+ private:
+  // Commits what `prepare` adds to builder_.
+  template <class Prepare>
+  absl::Status Commit(const WriteOptions& options, Prepare prepare);
+  // Adds entries from the front until the batch is large enough, and returns how many it took.
+  size_t AddEntries(const TableState& table, std::span<const RowMutation> entries,
+                    std::span<absl::Status> statuses, size_t commit_bytes);
+  void CountWrite(std::string_view key) { core_.load.Count(table_.id, key, RowUse::kWrite); }
+
+  Core& core_;
+  Committer& committer_;
+  const TableName& table_;
+  BatchBuilder builder_;
+  RepeatFinder repeats_;
+};
 
 }  // namespace widetable::internal
 

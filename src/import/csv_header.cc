@@ -14,7 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 #include "import/csv_reader.h"
 #include "import/escaping.h"
@@ -141,7 +141,7 @@ absl::Status ExplainNoHeader(const Search& search, const ImportOptions& options)
                                   : search.bad_record;
   }
   const std::vector<std::string_view> names(search.widest.begin(), search.widest.end());
-  const std::string found = absl::StrFormat("line %d has %s", search.widest_line, ListNames(names));
+  const std::string found = Sprintf("line %d has %s", search.widest_line, ListNames(names));
   if (!options.key_format) {
     return InvalidArgument(
         "the file is neither an export nor in cbt's layout, so --key must say which fields make "
@@ -169,8 +169,8 @@ void NoteSurprises(const Search& search, const FileOptions& options) {
   if (!options.on_note) return;
   const CsvHeader& header = *search.header;
   if (!search.widest.empty() || !search.bad_record.ok()) {
-    options.on_note(absl::StrFormat(
-        "the header is on line %d, and what is above it was passed over", header.line));
+    options.on_note(
+        Sprintf("the header is on line %d, and what is above it was passed over", header.line));
   }
   if (header.spelling == FieldNames::kLower && !options.names) {
     options.on_note("the header's names were put in lower case, with _ for a space (--names)");
@@ -178,9 +178,8 @@ void NoteSurprises(const Search& search, const FileOptions& options) {
   const auto spaced = std::ranges::find_if(
       header.names, [](const std::string& name) { return absl::StrContains(name, ' '); });
   if (header.spelling == FieldNames::kKeep && !options.names && spaced != header.names.end()) {
-    options.on_note(absl::StrFormat("the name %s is kept as it is; --names lower would make it %s",
-                                    Quoted(*spaced),
-                                    Quoted(SpellName(*spaced, FieldNames::kLower))));
+    options.on_note(Sprintf("the name %s is kept as it is; --names lower would make it %s",
+                            Quoted(*spaced), Quoted(SpellName(*spaced, FieldNames::kLower))));
   }
   if (header.dialect.trim && !options.trim) {
     options.on_note(

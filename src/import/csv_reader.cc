@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 #include "import/escaping.h"
 
 namespace widetable::internal {
@@ -97,7 +97,7 @@ absl::Status CsvReader::ParseQuotedRecord() {
   const LineReader::Position second_line = lines_.position();
   const auto reject = [&](std::string_view problem) {
     lines_.Rewind(second_line);
-    return absl::InvalidArgumentError(absl::StrFormat(
+    return absl::InvalidArgumentError(Sprintf(
         "%s; inside quotes a quote is written twice, and if this file does not quote its fields, "
         "pass --no-quotes",
         problem));

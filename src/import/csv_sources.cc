@@ -16,7 +16,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 #include "import/csv_header.h"
 #include "import/csv_reader.h"
@@ -105,8 +105,7 @@ class CsvSource : public RecordSource {
     if (fields.size() < 2 || !std::ranges::equal(fields, header_.names, {}, TrimSpaces))
       return false;
     if (!std::exchange(noted_header_, true) && options_.on_note) {
-      options_.on_note(
-          absl::StrFormat("line %d repeats the header; such lines are passed over", line()));
+      options_.on_note(Sprintf("line %d repeats the header; such lines are passed over", line()));
     }
     return true;
   }
@@ -135,9 +134,9 @@ class CsvSource : public RecordSource {
       return;
     noted_encoding_ = true;
     options_.on_note(
-        absl::StrFormat("line %d is not UTF-8; its bytes are stored as they are, and `iconv -f "
-                        "CP1252 -t UTF-8` or the like would convert the file",
-                        line()));
+        Sprintf("line %d is not UTF-8; its bytes are stored as they are, and `iconv -f "
+                "CP1252 -t UTF-8` or the like would convert the file",
+                line()));
   }
 
   LineReader& lines_;

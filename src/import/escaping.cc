@@ -6,7 +6,7 @@
 #include <cstddef>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 #include "widetable/text.h"
 
 namespace widetable {
@@ -128,8 +128,8 @@ TextKind ClassifyText(std::string_view bytes) {
 
 std::string Quoted(std::string_view bytes) {
   constexpr std::size_t kMaxBytes = 80;
-  return absl::StrFormat("\"%s%s\"", EscapeBytes(bytes.substr(0, kMaxBytes)),
-                         bytes.size() > kMaxBytes ? "..." : "");
+  return Sprintf("\"%s%s\"", EscapeBytes(bytes.substr(0, kMaxBytes)),
+                 bytes.size() > kMaxBytes ? "..." : "");
 }
 
 std::string ToSpreadsheetText(std::string_view bytes) {

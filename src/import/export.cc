@@ -8,7 +8,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 #include "import/escaping.h"
 #include "import/json.h"
 #include "import/schema_json.h"
@@ -46,8 +46,8 @@ std::string CsvLines(const Row& row, std::string_view first_end, std::string_vie
 }
 
 std::string CsvHeaderWithSchema() {
-  return absl::StrFormat("%s,%s\n", kCsvHeader.substr(0, kCsvHeader.size() - 1),
-                         internal::kSchemaField);
+  return internal::Sprintf("%s,%s\n", kCsvHeader.substr(0, kCsvHeader.size() - 1),
+                           internal::kSchemaField);
 }
 
 }  // namespace
@@ -66,7 +66,7 @@ std::string Exporter::Add(const Row& row) {
   }
   std::string json = RowToJson(row);
   if (!schema.empty()) {
-    json.insert(json.rfind('}'), absl::StrFormat(R"(,"%s":%s)", internal::kSchemaField, schema));
+    json.insert(json.rfind('}'), internal::Sprintf(R"(,"%s":%s)", internal::kSchemaField, schema));
   }
   return json;
 }
@@ -77,7 +77,7 @@ std::string Exporter::Finish() {
   if (format_ == FileFormat::kCsv) {
     return absl::StrCat(CsvHeaderWithSchema(), ",,,,,", CsvField(schema), "\n");
   }
-  return absl::StrFormat("{\"cells\":[],\"%s\":%s}\n", internal::kSchemaField, schema);
+  return internal::Sprintf("{\"cells\":[],\"%s\":%s}\n", internal::kSchemaField, schema);
 }
 
 std::string RowToJson(const Row& row) {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/strings/escaping.h"
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 #include "import/escaping.h"
 #include "widetable/limits.h"
@@ -82,7 +82,7 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
 absl::Status ExplainBadJson(std::string_view line, std::optional<std::size_t> position) {
   if (!position) {
     return absl::InvalidArgumentError(
-        absl::StrFormat("its JSON is nested more than %d deep", kMaxDepth - 1));
+        Sprintf("its JSON is nested more than %d deep", kMaxDepth - 1));
   }
   if (ClassifyText(line) == TextKind::kBinary) {
     return absl::InvalidArgumentError("it is not UTF-8, as JSON must be; `iconv` converts a file");
@@ -91,8 +91,8 @@ absl::Status ExplainBadJson(std::string_view line, std::optional<std::size_t> po
     return absl::InvalidArgumentError(
         "its JSON is incomplete; each object must be on one line, as `jq -c .` writes them");
   }
-  return absl::InvalidArgumentError(absl::StrFormat("it is not valid JSON at byte %d, %s",
-                                                    *position, Quoted(line.substr(*position - 1))));
+  return absl::InvalidArgumentError(Sprintf("it is not valid JSON at byte %d, %s", *position,
+                                            Quoted(line.substr(*position - 1))));
 }
 
 }  // namespace

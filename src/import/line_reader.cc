@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 
 namespace widetable::internal {
 namespace {
@@ -31,7 +31,7 @@ absl::Status LineReader::Start() {
   if (absl::Status status = Fill(); !status.ok()) return status;
   for (const auto& [magic, problem] : kOtherFiles) {
     if (buffer_.starts_with(magic)) {
-      return absl::InvalidArgumentError(absl::StrFormat("the file %s", problem));
+      return absl::InvalidArgumentError(Sprintf("the file %s", problem));
     }
   }
   if (buffer_.starts_with(kByteOrderMark)) next_.offset = kByteOrderMark.size();
@@ -46,8 +46,8 @@ absl::StatusOr<bool> LineReader::Next() {
     // It takes the byte after a CR to tell it from a CRLF.
     if (ended_ || size + 1 < unread.size()) break;
     if (size > kMaxLineBytes) {
-      return absl::OutOfRangeError(absl::StrFormat("line %d is longer than %d MiB",
-                                                   next_.lines_before + 1, kMaxLineBytes >> 20));
+      return absl::OutOfRangeError(
+          Sprintf("line %d is longer than %d MiB", next_.lines_before + 1, kMaxLineBytes >> 20));
     }
     if (absl::Status status = Fill(); !status.ok()) return status;
     unread = Unread();
@@ -71,7 +71,7 @@ absl::Status LineReader::Fill() {
   ended_ = input_.eof();
   if (input_.bad() || (input_.fail() && !ended_)) {
     return absl::UnavailableError(
-        absl::StrFormat("the file could not be read after line %d", next_.lines_before));
+        Sprintf("the file could not be read after line %d", next_.lines_before));
   }
   return absl::OkStatus();
 }

@@ -12,7 +12,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 #include "import/escaping.h"
 #include "import/record.h"
@@ -91,7 +91,7 @@ absl::Status RecordWriter::Declare(const TableSchema& schema) {
           Quoted(family.name));
     }
     if (options_.file.on_note) {
-      options_.file.on_note(absl::StrFormat(
+      options_.file.on_note(Sprintf(
           "the table's family %s keeps its own GC policy and type, which are not the file's",
           Quoted(family.name)));
     }

@@ -12,8 +12,8 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 #include "import/escaping.h"
 #include "import/field_picker.h"
@@ -38,13 +38,13 @@ std::string ArrayToJson(const Items& items, ToJson to_json) {
 std::string RuleToJson(const GcRule& rule) {
   switch (rule.kind()) {
     case GcRule::Kind::kMaxVersions:
-      return absl::StrFormat(R"({"max_versions":%d})", rule.max_versions());
+      return Sprintf(R"({"max_versions":%d})", rule.max_versions());
     case GcRule::Kind::kMaxAge:
-      return absl::StrFormat(R"({"max_age_micros":%d})", rule.max_age().count());
+      return Sprintf(R"({"max_age_micros":%d})", rule.max_age().count());
     case GcRule::Kind::kUnion:
-      return absl::StrFormat(R"({"union":%s})", ArrayToJson(rule.rules(), RuleToJson));
+      return Sprintf(R"({"union":%s})", ArrayToJson(rule.rules(), RuleToJson));
     case GcRule::Kind::kIntersection:
-      return absl::StrFormat(R"({"intersection":%s})", ArrayToJson(rule.rules(), RuleToJson));
+      return Sprintf(R"({"intersection":%s})", ArrayToJson(rule.rules(), RuleToJson));
     case GcRule::Kind::kNever:
       break;
   }
@@ -58,11 +58,11 @@ std::string_view WordFor(Enum value, std::span<const std::string_view> words) {
 }
 
 std::string FamilyToJson(const Family& family) {
-  return absl::StrFormat(R"({%s,"gc_rule":%s,"type":"%s","compression":"%s",%s})",
-                         JsonMember("name", family.name), RuleToJson(family.gc),
-                         WordFor(family.aggregation, kTypeWords),
-                         WordFor(family.storage.compression, kCompressionWords),
-                         JsonMember("locality_group", family.storage.locality_group));
+  return Sprintf(R"({%s,"gc_rule":%s,"type":"%s","compression":"%s",%s})",
+                 JsonMember("name", family.name), RuleToJson(family.gc),
+                 WordFor(family.aggregation, kTypeWords),
+                 WordFor(family.storage.compression, kCompressionWords),
+                 JsonMember("locality_group", family.storage.locality_group));
 }
 
 absl::Status Misspelt(const JsonValue& value, std::string_view expected) {
@@ -170,8 +170,7 @@ absl::StatusOr<TableSchema> TableFromJson(const JsonValue& value) {
 std::string SchemaToJson(const TableSchema& schema) {
   std::string json = absl::StrCat(R"({"families":)", ArrayToJson(schema.families, FamilyToJson));
   if (schema.granularity != Granularity::kMicroseconds) {
-    absl::StrAppendFormat(&json, R"(,"granularity":"%s")",
-                          WordFor(schema.granularity, kGranularityWords));
+    AppendSprintf(&json, R"(,"granularity":"%s")", WordFor(schema.granularity, kGranularityWords));
   }
   if (!schema.split_keys.empty()) {
     const auto key_to_json = [](const std::string& key) {

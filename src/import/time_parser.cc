@@ -7,7 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 #include "import/escaping.h"
 
 namespace widetable {
@@ -81,7 +81,7 @@ std::vector<std::size_t> NumericDateShape(std::string_view text) {
 absl::StatusOr<TimeParser> TimeParser::Create(const TimeOptions& options) {
   const std::optional<absl::TimeZone> zone = LoadZone(options.zone);
   if (!zone) {
-    return absl::InvalidArgumentError(absl::StrFormat(
+    return absl::InvalidArgumentError(Sprintf(
         "the time zone %s is unknown; give a name such as America/New_York, or an offset such as "
         "+05:30",
         Quoted(options.zone)));
@@ -94,7 +94,7 @@ absl::StatusOr<TimeParser> TimeParser::Create(const TimeOptions& options) {
   } else if (options.format->find('%') != std::string::npos) {
     parser.patterns_ = {*options.format};
   } else if (parser.unit_ = UnitOf(*options.format); !parser.unit_) {
-    return absl::InvalidArgumentError(absl::StrFormat(
+    return absl::InvalidArgumentError(Sprintf(
         "the time format %s is unknown; give unix, unix-ms, unix-us, unix-ns, or a pattern such as "
         "'%%d.%%m.%%y %%H:%%M'",
         Quoted(*options.format)));
@@ -115,9 +115,8 @@ absl::StatusOr<Timestamp> TimeParser::Parse(std::string_view text) {
   const absl::Time last = unit_ ? absl::FromUnixSeconds(kYear10000) - absl::Nanoseconds(1)
                                 : absl::FromUnixMicros(Timestamp::max().time_since_epoch().count());
   if (*time < absl::FromUnixSeconds(kYear1) || *time > last) {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("%s is not in the years 1 to 9999%s", Quoted(text),
-                        unit_ ? "; check the unit in --time-format" : ""));
+    return absl::InvalidArgumentError(Sprintf("%s is not in the years 1 to 9999%s", Quoted(text),
+                                              unit_ ? "; check the unit in --time-format" : ""));
   }
   last_text_ = text;
   last_time_ = Timestamp(std::chrono::microseconds(absl::ToUnixMicros(*time)));
@@ -188,7 +187,7 @@ absl::Status TimeParser::Explain(std::string_view text) const {
         "is a number with no unit; pass --time-format unix, unix-ms, unix-us or unix-ns, or a "
         "pattern such as %E4Y%m%d";
   }
-  return absl::InvalidArgumentError(absl::StrFormat("%s %s", Quoted(text), problem));
+  return absl::InvalidArgumentError(Sprintf("%s %s", Quoted(text), problem));
 }
 
 }  // namespace internal

@@ -20,35 +20,39 @@
 namespace widetable {
 
 absl::Status Database::DropTable(std::string_view name) const {
-  if (internal::IsInternalTable(name)) return internal::NoSuchTable(name);
-  const std::lock_guard lock(backend_->index_mutex());
-  WT_ASSIGN_OR_RETURN(const std::vector<std::string> stores, internal::ListStores(*this, name));
-  for (const std::string& store : stores) {
-    WT_ASSIGN_OR_RETURN(const std::optional<std::string> owner,
-                        internal::OwnerOfStore(*this, store));
-    if (owner == name) WT_RETURN_IF_ERROR(backend_->DropTable(store));
-  }
-  return backend_->DropTable(name);
+  return internal::CatchOutOfMemoryInWrite(*backend_, [&]() -> absl::Status {
+    if (internal::IsInternalTable(name)) return internal::NoSuchTable(name);
+    const std::lock_guard lock(backend_->index_mutex());
+    WT_ASSIGN_OR_RETURN(const std::vector<std::string> stores, internal::ListStores(*this, name));
+    for (const std::string& store : stores) {
+      WT_ASSIGN_OR_RETURN(const std::optional<std::string> owner,
+                          internal::OwnerOfStore(*this, store));
+      if (owner == name) WT_RETURN_IF_ERROR(backend_->DropTable(store));
+    }
+    return backend_->DropTable(name);
+  });
 }
 
 absl::StatusOr<Statistics> Database::GetStatistics() const {
-  WT_ASSIGN_OR_RETURN(Statistics statistics, backend_->GetStatistics());
-  std::vector<TableStatistics>& tables = statistics.tables;
-  for (const TableStatistics& store : tables) {
-    if (!internal::IsIndexStore(store.name)) continue;
-    // An index that is damaged, or was dropped just now, must not cost an operator every figure.
-    const std::string name =
-        internal::OwnerOfStore(*this, store.name).value_or(std::nullopt).value_or("");
-    const auto owner = std::ranges::lower_bound(tables, name, {}, &TableStatistics::name);
-    if (owner != tables.end() && owner->name == name) owner->index_bytes += store.disk_bytes;
-  }
-  std::erase_if(tables,
-                [](const TableStatistics& table) { return internal::IsInternalTable(table.name); });
-  // The database's own tables come first.
-  std::ranges::sort(tables, {}, [](const TableStatistics& table) {
-    return std::pair(internal::IsOfOtherInstance(table.name), std::string_view(table.name));
+  return internal::CatchOutOfMemory([&]() -> absl::StatusOr<Statistics> {
+    WT_ASSIGN_OR_RETURN(Statistics statistics, backend_->GetStatistics());
+    std::vector<TableStatistics>& tables = statistics.tables;
+    for (const TableStatistics& store : tables) {
+      if (!internal::IsIndexStore(store.name)) continue;
+      // An index that is damaged, or was dropped just now, must not cost an operator every figure.
+      const std::string name =
+          internal::OwnerOfStore(*this, store.name).value_or(std::nullopt).value_or("");
+      const auto owner = std::ranges::lower_bound(tables, name, {}, &TableStatistics::name);
+      if (owner != tables.end() && owner->name == name) owner->index_bytes += store.disk_bytes;
+    }
+    std::erase_if(
+        tables, [](const TableStatistics& table) { return internal::IsInternalTable(table.name); });
+    // The database's own tables come first.
+    std::ranges::sort(tables, {}, [](const TableStatistics& table) {
+      return std::pair(internal::IsOfOtherInstance(table.name), std::string_view(table.name));
+    });
+    return statistics;
   });
-  return statistics;
 }
 
 }  // namespace widetable

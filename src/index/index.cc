@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "api/backend.h"
+#include "base/out_of_memory.h"
 #include "base/status.h"
 #include "index/query.h"
 #include "index/storage.h"
@@ -65,70 +66,83 @@ absl::StatusOr<Table> EnsureStore(DatabaseBackend& backend, std::string_view nam
 Index::Index(std::shared_ptr<const OpenIndex> index) : index_(std::move(index)) {}
 
 absl::StatusOr<Index> Index::Create(const Database& database, const IndexSchema& schema) {
-  WT_ASSIGN_OR_RETURN(const std::string store_name, internal::StoreName(schema.table, schema.name));
-  DatabaseBackend& backend = Access::BackendOf(database);
-  const std::lock_guard lock(backend.index_mutex());
-  WT_ASSIGN_OR_RETURN(const Table table, database.OpenTable(schema.table));
-  if (internal::IsOfOtherInstance(schema.table)) {
-    return internal::InvalidArgument(
-        "table %s belongs to another instance, and only the database's own tables can have indexes",
-        Quote(schema.table));
-  }
-  WT_RETURN_IF_ERROR(CheckColumn(table, schema));
-  WT_RETURN_IF_ERROR(internal::EnsureStream(table));
-  WT_ASSIGN_OR_RETURN(const ChangeToken now, table.CurrentChangeToken());
-  WT_ASSIGN_OR_RETURN(Table store, EnsureStore(backend, store_name));
-  Declaration declaration = {schema, now};
-  WT_ASSIGN_OR_RETURN(const bool written, internal::WriteDeclaration(store, declaration));
-  if (!written) {
-    return internal::AlreadyExists("index %s of table %s already exists", Quote(schema.name),
-                                   Quote(schema.table));
-  }
-  return Index(
-      std::make_shared<const OpenIndex>(database, std::move(store), std::move(declaration)));
+  return internal::CatchOutOfMemory([&]() -> absl::StatusOr<Index> {
+    WT_ASSIGN_OR_RETURN(const std::string store_name,
+                        internal::StoreName(schema.table, schema.name));
+    DatabaseBackend& backend = Access::BackendOf(database);
+    const std::lock_guard lock(backend.index_mutex());
+    WT_ASSIGN_OR_RETURN(const Table table, database.OpenTable(schema.table));
+    if (internal::IsOfOtherInstance(schema.table)) {
+      return internal::InvalidArgument(
+          "table %s belongs to another instance, and only the database's own tables can have "
+          "indexes",
+          Quote(schema.table));
+    }
+    WT_RETURN_IF_ERROR(CheckColumn(table, schema));
+    WT_RETURN_IF_ERROR(internal::EnsureStream(table));
+    WT_ASSIGN_OR_RETURN(const ChangeToken now, table.CurrentChangeToken());
+    WT_ASSIGN_OR_RETURN(Table store, EnsureStore(backend, store_name));
+    Declaration declaration = {schema, now};
+    WT_ASSIGN_OR_RETURN(const bool written, internal::WriteDeclaration(store, declaration));
+    if (!written) {
+      return internal::AlreadyExists("index %s of table %s already exists", Quote(schema.name),
+                                     Quote(schema.table));
+    }
+    return Index(
+        std::make_shared<const OpenIndex>(database, std::move(store), std::move(declaration)));
+  });
 }
 
 absl::StatusOr<Index> Index::Ensure(const Database& database, const IndexSchema& schema) {
-  absl::StatusOr<Index> index = Open(database, schema.table, schema.name);
-  if (absl::IsNotFound(index.status())) index = Create(database, schema);
-  if (absl::IsAlreadyExists(index.status())) index = Open(database, schema.table, schema.name);
-  if (!index.ok() || index->schema() == schema) return index;
-  return internal::FailedPrecondition("%s is on the column %s:%s; drop it, or use another name",
-                                      index->index_->Title(), index->schema().family,
-                                      Quote(index->schema().qualifier));
+  return internal::CatchOutOfMemory([&]() -> absl::StatusOr<Index> {
+    absl::StatusOr<Index> index = Open(database, schema.table, schema.name);
+    if (absl::IsNotFound(index.status())) index = Create(database, schema);
+    if (absl::IsAlreadyExists(index.status())) index = Open(database, schema.table, schema.name);
+    if (!index.ok() || index->schema() == schema) return index;
+    return internal::FailedPrecondition("%s is on the column %s:%s; drop it, or use another name",
+                                        index->index_->Title(), index->schema().family,
+                                        Quote(index->schema().qualifier));
+  });
 }
 
 absl::StatusOr<Index> Index::Open(const Database& database, std::string_view table,
                                   std::string_view name) {
-  WT_ASSIGN_OR_RETURN(const std::string store_name, internal::StoreName(table, name));
-  WT_ASSIGN_OR_RETURN(std::shared_ptr<const OpenIndex> index, OpenStore(database, store_name));
-  if (index == nullptr) return NoSuchIndex(table, name);
-  return Index(std::move(index));
+  return internal::CatchOutOfMemory([&]() -> absl::StatusOr<Index> {
+    WT_ASSIGN_OR_RETURN(const std::string store_name, internal::StoreName(table, name));
+    WT_ASSIGN_OR_RETURN(std::shared_ptr<const OpenIndex> index, OpenStore(database, store_name));
+    if (index == nullptr) return NoSuchIndex(table, name);
+    return Index(std::move(index));
+  });
 }
 
 absl::StatusOr<std::vector<Index>> Index::List(const Database& database,
                                                std::optional<std::string_view> table) {
-  WT_ASSIGN_OR_RETURN(const std::vector<std::string> names, internal::ListStores(database, table));
-  std::vector<Index> indexes;
-  for (const std::string& name : names) {
-    WT_ASSIGN_OR_RETURN(std::shared_ptr<const OpenIndex> index, OpenStore(database, name));
-    if (index != nullptr && (!table || index->declaration.schema.table == *table)) {
-      indexes.push_back(Index(std::move(index)));
+  return internal::CatchOutOfMemory([&]() -> absl::StatusOr<std::vector<Index>> {
+    WT_ASSIGN_OR_RETURN(const std::vector<std::string> names,
+                        internal::ListStores(database, table));
+    std::vector<Index> indexes;
+    for (const std::string& name : names) {
+      WT_ASSIGN_OR_RETURN(std::shared_ptr<const OpenIndex> index, OpenStore(database, name));
+      if (index != nullptr && (!table || index->declaration.schema.table == *table)) {
+        indexes.push_back(Index(std::move(index)));
+      }
     }
-  }
-  std::ranges::sort(indexes, {}, [](const Index& index) {
-    return std::tie(index.schema().table, index.schema().name);
+    std::ranges::sort(indexes, {}, [](const Index& index) {
+      return std::tie(index.schema().table, index.schema().name);
+    });
+    return indexes;
   });
-  return indexes;
 }
 
 // It does not read the declaration, so that it works on an index that cannot be opened.
 absl::Status Index::Drop(const Database& database, std::string_view table, std::string_view name) {
-  WT_ASSIGN_OR_RETURN(const std::string store_name, internal::StoreName(table, name));
-  DatabaseBackend& backend = Access::BackendOf(database);
-  const std::lock_guard lock(backend.index_mutex());
-  absl::Status status = backend.DropTable(store_name);
-  return absl::IsNotFound(status) ? NoSuchIndex(table, name) : status;
+  return internal::CatchOutOfMemory([&]() -> absl::Status {
+    WT_ASSIGN_OR_RETURN(const std::string store_name, internal::StoreName(table, name));
+    DatabaseBackend& backend = Access::BackendOf(database);
+    const std::lock_guard lock(backend.index_mutex());
+    absl::Status status = backend.DropTable(store_name);
+    return absl::IsNotFound(status) ? NoSuchIndex(table, name) : status;
+  });
 }
 
 const IndexSchema& Index::schema() const { return index_->declaration.schema; }
@@ -138,15 +152,16 @@ RowReader Index::Query(std::string_view value, const IndexQueryOptions& options)
 }
 
 RowReader Index::Query(const ByteRange& values, const IndexQueryOptions& options) const {
-  return RowReader(internal::StartQuery(index_, values, options));
+  return RowReader(
+      internal::CatchOutOfMemory([&] { return internal::StartQuery(index_, values, options); }));
 }
 
 absl::StatusOr<IndexProgress> Index::GetProgress() const {
-  return internal::MeasureProgress(*index_);
+  return internal::CatchOutOfMemory([&] { return internal::MeasureProgress(*index_); });
 }
 
 absl::Status Index::CatchUp(const CatchUpOptions& options) const {
-  return internal::CatchUp(*index_, options).status();
+  return internal::CatchOutOfMemory([&] { return internal::CatchUp(*index_, options).status(); });
 }
 
 absl::Status Index::Compact() const { return index_->store.Compact(); }

@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "base/out_of_memory.h"
 #include "base/status.h"
 #include "index/storage.h"
 #include "index/upkeep.h"
@@ -59,26 +60,28 @@ class Indexer::Worker {
 
  private:
   void Run(const std::stop_token& stop) {
-    std::condition_variable_any stopped;
     for (milliseconds pause = kShortestPause; !stop.stop_requested();) {
       pause = Attempt(stop).ok() ? kShortestPause : std::min(2 * pause, kLongestPause);
       std::unique_lock lock(mutex_);
-      stopped.wait_for(lock, stop, pause, [] { return false; });
+      stopped_.wait_for(lock, stop, pause, [] { return false; });
     }
   }
 
   absl::Status Attempt(const std::stop_token& stop) {
-    const absl::StatusOr<ChangeToken> position = internal::CatchUp(*index_, {.stop = stop});
+    const absl::StatusOr<ChangeToken> position =
+        internal::CatchOutOfMemory([&] { return internal::CatchUp(*index_, {.stop = stop}); });
     {
       const std::lock_guard lock(mutex_);
       status_ = position.status();
     }
-    return position.ok() ? AwaitChange(*index_, *position, stop) : position.status();
+    WT_RETURN_IF_ERROR(position.status());
+    return internal::CatchOutOfMemory([&] { return AwaitChange(*index_, *position, stop); });
   }
 
   const std::shared_ptr<const internal::OpenIndex> index_;
   mutable std::mutex mutex_;
   absl::Status status_;
+  std::condition_variable_any stopped_;
   std::jthread thread_;  // Last, so that it is stopped first.
 };
 

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_format.h"
 #include "api/backend.h"
 #include "base/coding.h"
 #include "base/hash.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 #include "model/access.h"
 #include "model/schema.h"
@@ -81,8 +81,8 @@ OpenIndex::OpenIndex(Database home, Table table, Declaration stored)
                             Filter::Latest(1)})) {}
 
 std::string OpenIndex::Title() const {
-  return absl::StrFormat("index %s of table %s", Quote(declaration.schema.name),
-                         Quote(declaration.schema.table));
+  return Sprintf("index %s of table %s", Quote(declaration.schema.name),
+                 Quote(declaration.schema.table));
 }
 
 absl::StatusOr<std::string> StoreName(std::string_view table, std::string_view name) {
@@ -91,10 +91,10 @@ absl::StatusOr<std::string> StoreName(std::string_view table, std::string_view n
     return InvalidArgument("%s is not an index name: use 1 to %d of the characters a-z A-Z 0-9 - _",
                            Quote(name), kMaxIndexNameBytes);
   }
-  std::string whole = absl::StrFormat("%s%s.%s", kIndexStorePrefix, table, name);
+  std::string whole = Sprintf("%s%s.%s", kIndexStorePrefix, table, name);
   // Only a hashed name has the full length, so the two kinds never meet.
   if (whole.size() < kMaxTableNameBytes) return whole;
-  return absl::StrFormat("%s.%016x", whole.substr(0, kKeptNameBytes), Hash(whole));
+  return Sprintf("%s.%016x", whole.substr(0, kKeptNameBytes), Hash(whole));
 }
 
 TableSchema StoreSchema() {
@@ -199,8 +199,8 @@ absl::Status SetLifetime(const OpenIndex& index, Lifetime lifetime) {
 
 absl::Status Malformed(const Table& store, std::string_view part) {
   return absl::DataLossError(
-      absl::StrFormat("the index in table %s has a malformed %s; drop it and create it again",
-                      Quote(store.name()), part));
+      Sprintf("the index in table %s has a malformed %s; drop it and create it again",
+              Quote(store.name()), part));
 }
 
 }  // namespace widetable::internal

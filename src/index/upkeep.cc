@@ -22,6 +22,8 @@ namespace {
 
 // Records about other columns cost little, but not nothing.
 constexpr size_t kRecordsPerStep = 10 * kRowsPerStep;
+// If the database's time has gone back by more than this, it was wrong before.
+constexpr std::chrono::minutes kClockSetBack{5};
 
 // Whatever the rule, it keeps the newest versions of a column. So expiry never brings an older one
 // to the front: the newest goes last, at an age that depends on the rule alone.
@@ -102,6 +104,10 @@ class Step {
 
   absl::Status Follow() {
     const IndexSchema& column = index_.declaration.schema;
+    // Work that was done under a clock that was ahead may have taken live cells for expired ones.
+    WT_ASSIGN_OR_RETURN(const ChangeToken end, source_.table.CurrentChangeToken());
+    if (progress_.position.time() - end.time() > kClockSetBack) return StartAgain();
+
     ChangeToken reached = progress_.position;
     std::vector<std::string> keys;
     size_t count = 0;

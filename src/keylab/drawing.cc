@@ -9,8 +9,8 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "base/sprintf.h"
 #include "keylab/words.h"
 #include "widetable/text.h"
 
@@ -109,15 +109,15 @@ std::string WindowLabel(const HeatMap& map, std::size_t window) {
 
 std::string Rectangle(double x, double y, double width, double height, std::string_view colour,
                       std::string_view hover) {
-  return absl::StrFormat(
+  return Sprintf(
       R"(<rect x="%.5g" y="%.5g" width="%.5g" height="%.5g" fill="%s"><title>%s</title></rect>)", x,
       y, width, height, colour, hover);
 }
 
 std::string Label(double x, double y, std::string_view anchor, std::string_view html,
                   std::string_view style = "") {
-  return absl::StrFormat(R"(<text x="%.5g" y="%.5g" text-anchor="%s" class="%s">%s</text>)", x, y,
-                         anchor, style, html);
+  return Sprintf(R"(<text x="%.5g" y="%.5g" text-anchor="%s" class="%s">%s</text>)", x, y, anchor,
+                 style, html);
 }
 
 std::string DrawKeyAxis(const HeatMap& map) {
@@ -125,7 +125,7 @@ std::string DrawKeyAxis(const HeatMap& map) {
   const std::size_t step = (map.bands.size() + kKeyLabels - 1) / kKeyLabels;
   for (std::size_t band = 0; band < map.bands.size(); band += step) {
     const double y = kTop + kHeight * Ratio(band, map.bands.size());
-    absl::StrAppendFormat(&svg, R"(<path d="M%g %.5gh-4"/>)", kLeft, y);
+    AppendSprintf(&svg, R"(<path d="M%g %.5gh-4"/>)", kLeft, y);
     svg += Label(kLeft - 7, y + 5, "end", BandStart(map, band, kLabelBytes), "key");
   }
   return svg;
@@ -136,8 +136,7 @@ std::string DrawTimeAxis(const HeatMap& map, double y) {
                           map.windows.front().time ? "time (UTC) →" : "order of arrival →");
   const std::size_t count = map.windows.size();
   const auto tick = [&](std::size_t window, std::string_view anchor, double label_x) {
-    absl::StrAppendFormat(&svg, R"(<path d="M%.5g %gv4"/>)", kLeft + kWidth * Ratio(window, count),
-                          y);
+    AppendSprintf(&svg, R"(<path d="M%.5g %gv4"/>)", kLeft + kWidth * Ratio(window, count), y);
     svg += Label(label_x, y + 16, anchor, WindowLabel(map, window));
   };
   tick(0, "start", kLeft);
@@ -179,11 +178,10 @@ void HeatScale::Include(const HeatMap& map) {
 
 std::string HeatScale::DrawLegend() const {
   if (highest_ == 0) return "";
-  std::string html =
-      absl::StrFormat(R"(<div class="legend"><span>In a cell, %s up to</span>)", unit_);
+  std::string html = Sprintf(R"(<div class="legend"><span>In a cell, %s up to</span>)", unit_);
   for (int step = kSteps - 1; step >= 0; --step) {
-    absl::StrAppendFormat(&html, R"( <span><i style="background:%s"></i>%s</span>)", kColours[step],
-                          Figure(std::ldexp(highest_, -step)));
+    AppendSprintf(&html, R"( <span><i style="background:%s"></i>%s</span>)", kColours[step],
+                  Figure(std::ldexp(highest_, -step)));
   }
   return html + " <span>Point at a cell for its keys.</span></div>\n";
 }
@@ -195,14 +193,14 @@ std::string HeatScale::DrawCells(const HeatMap& map) const {
   for (std::size_t band = 0; band < map.bands.size(); ++band) {
     const double y = kTop + kHeight * Ratio(band, map.bands.size());
     const std::string keys = BandText(map, band);
-    svg += Rectangle(kLeft, y, kWidth, height, "#f6f8fa", absl::StrFormat("0 %s\n%s", unit_, keys));
+    svg += Rectangle(kLeft, y, kWidth, height, "#f6f8fa", Sprintf("0 %s\n%s", unit_, keys));
     for (std::size_t window = 0; window < map.windows.size(); ++window) {
       const double load = map.windows[window].load[band];
       if (load <= 0) continue;
       const int step = std::min(std::ilogb(highest_ / load), kSteps - 1);
       svg += Rectangle(
           kLeft + kWidth * Ratio(window, map.windows.size()), y, width, height, kColours[step],
-          absl::StrFormat("%s %s\n%s\n%s", Figure(load), unit_, keys, WindowText(map, window)));
+          Sprintf("%s %s\n%s\n%s", Figure(load), unit_, keys, WindowText(map, window)));
     }
     svg += '\n';
   }
@@ -213,7 +211,7 @@ std::string HeatScale::DrawMap(const HeatMap& map, std::span<const double> busie
                                std::size_t warm_up) const {
   if (map.bands.empty() || map.windows.empty()) return "<p>No load has been seen.</p>";
   const double bottom = busiest_shares.empty() ? kTop + kHeight : kBarsTop + kBarsHeight;
-  return absl::StrFormat(
+  return Sprintf(
       R"(<svg viewBox="0 0 %g %g" role="img" aria-label="Heat map of %s by row key and time">%s%s%s%s</svg>)",
       kLeft + kWidth + 2, bottom + 22, unit_, DrawCells(map), DrawKeyAxis(map),
       busiest_shares.empty() ? "" : DrawBars(map, busiest_shares, warm_up),
@@ -221,7 +219,7 @@ std::string HeatScale::DrawMap(const HeatMap& map, std::span<const double> busie
 }
 
 std::string DrawPage(std::string_view title, std::string_view body) {
-  return absl::StrFormat(R"(<!DOCTYPE html>
+  return Sprintf(R"(<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -235,7 +233,7 @@ std::string DrawPage(std::string_view title, std::string_view body) {
 %s</body>
 </html>
 )",
-                         title, kStyle, title, body);
+                 title, kStyle, title, body);
 }
 
 }  // namespace widetable::internal

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "base/sprintf.h"
 #include "import/json.h"
 #include "keylab/cluster.h"
 #include "keylab/drawing.h"
@@ -30,8 +30,8 @@ double Microseconds(std::chrono::nanoseconds time) {
 
 // `length` is from 0 to 1.
 std::string BarCell(double length, bool more_is_better, std::string_view text) {
-  return absl::StrFormat(R"(<td><span class="bar%s" style="width:%.0fpx"></span>%s</td>)",
-                         more_is_better ? " good" : "", 2 + 70 * length, text);
+  return Sprintf(R"(<td><span class="bar%s" style="width:%.0fpx"></span>%s</td>)",
+                 more_is_better ? " good" : "", 2 + 70 * length, text);
 }
 
 std::string DrawQueryCells(const KeyLabReport& report, const DesignReport& design, std::size_t i) {
@@ -55,13 +55,13 @@ std::string DrawTrade(const KeyLabReport& report) {
   const std::vector<QueryReport>& queries = report.designs.front().queries;
   std::string html = R"(<div class="wide"><table><tr><th></th><th colspan="2">Write spread</th>)";
   for (const QueryReport& query : queries) {
-    absl::StrAppendFormat(&html, R"(<th colspan="3">Read fan-out: <code>%s</code></th>)",
-                          HtmlOfBytes(query.query));
+    AppendSprintf(&html, R"(<th colspan="3">Read fan-out: <code>%s</code></th>)",
+                  HtmlOfBytes(query.query));
   }
-  absl::StrAppendFormat(&html,
-                        R"(<th colspan="3">Size</th></tr><tr><th>Key</th>)"
-                        "<th>Speed-up on %d nodes (simulated)</th><th>Busiest tablet</th>",
-                        report.nodes);
+  AppendSprintf(&html,
+                R"(<th colspan="3">Size</th></tr><tr><th>Key</th>)"
+                "<th>Speed-up on %d nodes (simulated)</th><th>Busiest tablet</th>",
+                report.nodes);
   for (std::size_t i = 0; i < queries.size(); ++i) {
     html += "<th>Ranges read</th><th>Rows seen for each returned</th><th>Time</th>";
   }
@@ -70,12 +70,12 @@ std::string DrawTrade(const KeyLabReport& report) {
   for (const DesignReport& design : report.designs) {
     absl::StrAppend(&html, "<tr><td><code>", HtmlOfBytes(design.key_template), "</code></td>",
                     BarCell(design.simulated_speedup / report.nodes, true,
-                            absl::StrFormat("%.1f×", design.simulated_speedup)),
+                            Sprintf("%.1f×", design.simulated_speedup)),
                     "<td>", Percent(design.busiest_share), "</td>");
     for (std::size_t i = 0; i < queries.size(); ++i) html += DrawQueryCells(report, design, i);
-    absl::StrAppendFormat(&html, "<td>%s</td><td>%s B</td><td>%s KiB</td></tr>\n",
-                          Count(design.repeated_keys), Figure(design.mean_key_bytes),
-                          Figure(Ratio(design.disk_bytes, 1024)));
+    AppendSprintf(&html, "<td>%s</td><td>%s B</td><td>%s KiB</td></tr>\n",
+                  Count(design.repeated_keys), Figure(design.mean_key_bytes),
+                  Figure(Ratio(design.disk_bytes, 1024)));
   }
   return html + "</table></div>\n";
 }
@@ -86,7 +86,7 @@ std::string JsonArray(const std::vector<T>& items, Write write) {
   return "[" + absl::StrJoin(items, ",", append) + "]";
 }
 
-std::string JsonNumber(double number) { return absl::StrFormat("%.8g", number); }
+std::string JsonNumber(double number) { return Sprintf("%.8g", number); }
 
 std::string JsonText(const std::string& text) {
   std::string json;
@@ -97,16 +97,16 @@ std::string JsonText(const std::string& text) {
 std::string JsonOfMap(const HeatMap& map) {
   const auto band = [](const std::string& start) { return "{" + JsonMember("start", start) + "}"; };
   const auto window = [](const HeatMap::Window& one) {
-    return absl::StrFormat(R"({"time":%s,"load":%s})",
-                           one.time ? absl::StrCat(one.time->time_since_epoch().count()) : "null",
-                           JsonArray(one.load, JsonNumber));
+    return Sprintf(R"({"time":%s,"load":%s})",
+                   one.time ? absl::StrCat(one.time->time_since_epoch().count()) : "null",
+                   JsonArray(one.load, JsonNumber));
   };
-  return absl::StrFormat(R"({"bands":%s,"windows":%s})", JsonArray(map.bands, band),
-                         JsonArray(map.windows, window));
+  return Sprintf(R"({"bands":%s,"windows":%s})", JsonArray(map.bands, band),
+                 JsonArray(map.windows, window));
 }
 
 std::string JsonOfQuery(const QueryReport& query) {
-  return absl::StrFormat(
+  return Sprintf(
       R"({%s,"runs":%d,"ranges":%d,"rows_seen":%d,"rows_returned":%d,"time":%.1f,"worst_run":%s,)"
       R"("worst_rows_seen":%d,"wrong_answers":%d})",
       JsonMember("query", query.query), query.runs, query.ranges, query.rows_seen,
@@ -115,7 +115,7 @@ std::string JsonOfQuery(const QueryReport& query) {
 }
 
 std::string JsonOfDesign(const DesignReport& design) {
-  return absl::StrFormat(
+  return Sprintf(
       R"({%s,"repeated_keys":%d,"mean_key_bytes":%.6g,"max_key_bytes":%d,"disk_bytes":%d,)"
       R"("tablets":%d,"busiest_share":%.6g,"simulated_speedup":%.6g,"queries":%s,"verdicts":%s,)"
       R"("busiest_shares":%s,"writes":%s})",
@@ -135,7 +135,7 @@ using internal::HeatScale;
 using internal::HtmlOfBytes;
 
 std::string ToJson(const KeyLabReport& report) {
-  return absl::StrFormat(
+  return internal::Sprintf(
       R"({"lines":%d,"lines_rejected":%d,"truncated":%s,"nodes":%d,"warm_up_windows":%d,"designs":%s})"
       "\n",
       report.lines, report.lines_rejected, report.truncated ? "true" : "false", report.nodes,
@@ -146,12 +146,12 @@ std::string ToHtml(const KeyLabReport& report) {
   HeatScale scale("writes");
   for (const DesignReport& design : report.designs) scale.Include(design.writes);
 
-  std::string body = absl::StrFormat(
+  std::string body = internal::Sprintf(
       "<p>%s%s lines, replayed in order of arrival into a table for each key.</p>\n%s%s<main>\n",
       report.truncated ? "The first " : "", internal::Count(report.lines),
       internal::DrawTrade(report), scale.DrawLegend());
   for (const DesignReport& design : report.designs) {
-    absl::StrAppendFormat(
+    internal::AppendSprintf(
         &body, "<section><h2><code>%s</code></h2>\n%s\n<ul>", HtmlOfBytes(design.key_template),
         scale.DrawMap(design.writes, design.busiest_shares, report.warm_up_windows));
     for (const std::string& verdict : design.verdicts) {
@@ -159,7 +159,7 @@ std::string ToHtml(const KeyLabReport& report) {
     }
     body += "</ul></section>\n";
   }
-  absl::StrAppendFormat(
+  internal::AppendSprintf(
       &body,
       "</main>\n<p>Each column of a map has the same number of writes, and each band the same "
       "number of keys. The speed-up is a simulation: a tablet is served by one node, tablets are "
@@ -177,11 +177,12 @@ std::string ToHtml(const LoadRecorder& recorder) {
   scale.Include(reads);
   return internal::DrawPage(
       "The load on " + HtmlOfBytes(recorder.table().name()),
-      absl::StrFormat("<p>Estimated from a sample of operations. Each band has the same number of "
-                      "the keys that were sampled.</p>\n%s<main>\n"
-                      "<section><h2>Writes</h2>\n%s</section>\n"
-                      "<section><h2>Reads</h2>\n%s</section>\n</main>\n",
-                      scale.DrawLegend(), scale.DrawMap(writes), scale.DrawMap(reads)));
+      internal::Sprintf(
+          "<p>Estimated from a sample of operations. Each band has the same number of "
+          "the keys that were sampled.</p>\n%s<main>\n"
+          "<section><h2>Writes</h2>\n%s</section>\n"
+          "<section><h2>Reads</h2>\n%s</section>\n</main>\n",
+          scale.DrawLegend(), scale.DrawMap(writes), scale.DrawMap(reads)));
 }
 
 }  // namespace widetable

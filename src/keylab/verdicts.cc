@@ -9,7 +9,7 @@
 #include <variant>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 #include "import/escaping.h"
 #include "keylab/queries.h"
 #include "keylab/words.h"
@@ -78,8 +78,8 @@ std::string CauseOfSkew(const Design& design, const LineKeys& keys, double busie
   });
   if (value.share < busiest_share / 2) return "";
   std::string_view spelled = value.key.substr(layout.prefix.size());
-  return absl::StrFormat(": %s %s has %s of the lines", FieldName(layout, first),
-                         ValueText(*ConsumeField(first.coding, spelled)), Percent(value.share));
+  return Sprintf(": %s %s has %s of the lines", FieldName(layout, first),
+                 ValueText(*ConsumeField(first.coding, spelled)), Percent(value.share));
 }
 
 std::string JudgeEdge(const Experiment& experiment, const KeyTemplate& layout,
@@ -92,26 +92,25 @@ std::string JudgeEdge(const Experiment& experiment, const KeyTemplate& layout,
     const KeyFormat::Field& field = layout.fields[*first.field];
     cause = field.type == KeyFormat::Type::kTime || field.name == experiment.time_field
                 ? "the key begins with a time"
-                : absl::StrFormat("the key begins with %s, and new keys sort %s the old",
-                                  FieldName(layout, first), last ? "after" : "before");
+                : Sprintf("the key begins with %s, and new keys sort %s the old",
+                          FieldName(layout, first), last ? "after" : "before");
   }
-  return absl::StrFormat("%s to the %s tablet: %s",
-                         share >= 0.995 ? "every write goes" : Percent(share) + " of the writes go",
-                         last ? "last" : "first", cause);
+  return Sprintf("%s to the %s tablet: %s",
+                 share >= 0.995 ? "every write goes" : Percent(share) + " of the writes go",
+                 last ? "last" : "first", cause);
 }
 
 std::string JudgeWrites(const Experiment& experiment, const Design& design, const LineKeys& keys,
                         const EdgeShares& edges, const DesignReport& report) {
   const int nodes = experiment.nodes;
   if (keys.sorted.size() < kMinLinesPerNode * nodes) {
-    return absl::StrFormat(
-        "there are too few lines to judge the spread of writes: --nodes %d needs %s", nodes,
-        Count(kMinLinesPerNode * nodes));
+    return Sprintf("there are too few lines to judge the spread of writes: --nodes %d needs %s",
+                   nodes, Count(kMinLinesPerNode * nodes));
   }
   const Commonest row = FindCommonest(keys, [](std::string_view key) { return key; });
   if (row.share * nodes > 1) {
-    return absl::StrFormat("the row %s takes %s of the writes, and no split will help",
-                           Quoted(row.key), Percent(row.share));
+    return Sprintf("the row %s takes %s of the writes, and no split will help", Quoted(row.key),
+                   Percent(row.share));
   }
   if (std::max(edges.first_tablet, edges.last_tablet) >= 0.9) {
     return JudgeEdge(experiment, design.layout, edges);
@@ -120,13 +119,13 @@ std::string JudgeWrites(const Experiment& experiment, const Design& design, cons
   const std::string busiest = "the busiest tablet takes " + Percent(report.busiest_share);
   const double ceiling = std::min<double>(nodes, 1 / report.busiest_share);
   if (report.simulated_speedup >= kGoodEfficiency * nodes) {
-    return absl::StrFormat("the writes are spread over the nodes: %s", busiest);
+    return Sprintf("the writes are spread over the nodes: %s", busiest);
   }
   if (report.simulated_speedup >= kSteadyEfficiency * ceiling && ceiling < nodes) {
-    return absl::StrFormat("%s of the writes, which limits the speed-up to %s%s", busiest,
-                           Figure(ceiling), CauseOfSkew(design, keys, report.busiest_share, nodes));
+    return Sprintf("%s of the writes, which limits the speed-up to %s%s", busiest, Figure(ceiling),
+                   CauseOfSkew(design, keys, report.busiest_share, nodes));
   }
-  return absl::StrFormat(
+  return Sprintf(
       "the hotspot moves: %s of a window's writes, but they come in bursts, to a few tablets at a "
       "time",
       busiest);
@@ -140,7 +139,7 @@ std::string CauseOfScan(const Experiment& experiment, const Design& design, cons
     const auto fixed = [&query](const KeyFormat::Field& other) { return query.Fixes(other.name); };
     if (!position ||
         !std::all_of(layout.fields.begin(), layout.fields.begin() + *position, fixed)) {
-      return absl::StrFormat("the key does not begin with %s", EscapeBytes(field));
+      return Sprintf("the key does not begin with %s", EscapeBytes(field));
     }
   }
   if (query.kind == Query::Kind::kAll) return "the key cannot tell those values from others";
@@ -148,29 +147,27 @@ std::string CauseOfScan(const Experiment& experiment, const Design& design, cons
   const std::string time = EscapeBytes(*experiment.time_field);
   const std::optional<std::size_t> position = layout.FindField(*experiment.time_field);
   if (position && layout.fields[*position].type != KeyFormat::Type::kTime) {
-    return absl::StrFormat("the key does not hold %s as a time; write {%s:time}", time, time);
+    return Sprintf("the key does not hold %s as a time; write {%s:time}", time, time);
   }
-  return absl::StrFormat("the key does not %s with %s", query.fields.empty() ? "begin" : "go on",
-                         time);
+  return Sprintf("the key does not %s with %s", query.fields.empty() ? "begin" : "go on", time);
 }
 
 std::string JudgeQuery(const Experiment& experiment, const Design& design, const Query& query,
                        const QueryReport& cost) {
   const std::string name = Quoted(query.text);
   if (cost.wrong_answers > 0) {
-    return absl::StrFormat("%s gives a wrong answer in %d of %d runs", name, cost.wrong_answers,
-                           cost.runs);
+    return Sprintf("%s gives a wrong answer in %d of %d runs", name, cost.wrong_answers, cost.runs);
   }
   const std::string seen = Figure(Ratio(cost.rows_seen, cost.rows_returned));
   if (Ratio(cost.rows_seen - std::min(cost.rows_seen, cost.ranges), cost.rows_returned) >
       kScanRatio) {
-    return absl::StrFormat("%s scans %s rows for each that it returns, and %s in all for %s: %s",
-                           name, seen, Count(cost.worst_rows_seen), cost.worst_run,
-                           CauseOfScan(experiment, design, query));
+    return Sprintf("%s scans %s rows for each that it returns, and %s in all for %s: %s", name,
+                   seen, Count(cost.worst_rows_seen), cost.worst_run,
+                   CauseOfScan(experiment, design, query));
   }
   if (cost.ranges == cost.runs) return name + " reads one range";
-  return absl::StrFormat("%s reads %s ranges, one for each bucket of the salt", name,
-                         Figure(Ratio(cost.ranges, cost.runs)));
+  return Sprintf("%s reads %s ranges, one for each bucket of the salt", name,
+                 Figure(Ratio(cost.ranges, cost.runs)));
 }
 
 }  // namespace
@@ -180,7 +177,7 @@ std::vector<std::string> Judge(const Experiment& experiment, const Design& desig
                                const DesignReport& report) {
   std::vector<std::string> verdicts;
   if (report.repeated_keys > 0) {
-    verdicts.push_back(absl::StrFormat(
+    verdicts.push_back(Sprintf(
         "data is lost: the key of an earlier line comes again in %s of %s lines; add a field that "
         "tells them apart",
         Count(report.repeated_keys), Count(keys.sorted.size())));

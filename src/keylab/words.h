@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <string>
 
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 
 namespace widetable::internal {
 
@@ -19,16 +19,16 @@ inline double Ratio(std::uint64_t part, std::uint64_t whole) {
 // "1,234"
 inline std::string Count(std::uint64_t count) {
   if (count < 1000) return std::to_string(count);
-  return absl::StrFormat("%s,%03d", Count(count / 1000), count % 1000);
+  return Sprintf("%s,%03d", Count(count / 1000), count % 1000);
 }
 
 // "0.25", "1.7", "8", "1,234"
 inline std::string Figure(double number) {
-  return number < 9.95 ? absl::StrFormat("%.2g", number) : Count(std::llround(number));
+  return number < 9.95 ? Sprintf("%.2g", number) : Count(std::llround(number));
 }
 
 // "17.4%"
-inline std::string Percent(double share) { return absl::StrFormat("%.1f%%", 100 * share); }
+inline std::string Percent(double share) { return Sprintf("%.1f%%", 100 * share); }
 
 }  // namespace widetable::internal
 

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
-#include "absl/strings/str_format.h"
 #include "base/hash.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 #include "keys/cover.h"
 #include "keys/field_coding.h"
@@ -28,7 +28,7 @@ using internal::Quote;
 using BoundValues = absl::InlinedVector<const KeyValue*, 8>;
 
 absl::Status FieldError(std::string_view name, std::string_view problem) {
-  return absl::InvalidArgumentError(absl::StrFormat("the key field %s %s", Quote(name), problem));
+  return absl::InvalidArgumentError(internal::Sprintf("the key field %s %s", Quote(name), problem));
 }
 
 absl::StatusOr<BoundValues> Bind(const KeyTemplate& format, const KeyValues& values) {
@@ -97,8 +97,8 @@ absl::StatusOr<std::size_t> CountLeadingParts(const KeyTemplate& format, const B
     if (unused[field] == nullptr) continue;
     const auto missing = std::ranges::find(values, nullptr) - values.begin();
     return FieldError(format.fields[field].name,
-                      absl::StrFormat("cannot be in a prefix without %s, which comes before it",
-                                      Quote(format.fields[missing].name)));
+                      internal::Sprintf("cannot be in a prefix without %s, which comes before it",
+                                        Quote(format.fields[missing].name)));
   }
   return count;
 }
@@ -246,7 +246,7 @@ absl::StatusOr<std::string> KeyFormat::Build(const KeyValues& values) const {
   std::string key =
       Spell(*template_, *bound, template_->parts.size(), Bucket(*template_, *bound).value_or(0));
   if (key.empty() || key.size() > kMaxRowKeyBytes) {
-    return absl::InvalidArgumentError(absl::StrFormat(
+    return absl::InvalidArgumentError(internal::Sprintf(
         "the key would have %d bytes, and a row key has 1 to %d", key.size(), kMaxRowKeyBytes));
   }
   return key;
@@ -272,7 +272,7 @@ absl::StatusOr<KeyValues> KeyFormat::Parse(std::string_view key) const {
   // This one comparison checks the literal text, the salt and every field's spelling.
   if (const absl::StatusOr<std::string> rebuilt = Build(values); !rebuilt.ok() || *rebuilt != key) {
     return absl::InvalidArgumentError(
-        absl::StrFormat("the key %s was not built from this template", Quote(key)));
+        internal::Sprintf("the key %s was not built from this template", Quote(key)));
   }
   return values;
 }
@@ -282,7 +282,7 @@ absl::StatusOr<RowRange> KeyFormat::Prefix(const KeyValues& leading) const {
   if (!rows.ok()) return rows.status();
   if (rows->ranges().size() > 1) {
     return absl::InvalidArgumentError(
-        absl::StrFormat("these keys lie in %d buckets; call Ranges", rows->ranges().size()));
+        internal::Sprintf("these keys lie in %d buckets; call Ranges", rows->ranges().size()));
   }
   return rows->ranges().front();
 }

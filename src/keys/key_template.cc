@@ -5,8 +5,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 
 namespace widetable::internal {
@@ -57,7 +57,7 @@ class TemplateParser {
     const std::size_t close = text.find_first_of("{}", 1);
     if (text.front() == '}' || close == std::string_view::npos || text[close] == '{') {
       return absl::InvalidArgumentError(
-          absl::StrFormat("a \"%c\" has no partner; for a brace itself, write two", text.front()));
+          Sprintf("a \"%c\" has no partner; for a brace itself, write two", text.front()));
     }
     const std::string_view inside = text.substr(1, close - 1);
     text.remove_prefix(close + 1);
@@ -77,7 +77,7 @@ class TemplateParser {
       const auto* known =
           std::ranges::find(kKindNames, words[1], &std::pair<std::string_view, Kind>::first);
       if (words.size() > 2 || known == std::end(kKindNames)) {
-        return absl::InvalidArgumentError(absl::StrFormat(
+        return absl::InvalidArgumentError(Sprintf(
             "%s is not a type; write one of text, domain, int, time, year, month, week, day, hour, "
             "minute and second, and then :desc if the order is to be reversed",
             Quote(inside.substr(inside.find(':') + 1))));
@@ -99,7 +99,7 @@ class TemplateParser {
   absl::Status RepeatField(std::size_t field, const FieldCoding& coding) {
     const std::string name = Quote(result_.fields[field].name);
     if (result_.fields[field].type != coding.type()) {
-      return absl::InvalidArgumentError(absl::StrFormat("the field %s has two types", name));
+      return absl::InvalidArgumentError(Sprintf("the field %s has two types", name));
     }
     if (coding.kind > result_.parts[result_.finest_part[field]].coding.kind) {
       result_.finest_part[field] = result_.parts.size();
@@ -125,7 +125,7 @@ class TemplateParser {
     std::uint32_t buckets = 0;
     if (!arguments.ends_with(')') || words.size() < 2 || !absl::SimpleAtoi(words[0], &buckets) ||
         buckets < 1 || buckets > kMaxSaltBuckets) {
-      return absl::InvalidArgumentError(absl::StrFormat(
+      return absl::InvalidArgumentError(Sprintf(
           "a salt is written {salt(BUCKETS,FIELD,...)}, with 1 to %d buckets", kMaxSaltBuckets));
     }
     result_.salt = KeySalt{.part = result_.parts.size(),
@@ -141,8 +141,8 @@ class TemplateParser {
     for (const std::string& name : salted_names_) {
       const std::optional<std::size_t> field = result_.FindField(name);
       if (!field) {
-        return absl::InvalidArgumentError(absl::StrFormat(
-            "the salt uses %s, which must also be a field of the key", Quote(name)));
+        return absl::InvalidArgumentError(
+            Sprintf("the salt uses %s, which must also be a field of the key", Quote(name)));
       }
       result_.salt->fields.push_back(*field);
     }
@@ -155,7 +155,7 @@ class TemplateParser {
       if (part.suffix.empty() && &part == &result_.parts.back()) continue;
       if (part.suffix.empty() || part.suffix.front() == kKeyEscape ||
           absl::ascii_isalnum(part.suffix.front()) || !absl::ascii_isascii(part.suffix.front())) {
-        return absl::InvalidArgumentError(absl::StrFormat(
+        return absl::InvalidArgumentError(Sprintf(
             "nothing marks the end of the text field %s; follow it with punctuation such as \"#\" "
             "(but not \"%c\")",
             Quote(result_.fields[*part.field].name), kKeyEscape));
@@ -174,8 +174,8 @@ class TemplateParser {
 absl::StatusOr<KeyTemplate> KeyTemplate::Parse(std::string_view text) {
   absl::StatusOr<KeyTemplate> parsed = TemplateParser().Parse(text);
   if (parsed.ok()) return parsed;
-  return absl::InvalidArgumentError(absl::StrFormat("the key template %s is malformed: %s",
-                                                    Quote(text), parsed.status().message()));
+  return absl::InvalidArgumentError(
+      Sprintf("the key template %s is malformed: %s", Quote(text), parsed.status().message()));
 }
 
 std::optional<std::size_t> KeyTemplate::FindField(std::string_view name) const {

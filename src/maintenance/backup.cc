@@ -1,27 +1,28 @@
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
+#include <set>
 #include <string>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/directory.h"
 #include "base/file_system.h"
+#include "base/out_of_memory.h"
 #include "base/status.h"
 #include "engine/environment.h"
 #include "engine/recovery.h"
 #include "maintenance/destination.h"
+#include "maintenance/file_check.h"
 #include "maintenance/maintenance.h"
 #include "maintenance/source.h"
-#include "model/entry.h"
 #include "sstable/sorted_file.h"
 #include "tablet/view.h"
 #include "widetable/maintenance.h"
 
 namespace widetable::internal {
 namespace {
-
-enum class Links : uint8_t { kWherePossible, kNone };
 
 absl::Status CopyFile(const SortedFile& file, FileSystem& file_system, const std::string& path) {
   constexpr uint64_t kBufferBytes = 1 << 20;
@@ -36,38 +37,51 @@ absl::Status CopyFile(const SortedFile& file, FileSystem& file_system, const std
   return copy->Sync();
 }
 
+absl::Status FirstFault(const SortedFile& file) {
+  WT_ASSIGN_OR_RETURN(const FileCheck check, CheckFile(file, std::nullopt));
+  return check.problems.empty() ? absl::OkStatus() : check.problems.front();
+}
+
+// Reads all of the copy. If it is damaged, the original most likely is too, and gets the blame.
+absl::Status CheckCopy(const SortedFile& original, const Destination& destination) {
+  absl::Status status = FirstFault(SortedFile(destination.store(), original.summary(), nullptr));
+  if (absl::IsDataLoss(status)) WT_RETURN_IF_ERROR(FirstFault(original));
+  return status;
+}
+
 absl::StatusOr<BackupReport> CopyDatabase(const std::filesystem::path& directory,
-                                          const Directory& target, Links links,
+                                          const Directory& target, const BackupOptions& options,
                                           const Environment& environment) {
   WT_ASSIGN_OR_RETURN(StoredDatabase source, LockSource(directory, environment));
   WT_RETURN_IF_ERROR(LoadManifest(source));
   WT_RETURN_IF_ERROR(Replay(source));
   WT_RETURN_IF_ERROR(CheckManifestIsCurrent(source));
-  WT_RETURN_IF_ERROR(CheckReadersLock(source.directory));
+  WT_RETURN_IF_ERROR(CheckControlFiles(source.directory));
+  WT_RETURN_IF_ERROR(CheckTableNames(source));
+  WT_RETURN_IF_ERROR(UnpinUnusedFiles(source));
 
   Destination destination(target, source, source.manifest.next_file);
   WT_RETURN_IF_ERROR(destination.Begin());
   WT_ASSIGN_OR_RETURN(const View view, destination.FlushSource());
-  BackupReport report;
+  BackupReport report{.dropped_log_bytes = source.dropped_tail.bytes};
+  std::set<FileId> linked;
   for (const auto& [id, file] : view.Files()) {
     report.bytes += file->summary().size;
     if (id >= source.manifest.next_file) {  // It was made of the logs just now.
       ++report.files_copied;
       continue;
     }
-    // This shows cheaply that the file is there, is whole, and is the right one.
-    ReadContext context;
-    file->Open(context);
-    WT_RETURN_IF_ERROR(context.status);
     const std::string path = target.PathOf(FileName{FileKind::kRows, id});
-    if (links == Links::kWherePossible && target.file_system->Link(file->path(), path).ok()) {
+    if (options.link_files && target.file_system->Link(file->path(), path).ok()) {
+      linked.insert(id);
       ++report.files_linked;
     } else {
       WT_RETURN_IF_ERROR(CopyFile(*file, *target.file_system, path));
       ++report.files_copied;
     }
+    WT_RETURN_IF_ERROR(CheckCopy(*file, destination));
   }
-  WT_RETURN_IF_ERROR(destination.Finish(view));
+  WT_RETURN_IF_ERROR(destination.Finish(view, linked));
   return report;
 }
 
@@ -75,10 +89,10 @@ absl::StatusOr<BackupReport> CopyDatabase(const std::filesystem::path& directory
 
 absl::StatusOr<BackupReport> Backup(const std::filesystem::path& directory,
                                     const std::filesystem::path& destination,
-                                    const Environment& environment) {
+                                    const BackupOptions& options, const Environment& environment) {
   WT_ASSIGN_OR_RETURN(const Directory target, Directory::At(environment.file_system, destination));
   WT_RETURN_IF_ERROR(Destination::CheckVacant(target));
-  return CopyDatabase(directory, target, Links::kWherePossible, environment);
+  return CopyDatabase(directory, target, options, environment);
 }
 
 absl::StatusOr<RestoreReport> Restore(const std::filesystem::path& backup,
@@ -88,8 +102,7 @@ absl::StatusOr<RestoreReport> Restore(const std::filesystem::path& backup,
   WT_RETURN_IF_ERROR(Destination::CheckVacant(target));
   WT_ASSIGN_OR_RETURN(const VerifyReport report, Verify(backup, environment));
   if (!report.problems.empty()) return report.problems.front();
-  WT_ASSIGN_OR_RETURN(const BackupReport copied,
-                      CopyDatabase(backup, target, Links::kNone, environment));
+  WT_ASSIGN_OR_RETURN(const BackupReport copied, CopyDatabase(backup, target, {}, environment));
   return RestoreReport{.files = copied.files_copied, .bytes = copied.bytes};
 }
 
@@ -98,13 +111,15 @@ absl::StatusOr<RestoreReport> Restore(const std::filesystem::path& backup,
 namespace widetable {
 
 absl::StatusOr<BackupReport> Backup(const std::filesystem::path& directory,
-                                    const std::filesystem::path& destination) {
-  return internal::Backup(directory, destination, {});
+                                    const std::filesystem::path& destination,
+                                    const BackupOptions& options) {
+  return internal::CatchOutOfMemory(
+      [&] { return internal::Backup(directory, destination, options, {}); });
 }
 
 absl::StatusOr<RestoreReport> Restore(const std::filesystem::path& backup,
                                       const std::filesystem::path& destination) {
-  return internal::Restore(backup, destination, {});
+  return internal::CatchOutOfMemory([&] { return internal::Restore(backup, destination, {}); });
 }
 
 }  // namespace widetable

@@ -81,9 +81,21 @@ class TolerantFileSystem final : public FileSystem {
   absl::Status SyncDirectory(const std::string& path) override {
     return base_->SyncDirectory(path);
   }
-  absl::StatusOr<std::unique_ptr<FileLock>> Lock(const std::string& path, LockMode mode) override {
-    return base_->Lock(path, mode);
+  absl::StatusOr<std::unique_ptr<FileLock>> LockDirectory(const std::string& path) override {
+    return base_->LockDirectory(path);
   }
+  absl::StatusOr<std::unique_ptr<ControlFile>> OpenControl(const std::string& path,
+                                                           ControlFile::Mode mode) override {
+    return base_->OpenControl(path, mode);
+  }
+  absl::Status Allocate(const std::string& path, uint64_t size) override {
+    return base_->Allocate(path, size);
+  }
+  absl::StatusOr<uint64_t> FreeBytes(const std::string& path) override {
+    return base_->FreeBytes(path);
+  }
+  absl::StatusOr<bool> IsPublic(const std::string& path) override { return base_->IsPublic(path); }
+  absl::Status MakePrivate(const std::string& path) override { return base_->MakePrivate(path); }
   size_t DescriptorLimit() override { return base_->DescriptorLimit(); }
 
  private:

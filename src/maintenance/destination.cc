@@ -15,6 +15,7 @@
 #include "base/file_reaper.h"
 #include "base/file_system.h"
 #include "base/ids.h"
+#include "base/out_of_memory.h"
 #include "base/status.h"
 #include "compaction/core.h"
 #include "compaction/flush.h"
@@ -42,7 +43,7 @@ absl::Status Destination::CheckVacant(const Directory& directory) {
   if (absl::IsNotFound(names.status())) return absl::OkStatus();
   WT_RETURN_IF_ERROR(names.status());
   for (const std::string& name : *names) {
-    if (name == "lost+found") continue;
+    if (name == "lost+found" || name == kLockName) continue;
     return FailedPrecondition("%s holds %s; name an empty directory or a new one",
                               QuotePath(directory.path), Quote(name));
   }
@@ -57,7 +58,7 @@ Destination::Destination(Directory directory, const StoredDatabase& source, File
       next_file_(next_file) {}
 
 Destination::~Destination() {
-  if (lock_ != nullptr) Erase().IgnoreError();
+  if (lock_) IgnoreOutOfMemory([this] { Erase().IgnoreError(); });
 }
 
 absl::Status Destination::Begin() {
@@ -68,18 +69,27 @@ absl::Status Destination::Begin() {
                            QuotePath(here.path));
   }
   WT_RETURN_IF_ERROR(here.Create());
-  WT_ASSIGN_OR_RETURN(auto lock, here.file_system->Lock(here.path, LockMode::kExclusive));
+  WT_ASSIGN_OR_RETURN(WriterLock lock, WriterLock::LockDirectory(here));
   WT_RETURN_IF_ERROR(CheckVacant(here));  // Someone else may have been quicker.
   lock_ = std::move(lock);
-  // With this file and no manifest, the directory cannot pass for a new database.
-  WT_RETURN_IF_ERROR(here.file_system->Create(here.PathOf(kReadersName)).status());
-  return here.file_system->SyncDirectory(here.path);
+  const Directory& source = source_.directory;
+  is_private_ = !source.file_system->IsPublic(source.PathOf(kManifestName)).value_or(false);
+  if (is_private_) WT_RETURN_IF_ERROR(here.file_system->MakePrivate(here.path));
+  // With this file and no manifest, the directory cannot pass for a new database. With the lock
+  // file alone it could, so that comes second.
+  const absl::Status marked = here.file_system->Create(here.PathOf(kReadersName)).status();
+  if (absl::IsAlreadyExists(marked))
+    lock_.reset();  // It is another host's work, and not to be erased.
+  WT_RETURN_IF_ERROR(marked);
+  WT_RETURN_IF_ERROR(here.file_system->SyncDirectory(here.path));
+  return lock_->LockFile(here);
 }
 
 absl::StatusOr<View> Destination::FlushSource() {
-  // Time stands at the source's floor, so the copy expires nothing that the source has not.
-  Core core({.clock = [] { return kFirstTime; }}, NewThreadExecutor(), store_, reaper_,
-            {.database = store_->database(), .next_file = next_file_}, source_.view, source_.last);
+  // Time stands still, so the copy expires nothing that the source may not.
+  Core core({.clock = [] { return kFirstTime; }}, nullptr, NewThreadExecutor(), store_, reaper_,
+            {.database = store_->database(), .next_file = next_file_}, source_.view,
+            {source_.last.sequence, source_.trusted_time()});
   while (core.ledger.Current()->memtables.size() > 1) WT_RETURN_IF_ERROR(FlushOldestMemtable(core));
   next_file_ = core.ledger.NewFileId();
   View view = *core.ledger.Current();
@@ -89,12 +99,27 @@ absl::StatusOr<View> Destination::FlushSource() {
   return view;
 }
 
-absl::Status Destination::Finish(const View& view) {
-  const Manifest manifest{store_->database(), next_file_, source_.last.time, view};
+absl::Status Destination::Finish(const View& view, const std::set<FileId>& linked) {
+  const Manifest manifest{store_->database(), next_file_, source_.last.time, view,
+                          source_.manifest.clock};
   WT_RETURN_IF_ERROR(DraftManifest(directory(), EncodeManifest(manifest)));
+  if (is_private_) WT_RETURN_IF_ERROR(MakeFilesPrivate(linked));
   WT_RETURN_IF_ERROR(InstallDraftManifest(directory()));
   reaper_->Sweep();
   lock_.reset();
+  return absl::OkStatus();
+}
+
+// So that they stay private if they are moved, or put in an archive.
+absl::Status Destination::MakeFilesPrivate(const std::set<FileId>& linked) const {
+  const Directory& here = directory();
+  WT_ASSIGN_OR_RETURN(const std::vector<std::string> names, here.file_system->List(here.path));
+  for (const std::string& text : names) {
+    const std::optional<FileName> name = FileName::Parse(text);
+    if (name ? !linked.contains(name->id) : text == kDraftManifestName) {
+      WT_RETURN_IF_ERROR(here.file_system->MakePrivate(here.PathOf(text)));
+    }
+  }
   return absl::OkStatus();
 }
 
@@ -112,8 +137,9 @@ absl::Status Destination::Erase() const {
     return file_system.SyncDirectory(here.path);
   };
   WT_RETURN_IF_ERROR(remove([](std::string_view name) { return name == kManifestName; }));
-  WT_RETURN_IF_ERROR(remove(
-      [](std::string_view name) { return name == kDraftManifestName || FileName::Parse(name); }));
+  WT_RETURN_IF_ERROR(remove([](std::string_view name) {
+    return name == kDraftManifestName || name == kLockName || FileName::Parse(name);
+  }));
   return remove([](std::string_view name) { return name == kReadersName; });
 }
 

@@ -2,6 +2,8 @@
 #define WIDETABLE_MAINTENANCE_DESTINATION_H_
 
 #include <memory>
+#include <optional>
+#include <set>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -10,6 +12,7 @@
 #include "base/file_reaper.h"
 #include "base/file_system.h"
 #include "base/ids.h"
+#include "base/writer_lock.h"
 #include "engine/recovery.h"
 #include "sstable/file_store.h"
 #include "tablet/view.h"
@@ -29,7 +32,8 @@ class Destination {
   Destination& operator=(const Destination&) = delete;
   ~Destination();
 
-  // Makes the directory, and locks it. This comes before all else.
+  // Makes the directory, and locks it. Unless everyone may read the source, it also closes the
+  // directory to everyone but its owner. This comes before all else.
   absl::Status Begin();
 
   const Directory& directory() const { return store_->directory(); }
@@ -42,17 +46,20 @@ class Destination {
   // copy has no tail that could be torn, and all damage to it shows.
   absl::StatusOr<View> FlushSource();
 
-  // Every file of `view` must be here by now, and synced.
-  absl::Status Finish(const View& view);
+  // Every file of `view` must be here by now, and synced. Those that are `linked` are the source's
+  // own.
+  absl::Status Finish(const View& view, const std::set<FileId>& linked = {});
 
  private:
+  absl::Status MakeFilesPrivate(const std::set<FileId>& linked) const;
   absl::Status Erase() const;
 
   const StoredDatabase& source_;
   const std::shared_ptr<FileStore> store_;
   const std::shared_ptr<FileReaper> reaper_;
   FileId next_file_;
-  std::unique_ptr<FileLock> lock_;  // Held while it is unfinished.
+  bool is_private_ = true;
+  std::optional<WriterLock> lock_;  // Held while it is unfinished.
 };
 
 }  // namespace widetable::internal

@@ -17,7 +17,7 @@ absl::StatusOr<VerifyReport> Verify(const std::filesystem::path& directory,
 
 absl::StatusOr<BackupReport> Backup(const std::filesystem::path& directory,
                                     const std::filesystem::path& destination,
-                                    const Environment& environment);
+                                    const BackupOptions& options, const Environment& environment);
 
 absl::StatusOr<RestoreReport> Restore(const std::filesystem::path& backup,
                                       const std::filesystem::path& destination,
@@ -26,6 +26,10 @@ absl::StatusOr<RestoreReport> Restore(const std::filesystem::path& backup,
 absl::StatusOr<SalvageReport> Salvage(const std::filesystem::path& directory,
                                       const std::filesystem::path& destination,
                                       const Environment& environment);
+
+absl::StatusOr<ResetClockReport> ResetClock(const std::filesystem::path& directory,
+                                            const ResetClockOptions& options,
+                                            const Environment& environment);
 
 }  // namespace widetable::internal
 

@@ -77,7 +77,7 @@ void ReplayIntactRecords(FileIdentity log, std::string_view contents, StoredData
       view.memtables.insert(view.memtables.begin(), source.memtables.Make(commit.sequence));
     }
     source.last = {commit.sequence, std::max(source.last.time, commit.time)};
-    ReplayCommit(commit, payload, view);  // If it is malformed, its first changes count.
+    ReplayCommit({commit, source.trusted_time(), payload}, view);  // A malformed one is left out.
   }
 }
 

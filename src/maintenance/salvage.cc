@@ -16,6 +16,7 @@
 #include "absl/status/statusor.h"
 #include "base/directory.h"
 #include "base/ids.h"
+#include "base/out_of_memory.h"
 #include "base/status.h"
 #include "changes/stream_table.h"
 #include "engine/environment.h"
@@ -83,7 +84,8 @@ class Salvager {
     if (status.ok()) status = CheckManifestIsCurrent(source_);
     WT_RETURN_IF_ERROR(status.ok() ? FollowManifest() : DoWithoutManifest(status));
 
-    if (!doubt_.ok()) ConfineToSchemas(source_.view, source_.last);
+    if (!doubt_.ok())
+      ConfineToSchemas(source_.view, {source_.last.sequence, source_.trusted_time()});
     WT_ASSIGN_OR_RETURN(View view, destination_->FlushSource());
     source_.view = {};  // So that the copies which the logs made useless are deleted.
     if (!doubt_.ok()) Reconcile(view);
@@ -102,8 +104,9 @@ class Salvager {
  private:
   absl::Status FollowManifest() {
     absl::Status status = Replay(source_);
+    report_.dropped_log_bytes = source_.dropped_tail.bytes;
     if (status.ok()) status = CheckTableNames(source_);
-    if (status.ok()) status = CheckReadersLock(source_.directory);
+    if (status.ok()) status = CheckControlFiles(source_.directory);
     if (!status.ok()) {
       WT_RETURN_IF_ERROR(DoubtEverything(status));
       WT_RETURN_IF_ERROR(ReplayRemains(source_));
@@ -194,13 +197,14 @@ class Salvager {
   }
 
   absl::Status Report(const TableState& table) {
-    WT_ASSIGN_OR_RETURN(const uint64_t rows, CountRows(table, {}, source_.last.time, UINT64_MAX));
+    WT_ASSIGN_OR_RETURN(const uint64_t rows,
+                        CountRows(table, {}, source_.trusted_time(), UINT64_MAX));
     report_.rows_copied += rows;
     std::vector<Gap>& gaps = gaps_[table.id()];
     if (!doubt_.ok()) gaps.insert(gaps.begin(), {RowRange::All(), doubt_});
     for (const Gap& gap : gaps) {
       WT_ASSIGN_OR_RETURN(const uint64_t left,
-                          CountRows(table, KeyRange::Of(gap.rows), source_.last.time, 1));
+                          CountRows(table, KeyRange::Of(gap.rows), source_.trusted_time(), 1));
       report_.damage.push_back(
           {table.definition.name, gap.rows,
            left > 0 ? DamagedRange::Outcome::kInDoubt : DamagedRange::Outcome::kLost, gap.cause});
@@ -235,7 +239,7 @@ namespace widetable {
 
 absl::StatusOr<SalvageReport> Salvage(const std::filesystem::path& directory,
                                       const std::filesystem::path& destination) {
-  return internal::Salvage(directory, destination, {});
+  return internal::CatchOutOfMemory([&] { return internal::Salvage(directory, destination, {}); });
 }
 
 }  // namespace widetable

@@ -22,7 +22,7 @@ absl::StatusOr<StoredDatabase> LockSource(const std::filesystem::path& directory
   StoredDatabase source(std::move(where), Budget::Divide(Options().memory_budget, environment),
                         environment.file_shape);
   source.reaper->Stop();
-  WT_RETURN_IF_ERROR(LockForReading(source));
+  WT_RETURN_IF_ERROR(PinAllFiles(source));
   return source;
 }
 

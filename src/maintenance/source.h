@@ -12,7 +12,7 @@
 
 namespace widetable::internal {
 
-// Nothing of it is loaded yet, but its writer deletes no file while the result lives.
+// Nothing of it is loaded yet, but its writer deletes no file until UnpinUnusedFiles.
 absl::StatusOr<StoredDatabase> LockSource(const std::filesystem::path& directory,
                                           const Environment& environment);
 

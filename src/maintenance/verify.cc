@@ -13,6 +13,7 @@
 #include "base/directory.h"
 #include "base/hash.h"
 #include "base/ids.h"
+#include "base/out_of_memory.h"
 #include "base/status.h"
 #include "engine/environment.h"
 #include "engine/recovery.h"
@@ -78,7 +79,7 @@ class Verifier {
     if (!report_.problems.empty()) return std::move(report_);
     WT_RETURN_IF_ERROR(Note(Replay(source_)));
     WT_RETURN_IF_ERROR(Note(CheckManifestIsCurrent(source_)));
-    WT_RETURN_IF_ERROR(Note(CheckReadersLock(source_.directory)));
+    WT_RETURN_IF_ERROR(Note(CheckControlFiles(source_.directory)));
     report_.tables = std::ranges::count_if(source_.view.tables, [](const auto& table) {
       return !table->definition.is_stream() && !IsIndexStore(table->definition.name);
     });
@@ -87,6 +88,8 @@ class Verifier {
       WT_RETURN_IF_ERROR(Count(FileName{FileKind::kLog, log}.ToString()));
     }
 
+    report_.dropped_log_bytes = source_.dropped_tail.bytes;
+    WT_RETURN_IF_ERROR(UnpinUnusedFiles(source_));
     WT_RETURN_IF_ERROR(Note(CheckTableNames(source_)));
     for (const std::shared_ptr<const TableState>& table : source_.view.tables) {
       WT_RETURN_IF_ERROR(CheckTable(*table));
@@ -140,7 +143,7 @@ absl::StatusOr<VerifyReport> Verify(const std::filesystem::path& directory,
 namespace widetable {
 
 absl::StatusOr<VerifyReport> Verify(const std::filesystem::path& directory) {
-  return internal::Verify(directory, {});
+  return internal::CatchOutOfMemory([&] { return internal::Verify(directory, {}); });
 }
 
 }  // namespace widetable

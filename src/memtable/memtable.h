@@ -52,16 +52,20 @@ class Memtable {
   // `first` is the first commit that it will take.
   Memtable(std::shared_ptr<ChunkPool> pool, size_t capacity, Sequence first);
 
-  // Starts a commit, to which the changes that follow belong.
+  // Starts a commit, to which the changes that follow belong. The time is that by which the commit
+  // judged ages, or an earlier one.
   void Begin(Moment commit);
   void Apply(TableId table, const HashedKey& key, const PackedMutation& mutation);
   void Drop(TableId table, const KeyRange& range);
   // Counts the bytes of a commit's log record, since they too must stay bounded.
-  void CountLogged(size_t bytes) { logged_bytes_ += bytes; }
+  void CountLogged(size_t bytes) {
+    logged_bytes_.store(logged_bytes() + bytes, std::memory_order_relaxed);
+  }
+  size_t logged_bytes() const { return logged_bytes_.load(std::memory_order_relaxed); }
 
   // These three are for the writing thread.
   bool full() const { return filled() >= capacity_ || drop_count_ >= kMaxDrops; }
-  size_t filled() const { return std::max(bytes_used(), logged_bytes_); }
+  size_t filled() const { return std::max(bytes_used(), logged_bytes()); }
   bool ChangedAfter(TableId table, const HashedKey& key, Sequence sequence) const;
 
   // Null if it has nothing of the row, or has dropped it since.
@@ -113,7 +117,7 @@ class Memtable {
   std::atomic<Timestamp> first_time_ = kLastTime;
   mutable std::atomic<uint64_t> read_debt_ = 0;
   size_t drop_count_ = 0;
-  size_t logged_bytes_ = 0;
+  std::atomic<size_t> logged_bytes_ = 0;
   std::array<std::string_view, 16> recent_layouts_;  // By their size, for rows to share.
 };
 

@@ -58,11 +58,12 @@ class RowIndex {
   // It takes no memory until the first row comes.
   RowIndex(Arena& arena, size_t expected_rows);
 
-  // For the writer, as is Prefetch. A new node has no version.
+  // For the writer. A new node has no version.
   Node& FindOrAdd(TableId table, const HashedKey& key);
 
   void Prefetch(TableId table, const HashedKey& key) const {
-    if (buckets_ != nullptr) __builtin_prefetch(&buckets_[BucketOf(table, key)]);
+    if (head_.load(std::memory_order_acquire) == nullptr) return;
+    __builtin_prefetch(&buckets_[BucketOf(table, key)]);
   }
 
   // Makes the rows added so far known to FirstFrom, LastBefore and Node::next. Any thread may call

@@ -23,7 +23,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 
 namespace widetable::internal {
@@ -97,17 +97,17 @@ std::string ClassOf(const ByteSet& bytes) {
     if (!bytes[byte]) continue;
     const size_t first = byte;
     while (byte + 1 < bytes.size() && bytes[byte + 1]) ++byte;
-    absl::StrAppendFormat(&ranges, R"(\x%02x-\x%02x)", first, byte);
+    AppendSprintf(&ranges, R"(\x%02x-\x%02x)", first, byte);
   }
-  return absl::StrFormat("[%s]", ranges);
+  return Sprintf("[%s]", ranges);
 }
 
 // What to write under (?i) for `atom`, an escape or a class, so that it folds only ASCII.
 std::string FoldingOnlyAscii(std::string_view atom) {
   const ByteSet ascii = ~ByteSet() >> 128;
-  const ByteSet folded = BytesMatching(absl::StrFormat("(?i)%s", atom));
+  const ByteSet folded = BytesMatching(Sprintf("(?i)%s", atom));
   const ByteSet wanted = (folded & ascii) | (BytesMatching(std::string(atom)) & ~ascii);
-  return wanted == folded ? std::string(atom) : absl::StrFormat("(?-i:%s)", ClassOf(wanted));
+  return wanted == folded ? std::string(atom) : Sprintf("(?-i:%s)", ClassOf(wanted));
 }
 
 // Rewrites a pattern that RE2 has accepted, and so checks nothing.
@@ -152,7 +152,7 @@ class PatternRewriter {
       enclosing_folds_.pop_back();
     }
     if (WouldFoldWrongly(byte)) {
-      absl::StrAppendFormat(&output_, "(?-i:%c)", byte);
+      AppendSprintf(&output_, "(?-i:%c)", byte);
     } else {
       output_ += byte;
     }
@@ -162,7 +162,7 @@ class PatternRewriter {
   void AddQuotation(std::string_view quotation) {
     for (const char byte : quotation) {
       if (WouldFoldWrongly(byte)) {
-        absl::StrAppendFormat(&output_, R"(\E(?-i:%c)\Q)", byte);
+        AppendSprintf(&output_, R"(\E(?-i:%c)\Q)", byte);
       } else {
         output_ += byte;
       }

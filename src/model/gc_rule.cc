@@ -3,7 +3,7 @@
 #include <string_view>
 #include <utility>
 
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 
 namespace widetable {
 namespace {
@@ -16,9 +16,9 @@ std::string AgeText(std::chrono::microseconds age) {
                                                                   {1'000'000, "s"},
                                                                   {1'000, "ms"}};
   for (const auto& [micros, unit] : kUnits) {
-    if (age.count() % micros == 0) return absl::StrFormat("%d%s", age.count() / micros, unit);
+    if (age.count() % micros == 0) return internal::Sprintf("%d%s", age.count() / micros, unit);
   }
-  return absl::StrFormat("%dus", age.count());
+  return internal::Sprintf("%dus", age.count());
 }
 
 }  // namespace
@@ -52,12 +52,12 @@ GcRule GcRule::Intersection(std::vector<GcRule> rules) {
 
 std::string GcRule::ToString() const {
   if (kind_ == Kind::kNever) return "never";
-  if (kind_ == Kind::kMaxVersions) return absl::StrFormat("maxversions=%d", max_versions_);
+  if (kind_ == Kind::kMaxVersions) return internal::Sprintf("maxversions=%d", max_versions_);
   if (kind_ == Kind::kMaxAge) return "maxage=" + AgeText(max_age_);
   std::string text;
   for (const GcRule& rule : rules_) {
     if (!text.empty()) text += kind_ == Kind::kUnion ? " or " : " and ";
-    text += rule.rules_.empty() ? rule.ToString() : absl::StrFormat("(%s)", rule.ToString());
+    text += rule.rules_.empty() ? rule.ToString() : internal::Sprintf("(%s)", rule.ToString());
   }
   return text;
 }

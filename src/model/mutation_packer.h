@@ -14,6 +14,8 @@ namespace widetable::internal {
 struct PackedMutation {
   bool deletes_row = false;
   Fragment fragment = {};
+  // Whether its cells have no timestamps. The fragment's base is then still to be set.
+  bool takes_commit_time = false;
 };
 
 // Orders by family, with a family's deletes first, then by qualifier, then by position.
@@ -28,11 +30,6 @@ class MutationPacker {
   // Reorders `operations`, which have been checked. Cells without a timestamp get `cell_time`. The
   // result lasts until the next call.
   PackedMutation Pack(std::span<Operation> operations, Timestamp cell_time);
-
-  // Gives back the memory of a large mutation.
-  void Clear() {
-    if (!builder_.empty()) builder_.Clear();
-  }
 
  private:
   void PackColumn(std::span<Operation> column, Timestamp cell_time);

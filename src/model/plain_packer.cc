@@ -8,6 +8,7 @@
 #include "base/coding.h"
 #include "model/entry.h"
 #include "model/fragment.h"
+#include "model/mutation_packer.h"
 #include "model/operation.h"
 #include "model/table_rules.h"
 #include "model/time.h"
@@ -17,12 +18,11 @@
 
 namespace widetable::internal {
 
-std::optional<Fragment> PlainPacker::Pack(std::string_view encoded, const TableRules& table,
-                                          Timestamp cell_time) {
+std::optional<PackedMutation> PlainPacker::Pack(std::string_view encoded, const TableRules& table) {
   static_assert(kMaxBytes <= kMaxQualifierBytes, "no limit need be checked");
   if (encoded.empty() || encoded.size() > kMaxBytes) return std::nullopt;
   size_t count = 0;
-  Timestamp base;
+  std::optional<Timestamp> time;
   const FamilyRules* family = nullptr;
   for (ByteReader in(encoded); !in.empty(); ++count) {
     Operation set;
@@ -31,13 +31,16 @@ std::optional<Fragment> PlainPacker::Pack(std::string_view encoded, const TableR
       family = table.Find(set.family);
       if (family == nullptr || family->aggregation != Aggregation::kNone) return std::nullopt;
     }
-    const Timestamp time = set.times.start.value_or(cell_time);
-    if (count == 0) base = time;
-    if (set.kind != Operation::Kind::kSet || time != base || count == kMaxColumns ||
-        !Insert({family, set.qualifier, set.value}, count)) {
+    if (count == 0) time = set.times.start;
+    if (set.kind != Operation::Kind::kSet || set.times.start != time || count == kMaxColumns ||
+        !Insert({family,
+                 {set.qualifier.data(), set.qualifier.size()},
+                 {set.value.data(), set.value.size()}},
+                count)) {
       return std::nullopt;
     }
   }
+  const Timestamp base = time.value_or(kFirstTime);
   if (base < kFirstTime || table.CellTime(base) != base) return std::nullopt;
 
   char* layout = StoreVarint(layout_.data(), count);
@@ -49,10 +52,12 @@ std::optional<Fragment> PlainPacker::Pack(std::string_view encoded, const TableR
       layout = StoreName(StoreVarint(layout, family->name.size() << 1 | kFamilyItem), family->name);
       layout = StoreFixed(layout, FamilyFlags(Aggregation::kNone, /*deleted=*/false));
     }
-    layout = StoreName(StoreVarint(layout, column.qualifier.size() << 1), column.qualifier);
-    data = StoreBytes(StoreVarint(data, column.value.size() << 1), column.value);
+    layout = StoreName(StoreVarint(layout, column.qualifier.size << 1), column.qualifier.view());
+    data = StoreBytes(StoreVarint(data, column.value.size << 1), column.value.view());
   }
-  return Fragment{{layout_.data(), layout}, {data_.data(), data}, base, /*plain=*/true};
+  return PackedMutation{
+      .fragment = {{layout_.data(), layout}, {data_.data(), data}, base, /*plain=*/true},
+      .takes_commit_time = !time};
 }
 
 inline bool PlainPacker::Insert(const Column& column, size_t count) {
@@ -61,7 +66,7 @@ inline bool PlainPacker::Insert(const Column& column, size_t count) {
     const Column& other = columns_[place - 1];
     if (other.family < column.family) break;  // The table's families are sorted.
     if (other.family == column.family) {
-      const int order = CompareNames(other.qualifier, column.qualifier);
+      const int order = CompareNames(other.qualifier.view(), column.qualifier.view());
       if (order == 0) return false;
       if (order < 0) break;
     }

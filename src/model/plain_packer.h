@@ -6,9 +6,8 @@
 #include <optional>
 #include <string_view>
 
-#include "model/fragment.h"
+#include "model/mutation_packer.h"
 #include "model/table_rules.h"
-#include "widetable/timestamp.h"
 
 namespace widetable::internal {
 
@@ -16,19 +15,26 @@ namespace widetable::internal {
 // same bytes as ReadOperations and a MutationPacker would, in a fraction of their time.
 class PlainPacker {
  public:
-  // Nothing if the operations in `encoded` are not such a mutation, or not a valid one. Cells
-  // without a timestamp get `cell_time`. The result lasts until the next call.
-  std::optional<Fragment> Pack(std::string_view encoded, const TableRules& table,
-                               Timestamp cell_time);
+  // Nothing if the operations in `encoded` are not such a mutation, or not a valid one. The result
+  // lasts until the next call.
+  std::optional<PackedMutation> Pack(std::string_view encoded, const TableRules& table);
 
  private:
   static constexpr size_t kMaxColumns = 64;
   static constexpr size_t kMaxBytes = 4096;
 
+  // Unlike std::string_view it has no constructor, so that making a packer costs nothing.
+  struct Bytes {
+    const char* data;
+    size_t size;
+
+    std::string_view view() const { return {data, size}; }
+  };
+
   struct Column {
     const FamilyRules* family;
-    std::string_view qualifier;
-    std::string_view value;
+    Bytes qualifier;
+    Bytes value;
   };
 
   // Puts the column in order among the first `count`. False if it is one of them.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 #include "model/entry.h"
 #include "model/time.h"
@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kMaxLabelBytes = 15;
 
 absl::Status Malformed(std::string_view fault) {
-  return absl::InternalError(absl::StrFormat("the server sent malformed rows: %s", fault));
+  return absl::InternalError(internal::Sprintf("the server sent malformed rows: %s", fault));
 }
 
 // Whether it has anything that only a cell's first chunk may have.

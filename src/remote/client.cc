@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 #include "remote/attempts.h"
 #include "wire/messages.h"
@@ -114,21 +114,21 @@ absl::Status Client::Ping() {
   if (status.ok() || absl::IsUnimplemented(status) || absl::IsPermissionDenied(status)) {
     return absl::OkStatus();
   }
-  return internal::Explain(absl::StrFormat("cannot use %s at %s", instance_, Quote(channel.host())),
-                           status);
+  return internal::Explain(
+      internal::Sprintf("cannot use %s at %s", instance_, Quote(channel.host())), status);
 }
 
 std::unique_ptr<Call> Client::Send(Channel& channel, const Rpc& rpc, const Message& request,
                                    std::optional<Deadline> deadline) const {
   const bool data = rpc.service == Rpc::Service::kData;
-  std::string routing = absl::StrFormat("%s=%s", rpc.field, PercentEncoded(rpc.resource));
+  std::string routing = internal::Sprintf("%s=%s", rpc.field, PercentEncoded(rpc.resource));
   if (data && !app_profile_.empty()) routing += "&app_profile_id=" + PercentEncoded(app_profile_);
   const Header headers[] = {
       {"x-goog-request-params", std::move(routing)},
       {"google-cloud-resource-prefix", data ? std::string(rpc.resource) : instance_},
       {"bigtable-features", "CAE="},  // A FeatureFlags message with reverse_scans set.
   };
-  const std::string method = absl::StrFormat(
+  const std::string method = internal::Sprintf(
       "/google.bigtable.%s/%s", data ? "v2.Bigtable" : "admin.v2.BigtableTableAdmin", rpc.method);
   return channel.Start(method, headers, request, deadline);
 }
@@ -147,7 +147,7 @@ absl::StatusOr<std::unique_ptr<Call>> Client::Start(const Rpc& rpc, const Messag
     if (stop.stop_requested()) return internal::ReaderStopped();
     if (Clock::now() < connect_by) continue;
     return absl::UnavailableError(
-        absl::StrFormat("could not connect to %s within the timeout", Quote(channel.host())));
+        internal::Sprintf("could not connect to %s within the timeout", Quote(channel.host())));
   }
   return Send(channel, rpc, request, deadline);
 }
@@ -178,7 +178,7 @@ absl::Status Client::Unary(const Rpc& rpc, Effect effect, const Message& request
     while (responses < 2 && call.Read(response, deadline)) ++responses;
     if (responses == 1 || !call.status().ok()) return call.status();
     return absl::InternalError(
-        absl::StrFormat("the server did not answer %s with one response", rpc.method));
+        internal::Sprintf("the server did not answer %s with one response", rpc.method));
   });
 }
 
@@ -188,7 +188,7 @@ absl::Status Client::CheckOpen() const {
 
 absl::Status NotOnBigtable(std::string_view what) {
   return absl::UnimplementedError(
-      absl::StrFormat("%s needs an embedded database; it does not work on Cloud Bigtable", what));
+      internal::Sprintf("%s needs an embedded database; it does not work on Cloud Bigtable", what));
 }
 
 }  // namespace widetable::remote

@@ -12,7 +12,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 
 namespace widetable::remote {
@@ -33,7 +33,7 @@ std::shared_ptr<grpc::CallCredentials> ParseCredentials(const std::string& json)
 absl::StatusOr<std::shared_ptr<grpc::CallCredentials>> LoadCredentials(const std::string& path,
                                                                        std::string_view origin) {
   const auto unusable = [&](std::string_view fault) {
-    return absl::UnauthenticatedError(absl::StrFormat(
+    return absl::UnauthenticatedError(internal::Sprintf(
         "cannot use the credentials in %s, from %s: %s", internal::QuotePath(path), origin, fault));
   };
   constexpr std::streamsize kMaxBytes = 1 << 20;
@@ -59,7 +59,7 @@ absl::StatusOr<std::shared_ptr<grpc::CallCredentials>> CredentialsFromFile() {
   const char* home = std::getenv("HOME");
   if (home == nullptr) return nullptr;
   const std::string path =
-      absl::StrFormat("%s/.config/gcloud/application_default_credentials.json", home);
+      internal::Sprintf("%s/.config/gcloud/application_default_credentials.json", home);
   // A service often runs with a HOME that it may not enter, which is no sign of a file.
   struct stat unused{};
   if (lstat(path.c_str(), &unused) != 0) return nullptr;

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 #include "server/calls.h"
 #include "wire/names.h"
@@ -28,7 +28,7 @@ absl::Status WriteSchema(const Table& table, admin::Table& out) {
 }
 
 // There is one copy of a table, so it is always consistent, and a token need only name it.
-std::string TokenOf(const Table& table) { return absl::StrFormat("consistent-%s", table.name()); }
+std::string TokenOf(const Table& table) { return internal::Sprintf("consistent-%s", table.name()); }
 
 }  // namespace
 

@@ -8,8 +8,8 @@
 #include <optional>
 #include <utility>
 
-#include "absl/strings/str_format.h"
 #include "api/backend.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 #include "model/access.h"
 #include "model/value_memory.h"
@@ -71,7 +71,7 @@ void Dispatcher::Dispatch(std::shared_ptr<Call> call) {
   const Method* method = FindMethod(call->method());
   if (method == nullptr) {
     return call->Finish(absl::UnimplementedError(
-        absl::StrFormat("widetable does not serve %s", internal::QuotePath(call->method()))));
+        internal::Sprintf("widetable does not serve %s", internal::QuotePath(call->method()))));
   }
   const auto active = std::make_shared<ActiveCall>(std::move(call), *method, value_memory_);
   {
@@ -134,7 +134,7 @@ absl::Status Dispatcher::Admit(const Call& call) {
     const std::optional<size_t> displaced = ScanToDisplace(StatesOf(calls));
     if (!displaced) {
       return absl::ResourceExhaustedError(
-          absl::StrFormat("the server is running its limit of %d calls", options_.max_calls));
+          internal::Sprintf("the server is running its limit of %d calls", options_.max_calls));
     }
     // The scan is waiting, so it returns at once, and the new call need not wait for that.
     calls[*displaced]->call->Stop(kDisplaced);
@@ -153,7 +153,7 @@ absl::Status Dispatcher::Run(ActiveCall& active, grpc::ByteBuffer& last) {
   } catch (const std::exception& error) {
     // As a rule it is a failed allocation. A write may have taken effect before it.
     last.Clear();
-    return absl::UnknownError(absl::StrFormat("the call failed: %s", error.what()));
+    return absl::UnknownError(internal::Sprintf("the call failed: %s", error.what()));
   }
 }
 

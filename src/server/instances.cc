@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_format.h"
 #include "api/backend.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 #include "model/access.h"
 #include "model/schema.h"
@@ -30,7 +30,7 @@ std::string EscapedId(std::string_view id) {
     if (absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.' || c == ':') {
       text += c;
     } else {
-      absl::StrAppendFormat(&text, "%%%02X", static_cast<unsigned char>(c));
+      internal::AppendSprintf(&text, "%%%02X", static_cast<unsigned char>(c));
     }
   }
   return text;
@@ -54,7 +54,7 @@ absl::StatusOr<std::string> KeyOfOption(std::string_view text) {
   return KeyOf({text.substr(0, slash), text.substr(slash + 1)});
 }
 
-std::string QualifiedPrefix(std::string_view key) { return absl::StrFormat("@%s:", key); }
+std::string QualifiedPrefix(std::string_view key) { return internal::Sprintf("@%s:", key); }
 
 }  // namespace
 

@@ -16,7 +16,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 
 namespace widetable::server {
 namespace {
@@ -92,7 +92,7 @@ absl::StatusOr<std::unique_ptr<Listener>> ListenAt(const Endpoint& endpoint) {
 absl::StatusOr<std::unique_ptr<Listener>> Listener::Bind(const Endpoint& endpoint) {
   absl::StatusOr<std::unique_ptr<Listener>> listener = ListenAt(endpoint);
   if (listener.ok()) return listener;
-  return absl::UnavailableError(absl::StrFormat(
+  return absl::UnavailableError(internal::Sprintf(
       "cannot listen on %s:%d (%s): check that the port is free and the address is this machine's",
       endpoint.host, endpoint.port, listener.status().message()));
 }

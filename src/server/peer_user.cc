@@ -16,8 +16,8 @@
 #include <vector>
 
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "base/sprintf.h"
 
 namespace widetable::server {
 namespace {
@@ -92,9 +92,9 @@ std::optional<uid_t> AskNetlink(const SocketAddress& client, const SocketAddress
 std::string ProcText(const SocketAddress& address, bool ipv6) {
   std::string text;
   for (size_t i = ipv6 ? 0 : 3; i < address.host.size(); ++i) {
-    absl::StrAppendFormat(&text, "%08X", address.host[i]);
+    internal::AppendSprintf(&text, "%08X", address.host[i]);
   }
-  return absl::StrFormat("%s:%04X", text, ntohs(address.port));
+  return internal::Sprintf("%s:%04X", text, ntohs(address.port));
 }
 
 std::optional<uid_t> SearchProc(const SocketAddress& client, const SocketAddress& server,
@@ -103,7 +103,7 @@ std::optional<uid_t> SearchProc(const SocketAddress& client, const SocketAddress
   constexpr size_t kUserField = 7;
   constexpr size_t kInodeField = 9;
   const std::string ends =
-      absl::StrFormat(" %s %s ", ProcText(client, ipv6), ProcText(server, ipv6));
+      internal::Sprintf(" %s %s ", ProcText(client, ipv6), ProcText(server, ipv6));
   std::ifstream file(ipv6 ? "/proc/thread-self/net/tcp6" : "/proc/thread-self/net/tcp");
   for (std::string line; std::getline(file, line);) {
     if (line.find(ends) == std::string::npos) continue;

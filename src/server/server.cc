@@ -12,7 +12,7 @@
 #include <string_view>
 #include <utility>
 
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 #include "server/access.h"
 #include "server/call.h"
@@ -39,7 +39,7 @@ class Server::Running {
   Running(std::unique_ptr<Listener> listener, std::unique_ptr<Instances> instances,
           Database database, const Endpoint& endpoint, const ServerOptions& options)
       : port_(listener->port()),
-        address_(absl::StrFormat("%s:%d", endpoint.host, port_)),
+        address_(internal::Sprintf("%s:%d", endpoint.host, port_)),
         drain_time_(options.drain_time),
         instances_(std::move(instances)),
         dispatcher_(std::move(database), *instances_, options,

@@ -5,8 +5,10 @@
 
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <cstddef>
 #include <cstring>
+#include <new>
 #include <optional>
 #include <span>
 #include <string>
@@ -97,6 +99,14 @@ std::optional<std::string_view> Compressor::Compress(std::string_view bytes) {
   return has_dictionary() ? OnlyBlockOf(frame) : frame;
 }
 
+// zstd returns null both for a malformed dictionary and for lack of memory. Only in the second case
+// has malloc set errno.
+Dictionary::Dictionary(std::string_view bytes) : prepared_(nullptr, ZSTD_freeDDict) {
+  errno = 0;
+  prepared_.reset(ZSTD_createDDict(bytes.data(), bytes.size()));
+  if (prepared_ == nullptr && errno == ENOMEM) throw std::bad_alloc();
+}
+
 Decompressor::~Decompressor() {
   for (Slot& slot : idle_) ZSTD_freeDCtx(slot.context.load());
 }
@@ -112,7 +122,7 @@ bool Decompressor::Decompress(std::string_view compressed, const Dictionary* dic
   std::atomic<ZSTD_DCtx*>& slot = idle_[ThreadShard()].context;
   ZSTD_DCtx* context = slot.exchange(nullptr, std::memory_order_acquire);
   if (context == nullptr) context = ZSTD_createDCtx();
-  if (context == nullptr) return false;
+  if (context == nullptr) throw std::bad_alloc();  // False would be taken for damage.
   const size_t size =
       dictionary != nullptr
           ? ZSTD_decompress_usingDDict(context, output.data(), output.size(), compressed.data(),

@@ -40,8 +40,7 @@ class Compressor {
 // A dictionary, prepared for decompression.
 class Dictionary final : public Cache::Item {
  public:
-  explicit Dictionary(std::string_view bytes)
-      : prepared_(ZSTD_createDDict(bytes.data(), bytes.size()), ZSTD_freeDDict) {}
+  explicit Dictionary(std::string_view bytes);
 
   // Null if the bytes were malformed.
   const ZSTD_DDict* get() const { return prepared_.get(); }

@@ -3,6 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +15,9 @@
 #include "widetable/timestamp.h"
 
 namespace widetable::internal {
+
+// By the name of the family.
+using NewestCells = std::map<std::string, Timestamp, std::less<>>;
 
 // What the manifest knows of a sorted file: enough to recognize it, and to guess how much of it is
 // garbage without opening it.
@@ -29,6 +35,9 @@ struct FileSummary {
   // When its first cell expires; then an eighth of its bytes, two eighths, and so on. What never
   // expires is left out.
   std::vector<Timestamp> expiries = {};
+  // For each family of which it may hold cells, a time that none of them is after. Without it, the
+  // file is never taken to have expired as a whole. AppendTo and Read leave it out.
+  std::optional<NewestCells> newest_cells = std::nullopt;
 
   // The share of its bytes that have expired before `time`, rounded down.
   double ExpiredShare(Timestamp time) const;

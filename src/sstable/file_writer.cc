@@ -1,5 +1,6 @@
 #include "sstable/file_writer.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -40,7 +41,8 @@ FileWriter::FileWriter(std::shared_ptr<FileStore> store, FileClaim claim, const 
       claim_(std::move(claim)),
       rules_(rules),
       frames_(std::move(file), {store_->database(), claim_->id}),
-      summary_{.id = claim_->id} {
+      summary_{.id = claim_->id},
+      newest_cells_(rules.families().size()) {
   for (const Storage& storage : rules.storages()) {
     sections_.push_back(
         std::make_unique<SectionWriter>(frames_, store_->shape(), storage.compression));
@@ -63,7 +65,7 @@ void FileWriter::AddRow(std::string_view key, bool deletes_row, EntryCursor& ent
     sections_[family->storage]->Add(entry);
     if (entry.key.kind == EntryKind::kCell) {
       ++summary_.cells;
-      if (rules_.depends_on_time()) CountExpiry(*family, entry);
+      CountCell(*family, entry);
     } else {
       ++(entry.key.kind == EntryKind::kDeleteFamily ? summary_.row_tombstones
                                                     : summary_.cell_tombstones);
@@ -79,9 +81,12 @@ bool FileWriter::TryAddPlainRow(std::string_view key, bool deletes_row, const Fr
   ++summary_.rows;
   summary_.row_tombstones += deletes_row ? 1 : 0;
   summary_.cells += fragment.columns();
-  if (!rules_.depends_on_time()) return true;
+  if (!rules_.depends_on_time()) {
+    newest_copied_ = std::max(newest_copied_.value_or(kFirstTime), fragment.base);
+    return true;
+  }
   for (FragmentCursor cells(fragment, nullptr, context); cells.valid(); cells.Next()) {
-    if (const FamilyRules* family = FamilyOf(cells.entry())) CountExpiry(*family, cells.entry());
+    if (const FamilyRules* family = FamilyOf(cells.entry())) CountCell(*family, cells.entry());
   }
   return true;
 }
@@ -106,6 +111,11 @@ absl::StatusOr<std::shared_ptr<const SortedFile>> FileWriter::Finish(std::string
   summary_.size = frames_.size();
   summary_.fingerprint = frames_.fingerprint();
   summary_.expiries = expiries_.Finish();
+  NewestCells& newest_cells = summary_.newest_cells.emplace();
+  for (size_t i = 0; i < newest_cells_.size(); ++i) {
+    const std::optional<Timestamp> newest = std::max(newest_cells_[i], newest_copied_);
+    if (newest) newest_cells[rules_.families()[i].name] = *newest;
+  }
   return std::make_shared<const SortedFile>(store_, summary_, claim_);
 }
 
@@ -116,7 +126,10 @@ const FamilyRules* FileWriter::FamilyOf(const Entry& entry) {
   return family_;
 }
 
-void FileWriter::CountExpiry(const FamilyRules& family, const Entry& cell) {
+void FileWriter::CountCell(const FamilyRules& family, const Entry& cell) {
+  std::optional<Timestamp>& newest = newest_cells_[&family - rules_.families().data()];
+  newest = std::max(newest.value_or(kFirstTime), cell.key.time);
+  if (!rules_.depends_on_time()) return;
   constexpr size_t kCellOverhead = 4;
   expiries_.Add(family.retention.Expiry(cell.rank, cell.key.time),
                 cell.value.size() + kCellOverhead);

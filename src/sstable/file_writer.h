@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,7 +50,7 @@ class FileWriter {
 
   // Null if the table has no such family.
   const FamilyRules* FamilyOf(const Entry& entry);
-  void CountExpiry(const FamilyRules& family, const Entry& cell);
+  void CountCell(const FamilyRules& family, const Entry& cell);
 
   const std::shared_ptr<FileStore> store_;
   const FileClaim claim_;
@@ -58,6 +59,10 @@ class FileWriter {
   std::vector<std::unique_ptr<SectionWriter>> sections_;
   const FamilyRules* family_ = nullptr;  // The last one seen.
   FileSummary summary_;
+  // The time of the newest cell of each family, and of the rows that were copied without a look at
+  // their families.
+  std::vector<std::optional<Timestamp>> newest_cells_;
+  std::optional<Timestamp> newest_copied_;
   ExpirySampler expiries_;
   std::string large_value_;
 };

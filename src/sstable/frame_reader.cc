@@ -12,8 +12,8 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_format.h"
 #include "base/coding.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 #include "model/entry.h"
 #include "sstable/cache.h"
@@ -120,14 +120,13 @@ absl::StatusOr<Frame> FrameReader::ReadFrame(Extent extent) {
   if (const std::optional<Frame> frame = Frame::Parse(bytes, file_->identity(), extent.offset)) {
     return *frame;
   }
-  return file_->Damage(absl::StrFormat("the block at offset %d fails its checksum", extent.offset));
+  return file_->Damage(Sprintf("the block at offset %d fails its checksum", extent.offset));
 }
 
 absl::StatusOr<Frame> FrameReader::ReadUncompressedFrame(Extent extent) {
   absl::StatusOr<Frame> frame = ReadFrame(extent);
   if (!frame.ok() || frame->codec == Codec::kNone) return frame;
-  return file_->Damage(
-      absl::StrFormat("the frame at offset %d may not be compressed", extent.offset));
+  return file_->Damage(Sprintf("the frame at offset %d may not be compressed", extent.offset));
 }
 
 absl::StatusOr<Cached<Page>> FrameReader::UnpackPage(const Frame& frame, Extent extent,
@@ -137,7 +136,7 @@ absl::StatusOr<Cached<Page>> FrameReader::UnpackPage(const Frame& frame, Extent 
       Page::Allocate(frame.count, frame.size, lasting ? &file_->store().heap() : nullptr);
   WT_RETURN_IF_ERROR(Unpack(frame, extent, page->bytes()));
   if (!page->Index()) {
-    return file_->Damage(absl::StrFormat("the page at offset %d is malformed", extent.offset));
+    return file_->Damage(Sprintf("the page at offset %d is malformed", extent.offset));
   }
   return Cached<Page>(std::move(page));
 }
@@ -152,8 +151,7 @@ absl::Status FrameReader::Unpack(const Frame& frame, Extent extent, std::span<ch
                                                output)) {
     return absl::OkStatus();
   }
-  return file_->Damage(
-      absl::StrFormat("the block at offset %d does not decompress", extent.offset));
+  return file_->Damage(Sprintf("the block at offset %d does not decompress", extent.offset));
 }
 
 absl::Status FrameReader::FetchDictionary(Extent extent) {

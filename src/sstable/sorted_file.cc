@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/coding.h"
@@ -139,13 +140,13 @@ void SortedFile::Fetch(ReadContext& context, Sections& sections) const {
     if (!contents.ok()) return context.Fail(contents.status());
     const size_t charge = ChargeOf(**contents);
     if (cache.TryReserve(charge, cache.capacity() / 4)) {
+      absl::Cleanup unreserve = [&] { cache.Unreserve(charge); };
       for (Section& section : (*contents)->sections) {
         section.resident = std::make_unique<ResidentPartitions>(cache, section.root->count());
       }
       if (resident_.compare_exchange_strong(sections.contents_, contents->get())) {
         sections.contents_ = contents->release();
-      } else {
-        cache.Unreserve(charge);
+        std::move(unreserve).Cancel();
       }
       return;
     }

@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "base/directory.h"
 #include "base/ids.h"
+#include "base/out_of_memory.h"
 #include "base/status.h"
 #include "base/threads.h"
 #include "tablet/manifest.h"
@@ -23,7 +24,9 @@ Ledger::Ledger(Directory directory, const Manifest& stored, View view, const Tim
       database_(stored.database),
       timeline_(timeline),
       next_file_(Number(stored.next_file)),
+      manifest_bytes_(stored.stored_bytes),
       floor_saved_(stored.time_floor),
+      clock_saved_(stored.clock),
       files_on_record_(stored.view.Files()) {
   Publish(std::make_shared<View>(std::move(view)));
 }
@@ -32,8 +35,8 @@ void Ledger::Edit(absl::FunctionRef<void(View&)> change) {
   const std::lock_guard lock(edit_mutex_);
   const auto view = std::make_shared<View>(*view_);
   change(*view);
-  ++edits_;
   Publish(view);
+  ++edits_;
 }
 
 absl::Status Ledger::Save() { return Save(/*for_time_floor=*/false); }
@@ -59,28 +62,54 @@ void Ledger::Publish(const std::shared_ptr<View>& view) {
   struct alignas(kCacheLineBytes) Owner {
     std::shared_ptr<const View> view;
   };
+  // All that can fail comes first, so that the shards never disagree for good.
+  std::array<std::shared_ptr<const View>, kThreadShards> copies;
+  for (size_t i = 0; view != nullptr && i < kThreadShards; ++i) {
+    copies[i] = {std::make_shared<Owner>(Owner{view}), view.get()};
+  }
   current_.store(view.get());
-  for (Shard& shard : shards_) {
-    std::shared_ptr<const View> shared(std::make_shared<Owner>(Owner{view}), view.get());
-    const std::lock_guard lock(shard.lock);
-    shard.view.swap(shared);
+  for (size_t i = 0; i < kThreadShards; ++i) {
+    const std::lock_guard lock(shards_[i].lock);
+    shards_[i].view.swap(copies[i]);
   }
   view_ = view;
 }
 
+bool Ledger::clock_unsaved() {
+  const std::optional<ClockRecord> clock = timeline_.clock_record();
+  const std::unique_lock saving(save_mutex_, std::try_to_lock);
+  if (!clock || !saving) return false;
+  if (!clock_saved_) return clock->doubted.has_value();
+  const Duration progress = clock->trusted - clock_saved_->trusted;
+  return clock->doubted != clock_saved_->doubted && (clock->doubted || progress > kLeap);
+}
+
 absl::Status Ledger::Save(bool for_time_floor) {
   const std::lock_guard saving(save_mutex_);
+  absl::Status status = CatchOutOfMemory([&] { return WriteManifest(for_time_floor); });
+  if (!status.ok()) last_save_failed_ = true;
+  return status;
+}
+
+absl::Status Ledger::WriteManifest(bool for_time_floor) {
   std::unique_lock editing(edit_mutex_);
   if (view_ == nullptr) return DatabaseClosed();
   const uint64_t edits = edits_;
-  Manifest manifest{database_, FileId{next_file_.load()}, timeline_.floor(), *view_};
+  Manifest manifest{database_, FileId{next_file_.load()}, timeline_.floor(), *view_,
+                    timeline_.clock_record()};
   editing.unlock();
   manifest.view.memtables.clear();
-  const bool due = edits != edits_saved_ || (for_time_floor && manifest.time_floor > floor_saved_);
+  const bool time_moved =
+      manifest.time_floor > floor_saved_ ||
+      (manifest.clock &&
+       manifest.clock->doubted != (clock_saved_ ? clock_saved_->doubted : std::nullopt));
+  const bool due = edits != edits_saved_ || last_save_failed_ || (for_time_floor && time_moved);
   if (!due || manifest.view.recovering) return absl::OkStatus();
 
   FileMap files = manifest.view.Files();
-  absl::Status status = DraftManifest(directory_, EncodeManifest(manifest));
+  const std::string bytes = EncodeManifest(manifest);
+  manifest_bytes_ = bytes.size();
+  absl::Status status = DraftManifest(directory_, bytes);
   if (status.ok()) {
     files_on_record_.insert(files.begin(), files.end());
     status = InstallDraftManifest(directory_);
@@ -93,6 +122,7 @@ absl::Status Ledger::Save(bool for_time_floor) {
   files_on_record_ = std::move(files);
   edits_saved_ = edits;
   floor_saved_ = manifest.time_floor;
+  clock_saved_ = manifest.clock;
   return absl::OkStatus();
 }
 

@@ -37,7 +37,7 @@ class Ledger {
   bool IsCurrent(const View* view) const { return current_.load() == view; }
   bool closed() const { return IsCurrent(nullptr); }
 
-  // Publishes a changed copy of the view. `change` must be quick.
+  // Publishes a changed copy of the view. `change` must be quick. If this throws, the view stays.
   void Edit(absl::FunctionRef<void(View&)> change);
 
   // Writes the manifest, if the view has changed and is not recovering.
@@ -45,6 +45,11 @@ class Ledger {
   // The same, and also if only the time floor has moved.
   absl::Status SaveWithTimeFloor();
   bool last_save_failed() const { return last_save_failed_.load(); }
+  // Whether the manifest lacks a reading of the clock that a later start needs in order to trust
+  // it.
+  bool clock_unsaved();
+  // The size of the manifest that was last written or read.
+  uint64_t manifest_bytes() const { return manifest_bytes_.load(std::memory_order_relaxed); }
 
   FileId NewFileId() { return FileId{next_file_++}; }
 
@@ -60,12 +65,14 @@ class Ledger {
 
   void Publish(const std::shared_ptr<View>& view);
   absl::Status Save(bool for_time_floor);
+  absl::Status WriteManifest(bool for_time_floor);
 
   const Directory directory_;
   const DatabaseId database_;
   const Timeline& timeline_;
   std::atomic<uint64_t> next_file_;
   std::atomic<bool> last_save_failed_ = false;
+  std::atomic<uint64_t> manifest_bytes_;
 
   alignas(kCacheLineBytes) std::atomic<const View*> current_ = nullptr;
   mutable std::array<Shard, kThreadShards> shards_;
@@ -77,6 +84,7 @@ class Ledger {
   std::mutex save_mutex_;  // Taken before edit_mutex_.
   uint64_t edits_saved_ = 0;
   Timestamp floor_saved_;
+  std::optional<ClockRecord> clock_saved_;
   FileMap files_on_record_;  // Those of every manifest that a crash could leave.
 };
 

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "base/ids.h"
+#include "base/out_of_memory.h"
 #include "base/threads.h"
 #include "model/key_range.h"
 #include "model/time.h"
@@ -67,7 +68,7 @@ class LoadSampler {
     const uint64_t lot = state.load(std::memory_order_relaxed) * 0xd1342543de82ef95 + 1;
     state.store(lot, std::memory_order_relaxed);
     if (lot <= bar_.load(std::memory_order_relaxed)) [[unlikely]] {
-      Keep({table, std::string(key), use, lot});
+      IgnoreOutOfMemory([&] { Keep({table, std::string(key), use, lot}); });
     }
   }
 

@@ -29,7 +29,7 @@ namespace widetable::internal {
 namespace {
 
 // In the order in which they come.
-enum class Tag : uint8_t { kDatabase = 1, kFile = 3, kTable = 5 };
+enum class Tag : uint8_t { kDatabase = 1, kFile = 3, kTable = 5, kHistory = 7, kClock = 9 };
 
 // The flags of a run.
 constexpr uint64_t kTrimmed = 1;
@@ -69,6 +69,32 @@ Run ReadRun(ByteReader& in, const KeyRange& tablet, const FileMap& files) {
   }
   in.Fail();
   return run;
+}
+
+void AppendNewestCells(std::string& out, const std::optional<NewestCells>& cells) {
+  if (!cells) return;
+  AppendVarint(out, cells->size());
+  for (const auto& [family, time] : *cells) {
+    AppendSized(out, family);
+    AppendTime(out, time);
+  }
+}
+
+std::optional<NewestCells> ReadNewestCells(ByteReader& in) {
+  if (in.empty()) return std::nullopt;
+  NewestCells cells;
+  for (uint64_t count = in.Varint(); count > 0 && in.ok(); --count) {
+    const std::string_view family = in.Sized();
+    cells.emplace(family, ReadTime(in));
+  }
+  return cells;
+}
+
+template <class Part>
+void AppendPart(std::string& out, Tag tag, const Part& part) {
+  std::string body;
+  part.AppendTo(body);
+  AppendField(out, tag, body);
 }
 
 std::string EncodeTable(const TableState& table) {
@@ -150,9 +176,12 @@ std::string EncodeManifest(const Manifest& manifest) {
   for (const auto& [id, file] : manifest.view.Files()) {
     std::string body;
     file->summary().AppendTo(body);
+    AppendNewestCells(body, file->summary().newest_cells);
     AppendField(out, Tag::kFile, body);
   }
   for (const auto& table : manifest.view.tables) AppendField(out, Tag::kTable, EncodeTable(*table));
+  AppendPart(out, Tag::kHistory, *manifest.view.history);
+  if (manifest.clock) AppendPart(out, Tag::kClock, *manifest.clock);
   AppendFixed(out, Hash(out));
   return out;
 }
@@ -170,7 +199,7 @@ absl::StatusOr<Manifest> DecodeManifest(std::string_view path, std::string_view 
   }
   WT_RETURN_IF_ERROR(CheckFormatVersion(path, version));
 
-  Manifest manifest;
+  Manifest manifest{.stored_bytes = bytes.size()};
   View& view = manifest.view;
   FileMap files;
   int databases = 0;
@@ -180,6 +209,7 @@ absl::StatusOr<Manifest> DecodeManifest(std::string_view path, std::string_view 
       ReadDatabase(body, manifest);
     } else if (tag == Number(Tag::kFile)) {
       FileSummary summary = FileSummary::Read(body);
+      summary.newest_cells = ReadNewestCells(body);
       const FileId id = summary.id;
       if (databases == 0 || id >= manifest.next_file || files.contains(id)) body.Fail();
       if (body.ok()) files[id] = make_file(manifest.database, std::move(summary));
@@ -190,6 +220,10 @@ absl::StatusOr<Manifest> DecodeManifest(std::string_view path, std::string_view 
         body.Fail();
       }
       view.tables.push_back(std::make_shared<const TableState>(std::move(table)));
+    } else if (tag == Number(Tag::kHistory)) {
+      view.history = std::make_shared<const History>(History::Read(body));
+    } else if (tag == Number(Tag::kClock)) {
+      manifest.clock = ClockRecord::Read(body);
     } else {
       return false;
     }

@@ -2,6 +2,7 @@
 #define WIDETABLE_TABLET_MANIFEST_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,7 @@
 #include "sstable/file_summary.h"
 #include "sstable/sorted_file.h"
 #include "tablet/view.h"
+#include "wal/clock_watch.h"
 #include "widetable/timestamp.h"
 
 namespace widetable::internal {
@@ -24,6 +26,9 @@ struct Manifest {
   FileId next_file{1};
   Timestamp time_floor = kFirstTime;
   View view = {};  // Its memtables are not stored.
+  // Present if the writer used the system clock.
+  std::optional<ClockRecord> clock = std::nullopt;
+  uint64_t stored_bytes = 0;  // Set by DecodeManifest.
 };
 
 std::string EncodeManifest(const Manifest& manifest);

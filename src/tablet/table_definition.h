@@ -23,6 +23,10 @@ struct RetiredRules {
   std::shared_ptr<const TableRules> rules = nullptr;
 
   bool Binds(Sequence epoch) const { return epoch < change.sequence; }
+  // Whether applying them for good would remove cells on the word of a clock that is not trusted.
+  bool RestsOnDoubt(Timestamp trusted) const {
+    return change.time > trusted && rules->depends_on_time();
+  }
 };
 
 // A change stream is a table of its own, named after its source with this suffix. No name that a

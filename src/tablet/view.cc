@@ -70,6 +70,18 @@ void View::PruneRetired(TableId id) {
                 [oldest](const RetiredRules& retired) { return !retired.Binds(oldest); });
 }
 
+void View::StartBranch(Sequence first, const ReadTimes& times) {
+  Duration retention{0};
+  for (const std::shared_ptr<const TableState>& table : tables) {
+    const std::optional<ChangeStream>& stream = table->rules().schema().change_stream;
+    if (stream) retention = std::max<Duration>(retention, stream->retention);
+  }
+  History changed = *history;
+  changed.Branch(first, times.watermark);
+  changed.ForgetBefore(times.trusted - retention);
+  history = std::make_shared<const History>(std::move(changed));
+}
+
 FileMap View::Files() const {
   FileMap files;
   for (const std::shared_ptr<const TableState>& table : tables) {

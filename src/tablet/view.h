@@ -12,6 +12,7 @@
 #include "memtable/memtable.h"
 #include "model/table_rules.h"
 #include "sstable/sorted_file.h"
+#include "tablet/history.h"
 #include "tablet/table_definition.h"
 #include "tablet/tablet.h"
 
@@ -57,6 +58,7 @@ struct View {
   // The last commit that created, changed or dropped a table.
   Sequence catalog_changed{};
   TableId next_table{1};
+  std::shared_ptr<const History> history = std::make_shared<const History>();
 
   // Set after a crash or a failed log, until every memtable has been flushed. Meanwhile it may show
   // commits that are not safe on disk, so no manifest may be made of it.
@@ -80,6 +82,9 @@ struct View {
   void Drop(TableId id);
   // Forgets the table's retired rules that bind nothing any more.
   void PruneRetired(TableId id);
+
+  // Starts a branch of the history, and forgets those that no change token can name any more.
+  void StartBranch(Sequence first, const ReadTimes& times);
 
   FileMap Files() const;
 };

@@ -17,6 +17,8 @@
 #include "base/file_system.h"
 #include "base/hash.h"
 #include "base/ids.h"
+#include "base/out_of_memory.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 #include "base/threads.h"
 #include "wal/log_format.h"
@@ -38,8 +40,10 @@ constexpr int kFollowerSpins = 200;
 
 }  // namespace
 
-Log::Log(LogFile first, Sequence last, std::atomic<uint64_t>& bytes_written)
+Log::Log(LogFile first, Sequence last, std::atomic<uint64_t>& bytes_written,
+         std::function<void(Sequence)> on_synced)
     : bytes_written_(bytes_written),
+      on_synced_(std::move(on_synced)),
       appended_(last),
       acknowledged_(last),
       durable_(last),
@@ -54,13 +58,17 @@ void Log::Switch(LogFile next) {
   segments_.push_back(std::move(segment));
 }
 
-void Log::Append(Moment commit, std::string& record, bool sync) {
+absl::Status Log::Append(Moment commit, std::string& record, bool sync) {
   const std::string_view payload = std::string_view(record).substr(kRecordHeaderBytes);
   RecordHeader header{.commit = commit,
                       .payload_size = static_cast<uint32_t>(payload.size()),
                       .payload_hash = Hash(payload)};
 
   const std::lock_guard lock(mutex_);
+  if (commit.sequence != After(appended_)) [[unlikely]] {
+    return absl::InternalError(Sprintf("commit %d would leave a gap in the log after commit %d",
+                                       Number(commit.sequence), Number(appended_)));
+  }
   Segment& segment = *segments_.back();
   if (segment.size == 0) {
     segment.queued = LogHeader(segment.log.identity);
@@ -68,17 +76,25 @@ void Log::Append(Moment commit, std::string& record, bool sync) {
   }
   header.durable = durable_;
   header.Store(segment.log.identity, segment.size, record.data());
-  segment.size += record.size();
+  const size_t size = record.size();
   if (segment.queued.empty()) {
     segment.queued.swap(record);
   } else {
     segment.queued.append(record);
   }
+  segment.size += size;
   segment.last = appended_ = commit.sequence;
   if (sync) {
     sync_wanted_ = commit.sequence;
     ++syncs_queued_;
   }
+  return absl::OkStatus();
+}
+
+void Log::FailFrom(Sequence sequence) {
+  const std::lock_guard lock(mutex_);
+  first_failed_ = std::min(first_failed_, sequence);
+  failed_.store(true, std::memory_order_relaxed);
 }
 
 absl::Status Log::Await(Sequence sequence, bool sync) {
@@ -114,7 +130,7 @@ Sequence Log::Finish() {
   }
   if (error_.ok()) error_ = DatabaseClosed();
   segments_.clear();
-  return acknowledged_;
+  return std::min(acknowledged_, Before(first_failed_));
 }
 
 // Waits for the leader's round to end.
@@ -146,7 +162,7 @@ void Log::Lead(std::unique_lock<std::mutex>& lock) {
   if (sync) Gather(lock);
   const Sequence through = appended_;
   const size_t syncs = std::exchange(syncs_queued_, 0);
-  absl::InlinedVector<std::shared_ptr<Segment>, 3> due;
+  absl::InlinedVector<std::shared_ptr<Segment>, 4> due;  // More than there are logs: no allocation.
   for (const std::shared_ptr<Segment>& segment : segments_) {
     if (segment->size == (sync ? segment->synced : segment->written)) continue;
     segment->writing.swap(segment->queued);
@@ -156,7 +172,10 @@ void Log::Lead(std::unique_lock<std::mutex>& lock) {
 
   const Clock::time_point start = sync ? Clock::now() : Clock::time_point();
   absl::Status status;
-  for (size_t i = 0; i < due.size() && status.ok(); ++i) status = Write(*due[i], sync);
+  for (size_t i = 0; i < due.size() && status.ok(); ++i) {
+    status = CatchOutOfMemory([&] { return Write(*due[i], sync); });
+  }
+  if (sync && status.ok() && on_synced_) on_synced_(through);
 
   lock.lock();
   if (status.ok()) {

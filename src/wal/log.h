@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -31,15 +32,22 @@ struct LogFile {
 // After any error it writes nothing more, for nobody knows what the file then holds. Thread-safe.
 class Log {
  public:
-  // The commits through `last` are already durable.
-  Log(LogFile first, Sequence last, std::atomic<uint64_t>& bytes_written);
+  // The commits through `last` are already durable. `on_synced` is told the last commit of each
+  // sync before any thread that waits for it returns. It must not throw.
+  Log(LogFile first, Sequence last, std::atomic<uint64_t>& bytes_written,
+      std::function<void(Sequence)> on_synced = nullptr);
 
   // Later commits go to `next`.
   void Switch(LogFile next);
 
   // Queues the next commit. `record` is kRecordHeaderBytes of room and then the payload; it is left
-  // with any contents.
-  void Append(Moment commit, std::string& record, bool sync);
+  // with any contents. A commit that is not the next one is refused, because recovery would stop at
+  // the gap and lose all that follows. If it fails or throws, nothing is queued.
+  absl::Status Append(Moment commit, std::string& record, bool sync);
+
+  // Makes failed() true, and takes back the commits from `sequence` on, which have not been
+  // published. Those before it are still written. Nothing may be appended afterwards.
+  void FailFrom(Sequence sequence);
 
   // Returns once the commits through `sequence` are written, and synced if one of them or this call
   // asks for it.
@@ -73,6 +81,7 @@ class Log {
   absl::Status Write(Segment& segment, bool sync);
 
   std::atomic<uint64_t>& bytes_written_;
+  const std::function<void(Sequence)> on_synced_;
   std::atomic<bool> failed_ = false;
   std::atomic<uint64_t> rounds_ = 0;  // How often a leader has finished.
   int small_syncs_ = 0;               // In a row. The leader's.
@@ -86,6 +95,7 @@ class Log {
   Sequence acknowledged_;
   Sequence durable_;
   Sequence sync_wanted_;
+  Sequence first_failed_ = kLastSequence;
   size_t syncs_queued_ = 0;
   size_t syncs_expected_ = 0;  // The threads that took part in, or queued during, the last sync.
   std::chrono::steady_clock::duration last_sync_took_{0};

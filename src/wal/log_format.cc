@@ -46,7 +46,9 @@ absl::StatusOr<bool> HasLogHeader(std::string_view path, FileIdentity log,
     if (found != log) return Damaged(path, "it is another log than its name says");
     return true;
   }
-  if (magic == kManifestMagic || magic == kRowsMagic) return Damaged(path, "it is not a log");
+  if (magic == kManifestMagic || magic == kRowsMagic || magic == kSyncMarkMagic) {
+    return Damaged(path, "it is not a log");
+  }
   return false;
 }
 

@@ -10,11 +10,11 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_format.h"
 #include "base/directory.h"
 #include "base/file_system.h"
 #include "base/hash.h"
 #include "base/ids.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 #include "wal/log_format.h"
 
@@ -29,6 +29,7 @@ class Replayer {
 
   // Visits what it can from where it stopped before, and notes what the records beyond vouch for.
   absl::Status Pass() {
+    tail_ = {};
     for (size_t index = log_; index < logs_.size(); ++index) {
       const FileIdentity log{database_, logs_[index]};
       const std::string path = PathOf(index);
@@ -39,12 +40,14 @@ class Replayer {
       uint64_t offset = index == log_ ? offset_ : kLogHeaderBytes;
       if (has_header) WT_RETURN_IF_ERROR(VisitRecords(index, *contents, offset));
       if (FindWitnesses(log, *contents, offset) && !suspect_) suspect_ = index;
+      NoteTail(path, *contents, has_header ? offset : 0);
     }
     return absl::OkStatus();
   }
 
   Sequence last() const { return last_; }
   Sequence witnessed() const { return witnessed_; }
+  const LogTail& tail() const { return tail_; }
 
   absl::Status Loss() const {
     const size_t suspect = std::max(log_, suspect_.value_or(logs_.size() - 1));
@@ -53,13 +56,21 @@ class Replayer {
       others += ", or from the end of " + QuotePath(PathOf(index));
     }
     return Damaged(PathOf(suspect),
-                   absl::StrFormat("commit %d was synced, but is unreadable or missing from it%s",
-                                   Number(After(last_)), others));
+                   Sprintf("commit %d was synced, but is unreadable or missing from it%s",
+                           Number(After(last_)), others));
   }
 
  private:
   std::string PathOf(size_t index) const {
     return directory_.PathOf(FileName{FileKind::kLog, logs_[index]});
+  }
+
+  // Zeros at the end are room that the writer had set aside.
+  void NoteTail(const std::string& path, std::string_view contents, uint64_t offset) {
+    const size_t end = contents.find_last_not_of('\0') + 1;
+    if (end <= offset) return;
+    if (tail_.bytes == 0) tail_.path = path;
+    tail_.bytes += end - offset;
   }
 
   absl::Status VisitRecords(size_t index, std::string_view contents, uint64_t& offset) {
@@ -110,22 +121,28 @@ class Replayer {
   size_t log_ = 0;
   uint64_t offset_ = kLogHeaderBytes;
   Sequence witnessed_{};
+  LogTail tail_;
   std::optional<size_t> suspect_;  // The first log with a witness.
 };
 
 }  // namespace
 
-absl::Status ReplayLogs(const Directory& directory, DatabaseId database,
-                        std::span<const FileId> logs, Sequence last, Sequence durable,
-                        CommitVisitor visit) {
-  if (logs.empty()) return absl::OkStatus();
+absl::StatusOr<LogTail> ReplayLogs(const Directory& directory, DatabaseId database,
+                                   std::span<const FileId> logs, Sequence last, Sequence durable,
+                                   CommitVisitor visit) {
+  if (logs.empty()) {
+    if (last >= durable) return LogTail();
+    return Damaged(directory.PathOf(kManifestName),
+                   Sprintf("it is older than commit %d, which was synced", Number(durable)));
+  }
   Replayer replayer(directory, database, logs, last, visit);
   WT_RETURN_IF_ERROR(replayer.Pass());
   durable = std::max(durable, replayer.witnessed());
   // A live writer may have filled the gap after it was read. It did so before it wrote the witness,
   // so one more look settles the matter.
   if (replayer.last() < durable) WT_RETURN_IF_ERROR(replayer.Pass());
-  return replayer.last() < durable ? replayer.Loss() : absl::OkStatus();
+  if (replayer.last() < durable) return replayer.Loss();
+  return replayer.tail();
 }
 
 }  // namespace widetable::internal

@@ -1,11 +1,14 @@
 #ifndef WIDETABLE_WAL_REPLAY_H_
 #define WIDETABLE_WAL_REPLAY_H_
 
+#include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "base/directory.h"
 #include "base/ids.h"
 #include "wal/timeline.h"
@@ -15,12 +18,19 @@ namespace widetable::internal {
 // Takes a commit from the log file with the given id. Returns false if the payload is malformed.
 using CommitVisitor = absl::FunctionRef<bool(FileId log, Moment commit, std::string_view payload)>;
 
+// What the logs hold after the last commit that could be replayed. Nothing says that it was synced,
+// so it is most likely a write that a crash cut short.
+struct LogTail {
+  std::string path = {};  // Of the log in which it begins.
+  uint64_t bytes = 0;
+};
+
 // Visits the commits that follow `last` in `logs`, in order, up to the first that is torn or
 // missing. DataLoss if that one is known to have been synced: because it is not after `durable`, or
 // because a later record says so. A writer may be appending meanwhile.
-absl::Status ReplayLogs(const Directory& directory, DatabaseId database,
-                        std::span<const FileId> logs, Sequence last, Sequence durable,
-                        CommitVisitor visit);
+absl::StatusOr<LogTail> ReplayLogs(const Directory& directory, DatabaseId database,
+                                   std::span<const FileId> logs, Sequence last, Sequence durable,
+                                   CommitVisitor visit);
 
 }  // namespace widetable::internal
 

@@ -1,24 +1,73 @@
 #include "wal/timeline.h"
 
 #include <algorithm>
-#include <atomic>
-#include <functional>
+#include <ctime>
 #include <mutex>
 #include <utility>
 
-#include "base/ids.h"
 #include "widetable/timestamp.h"
 
 namespace widetable::internal {
 
-Timeline::Timeline(std::function<Timestamp()> clock, Moment start)
-    : clock_(std::move(clock)), published_(start.sequence), last_(start) {}
+TimeSource SystemTime() {
+  return {.clock = Now, .steady_clock = [] {
+            timespec time = {};
+            clock_gettime(CLOCK_BOOTTIME, &time);
+            return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec / 1000);
+          }};
+}
 
-Moment Timeline::Begin() {
-  const Timestamp now = clock_();
+Timeline::Timeline(TimeSource source, Moment start, std::optional<ClockRecord> record)
+    : source_(std::move(source)),
+      published_(start.sequence),
+      last_(start),
+      time_before_last_(start.time) {
+  if (source_.steady_clock == nullptr) return;
+  const Timestamp clock = std::max(source_.clock(), kFirstTime);
+  steady_ = source_.steady_clock();
+  // If the clock is behind, even a table in milliseconds must see the next commit as a later one.
+  steady_at_commit_ = steady_ - std::chrono::milliseconds(2);
+  if (!record) {
+    // A new database has no past to compare the clock with.
+    record = start.sequence == Sequence{} ? ClockRecord{clock, clock}
+                                          : ClockRecord::Trusting(start.time);
+  }
+  watch_.emplace(*std::move(record), clock, steady_);
+}
+
+Stamp Timeline::Begin() {
+  const Timestamp users_clock = watch_ ? kFirstTime : source_.clock();
   const std::lock_guard lock(lock_);
-  last_ = {After(last_.sequence), std::max(last_.time, now)};
-  unpublished_.push_back(last_);
+  Stamp stamp{{After(last_.sequence), std::max(last_.time, users_clock)}};
+  stamp.now = stamp.trusted = stamp.commit.time;
+  if (watch_) {
+    Observe();
+    stamp = {{stamp.commit.sequence, NextCommitTime()}, watch_->now(), watch_->trusted()};
+    const Timestamp clock = std::min(watch_->record().last_reading, watch_->now());
+    if (stamp.commit.time - clock > kNoticeablyBehind) stamp.clock_behind = clock;
+  }
+  unpublished_.push_back(stamp);
+  time_before_last_ = last_.time;
+  steady_at_commit_ = steady_;
+  last_ = stamp.commit;
+  return stamp;
+}
+
+// A commit takes the clock's time even after a leap that is in doubt. If the leap is true, any
+// other time would make its cells expire early; if it is not, ResetClock can still move them back.
+Timestamp Timeline::NextCommitTime() const {
+  const Timestamp time = std::max(watch_->record().last_reading, watch_->now());
+  if (time > last_.time) return time;
+  if (last_.time - time < std::chrono::milliseconds(1) && time == watch_->record().last_reading) {
+    return SaturatingAdd(last_.time, kTick);
+  }
+  return SaturatingAdd(last_.time, std::max(kTick, (steady_ - steady_at_commit_) / 2));
+}
+
+Moment Timeline::Confirm(Duration span) {
+  const std::lock_guard lock(lock_);
+  if (watch_) watch_->record().NoteCommit(time_before_last_, last_.time);
+  last_.time = SaturatingAdd(last_.time, span);
   return last_;
 }
 
@@ -26,18 +75,21 @@ void Timeline::Abandon() {
   const std::lock_guard lock(lock_);
   unpublished_.pop_back();
   last_.sequence = Before(last_.sequence);
+  if (watch_) last_.time = time_before_last_;
 }
 
 void Timeline::Publish(Sequence sequence) {
   const std::lock_guard lock(lock_);
   if (sequence <= published()) return;
-  std::erase_if(unpublished_, [&](const Moment& commit) { return commit.sequence <= sequence; });
+  std::erase_if(unpublished_,
+                [&](const Stamp& stamp) { return stamp.commit.sequence <= sequence; });
   published_.store(sequence, std::memory_order_release);
 }
 
 void Timeline::Withdraw(Sequence sequence) {
   const std::lock_guard lock(lock_);
-  std::erase_if(unpublished_, [&](const Moment& commit) { return commit.sequence == sequence; });
+  std::erase_if(unpublished_,
+                [&](const Stamp& stamp) { return stamp.commit.sequence == sequence; });
 }
 
 Sequence Timeline::last() const {
@@ -45,16 +97,59 @@ Sequence Timeline::last() const {
   return last_.sequence;
 }
 
-Moment Timeline::Now() {
-  const Timestamp now = clock_();
+ReadTimes Timeline::Now() {
+  const Timestamp clock = source_.clock();
   const std::lock_guard lock(lock_);
-  last_.time = std::max(last_.time, now);
-  return {published(), unpublished_.empty() ? last_.time : unpublished_.front().time};
+  ReadTimes times = TimesAt(clock);
+  if (!watch_) last_.time = times.moment.time;
+  if (!unpublished_.empty()) {
+    const Stamp& oldest = unpublished_.front();
+    times.moment.time = std::min(times.moment.time, oldest.now);
+    times.trusted = std::min(times.trusted, oldest.trusted);
+    times.watermark = oldest.commit.time;
+  }
+  return times;
+}
+
+ReadTimes Timeline::Peek() {
+  const Timestamp clock = source_.clock();
+  const std::lock_guard lock(lock_);
+  return TimesAt(clock);
+}
+
+ReadTimes Timeline::TimesAt(Timestamp clock) {
+  if (!watch_) {
+    const Timestamp now = std::max(last_.time, clock);
+    return {{published(), now}, now, now};
+  }
+  if (!watch_->Follow(clock)) Observe();
+  return {{published(), watch_->now()}, watch_->trusted(), std::max(watch_->now(), last_.time)};
+}
+
+void Timeline::Observe() {
+  steady_ = source_.steady_clock();
+  watch_->Observe(std::max(source_.clock(), kFirstTime), steady_);
 }
 
 Timestamp Timeline::floor() const {
   const std::lock_guard lock(lock_);
-  return last_.time;
+  return watch_ ? std::max(last_.time, watch_->trusted()) : last_.time;
+}
+
+std::optional<ClockRecord> Timeline::clock_record() const {
+  const std::lock_guard lock(lock_);
+  return watch_ ? std::optional(watch_->record()) : std::nullopt;
+}
+
+ClockStatus Timeline::CheckClock() {
+  if (!watch_) return {};
+  const std::lock_guard lock(lock_);
+  Observe();
+  const Timestamp clock = watch_->record().last_reading;
+  const Duration behind = std::max(last_.time, watch_->trusted()) - clock;
+  return {.ahead = std::max(clock - watch_->trusted(), Duration::zero()),
+          .behind = behind > kNoticeablyBehind ? behind : Duration::zero(),
+          .leaps = watch_->leaps()};
 }
 
 }  // namespace widetable::internal

@@ -1,35 +1,82 @@
 #ifndef WIDETABLE_WAL_TIMELINE_H_
 #define WIDETABLE_WAL_TIMELINE_H_
 
-#include <algorithm>
 #include <atomic>
+#include <chrono>
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "base/ids.h"
 #include "base/threads.h"
 #include "model/time.h"
-#include "widetable/timestamp.h"
+#include "wal/clock_watch.h"
 
 namespace widetable::internal {
 
-// A point in a database's history: the commits through `sequence`, with ages judged at `time`.
+// A point in a database's history: the commits through `sequence`, and a time.
 struct Moment {
   Sequence sequence{};
   Timestamp time = kFirstTime;
 };
 
+// Where a database's time comes from.
+struct TimeSource {
+  std::function<Timestamp()> clock = nullptr;
+  // Counts the time that passes. If it is set, `clock` is the system's, and is checked against it.
+  // If not, `clock` is the user's own, and is believed whatever it says.
+  std::function<Duration()> steady_clock = nullptr;
+};
+
+// The system clock, and a steady clock that goes on while the machine sleeps.
+TimeSource SystemTime();
+
+// What a commit is given when it takes its place in the order.
+struct Stamp {
+  // Its sequence and its time, which cells without a timestamp take.
+  Moment commit = {};
+  // The times by which it judges ages: see ClockWatch. With a right clock, both are the commit's.
+  Timestamp now = kFirstTime;
+  Timestamp trusted = kFirstTime;
+  // Set if the true time may be well before the commit's time. It is what the system clock shows,
+  // or after a leap that is in doubt, what it would have shown without that leap.
+  std::optional<Timestamp> clock_behind = std::nullopt;
+};
+
+// The times of a read.
+struct ReadTimes {
+  // The commits that it sees, and the time by which it judges ages.
+  Moment moment = {};
+  // What had expired by this time may leave the disk. It is not after the moment's time.
+  Timestamp trusted = kFirstTime;
+  // No commit that it sees has a later time, and no other has an earlier one.
+  Timestamp watermark = kFirstTime;
+};
+
+// How the system clock stands. All is zero for a clock of the user's own.
+struct ClockStatus {
+  Duration ahead{0};   // Of the time that is trusted.
+  Duration behind{0};  // The last commit's time, or the trusted time.
+  uint64_t leaps = 0;
+};
+
 // Gives commits their order and their times, and says which of them readers may see.
 //
-// Time never runs backwards, and no reader is given a time later than that of a commit which it
-// cannot see yet: that commit may have acted on a cell that would have expired by then.
+// Commit times never fall. With the system clock they always rise, at half speed while the clock is
+// behind them, so that it catches up. No reader judges ages by a later time than does a commit that
+// it cannot see yet, since that commit may have acted on a cell that would have expired by then.
 // Thread-safe.
 class Timeline {
  public:
-  Timeline(std::function<Timestamp()> clock, Moment start);
+  // `start` is the last commit, and a time that no later one may precede. `record` is what the
+  // database remembers of the system clock, if it was last written with that.
+  Timeline(TimeSource source, Moment start, std::optional<ClockRecord> record);
 
   // Starts the next commit. One thread at a time may be between Begin and logging that commit.
-  Moment Begin();
+  Stamp Begin();
+  // Says that the commit will be logged, makes its time later by `span`, and returns it.
+  Moment Confirm(Duration span);
   // Takes back the last Begin.
   void Abandon();
 
@@ -42,19 +89,35 @@ class Timeline {
   // The last commit that was begun.
   Sequence last() const;
 
-  // The moment for a read. It moves the floor up to the clock.
-  Moment Now();
-  // The latest time that was given out.
+  // With the user's clock, this moves the floor up to it.
+  ReadTimes Now();
+  // What time it is, without a promise to anyone, and how much of that is trusted.
+  ReadTimes Peek();
+
+  // What a manifest stores: the time that no later commit may precede, and the clock's record.
   Timestamp floor() const;
-  // What time it is, without a promise to anyone.
-  Timestamp Peek() const { return std::max(floor(), clock_()); }
+  std::optional<ClockRecord> clock_record() const;
+
+  bool uses_system_clock() const { return watch_.has_value(); }
+  ClockStatus CheckClock();
 
  private:
-  const std::function<Timestamp()> clock_;
+  // These need the lock. They read the clocks under it, so that the watch sees readings in order.
+  void Observe();
+  ReadTimes TimesAt(Timestamp clock);
+  Timestamp NextCommitTime() const;
+
+  const TimeSource source_;
   alignas(kCacheLineBytes) std::atomic<Sequence> published_;
+
   alignas(kCacheLineBytes) mutable SpinLock lock_;
   Moment last_;
-  std::vector<Moment> unpublished_;  // Oldest first; at most one for each writing thread.
+  std::vector<Stamp> unpublished_;  // Oldest first; at most one for each writing thread.
+  // The rest is for the system clock.
+  std::optional<ClockWatch> watch_;
+  Timestamp time_before_last_;  // For Abandon, and for the gaps.
+  Duration steady_{0};          // At the last observation.
+  Duration steady_at_commit_{0};
 };
 
 }  // namespace widetable::internal

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 
 namespace widetable::wire {
@@ -27,11 +27,11 @@ std::optional<InstancePath> TakeInstance(std::string_view& name) {
 }  // namespace
 
 std::string InstanceName(std::string_view project, std::string_view instance) {
-  return absl::StrFormat("projects/%s/instances/%s", project, instance);
+  return internal::Sprintf("projects/%s/instances/%s", project, instance);
 }
 
 std::string TableName(std::string_view instance_name, std::string_view table) {
-  return absl::StrFormat("%s/tables/%s", instance_name, table);
+  return internal::Sprintf("%s/tables/%s", instance_name, table);
 }
 
 absl::StatusOr<InstancePath> ParseInstanceName(std::string_view name) {

@@ -5,7 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/cord.h"
-#include "absl/strings/str_format.h"
+#include "base/sprintf.h"
 #include "base/status.h"
 
 namespace widetable::wire {
@@ -21,7 +21,7 @@ std::string Printable(absl::string_view message, size_t max_bytes = kMaxMessageB
     if (absl::ascii_isprint(c)) {
       text += c;
     } else {
-      absl::StrAppendFormat(&text, "\\x%02x", static_cast<unsigned char>(c));
+      internal::AppendSprintf(&text, "\\x%02x", static_cast<unsigned char>(c));
     }
   }
   return text;

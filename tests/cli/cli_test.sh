@@ -10,6 +10,8 @@ program=$(realpath "$1")
 cd "$work"
 exec </dev/null
 export WIDETABLE_DB=db
+# Some cases preload a library, and AddressSanitizer would insist on being the first.
+export ASAN_OPTIONS=verify_asan_link_order=0
 flight_options=(--create --family m --time time --key '{carrier}#{time:time:desc}#{flight:int}')
 
 # Runs the program, which must exit with the status $1, into the files out and err.
@@ -38,7 +40,7 @@ usage() {
   for command in createtable createfamily setgcpolicy deletefamily deletetable ls set increment \
     addtocell deleterow droprows lookup read count import export stats tablets compact verify \
     backup restore salvage copy setchangestream changes createindex queryindex listindexes \
-    catchupindex dropindex; do
+    catchupindex dropindex resetclock; do
     ok --help
     grep -q "^  $command " out || fail "the help lacks $command"
     ok help "$command"
@@ -52,6 +54,42 @@ usage() {
   refuses 1 'no database in' --db other ls
   refuses 1 'no database in' set t k f:q=v --db other
   [[ ! -e other ]] || fail "a command created the database that it did not find"
+}
+
+# Runs the program with the system clock shifted by $1, as faketime writes it. It must succeed.
+shifted() {
+  DONT_FAKE_MONOTONIC=1 faketime -f "$1" "$program" "${@:2}" >out 2>err ||
+    fail "widetable ${*:2}, with the clock at $1: $(<err)"
+}
+
+wrong_clock() {
+  ok createtable t families=f:maxage=30d
+  ok set t old f:q=kept
+  shifted +365d set t key f:q=wrong
+  says 'warning: the system clock has leapt'
+  shifted +365d compact
+  prints 2 count t
+  ok set t key f:q=later
+  ok lookup t key --format csv
+  [[ $(sed -n 2p out) == *later* ]] || fail "the newest write is not the one read: $(<out)"
+  refuses 1 'widetable resetclock' set t key f:q=hidden --timestamp "$(date +%s%6N)us"
+  ok stats
+  says "behind the database's time"
+
+  ok resetclock
+  says 'moved 2 cells'
+  sleep 1
+  ok set t key f:q=newest --timestamp "$(date +%s%6N)us"
+  ok lookup t key --format csv
+  [[ $(grep -oE 'newest|later|wrong' out | xargs) == 'newest later wrong' ]] || fail "out of order: $(<out)"
+  prints 2 count t
+  ok resetclock
+  says 'nothing was changed'
+
+  # A clock that stays where it has leapt to is believed.
+  shifted +365d compact
+  shifted +366d compact
+  ! compgen -G 'db/*.rows' >/dev/null || fail "expired cells are still on disk"
 }
 
 schemas() {
@@ -355,18 +393,15 @@ permissions() {
 }
 
 # A limit on the size of files makes the write to the log fail partway.
+# $1 is the library that makes writes to the log fail.
 unknown_outcomes() {
   ok createtable t m
-  local value
+  local value failing_log=$1
   value=$(head -c 75000 /dev/urandom | base64 -w 0)
   lines id,v "a,$value" >in.csv
   ok --db source import t in.csv --key '{id}' --family m --create
   in_doubt() {
-    (
-      trap '' XFSZ
-      ulimit -f 16
-      exits 1 "$@"
-    )
+    LD_PRELOAD=$failing_log exits 1 "$@"
     says 'the outcome is unknown'
     says 'may have taken effect'
     if grep -E '(nothing|no line) was written' err; then fail "$* claims too much: $(<err)"; fi

@@ -169,15 +169,14 @@ class CrashSweep {
     return absl::IsNotFound(database.status()) ? ModelTables() : Must(ReadTables(Must(database)));
   }
 
-  static void RequireNoStrayFiles(const Database& database, const SimulatedMachine& machine) {
-    Must(database.Flush());
+  static void RequireNoStrayFiles(const Database& database, SimulatedMachine& machine) {
+    Must(database.Close());
     std::uint64_t used = 0;
-    for (const TableStatistics& table : Must(database.GetStatistics()).tables) {
+    for (const TableStatistics& table : Must(Must(machine.OpenReadOnly()).GetStatistics()).tables) {
       used += table.disk_bytes + table.change_stream_bytes;
     }
-    Must(database.Close());
     std::uint64_t stored = 0;
-    std::size_t others = 0;  // The manifest and the readers' lock.
+    std::size_t others = 0;  // The manifest, the two lock files and the reserve.
     for (const auto& [name, bytes] : machine.Files()) {
       if (name.ends_with(".rows") && !bytes.empty()) {
         stored += bytes.size();
@@ -185,7 +184,7 @@ class CrashSweep {
         ++others;
       }
     }
-    if (stored != used || others != 2) {
+    if (stored != used || others != 4) {
       throw std::runtime_error(absl::StrFormat("Not all of these files are in use: %s",
                                                absl::StrJoin(machine.Names(""), " ")));
     }

@@ -7,17 +7,20 @@
 //   WIDETABLE_STORE_SPECIMEN=1 build/dev/tests/durability_test --gtest_filter='FormatTest.*'
 #include "base/format.h"
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "base/ids.h"
 #include "gmock/gmock.h"
@@ -35,9 +38,6 @@ namespace widetable::test {
 namespace {
 
 using std::chrono::hours;
-
-// The place in the specimen's stream after the first of its two flushes.
-constexpr const char* kToken = "ASoAAAAAAAAAAoCglKWNHWf_____D3Mq8p8";
 
 SimulatedMachine EmptyMachine() {
   SimulatedMachine machine({.file_shape = {.block_bytes = 256,
@@ -144,12 +144,13 @@ SimulatedMachine Load(std::uint32_t version) {
   return machine;
 }
 
-// A line for each record after kToken, and for each of its parts.
-std::vector<std::string> Changes(const Database& database) {
+// A line for each record, and for each of its parts.
+std::vector<std::string> Changes(const Database& database,
+                                 const ChangeOptions& options = {.start = ChangeStart::kOldest,
+                                                                 .follow = false}) {
   std::vector<std::string> lines;
   const Table table = Must(database.OpenTable("t"));
-  for (const absl::StatusOr<ChangeRecord>& result :
-       table.ReadChanges({.start = Must(ChangeToken::Parse(kToken)), .follow = false})) {
+  for (const absl::StatusOr<ChangeRecord>& result : table.ReadChanges(options)) {
     const ChangeRecord record = Must(result);
     lines.push_back(absl::StrFormat("%d %s %s %s", static_cast<int>(record.kind),
                                     record.token.ToString(), record.key, Describe(record.rows)));
@@ -200,14 +201,52 @@ void Store(SimulatedMachine specimen) {
       << absl::StrJoin(Contents(Must(specimen.Open())), "\n") << '\n';
 }
 
-void ExpectContentsOfVersion(SimulatedMachine machine, std::uint32_t version) {
+std::vector<std::string> StoredContents(std::uint32_t version) {
+  return absl::StrSplit(ReadFile(PathOfSpecimen(version).concat(".txt")), '\n', absl::SkipEmpty());
+}
+
+// The token in a line of Contents, if it has one.
+std::optional<ChangeToken> TokenIn(const std::string& line) {
+  const std::vector<std::string> words = absl::StrSplit(line, ' ');
+  const absl::StatusOr<ChangeToken> token = ChangeToken::Parse(words.size() > 2 ? words[2] : "");
+  return token.ok() ? std::optional(*token) : std::nullopt;
+}
+
+// Each writer draws a random id, which goes into its tokens.
+std::vector<std::string> WithoutTokens(std::vector<std::string> lines) {
+  for (std::string& line : lines) {
+    if (const std::optional<ChangeToken> token = TokenIn(line))
+      line = absl::StrReplaceAll(line, {{token->ToString(), ""}});
+  }
+  return lines;
+}
+
+// A consumer may have stored any token of the release, and must get the records that follow it.
+void ExpectTokensToResume(const Database& database, const std::vector<std::string>& lines) {
+  const std::vector<std::string> changes = Changes(database);
+  int tokens = 0;
+  for (const std::string& line : lines) {
+    const std::optional<ChangeToken> token = TokenIn(line);
+    if (!token || "change " + changes.back() == line) continue;
+    auto next = std::ranges::find(changes, line.substr(line.find(' ') + 1));
+    ASSERT_NE(next, changes.end());
+    next = std::find_if(next + 1, changes.end(), [](const std::string& change) {
+      return TokenIn("change " + change).has_value();
+    });
+    EXPECT_EQ(Changes(database, {.start = *token, .follow = false}),
+              std::vector(next, changes.end()));
+    ++tokens;
+  }
+  EXPECT_GT(tokens, 10);
+}
+
+void ExpectToHoldVersion(SimulatedMachine machine, std::uint32_t version) {
   SCOPED_TRACE(absl::StrCat("version ", version));
-  const std::vector<std::string> expected =
-      absl::StrSplit(ReadFile(PathOfSpecimen(version).concat(".txt")), '\n', absl::SkipEmpty());
   EXPECT_THAT(Must(internal::Verify(SimulatedMachine::kDirectory, machine.environment())).problems,
               testing::IsEmpty());
   const Database database = Must(machine.Open());
-  EXPECT_THAT(Contents(database), testing::ContainerEq(expected));
+  ExpectTokensToResume(database, StoredContents(version));
+  EXPECT_THAT(Contents(database), testing::ContainerEq(StoredContents(version)));
   RequireConsistentAnswers(database);
 
   const ModelTables before = Must(ReadTables(database));
@@ -218,12 +257,13 @@ void ExpectContentsOfVersion(SimulatedMachine machine, std::uint32_t version) {
 TEST(FormatTest, TheStoredDatabaseOfEachVersionOpensWhole) {
   if (NumberFromEnvironment("WIDETABLE_STORE_SPECIMEN")) Store(MakeSpecimen());
   for (std::uint32_t version = 1; version <= internal::kFormatVersion; ++version) {
-    ExpectContentsOfVersion(Load(version), version);
+    ExpectToHoldVersion(Load(version), version);
   }
 }
 
 TEST(FormatTest, ANewDatabaseHoldsTheSame) {
-  ExpectContentsOfVersion(MakeSpecimen(), internal::kFormatVersion);
+  EXPECT_THAT(WithoutTokens(Contents(Must(MakeSpecimen().Open()))),
+              testing::ContainerEq(WithoutTokens(StoredContents(internal::kFormatVersion))));
 }
 
 }  // namespace

@@ -8,8 +8,8 @@
 #include <utility>
 #include <variant>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
+#include "widetable/status.h"
 
 namespace widetable::test {
 namespace {
@@ -95,7 +95,7 @@ void History::Record(const Operation& operation, const Outcome& outcome) {
       if (!result.ok()) continue;
       Append(current_, unsynced_);
       current_ = std::move(explaining);
-    } else if (absl::StrContains(result.status().message(), "unknown")) {
+    } else if (IsOutcomeUnknown(result.status())) {
       Append(current_, cut_short);
       current_ = After(current_, parts[i]);
     }

@@ -127,17 +127,17 @@ TEST_F(KnownFaultTest, DoubtfulManifestKeepsTheFilesOfBothVersions) {
 }
 
 TEST_F(KnownFaultTest, FullDiskIsLeftNoFullerByAFailedCompaction) {
-  WriteSampleRuns(database_, 3, 50);
+  // The table is larger than the reserve, so that does not help.
+  WriteSampleRuns(database_, 3, 1500);
   const Table table = EnsureSampleTable(database_);
   const std::vector<std::string> files = machine_.Names(".rows");
-  machine_.disk().SetCapacity(machine_.disk().UsedBytes() + 50 * kSampleValueBytes);
+  machine_.disk().SetCapacity(machine_.disk().UsedBytes() + 500 * kSampleValueBytes);
   EXPECT_STATUS(table.Compact(), kResourceExhausted);
-  machine_.executor().RunUntilIdle();
   EXPECT_EQ(machine_.Names(".rows"), files);
-  EXPECT_OK(WriteSampleRow(table, 150));
+  EXPECT_OK(WriteSampleRow(table, 4500));
   machine_.disk().SetCapacity(std::nullopt);
   EXPECT_OK(table.Compact());
-  EXPECT_EQ(SampleRows(table), FirstRows(151));
+  EXPECT_EQ(SampleRows(table), FirstRows(4501));
 }
 
 TEST_F(KnownFaultTest, OpensOnAFullDiskAndWritesOnceThereIsRoom) {

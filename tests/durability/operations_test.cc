@@ -18,6 +18,7 @@
 #include "support/row_text.h"
 #include "support/simulated_machine.h"
 #include "support/status_matchers.h"
+#include "widetable/status.h"
 
 namespace widetable::test {
 namespace {
@@ -320,12 +321,25 @@ TEST_F(EventTest, ReportsABackgroundErrorAndTriesAgain) {
   EXPECT_EQ(Figures().tables.at(0).files, 1);
 }
 
-TEST_F(EventTest, ReportsThatWritesResumed) {
+TEST_F(EventTest, ReportsThatWritesResumedAfterAnError) {
   const Table table = EnsureSampleTable(database_);
-  machine_.disk().SetCapacity(0);
+  WriteSampleRows(table, 0, 1);
+  machine_.disk().Intercept([](const FileOperation& /*operation*/) { return Fault::kDiskFull; });
   EXPECT_STATUS(WriteSampleRow(table, 0), kResourceExhausted, "unknown");
   EXPECT_STATUS(WriteSampleRow(table, 0), kResourceExhausted);
   EXPECT_EQ(events_[Event::Kind::kWritesResumed], 0);
+  machine_.disk().Intercept(nullptr);
+  WriteSampleRows(table, 0, 2);
+  EXPECT_EQ(events_[Event::Kind::kWritesResumed], 1);
+}
+
+TEST_F(EventTest, ReportsThatWritesResumedAfterARefusal) {
+  const Table table = EnsureSampleTable(database_);
+  machine_.disk().SetCapacity(0);
+  const absl::Status refusal =
+      table.Apply("large", Mutation().Set("f", "q", std::string(1 << 20, 'v')));
+  EXPECT_STATUS(refusal, kResourceExhausted, "is full");
+  EXPECT_FALSE(IsOutcomeUnknown(refusal));
   machine_.disk().SetCapacity(std::nullopt);
   WriteSampleRows(table, 0, 2);
   EXPECT_EQ(events_[Event::Kind::kWritesResumed], 1);

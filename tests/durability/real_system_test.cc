@@ -215,7 +215,7 @@ void FillDiskThenMakeRoom(const fs::path& disk) {
   while ((status = WriteSampleRow(table, rows, {.sync = true})).ok()) ++rows;
   EXPECT_STATUS(status, kResourceExhausted, directory.native());
   EXPECT_GT(rows, 1000);
-  EXPECT_STATUS(database.Flush(), kResourceExhausted);
+  EXPECT_OK(database.Flush());
   EXPECT_THAT(SampleRows(table), AnyOf(FirstRows(rows), FirstRows(rows + 1)));
 
   fs::remove(disk / "ballast");
@@ -224,13 +224,21 @@ void FillDiskThenMakeRoom(const fs::path& disk) {
   EXPECT_EQ(SampleRows(table), FirstRows(rows));
 
   fill();
-  EXPECT_STATUS(database.Close(), kResourceExhausted);
+  EXPECT_OK(database.Close());
   database = Must(Database::Open(directory));
   EXPECT_EQ(SampleRows(database), FirstRows(rows));
   fs::remove(disk / "ballast");
   EXPECT_OK(WriteSampleRow(EnsureSampleTable(database), rows));
   EXPECT_OK(database.Close());
-  EXPECT_EQ(SampleRows(Must(Database::Open(directory))), FirstRows(rows + 1));
+  database = Must(Database::Open(directory));
+  EXPECT_EQ(SampleRows(database), FirstRows(rows + 1));
+
+  fill();
+  ASSERT_EQ(fs::space(disk).available, 0);
+  EXPECT_OK(EnsureSampleTable(database).DropRows(RowRange::StartingAt(SampleKey(10))));
+  fill();
+  EXPECT_OK(database.DropTable("t"));
+  EXPECT_THAT(FilesIn(directory, ".rows"), testing::IsEmpty());
 }
 
 TEST_F(RealSystemTest, FullDiskKeepsReadsUpAndWritingResumes) {

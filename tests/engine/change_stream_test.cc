@@ -284,17 +284,6 @@ TEST_F(ChangeStreamTest, AClockThatStepsBackAcrossACrashHidesNoRecord) {
   EXPECT_EQ(From(token), "b c");
 }
 
-TEST_F(ChangeStreamTest, CommitsThatAPowerCutLostHideNoLaterOne) {
-  const SimulatedMachine earlier = machine.AfterProcessDeath();
-  for (const char* key : {"lost", "lost too"}) Write(key);
-  const ChangeToken token = Token();
-  machine = earlier;
-  machine.clock().Advance(microseconds(1));
-  Reopen();
-  Write("a");
-  EXPECT_EQ(From(token), "a");
-}
-
 TEST_F(ChangeStreamTest, AReadOnlyReaderEndsAndPromisesNothingOfLaterTimes) {
   Write("a");
   const Table beside = Must(Must(machine.OpenReadOnly()).OpenTable("t"));

@@ -41,8 +41,9 @@ class BackupTest : public testing::Test {
  protected:
   ~BackupTest() override { machine_.disk().Intercept(nullptr); }
 
-  absl::StatusOr<BackupReport> Backup(const std::string& destination = kCopy) const {
-    return internal::Backup(kDirectory, destination, machine_.environment());
+  absl::StatusOr<BackupReport> Backup(const std::string& destination = kCopy,
+                                      const BackupOptions& options = {}) const {
+    return internal::Backup(kDirectory, destination, options, machine_.environment());
   }
 
   SimulatedMachine machine_ = MakeSmallDatabase();
@@ -57,7 +58,7 @@ TEST_F(BackupTest, HoldsEveryWriteAndOutlastsTheWritersFiles) {
     const ModelTables tables = specimen.tables();
     const SimulatedMachine& live = specimen.machine();
     const Timestamp then = live.clock()();
-    ASSERT_OK(internal::Backup(kDirectory, kCopy, live.environment()));
+    ASSERT_OK(internal::Backup(kDirectory, kCopy, {}, live.environment()));
     specimen.Work(50);
     ASSERT_OK(specimen.database().Close());
 
@@ -88,7 +89,8 @@ TEST_F(BackupTest, IsOneMomentOfAllTablesWhileTheWriterGoesOn) {
       working = false;
       return Fault::kNone;
     });
-    const absl::Status status = internal::Backup(kDirectory, kCopy, machine.environment()).status();
+    const absl::Status status =
+        internal::Backup(kDirectory, kCopy, {}, machine.environment()).status();
     machine.disk().Intercept(nullptr);
     ASSERT_OK(status);
     EXPECT_TRUE(std::ranges::any_of(moments,
@@ -100,9 +102,9 @@ TEST_F(BackupTest, IsOneMomentOfAllTablesWhileTheWriterGoesOn) {
   }
 }
 
-TEST_F(BackupTest, LinksWhereItCanAndChangesNothing) {
+TEST_F(BackupTest, LinksIfAskedWhereItCanAndChangesNothing) {
   const auto before = machine_.Files();
-  const BackupReport linked = Must(Backup());
+  const BackupReport linked = Must(Backup(kCopy, {.link_files = true}));
   EXPECT_EQ(linked.files_linked, 2);
   EXPECT_EQ(linked.files_copied, 1);
   uint64_t bytes = 0;
@@ -115,7 +117,7 @@ TEST_F(BackupTest, LinksWhereItCanAndChangesNothing) {
   machine_.disk().Intercept([](const FileOperation& operation) {
     return operation.kind == Kind::kLink ? Fault::kIoError : Fault::kNone;
   });
-  const BackupReport copied = Must(Backup("/far"));
+  const BackupReport copied = Must(Backup("/far", {.link_files = true}));
   EXPECT_EQ(copied.files_linked, 0);
   EXPECT_EQ(copied.files_copied, 3);
   EXPECT_TRUE(machine_.disk().Files("/far") == machine_.disk().Files(kCopy));
@@ -132,11 +134,47 @@ TEST_F(BackupTest, RefusesABadSourceOrDestination) {
   EXPECT_STATUS(internal::Salvage(kDirectory, kCopy, machine_.environment()), kFailedPrecondition);
   EXPECT_TRUE(machine_.disk().Files(kCopy) == before);
 
-  EXPECT_STATUS(internal::Backup("/absent", "/new", machine_.environment()), kNotFound);
+  EXPECT_STATUS(internal::Backup("/absent", "/new", {}, machine_.environment()), kNotFound);
   const std::string name = machine_.Names(".rows").back();
   machine_.disk().Replace(SimulatedMachine::PathOf(name), "short");
   EXPECT_STATUS(Backup("/new"), kDataLoss, name);
   EXPECT_THAT(machine_.disk().Files("/new"), IsEmpty());
+}
+
+TEST_F(BackupTest, RefusesADatabaseWithAnyDamagedByte) {
+  for (const auto& [name, contents] : machine_.Files()) {
+    if (!name.ends_with(".rows")) continue;
+    for (size_t offset = 0; offset < contents.size(); offset += 7) {
+      machine_.disk().Replace(SimulatedMachine::PathOf(name), Flipped(contents, offset));
+      ASSERT_STATUS(Backup(kCopy, {.link_files = offset % 2 == 0}), kDataLoss,
+                    SimulatedMachine::PathOf(name))
+          << offset;
+      ASSERT_THAT(machine_.disk().Files(kCopy), IsEmpty());
+    }
+    machine_.disk().Replace(SimulatedMachine::PathOf(name), contents);
+  }
+  EXPECT_OK(Backup());
+}
+
+TEST_F(BackupTest, ACopyIsNoMoreReadableThanItsSource) {
+  namespace fs = std::filesystem;
+  const TempDirectory root;
+  const fs::path live = root.path() / "live";
+  {
+    const Database database = Must(Database::Open(live));
+    Must(Must(database.CreateTable("t", {.families = {{"f"}}}))
+             .Apply("k", Mutation().Set("f", "q", "v")));
+  }
+  fs::permissions(live, fs::perms::owner_all);
+  ASSERT_OK(widetable::Backup(live, root.path() / "backup"));
+  ASSERT_OK(Restore(root.path() / "backup", root.path() / "restored"));
+  ASSERT_OK(Salvage(live, root.path() / "salvaged"));
+  for (const char* name : {"backup", "restored", "salvaged"}) {
+    EXPECT_EQ(fs::status(root.path() / name).permissions(), fs::perms::owner_all) << name;
+    EXPECT_EQ(fs::status(root.path() / name / SimulatedMachine::kManifest).permissions(),
+              fs::perms::owner_read | fs::perms::owner_write)
+        << name;
+  }
 }
 
 TEST_F(BackupTest, RestoreRefusesADamagedBackup) {
@@ -147,7 +185,7 @@ TEST_F(BackupTest, RestoreRefusesADamagedBackup) {
   EXPECT_THAT(machine_.disk().Files("/restored"), IsEmpty());
 }
 
-TEST_F(BackupTest, OnRealFilesABackupSharesThemAndARestoreDoesNot) {
+TEST_F(BackupTest, OnRealFilesNoCopySharesThem) {
   const TempDirectory root;
   const Database database = Must(Database::Open(root.path() / "live"));
   const Table table = Must(database.CreateTable("t", {.families = {{.name = "f"}}}));
@@ -156,7 +194,10 @@ TEST_F(BackupTest, OnRealFilesABackupSharesThemAndARestoreDoesNot) {
   ASSERT_OK(table.Apply("logged", Mutation().Set("f", "q", "v")));
 
   EXPECT_THAT(Must(Verify(root.path() / "live")).problems, IsEmpty());
-  EXPECT_EQ(Must(widetable::Backup(root.path() / "live", root.path() / "backup")).files_linked, 1);
+  EXPECT_EQ(Must(widetable::Backup(root.path() / "live", root.path() / "backup")).files_linked, 0);
+  for (const auto& file : std::filesystem::directory_iterator(root.path() / "backup")) {
+    EXPECT_EQ(file.hard_link_count(), 1) << file;
+  }
   EXPECT_EQ(Must(Salvage(root.path() / "live", root.path() / "salvaged")).rows_copied, 2);
   const RestoreReport report = Must(Restore(root.path() / "backup", root.path() / "restored"));
   std::uint64_t bytes = 0;
@@ -180,7 +221,8 @@ class DestinationTest : public BackupTest, public testing::WithParamInterface<st
  protected:
   static absl::Status Copy(const SimulatedMachine& machine) {
     const internal::Environment environment = machine.environment();
-    if (GetParam() == "Backup") return internal::Backup(kDirectory, kCopy, environment).status();
+    if (GetParam() == "Backup")
+      return internal::Backup(kDirectory, kCopy, {}, environment).status();
     if (GetParam() == "Restore") return internal::Restore(kDirectory, kCopy, environment).status();
     return internal::Salvage(kDirectory, kCopy, environment).status();
   }

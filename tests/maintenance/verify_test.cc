@@ -1,6 +1,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -43,12 +44,22 @@ class VerifyTest : public testing::Test {
   }
   void Close() { Must(Must(machine_.Open()).Close()); }
 
+  // All but the lock files and the reserve, which a writer makes anew if they are lost.
+  std::map<std::string, std::string> DataFiles() const {
+    std::map<std::string, std::string> files = machine_.Files();
+    for (const std::string_view name :
+         {internal::kReadersName, internal::kLockName, internal::kReserveName}) {
+      files.erase(std::string(name));
+    }
+    return files;
+  }
+
   SimulatedMachine machine_ = MakeSmallDatabase();
 };
 
 TEST_F(VerifyTest, CountsWhatItCheckedAndChangesNothing) {
   uint64_t bytes = 0;
-  for (const auto& [name, contents] : machine_.Files()) bytes += contents.size();
+  for (const auto& [name, contents] : DataFiles()) bytes += contents.size();
   machine_.disk().Intercept([](const FileOperation& operation) {
     EXPECT_FALSE(operation.Writes()) << operation.ToString();
     return Fault::kNone;
@@ -56,7 +67,7 @@ TEST_F(VerifyTest, CountsWhatItCheckedAndChangesNothing) {
   const VerifyReport report = Must(internal::Verify(kDirectory, machine_.environment()));
   EXPECT_THAT(report.problems, testing::IsEmpty());
   EXPECT_EQ(report.tables, 1);
-  EXPECT_EQ(report.files, machine_.Files().size() - 1);  // All but the readers' lock.
+  EXPECT_EQ(report.files, DataFiles().size());
   EXPECT_EQ(report.bytes, bytes);
 }
 
@@ -88,7 +99,7 @@ TEST_F(VerifyTest, NeverMistakesARaceForDamage) {
 
 TEST_F(VerifyTest, FindsEveryFlippedByteAndEveryCutOfAClosedDatabase) {
   Close();
-  for (const auto& [name, contents] : machine_.Files()) {
+  for (const auto& [name, contents] : DataFiles()) {
     for (size_t offset = 0; offset < contents.size(); offset += kStride) {
       ASSERT_THAT(ProblemsIn(With(name, Flipped(contents, offset, 1 << offset % 8)), kDirectory),
                   HasSubstr(name))
@@ -101,8 +112,7 @@ TEST_F(VerifyTest, FindsEveryFlippedByteAndEveryCutOfAClosedDatabase) {
 }
 
 TEST_F(VerifyTest, FindsMissingFilesAndDamageInTheLog) {
-  for (const auto& [name, contents] : machine_.Files()) {
-    if (name == internal::kReadersName) continue;
+  for (const auto& [name, contents] : DataFiles()) {
     EXPECT_THAT(ProblemsIn(With(name, std::nullopt), kDirectory), HasSubstr(name));
     if (contents.empty()) continue;
     EXPECT_THAT(ProblemsIn(With(name, Flipped(contents, 40)), kDirectory), HasSubstr(name));
@@ -129,7 +139,7 @@ TEST_F(VerifyTest, ReportsEachFault) {
 // Such a file is what a fault in the writer, or in its memory, would leave.
 TEST_F(VerifyTest, FindsWrongOrdersAndReferencesUnderRightChecksums) {
   std::string all_problems;
-  for (const auto& [name, contents] : machine_.Files()) {
+  for (const auto& [name, contents] : DataFiles()) {
     std::function<std::string(std::string)> reseal = ResealManifest;
     if (name.ends_with(".rows")) reseal = RowsResealer(contents);
     if (name.ends_with(".wal")) continue;
@@ -170,7 +180,7 @@ TEST_F(VerifyTest, AnErrorOfTheDiskIsNotDamage) {
 
 TEST_F(VerifyTest, ANewerFormatOfEachKindOfFileIsRefusedByName) {
   int kinds = 0;
-  for (const auto& [name, contents] : machine_.Files()) {
+  for (const auto& [name, contents] : DataFiles()) {
     if (contents.empty()) continue;
     SCOPED_TRACE(name);
     const bool rows = name.ends_with(".rows");
@@ -189,8 +199,8 @@ TEST_F(VerifyTest, ANewerFormatOfEachKindOfFileIsRefusedByName) {
     EXPECT_STATUS(read(), kFailedPrecondition, refusal);
     EXPECT_STATUS(internal::Verify(kDirectory, machine.environment()), kFailedPrecondition,
                   refusal);
-    EXPECT_STATUS(internal::Backup(kDirectory, "/copy", machine.environment()), kFailedPrecondition,
-                  refusal);
+    EXPECT_STATUS(internal::Backup(kDirectory, "/copy", {}, machine.environment()),
+                  kFailedPrecondition, refusal);
     EXPECT_STATUS(internal::Salvage(kDirectory, "/copy", machine.environment()),
                   kFailedPrecondition, refusal);
     ++kinds;
@@ -209,10 +219,10 @@ TEST_F(VerifyTest, ANewerFieldOfTheManifestIsSkippedOrRefusedButNeverDamage) {
   EXPECT_EQ(ProblemsIn(with_fields({6}), kDirectory), "");
   EXPECT_THAT(ProblemsIn(with_fields({5}), kDirectory), HasSubstr("field 5 is malformed"));
   // The new field may be what says that a table has more in it.
-  const SimulatedMachine machine = with_fields({5, 7});
-  EXPECT_STATUS(machine.OpenAt(kDirectory), kFailedPrecondition, "needs field 7");
+  const SimulatedMachine machine = with_fields({5, 101});
+  EXPECT_STATUS(machine.OpenAt(kDirectory), kFailedPrecondition, "needs field 101");
   EXPECT_STATUS(internal::Salvage(kDirectory, "/copy", machine.environment()), kFailedPrecondition,
-                "needs field 7");
+                "needs field 101");
 }
 
 }  // namespace

@@ -55,16 +55,16 @@ TEST(PlainPackerTest, TakesOnlyValidMutationsAndPacksThemAsTheGeneralWayDoes) {
   int taken = 0;
   for (int round = 0; round < kRounds; ++round) {
     const Mutation mutation = RandomMutation(random, long_family);
-    const std::optional<Fragment> plain =
-        plain_packer.Pack(Access::Operations(mutation), rules, cell_time);
+    const std::optional<PackedMutation> plain =
+        plain_packer.Pack(Access::Operations(mutation), rules);
     if (!plain) continue;
     ++taken;
     ASSERT_EQ(ReadOperations(Access::Operations(mutation), rules, operations), absl::OkStatus());
     const PackedMutation expected = packer.Pack(operations, cell_time);
-    ASSERT_TRUE(expected.fragment.plain && plain->plain && !expected.deletes_row);
-    ASSERT_EQ(plain->layout, expected.fragment.layout);
-    ASSERT_EQ(plain->data, expected.fragment.data);
-    ASSERT_EQ(plain->base, expected.fragment.base);
+    ASSERT_TRUE(expected.fragment.plain && plain->fragment.plain && !expected.deletes_row);
+    ASSERT_EQ(plain->fragment.layout, expected.fragment.layout);
+    ASSERT_EQ(plain->fragment.data, expected.fragment.data);
+    ASSERT_EQ(plain->takes_commit_time ? cell_time : plain->fragment.base, expected.fragment.base);
   }
   EXPECT_GT(taken, kRounds / 4);
   EXPECT_LT(taken, kRounds * 3 / 4);

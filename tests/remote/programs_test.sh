@@ -80,8 +80,9 @@ command_line() {
 # The server's log cannot grow, so it does not know what became of a write.
 unknown_outcome() {
   there createtable t f
+  there set t first f:q=v # It sets aside the room for the next write.
   prlimit --pid "$server_id" --fsize=16384
-  printf 'id,v\na,%s\n' "$(head -c 100000 /dev/urandom | base64 -w 0)" >in.csv
+  printf 'id,v\na,%s\n' "$(head -c 30000 /dev/urandom | base64 -w 0)" >in.csv
   refuses 'may have taken effect' --db "$url" import t in.csv --key '{id}'
   if grep -E '(nothing|no line) was written' err; then fail "import claims too much"; fi
 }

@@ -129,6 +129,8 @@ other_users() {
   start_server "${as_owner[@]}" ./widetable --db db serve --listen 127.0.0.1:0
   "${as_owner[@]}" "${client[@]}" createtable t f
   "${client[@]}" set t row f:q=secret
+  if "${as_other[@]}" ./widetable --db db read t 2>err; then fail "another user read the files"; fi
+
   if "${as_other[@]}" "${client[@]}" read t 2>err; then fail "another user read the table"; fi
   grep -q 'only its own user' err || fail "$(<err)"
   if "${as_other[@]}" "${client[@]}" deletetable t --yes 2>err; then fail "another user dropped it"; fi

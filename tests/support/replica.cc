@@ -31,13 +31,14 @@ std::vector<Family> FirstFamiliesOfStreamedTables() {
           {.name = "cc", .gc = young, .aggregation = Aggregation::kSum}};
 }
 
-ReplayResult ReplayStreams(const Database& database, const ModelTables& tables) {
+ReplayResult ReplayStreams(const Database& database, const ModelTables& tables,
+                           const std::vector<Family>& first_families) {
   ReplayResult result;
   for (auto [name, source] : tables) {
     if (!source.schema.change_stream) continue;
     source.schema.change_stream.reset();
     TableSchema first = source.schema;
-    first.families = FirstFamiliesOfStreamedTables();
+    first.families = first_families;
 
     SimulatedMachine machine({.memtable_bytes = 1 << 20, .cache_bytes = 1 << 20});
     machine.clock().Set(Timestamp());

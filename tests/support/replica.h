@@ -23,7 +23,9 @@ struct ReplayResult {
 
 // Replays each stream of `database` into an empty table, with the clock at each record's commit
 // time, and compares that with `tables`, which is what ReadTables gave for the database.
-ReplayResult ReplayStreams(const Database& database, const ModelTables& tables);
+ReplayResult ReplayStreams(
+    const Database& database, const ModelTables& tables,
+    const std::vector<Family>& first_families = FirstFamiliesOfStreamedTables());
 
 }  // namespace widetable::test
 

@@ -7,12 +7,14 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "support/allocation_faults.h"
 
 namespace widetable::test {
 namespace {
 
+using internal::ControlFile;
 using internal::FileLock;
-using internal::LockMode;
+using internal::LockRange;
 using internal::ReadableFile;
 using internal::WritableFile;
 using Kind = FileOperation::Kind;
@@ -63,13 +65,14 @@ std::vector<std::string_view> Components(std::string_view path) {
 
 bool FileOperation::NeedsDescriptor() const {
   return kind == Kind::kOpen || kind == Kind::kCreate || kind == Kind::kList ||
-         kind == Kind::kLock || kind == Kind::kSyncDirectory;
+         kind == Kind::kLock || kind == Kind::kAllocate || kind == Kind::kSyncDirectory;
 }
 
 std::string FileOperation::ToString() const {
-  constexpr std::array kNames = {"open",    "read",   "size",    "list",          "lock",
-                                 "create",  "append", "reserve", "sync",          "rename to",
-                                 "link to", "remove", "mkdir",   "sync directory"};
+  constexpr std::array kNames = {
+      "open",      "read",    "size",    "list",      "lock",           "inspect",
+      "create",    "append",  "reserve", "overwrite", "allocate",       "sync",
+      "rename to", "link to", "remove",  "mkdir",     "sync directory", "make private"};
   return absl::StrFormat("%s %s", kNames.at(static_cast<size_t>(kind)), path);
 }
 
@@ -79,6 +82,12 @@ struct SimulatedFileSystem::Node {
   struct Extent {
     size_t begin = 0;
     size_t end = 0;
+  };
+
+  struct HeldRange {
+    const ControlFile* holder = nullptr;
+    bool exclusive = false;
+    LockRange range = {};
   };
 
   static std::shared_ptr<Node> NewDirectory() {
@@ -105,14 +114,16 @@ struct SimulatedFileSystem::Node {
 
   // A file with several names counts once for each.
   uint64_t UsedBytes() const {
-    uint64_t bytes = written.size();
+    uint64_t bytes = written.size() + allocated;
     for (const auto& [name, node] : entries) bytes += node->UsedBytes();
     return bytes;
   }
 
   bool is_directory = false;
-  int shared_locks = 0;
-  bool exclusively_locked = false;
+  bool is_private = false;
+  bool directory_locked = false;
+  std::vector<HeldRange> locks;
+  uint64_t allocated = 0;
 
   // A file is `written`, then zeros up to `size`.
   std::string written;
@@ -145,8 +156,8 @@ class SimulatedFileSystem::Copier {
     std::shared_ptr<Node>& copy = copies_[original.get()];
     if (copy) return copy;
     copy = std::make_shared<Node>(*original);
-    copy->shared_locks = 0;
-    copy->exclusively_locked = false;
+    copy->directory_locked = false;
+    copy->locks.clear();
     if (random_) {
       ForgetChanges(*copy);
       ForgetBlocks(*copy);
@@ -208,6 +219,7 @@ class SimulatedFileSystem::Copier {
 };
 
 Fault SimulatedFileSystem::Ask(const FileOperation& operation) const {
+  const AllocationFaults::Exemption exemption;
   std::unique_lock lock(mutex_);
   const std::shared_ptr<const Interceptor> interceptor = interceptor_;
   lock.unlock();
@@ -218,6 +230,7 @@ Fault SimulatedFileSystem::Ask(const FileOperation& operation) const {
 template <typename Effect>
 auto SimulatedFileSystem::Perform(const FileOperation& operation, Effect effect)
     -> decltype(effect()) {
+  const AllocationFaults::Exemption exemption;
   const Fault fault = Ask(operation);
   if (!TakesEffect(fault)) return StatusOf(fault, operation.path);
   std::unique_lock lock(mutex_);
@@ -272,8 +285,9 @@ class SimulatedFileSystem::Reader final : public ReadableFile, private Descripto
   }
 
   absl::StatusOr<uint64_t> Size() const override {
-    return owner().Perform({Kind::kSize, path()},
-                           [&]() -> absl::StatusOr<uint64_t> { return node().size; });
+    return owner().Perform({Kind::kSize, path()}, [&]() -> absl::StatusOr<uint64_t> {
+      return node().size + node().allocated;
+    });
   }
 };
 
@@ -282,14 +296,14 @@ class SimulatedFileSystem::Writer final : public WritableFile, private Descripto
   using Descriptor::Descriptor;
 
   absl::Status Append(std::string_view bytes) override {
+    const AllocationFaults::Exemption exemption;
     Fault fault = owner().Ask({Kind::kAppend, path()});
     size_t count = TakesEffect(fault) ? bytes.size() : 0;
     if (fault == Fault::kShortWrite) count = bytes.size() / 2;
     const std::lock_guard lock(owner().mutex_);
-    if (const std::optional<uint64_t> capacity = owner().capacity_) {
-      const uint64_t room = *capacity - std::min(*capacity, owner().root_->UsedBytes());
-      if (count > room) fault = Fault::kDiskFull;
-      count = std::min(count, room);
+    if (count > owner().Room()) {
+      fault = Fault::kDiskFull;
+      count = owner().Room();
     }
     Node& file = node();
     file.written.append(bytes.substr(0, count));
@@ -298,6 +312,7 @@ class SimulatedFileSystem::Writer final : public WritableFile, private Descripto
   }
 
   absl::Status Sync() override {
+    const AllocationFaults::Exemption exemption;
     const Fault fault = owner().Ask({Kind::kSync, path()});
     if (fault == Fault::kSkipped) return absl::OkStatus();
     const std::lock_guard lock(owner().mutex_);
@@ -318,15 +333,83 @@ class SimulatedFileSystem::Writer final : public WritableFile, private Descripto
   }
 };
 
-class SimulatedFileSystem::HeldLock final : public FileLock, private Descriptor {
+class SimulatedFileSystem::DirectoryLock final : public FileLock, private Descriptor {
  public:
   using Descriptor::Descriptor;
 
-  ~HeldLock() override {
+  ~DirectoryLock() override {
     const std::lock_guard lock(owner().mutex_);
-    if (!std::exchange(node().exclusively_locked, false)) --node().shared_locks;
-    owner().lock_released_.notify_all();
+    node().directory_locked = false;
   }
+};
+
+class SimulatedFileSystem::Control final : public ControlFile, private Descriptor {
+ public:
+  Control(SimulatedFileSystem& owner, std::shared_ptr<Node> node, std::string path, Mode mode)
+      : Descriptor(owner, std::move(node), std::move(path)), exclusive_(mode == Mode::kWrite) {}
+
+  ~Control() override {
+    const std::lock_guard lock(owner().mutex_);
+    std::erase_if(node().locks,
+                  [this](const Node::HeldRange& held) { return held.holder == this; });
+  }
+
+  absl::Status Lock(LockRange range) override {
+    return owner().Perform({Kind::kInspect, path()}, [&] {
+      if (Conflicts(range, exclusive_))
+        return Error(absl::StatusCode::kFailedPrecondition, path(), "Locked");
+      node().locks.push_back({this, exclusive_, range});
+      return absl::OkStatus();
+    });
+  }
+
+  absl::Status Unlock(LockRange range) override {
+    return owner().Perform({Kind::kInspect, path()}, [&] {
+      std::vector<Node::HeldRange> kept;
+      for (const Node::HeldRange& held : node().locks) {
+        if (held.holder != this || !Overlap(held.range, range)) {
+          kept.push_back(held);
+          continue;
+        }
+        for (const LockRange rest :
+             {LockRange{held.range.start, range.start}, LockRange{range.end, held.range.end}}) {
+          if (rest.start < rest.end) kept.push_back({this, exclusive_, rest});
+        }
+      }
+      node().locks = std::move(kept);
+      return absl::OkStatus();
+    });
+  }
+
+  absl::StatusOr<bool> IsLocked(LockRange range) const override {
+    return owner().Perform({Kind::kInspect, path()}, [&]() -> absl::StatusOr<bool> {
+      return Conflicts(range, /*exclusive=*/true);
+    });
+  }
+
+  absl::Status Overwrite(std::string_view bytes) override {
+    return owner().Perform({Kind::kOverwrite, path()}, [&] {
+      Node& file = node();
+      if (bytes.size() - std::min(bytes.size(), file.written.size()) > owner().Room()) {
+        return StatusOf(Fault::kDiskFull, path());
+      }
+      file.written.replace(0, bytes.size(), bytes);
+      file.size = std::max(file.size, file.written.size());
+      file.dirty_from = 0;
+      return absl::OkStatus();
+    });
+  }
+
+ private:
+  static bool Overlap(LockRange a, LockRange b) { return a.start < b.end && b.start < a.end; }
+
+  bool Conflicts(LockRange range, bool exclusive) const {
+    return std::ranges::any_of(node().locks, [&](const Node::HeldRange& held) {
+      return held.holder != this && (exclusive || held.exclusive) && Overlap(held.range, range);
+    });
+  }
+
+  const bool exclusive_;
 };
 
 SimulatedFileSystem::SimulatedFileSystem(std::shared_ptr<Node> root) : root_(std::move(root)) {}
@@ -349,6 +432,11 @@ void SimulatedFileSystem::SetCapacity(std::optional<uint64_t> bytes) {
 void SimulatedFileSystem::SetDescriptorLimit(size_t limit) {
   const std::lock_guard lock(mutex_);
   descriptor_limit_ = limit;
+}
+
+void SimulatedFileSystem::IgnoreDirectoryLocks() {
+  const std::lock_guard lock(mutex_);
+  ignores_directory_locks_ = true;
 }
 
 std::shared_ptr<SimulatedFileSystem> SimulatedFileSystem::AfterProcessDeath() const {
@@ -426,6 +514,19 @@ absl::StatusOr<SimulatedFileSystem::Location> SimulatedFileSystem::Locate(
   absl::StatusOr<std::shared_ptr<Node>> directory = FindDirectory(std::string(path) + "/..");
   if (!directory.ok()) return directory.status();
   return Location{*std::move(directory), std::string(names.back()), Find(path)};
+}
+
+absl::StatusOr<std::shared_ptr<SimulatedFileSystem::Node>> SimulatedFileSystem::FindOrAdd(
+    std::string_view path) {
+  if (std::shared_ptr<Node> file = Find(path)) return file;
+  auto file = std::make_shared<Node>();
+  if (absl::Status added = Add(path, file); !added.ok()) return added;
+  return file;
+}
+
+uint64_t SimulatedFileSystem::Room() const {
+  constexpr uint64_t kPlenty = uint64_t{1} << 40;
+  return capacity_ ? *capacity_ - std::min(*capacity_, root_->UsedBytes()) : kPlenty;
 }
 
 absl::Status SimulatedFileSystem::Add(std::string_view path, std::shared_ptr<Node> node) {
@@ -512,20 +613,60 @@ absl::Status SimulatedFileSystem::SyncDirectory(const std::string& path) {
   });
 }
 
-absl::StatusOr<std::unique_ptr<FileLock>> SimulatedFileSystem::Lock(const std::string& path,
-                                                                    LockMode mode) {
+absl::StatusOr<std::unique_ptr<FileLock>> SimulatedFileSystem::LockDirectory(
+    const std::string& path) {
   return Perform({Kind::kLock, path}, [&]() -> absl::StatusOr<std::unique_ptr<FileLock>> {
     std::shared_ptr<Node> node = Find(path);
     if (!node) return Missing(path);
-    if (mode == LockMode::kShared) {
-      lock_released_.wait(mutex_, [&] { return !node->exclusively_locked; });
-      ++node->shared_locks;
-    } else if (node->exclusively_locked || node->shared_locks > 0) {
+    if (std::exchange(node->directory_locked, true) && !ignores_directory_locks_) {
       return Error(absl::StatusCode::kFailedPrecondition, path, "Locked");
-    } else {
-      node->exclusively_locked = true;
     }
-    return std::make_unique<HeldLock>(*this, std::move(node), path);
+    return std::make_unique<DirectoryLock>(*this, std::move(node), path);
+  });
+}
+
+absl::StatusOr<std::unique_ptr<ControlFile>> SimulatedFileSystem::OpenControl(
+    const std::string& path, ControlFile::Mode mode) {
+  return Perform({Kind::kLock, path}, [&]() -> absl::StatusOr<std::unique_ptr<ControlFile>> {
+    if (mode == ControlFile::Mode::kRead && !Find(path)) return Missing(path);
+    absl::StatusOr<std::shared_ptr<Node>> file = FindOrAdd(path);
+    if (!file.ok()) return file.status();
+    return std::make_unique<Control>(*this, *std::move(file), path, mode);
+  });
+}
+
+absl::Status SimulatedFileSystem::Allocate(const std::string& path, uint64_t size) {
+  return Perform({Kind::kAllocate, path}, [&] {
+    const absl::StatusOr<std::shared_ptr<Node>> file = FindOrAdd(path);
+    if (!file.ok()) return file.status();
+    uint64_t& allocated = (*file)->allocated;
+    allocated = std::min(size, allocated + Room());
+    return StatusOf(allocated < size ? Fault::kDiskFull : Fault::kNone, path);
+  });
+}
+
+absl::StatusOr<uint64_t> SimulatedFileSystem::FreeBytes(const std::string& path) {
+  return Perform({Kind::kInspect, path}, [&]() -> absl::StatusOr<uint64_t> { return Room(); });
+}
+
+absl::StatusOr<bool> SimulatedFileSystem::IsPublic(const std::string& path) {
+  return Perform({Kind::kInspect, path}, [&]() -> absl::StatusOr<bool> {
+    std::string prefix;
+    for (const std::string_view name : Components(path)) {
+      const std::shared_ptr<Node> node = Find(prefix.append("/").append(name));
+      if (!node) return Missing(path);
+      if (node->is_private) return false;
+    }
+    return true;
+  });
+}
+
+absl::Status SimulatedFileSystem::MakePrivate(const std::string& path) {
+  return Perform({Kind::kMakePrivate, path}, [&] {
+    const std::shared_ptr<Node> node = Find(path);
+    if (!node) return Missing(path);
+    node->is_private = true;
+    return absl::OkStatus();
   });
 }
 

@@ -2,7 +2,6 @@
 #ifndef WIDETABLE_TESTS_SUPPORT_SIMULATED_FILE_SYSTEM_H_
 #define WIDETABLE_TESTS_SUPPORT_SIMULATED_FILE_SYSTEM_H_
 
-#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -28,22 +27,28 @@ struct FileOperation {
     kSize,
     kList,
     kLock,
-    // These change what a crash leaves behind.
+    kInspect,  // Locks, free space or permissions.
+               // These change what a crash leaves behind.
     kCreate,
     kAppend,
     kReserve,
+    kOverwrite,
+    kAllocate,
     kSync,
     kRename,
     kLink,
     kRemove,
     kCreateDirectory,
     kSyncDirectory,
+    kMakePrivate,
   };
 
   bool Writes() const { return kind >= Kind::kCreate; }
   bool Syncs() const { return kind == Kind::kSync || kind == Kind::kSyncDirectory; }
   bool NeedsDescriptor() const;
-  bool NeedsSpace() const { return Writes() && kind != Kind::kRemove; }
+  bool NeedsSpace() const {
+    return Writes() && kind != Kind::kRemove && kind != Kind::kMakePrivate;
+  }
   // "sync /db/000007.wal".
   std::string ToString() const;
 
@@ -78,10 +83,12 @@ class SimulatedFileSystem final : public internal::FileSystem,
   // Asks `interceptor`, if not null, before each call of the FileSystem interface and its files. It
   // runs on the caller's thread with no lock held, so it may use this file system or crash it.
   void Intercept(Interceptor interceptor);
-  // Appends fail once the files hold this many bytes in all.
+  // Appends and allocations fail once the files occupy this many bytes in all.
   void SetCapacity(std::optional<uint64_t> bytes);
   // Open files and locks each take a descriptor.
   void SetDescriptorLimit(size_t limit);
+  // Makes every lock on a directory succeed, as it does between the hosts of a network file system.
+  void IgnoreDirectoryLocks();
 
   // Both crashes return an independent copy with no open file, lock, interceptor or capacity, and
   // leave this one running. So one run of a script can be crashed at every point.
@@ -95,7 +102,8 @@ class SimulatedFileSystem final : public internal::FileSystem,
 
   // These are not intercepted.
   //
-  // The contents of each file in `directory`, by name. Empty if there is no such directory.
+  // The contents of each file in `directory`, by name. Empty if there is no such directory. Room
+  // that was only allocated is not part of the contents.
   std::map<std::string, std::string> Files(const std::string& directory) const;
   // Durably makes `path`, whose directory must exist, a new file with `contents`, or with nullopt
   // removes it. Hard links and open handles keep the old file.
@@ -111,8 +119,14 @@ class SimulatedFileSystem final : public internal::FileSystem,
   absl::Status CreateDirectory(const std::string& path) override;
   absl::StatusOr<std::vector<std::string>> List(const std::string& path) override;
   absl::Status SyncDirectory(const std::string& path) override;
-  absl::StatusOr<std::unique_ptr<internal::FileLock>> Lock(const std::string& path,
-                                                           internal::LockMode mode) override;
+  absl::StatusOr<std::unique_ptr<internal::FileLock>> LockDirectory(
+      const std::string& path) override;
+  absl::StatusOr<std::unique_ptr<internal::ControlFile>> OpenControl(
+      const std::string& path, internal::ControlFile::Mode mode) override;
+  absl::Status Allocate(const std::string& path, uint64_t size) override;
+  absl::StatusOr<uint64_t> FreeBytes(const std::string& path) override;
+  absl::StatusOr<bool> IsPublic(const std::string& path) override;
+  absl::Status MakePrivate(const std::string& path) override;
   size_t DescriptorLimit() override;
 
  private:
@@ -121,7 +135,8 @@ class SimulatedFileSystem final : public internal::FileSystem,
   class Descriptor;
   class Reader;
   class Writer;
-  class HeldLock;
+  class DirectoryLock;
+  class Control;
   class Copier;
 
   explicit SimulatedFileSystem(std::shared_ptr<Node> root);
@@ -135,15 +150,18 @@ class SimulatedFileSystem final : public internal::FileSystem,
   std::shared_ptr<Node> Find(std::string_view path) const;
   absl::StatusOr<std::shared_ptr<Node>> FindDirectory(std::string_view path) const;
   absl::StatusOr<Location> Locate(std::string_view path) const;
+  absl::StatusOr<std::shared_ptr<Node>> FindOrAdd(std::string_view path);
+  uint64_t Room() const;
   absl::Status Add(std::string_view path, std::shared_ptr<Node> node);
 
   mutable std::mutex mutex_;
-  std::condition_variable_any lock_released_;
+
   std::shared_ptr<Node> root_;
   std::shared_ptr<const Interceptor> interceptor_;
   std::optional<uint64_t> capacity_;
   size_t descriptor_limit_ = 1024;
   size_t open_descriptors_ = 0;
+  bool ignores_directory_locks_ = false;
 };
 
 }  // namespace widetable::test

@@ -11,11 +11,16 @@ SimulatedMachine::SimulatedMachine() : SimulatedMachine(TinyEnvironment()) {}
 
 SimulatedMachine::SimulatedMachine(internal::Environment sizes) : sizes_(std::move(sizes)) {}
 
+void SimulatedMachine::Pass(std::chrono::microseconds time) const {
+  clock_.Advance(time);
+  steady_clock_.Advance(time);
+}
+
 absl::StatusOr<Database> SimulatedMachine::Open(Options options) {
   const auto executor = std::make_shared<ManualExecutor>();
   internal::Environment driven = environment();
   driven.executor = executor;
-  options.clock = clock_;
+  options.clock = uses_system_clock_ ? Options().clock : clock_;
   absl::StatusOr<Database> database = internal::OpenDatabase(kDirectory, options, driven);
   if (database.ok() && !options.read_only) executor_ = executor;
   return database;
@@ -23,13 +28,15 @@ absl::StatusOr<Database> SimulatedMachine::Open(Options options) {
 
 absl::StatusOr<Database> SimulatedMachine::OpenAt(const std::string& directory,
                                                   Options options) const {
-  options.clock = clock_;
+  options.clock = uses_system_clock_ ? Options().clock : clock_;
   return internal::OpenDatabase(directory, options, environment());
 }
 
 internal::Environment SimulatedMachine::environment() const {
   internal::Environment environment = sizes_;
   environment.file_system = disk_;
+  environment.system_time = {clock_,
+                             [steady = steady_clock_] { return steady().time_since_epoch(); }};
   environment.executor = std::make_shared<ManualExecutor>();
   return environment;
 }

@@ -1,6 +1,7 @@
 #ifndef WIDETABLE_TESTS_SUPPORT_SIMULATED_MACHINE_H_
 #define WIDETABLE_TESTS_SUPPORT_SIMULATED_MACHINE_H_
 
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -26,6 +27,12 @@ class SimulatedMachine {
   // With the sizes of TinyEnvironment, or of `sizes`.
   SimulatedMachine();
   explicit SimulatedMachine(internal::Environment sizes);
+
+  // Makes clock() the system's clock, which a database does not take on trust. By default it is a
+  // clock of the user's own.
+  void UseSystemClock() { uses_system_clock_ = true; }
+  // Lets time pass. A change of clock() alone is a leap.
+  void Pass(std::chrono::microseconds time) const;
 
   // Opens kDirectory. The clock in `options` is not used.
   absl::StatusOr<Database> Open(Options options = {});
@@ -56,6 +63,8 @@ class SimulatedMachine {
   internal::Environment sizes_;
   std::shared_ptr<SimulatedFileSystem> disk_ = SimulatedFileSystem::New();
   FakeClock clock_;
+  FakeClock steady_clock_;
+  bool uses_system_clock_ = false;
   std::shared_ptr<ManualExecutor> executor_;
 };
 

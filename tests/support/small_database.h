@@ -14,7 +14,7 @@ inline constexpr internal::DatabaseId kSmallDatabaseId{42};
 // Its table "t" has a file with a compressed section and an uncompressed one, several index
 // partitions, large values and a row that spans blocks; a second file with tombstones of each kind;
 // a dropped range and a retired rule. Its process died with commits of each kind in the log, all
-// synced. Every call makes the same bytes.
+// synced. Every call makes the same bytes, but for the random id of the history's branch.
 SimulatedMachine MakeSmallDatabase();
 
 // Throws unless scans in both directions and point reads all succeed, and agree with each other.

@@ -50,7 +50,8 @@ absl::StatusOr<uint64_t> CountCommits(const Directory& directory, Sequence durab
                                      EXPECT_EQ(commit.time, At(count * 10));
                                      EXPECT_EQ(payload, PayloadOf(count));
                                      return true;
-                                   });
+                                   })
+                            .status();
   if (!status.ok()) return status;
   return count;
 }
@@ -71,7 +72,7 @@ class LogTest : public testing::Test {
   Sequence Append(bool sync) {
     const std::lock_guard lock(commit_mutex_);
     std::string record = std::string(kRecordHeaderBytes, '\0') + PayloadOf(++commits_);
-    log_->Append({Sequence{commits_}, At(commits_ * 10)}, record, sync);
+    Must(log_->Append({Sequence{commits_}, At(commits_ * 10)}, record, sync));
     return Sequence{commits_};
   }
   void Commit(int count, bool sync) {
@@ -161,6 +162,14 @@ TEST_F(LogTest, WritesNothingAfterAnError) {
   EXPECT_EQ(Must(CountCommits(directory_)), 2);
 }
 
+TEST_F(LogTest, RefusesAGapInTheSequence) {
+  Commit(1, /*sync=*/false);
+  std::string record = std::string(kRecordHeaderBytes, '\0') + PayloadOf(3);
+  EXPECT_STATUS(log_->Append({Sequence{3}, At(30)}, record, /*sync=*/false), kInternal, "gap");
+  Commit(1, /*sync=*/false);
+  EXPECT_EQ(Must(CountCommits(directory_)), 2);
+}
+
 TEST_F(LogTest, FinishDoesTheWorkOfWritersThatHaveYetToWait) {
   const Sequence commit = Append(/*sync=*/true);
   EXPECT_EQ(log_->Finish(), commit);
@@ -216,32 +225,32 @@ TEST_F(LogTest, AMissingOrMisnamedLogIsDamage) {
 
 TEST(TimelineTest, ReadsGetNoTimeLaterThanTheOldestUnpublishedCommit) {
   const test::FakeClock clock(At(10));
-  Timeline timeline(clock, {});
-  const Moment first = timeline.Begin();
+  Timeline timeline({clock}, {}, std::nullopt);
+  const Moment first = timeline.Begin().commit;
   clock.Set(At(20));
-  const Moment second = timeline.Begin();
+  const Moment second = timeline.Begin().commit;
   clock.Set(At(30));
-  EXPECT_EQ(timeline.Now().sequence, Sequence{0});
-  EXPECT_EQ(timeline.Now().time, At(10));
+  EXPECT_EQ(timeline.Now().moment.sequence, Sequence{0});
+  EXPECT_EQ(timeline.Now().moment.time, At(10));
 
   timeline.Publish(first.sequence);
-  EXPECT_EQ(timeline.Now().time, At(20));
+  EXPECT_EQ(timeline.Now().moment.time, At(20));
 
   timeline.Withdraw(second.sequence);
-  EXPECT_EQ(timeline.Now().sequence, first.sequence);
-  EXPECT_EQ(timeline.Now().time, At(30));
+  EXPECT_EQ(timeline.Now().moment.sequence, first.sequence);
+  EXPECT_EQ(timeline.Now().moment.time, At(30));
 }
 
 TEST(TimelineTest, NeitherTimeNorWhatIsPublishedRunsBackwards) {
   const test::FakeClock clock(At(10));
-  Timeline timeline(clock, {Sequence{5}, At(50)});
-  EXPECT_EQ(timeline.Begin().time, At(50));
+  Timeline timeline({clock}, {Sequence{5}, At(50)}, std::nullopt);
+  EXPECT_EQ(timeline.Begin().commit.time, At(50));
   timeline.Abandon();
   clock.Set(At(70));
-  EXPECT_EQ(timeline.Now().time, At(70));
+  EXPECT_EQ(timeline.Now().moment.time, At(70));
 
   clock.Set(At(60));
-  const Moment commit = timeline.Begin();
+  const Moment commit = timeline.Begin().commit;
   EXPECT_EQ(commit.sequence, Sequence{6});
   EXPECT_EQ(commit.time, At(70));
   timeline.Publish(Sequence{6});

@@ -1,0 +1,15 @@
+#ifndef WIDETABLE_COMPACTION_EXPIRY_H_
+#define WIDETABLE_COMPACTION_EXPIRY_H_
+
+#include "compaction/core.h"
+
+namespace widetable::internal {
+
+// Takes the files in which every cell has expired out of their tablets, and says whether there were
+// any. It reads and writes no data, so it also works on a full disk. It publishes the result, but
+// does not save it.
+bool DropExpiredFiles(Core& core);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_COMPACTION_EXPIRY_H_

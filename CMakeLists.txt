@@ -15,6 +15,7 @@ option(WIDETABLE_BUILD_GRPC
   "Build widetable::remote and widetable::server, if gRPC and protobuf are found"
   ${PROJECT_IS_TOP_LEVEL})
 option(WIDETABLE_UNITY_BUILD "Compile the sources of each folder as one unit, which is much quicker" ON)
+option(WIDETABLE_ASSERTIONS "Check the library's invariants, and end the process if one fails" OFF)
 option(WIDETABLE_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 
 # A project that embeds widetable makes these choices for itself.
@@ -41,6 +42,9 @@ pkg_check_modules(widetable_re2 REQUIRED IMPORTED_TARGET re2)
 
 include(GNUInstallDirs)
 include(src/cmake/targets.cmake)
+if(WIDETABLE_ASSERTIONS)
+  add_compile_definitions(WIDETABLE_ASSERTIONS)
+endif()
 
 if(WIDETABLE_BUILD_TESTS)
   enable_testing()

@@ -1,8 +1,4 @@
-set(folders base model api wal memtable sstable tablet compaction changes engine maintenance
-  keys index copy)
-list(TRANSFORM folders APPEND "/*.cc" OUTPUT_VARIABLE patterns)
-file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-
+file(GLOB sources CONFIGURE_DEPENDS common/*/*.cc storage/*/*.cc features/*/*.cc)
 add_library(widetable ${sources})
 widetable_configure_library(widetable widetable)
 target_link_libraries(widetable
@@ -20,9 +16,9 @@ if(WIDETABLE_BUILD_GRPC)
     find_package(gRPC CONFIG QUIET)
   endif()
   if(gRPC_FOUND AND TARGET protobuf::libprotobuf)
-    add_subdirectory(wire)
-    add_subdirectory(remote)
-    add_subdirectory(server)
+    add_subdirectory(cloud/wire)
+    add_subdirectory(cloud/remote)
+    add_subdirectory(cloud/server)
 
     # gRPC's headers hold an absl::Mutex, and some builds of abseil, such as conda-forge's, lack the
     # destructor that it calls without NDEBUG. The definition does not reach a user's code.
@@ -46,8 +42,8 @@ if(WIDETABLE_BUILD_TOOLS)
   find_package(nlohmann_json 3 CONFIG QUIET)
   include(cmake/libcsv.cmake)
   if(CLI11_FOUND AND nlohmann_json_FOUND AND TARGET widetable_csv)
-    add_subdirectory(import)
-    add_subdirectory(cli)
+    add_subdirectory(tools/import)
+    add_subdirectory(tools/cli)
   else()
     message(WARNING "widetable::tools and the widetable program are left out: they need CLI11, "
       "libcsv and nlohmann-json (in Debian: libcli11-dev libcsv-dev nlohmann-json3-dev).")

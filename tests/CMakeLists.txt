@@ -18,7 +18,7 @@ target_link_libraries(widetable_test_base INTERFACE
   widetable::widetable "$<TARGET_PROPERTY:widetable,LINK_LIBRARIES>" GTest::gmock)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
-list(FILTER support_sources EXCLUDE REGEX "_test\\.cc$")
+
 add_library(widetable_test_support STATIC ${support_sources})
 target_link_libraries(widetable_test_support PUBLIC widetable_test_base)
 widetable_compile_in_units(widetable_test_support)
@@ -43,17 +43,16 @@ function(widetable_add_test target)
 endfunction()
 
 # A folder becomes the program <folder>_test, unless it has a CMakeLists.txt of its own.
-file(GLOB entries CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */CMakeLists.txt */*_test.cc)
-list(TRANSFORM entries REPLACE "/.*" "" OUTPUT_VARIABLE folders)
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
+  */CMakeLists.txt */*_test.cc */*/*_test.cc tools/*/CMakeLists.txt)
+list(TRANSFORM entries REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
 foreach(folder IN LISTS folders)
-  if("${folder}/CMakeLists.txt" IN_LIST entries)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
     add_subdirectory(${folder})
-  elseif(folder STREQUAL "support")
-    file(GLOB sources CONFIGURE_DEPENDS support/*_test.cc)
-    widetable_add_test(support_test ${sources})
   else()
+    cmake_path(GET folder FILENAME name)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
-    widetable_add_test(${folder}_test ${sources})
+    widetable_add_test(${name}_test ${sources})
   endif()
 endforeach()

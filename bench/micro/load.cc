@@ -1,5 +1,5 @@
 // What sampling the load adds to each row that is read or written.
-#include "tablet/load.h"
+#include "storage/metrics/load.h"
 
 #include <benchmark/benchmark.h>
 

@@ -17,13 +17,13 @@ constexpr int kRowHeight = 19;
 constexpr std::string_view kWin = "#2b6cb0";
 constexpr std::string_view kLoss = "#d9480f";
 
-// Powers of two that take in every ratio and target.
+// Powers of two that take in every ratio.
 class Axis {
  public:
   explicit Axis(const Results& results) {
+    Include(1);
     for (const Section& section : Sections()) {
       for (const Line& line : section.lines) {
-        Include(line.target.value_or(1));
         for (const Role role : {Role::kBar, Role::kOther}) {
           if (const auto rival = results.Compare(line, role)) Include(rival->ratio);
         }
@@ -58,10 +58,6 @@ std::string Bar(double from, double to, int y, std::string_view color) {
                          std::min(from, to), y - 6, std::abs(to - from), color);
 }
 
-std::string Tick(double x, int y) {
-  return absl::StrFormat("<path d='M%.1f %dv18' stroke='#111' stroke-width='2'/>\n", x, y - 9);
-}
-
 std::string Dot(double x, int y) {
   return absl::StrFormat("<circle cx='%.1f' cy='%d' r='4' fill='#fff' stroke='#111'/>\n", x, y);
 }
@@ -69,8 +65,7 @@ std::string Dot(double x, int y) {
 std::string Legend() {
   return Text(12, 18, "How many times better widetable is", "font-size='16' font-weight='bold'") +
          Bar(12, 32, 44, kWin) + Text(38, 44, "Ahead of the best RocksDB with a key a cell") +
-         Bar(320, 340, 44, kLoss) + Text(346, 44, "Behind it") + Tick(430, 44) +
-         Text(438, 44, "Target") + Dot(22, 63) +
+         Bar(320, 340, 44, kLoss) + Text(346, 44, "Behind it") + Dot(22, 63) +
          Text(38, 63, "Against the best of LMDB, LevelDB and RocksDB with a blob a row");
 }
 
@@ -91,7 +86,7 @@ std::string Row(const Results& results, const Axis& axis, const Line& line, doub
   std::string svg = Text(kPlotLeft - 10, y, line.title, "text-anchor='end'") +
                     Bar(axis.X(1), axis.X(ratio), y, ratio < 1 ? kLoss : kWin) +
                     Text(kWidth - 24, y, FormatRatio(ratio), "text-anchor='end'");
-  if (line.target) svg += Tick(axis.X(*line.target), y);
+
   if (const auto other = results.Compare(line, Role::kOther)) svg += Dot(axis.X(other->ratio), y);
   return svg;
 }

@@ -108,9 +108,9 @@ class Database {
   // server keeps for other instances: see widetable/server.h.
   absl::StatusOr<std::vector<std::string>> ListTables() const;
 
-  // Deletes the table's indexes, and then the table, its rows and its change stream. A crash or an
-  // error may leave the table without some of its indexes. Its handles and theirs return NotFound
-  // from then on, even if another table takes its name. NotFound if there is no such table.
+  // Deletes the table with its rows, its change stream and its indexes, all at once. Its handles
+  // and theirs return NotFound from then on, even if another table takes its name. NotFound if
+  // there is no such table.
   absl::Status DropTable(std::string_view name) const;
 
   // Holds every write that has returned.

@@ -47,6 +47,10 @@ struct IndexQueryOptions {
   // Both as in ScanOptions.
   std::optional<std::size_t> piece_bytes = std::nullopt;
   std::stop_token stop = {};
+  // Queries the index and its table as they are in this snapshot, so that the answer can be
+  // repeated, and agrees with other reads of it. NotFound if the snapshot is from before the index
+  // was created.
+  std::optional<Snapshot> snapshot = std::nullopt;
 };
 
 struct CatchUpOptions {

@@ -58,10 +58,10 @@ struct FieldRange {
 //   {salt(8,name,...)} A bucket from 0 to 7, by a hash of fields that appear elsewhere in the key.
 //   {{ and }}          A brace. Everything else stands for itself.
 //
-// The same template and values give the same key in every version of widetable; docs/row-keys.md
-// has the bytes. A KeyFormat is immutable, is cheap to copy, and may be used by many threads. One
-// that was moved from may only be assigned to or destroyed. Every error of its own is
-// InvalidArgument.
+// The same template and values give the same key in every version of widetable;
+// docs/file-formats.md has the bytes. A KeyFormat is immutable, is cheap to copy, and may be used
+// by many threads. One that was moved from may only be assigned to or destroyed. Every error of its
+// own is InvalidArgument.
 class KeyFormat {
  public:
   // Which alternative of KeyValue a field takes.

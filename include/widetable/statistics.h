@@ -35,8 +35,7 @@ struct Statistics {
   std::uint64_t memtable_bytes = 0;
   std::uint64_t cache_bytes = 0;
   // Memory and disk that only snapshots, readers and read-only opens still keep. The memory is
-  // beyond
-  // the budget.
+  // beyond the budget.
   std::uint64_t pinned_memory_bytes = 0;
   std::uint64_t pinned_disk_bytes = 0;
 

@@ -115,11 +115,14 @@ struct HotRow {
 // Errors that any call may return:
 //   InvalidArgument     An empty row key, an argument past a limit (limits.h), or a malformed one.
 //   NotFound            The table was dropped, or lacks a family that the call names.
-//   FailedPrecondition  The database is closed, or a write was made through a read-only handle.
+//   FailedPrecondition  The database is closed, or a write was made through a read-only handle, or
+//                       a wrong system clock would lose it (see ResetClock in maintenance.h).
 //   DataLoss            A file is damaged. The message names it.
-//   ResourceExhausted   The disk is full, or the process has no file descriptors left.
+//   ResourceExhausted   The disk is full, or the process is out of memory or file descriptors.
 //   PermissionDenied    The system refuses access to a file, or the disk has become read-only.
 //   Unavailable         Another I/O error.
+//   Internal            widetable has found a bug of its own, and stopped before it reached the
+//   disk.
 // A write that fails has changed nothing, unless IsOutcomeUnknown(status). Then it may yet take
 // effect, whole. Writing resumes by itself once the disk works again.
 class Table {

@@ -3,6 +3,9 @@
 # Turns on the project's warnings. CMAKE_COMPILE_WARNING_AS_ERROR makes them errors.
 function(widetable_enable_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    target_compile_options(${target} PRIVATE -Wthread-safety)
+  endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     # When it optimizes, it sees an overlap that is not there in "text" + std::string.
     target_compile_options(${target} PRIVATE -Wno-restrict)

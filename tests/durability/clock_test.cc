@@ -7,7 +7,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "maintenance/maintenance.h"
+#include "storage/maintenance/maintenance.h"
 #include "support/database_fixture.h"
 #include "support/replica.h"
 #include "support/temp_directory.h"

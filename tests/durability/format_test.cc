@@ -5,14 +5,13 @@
 // Once a release has had that version, neither may change. This stores a new version's:
 //
 //   WIDETABLE_STORE_SPECIMEN=1 build/dev/tests/durability_test --gtest_filter='FormatTest.*'
-#include "base/format.h"
+#include "storage/file/format.h"
 
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
-#include <iterator>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,33 +21,23 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "base/ids.h"
+#include "common/base/ids.h"
+#include "durability/specimens.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "maintenance/maintenance.h"
+#include "storage/maintenance/maintenance.h"
+#include "storage/version/manifest.h"
 #include "support/database_fixture.h"
 #include "support/environments.h"
 #include "support/model.h"
 #include "support/operation.h"
 #include "support/small_database.h"
-#include "tablet/manifest.h"
 #include "widetable/index.h"
 
 namespace widetable::test {
 namespace {
 
 using std::chrono::hours;
-
-SimulatedMachine EmptyMachine() {
-  SimulatedMachine machine({.file_shape = {.block_bytes = 256,
-                                           .partition_blocks = 4,
-                                           .large_value_bytes = 64,
-                                           .training_bytes = 4096},
-                            .memtable_bytes = 1 << 20,
-                            .cache_bytes = 1 << 20});
-  Must(machine.disk().CreateDirectory(SimulatedMachine::kDirectory));
-  return machine;
-}
 
 // Each kind of operation, in rows from `first` on.
 void WriteEachKind(const Table& table, int first) {
@@ -87,7 +76,7 @@ void AddIndexedTable(const SimulatedMachine& machine, const Database& database) 
 // It has sorted files with a dictionary and without, several tablets, retired rules, a change
 // stream, an index, and logs with each kind of change.
 SimulatedMachine MakeSpecimen() {
-  SimulatedMachine machine = EmptyMachine();
+  SimulatedMachine machine = MachineForSpecimens();
   machine.disk().Replace(SimulatedMachine::PathOf(SimulatedMachine::kManifest),
                          internal::EncodeManifest({.database = internal::DatabaseId{42}}));
   const Database database = Must(machine.Open());
@@ -126,70 +115,6 @@ SimulatedMachine MakeSpecimen() {
   return machine.AfterProcessDeath();
 }
 
-std::filesystem::path PathOfSpecimen(std::uint32_t version) {
-  return absl::StrCat(WIDETABLE_SOURCE_DIR, "/tests/durability/format_", version);
-}
-
-std::string ReadFile(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
-
-SimulatedMachine Load(std::uint32_t version) {
-  SimulatedMachine machine = EmptyMachine();
-  for (const auto& entry : std::filesystem::directory_iterator(PathOfSpecimen(version))) {
-    machine.disk().Replace(SimulatedMachine::PathOf(entry.path().filename().string()),
-                           ReadFile(entry.path()));
-  }
-  return machine;
-}
-
-// A line for each record, and for each of its parts.
-std::vector<std::string> Changes(const Database& database,
-                                 const ChangeOptions& options = {.start = ChangeStart::kOldest,
-                                                                 .follow = false}) {
-  std::vector<std::string> lines;
-  const Table table = Must(database.OpenTable("t"));
-  for (const absl::StatusOr<ChangeRecord>& result : table.ReadChanges(options)) {
-    const ChangeRecord record = Must(result);
-    lines.push_back(absl::StrFormat("%d %s %s %s", static_cast<int>(record.kind),
-                                    record.token.ToString(), record.key, Describe(record.rows)));
-    for (const RowOperation& part : record.mutation.operations()) {
-      lines.push_back(absl::StrFormat(
-          "%d %s %s", static_cast<int>(part.kind), Describe(part.range),
-          CellText(part.family, part.qualifier, part.timestamp.value_or(At(-1)), part.value)));
-    }
-    for (const SchemaChange::Step& step : record.schema_change.steps()) {
-      lines.push_back(absl::StrFormat("%d %s", static_cast<int>(step.kind),
-                                      Describe(TableSchema{.families = {step.family}})));
-    }
-  }
-  return lines;
-}
-
-// A line for each table, cell and change, and for what the index finds.
-std::vector<std::string> Contents(const Database& database) {
-  std::vector<std::string> lines;
-  for (const auto& [name, table] : Must(ReadTables(database))) {
-    lines.push_back(absl::StrCat("table ", name, " ", Describe(table.schema)));
-    for (const auto& [key, row] : table.rows) {
-      for (const auto& [column, versions] : row) {
-        for (const auto& [time, value] : versions) {
-          lines.push_back(
-              absl::StrCat(key, " ", CellText(column.first, column.second, time, value)));
-        }
-      }
-    }
-  }
-  for (const std::string& change : Changes(database)) lines.push_back("change " + change);
-  const Index index = Must(Index::Open(database, "users", "by-city"));
-  lines.push_back("indexed " + KeysText(index.Query(ByteRange::All())));
-  lines.push_back("long " + KeysText(index.Query(std::string(600, 'L'))));
-  Must(index.CatchUp());
-  lines.push_back("caught up " + KeysText(index.Query("Oslo")));
-  return lines;
-}
-
 void Store(SimulatedMachine specimen) {
   std::filesystem::path path = PathOfSpecimen(internal::kFormatVersion);
   std::filesystem::remove_all(path);
@@ -198,14 +123,10 @@ void Store(SimulatedMachine specimen) {
     std::ofstream(path / name, std::ios::binary) << contents;
   }
   std::ofstream(path.concat(".txt"))
-      << absl::StrJoin(Contents(Must(specimen.Open())), "\n") << '\n';
+      << absl::StrJoin(ContentLines(Must(specimen.Open())), "\n") << '\n';
 }
 
-std::vector<std::string> StoredContents(std::uint32_t version) {
-  return absl::StrSplit(ReadFile(PathOfSpecimen(version).concat(".txt")), '\n', absl::SkipEmpty());
-}
-
-// The token in a line of Contents, if it has one.
+// The token in a line of ContentLines, if it has one.
 std::optional<ChangeToken> TokenIn(const std::string& line) {
   const std::vector<std::string> words = absl::StrSplit(line, ' ');
   const absl::StatusOr<ChangeToken> token = ChangeToken::Parse(words.size() > 2 ? words[2] : "");
@@ -223,7 +144,7 @@ std::vector<std::string> WithoutTokens(std::vector<std::string> lines) {
 
 // A consumer may have stored any token of the release, and must get the records that follow it.
 void ExpectTokensToResume(const Database& database, const std::vector<std::string>& lines) {
-  const std::vector<std::string> changes = Changes(database);
+  const std::vector<std::string> changes = ChangeLines(database);
   int tokens = 0;
   for (const std::string& line : lines) {
     const std::optional<ChangeToken> token = TokenIn(line);
@@ -233,7 +154,7 @@ void ExpectTokensToResume(const Database& database, const std::vector<std::strin
     next = std::find_if(next + 1, changes.end(), [](const std::string& change) {
       return TokenIn("change " + change).has_value();
     });
-    EXPECT_EQ(Changes(database, {.start = *token, .follow = false}),
+    EXPECT_EQ(ChangeLines(database, {.start = *token, .follow = false}),
               std::vector(next, changes.end()));
     ++tokens;
   }
@@ -245,8 +166,8 @@ void ExpectToHoldVersion(SimulatedMachine machine, std::uint32_t version) {
   EXPECT_THAT(Must(internal::Verify(SimulatedMachine::kDirectory, machine.environment())).problems,
               testing::IsEmpty());
   const Database database = Must(machine.Open());
-  ExpectTokensToResume(database, StoredContents(version));
-  EXPECT_THAT(Contents(database), testing::ContainerEq(StoredContents(version)));
+  ExpectTokensToResume(database, StoredContentLines(version));
+  EXPECT_THAT(ContentLines(database), testing::ContainerEq(StoredContentLines(version)));
   RequireConsistentAnswers(database);
 
   const ModelTables before = Must(ReadTables(database));
@@ -257,13 +178,13 @@ void ExpectToHoldVersion(SimulatedMachine machine, std::uint32_t version) {
 TEST(FormatTest, TheStoredDatabaseOfEachVersionOpensWhole) {
   if (NumberFromEnvironment("WIDETABLE_STORE_SPECIMEN")) Store(MakeSpecimen());
   for (std::uint32_t version = 1; version <= internal::kFormatVersion; ++version) {
-    ExpectToHoldVersion(Load(version), version);
+    ExpectToHoldVersion(LoadSpecimen(PathOfSpecimen(version)), version);
   }
 }
 
 TEST(FormatTest, ANewDatabaseHoldsTheSame) {
-  EXPECT_THAT(WithoutTokens(Contents(Must(MakeSpecimen().Open()))),
-              testing::ContainerEq(WithoutTokens(StoredContents(internal::kFormatVersion))));
+  EXPECT_THAT(WithoutTokens(ContentLines(Must(MakeSpecimen().Open()))),
+              testing::ContainerEq(WithoutTokens(StoredContentLines(internal::kFormatVersion))));
 }
 
 }  // namespace

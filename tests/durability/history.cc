@@ -103,7 +103,7 @@ void History::Record(const Operation& operation, const Outcome& outcome) {
   current_.insert(current_.begin(), cut_short.begin(), cut_short.end());
 }
 
-void History::Settle(const ModelTables& tables) {
+void History::ResolveDoubt(const ModelTables& tables) {
   std::shared_ptr<const Model> shown = RequireOneOf(current_, tables);
   Append(current_, unsynced_);
   current_ = {std::move(shown)};

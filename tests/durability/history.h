@@ -33,7 +33,7 @@ class History {
  public:
   explicit History(Timestamp now);
 
-  // More than one after a write whose outcome is unknown, until Settle.
+  // More than one after a write whose outcome is unknown, until ResolveDoubt.
   const States& current() const { return current_; }
   Promise promise() const;
   // For a crash while `operation` is under way.
@@ -42,7 +42,7 @@ class History {
   // Throws if the database could not have answered so.
   void Record(const Operation& operation, const Outcome& outcome);
   // The database has shown which of the current states it is in. Throws if it is none.
-  void Settle(const ModelTables& tables);
+  void ResolveDoubt(const ModelTables& tables);
   void AdvanceTo(Timestamp now);
   void MarkDurable() { unsynced_.clear(); }
   void CutPower();

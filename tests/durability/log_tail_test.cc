@@ -5,7 +5,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "maintenance/maintenance.h"
+#include "storage/maintenance/maintenance.h"
 #include "support/database_fixture.h"
 
 namespace widetable::test {

@@ -350,7 +350,7 @@ class IdleTest : public OperationsTest {
   static constexpr int kRows = 1000;
 
   // Writes rows, and leaves them in one run.
-  Table Settle(const GcRule& gc = {}) {
+  Table WriteCompactedTable(const GcRule& gc = {}) {
     Table table = EnsureSampleTable(database_, gc);
     WriteSampleRows(table, 0, kRows);
     Must(table.Compact());
@@ -384,7 +384,7 @@ TEST_F(IdleTest, FlushesTenMinutesAfterTheFirstWrite) {
 }
 
 TEST_F(IdleTest, ExpiredRowsGoAtOnce) {
-  Settle(GcRule::MaxAge(hours(1)));
+  WriteCompactedTable(GcRule::MaxAge(hours(1)));
   Idle(minutes(55));
   EXPECT_EQ(ShareLeft(), 1);
   Idle(minutes(10));
@@ -392,14 +392,14 @@ TEST_F(IdleTest, ExpiredRowsGoAtOnce) {
 }
 
 TEST_F(IdleTest, ManyDeletedRowsGoWithTheNextFlush) {
-  DeleteRows(Settle(), kRows / 2);
+  DeleteRows(WriteCompactedTable(), kRows / 2);
   Idle(minutes(11));
   EXPECT_LT(ShareLeft(), 0.55);
   EXPECT_EQ(SampleRows(database_), "500-999");
 }
 
 TEST_F(IdleTest, AFewDeletedRowsGoWithinADay) {
-  DeleteRows(Settle(), kRows / 20);
+  DeleteRows(WriteCompactedTable(), kRows / 20);
   Idle(hours(24) + minutes(11));
   EXPECT_LT(ShareLeft(), 0.97);
 }
@@ -408,50 +408,50 @@ TEST_F(IdleTest, AFewExpiredRowsGoWithinADay) {
   const Table table = EnsureSampleTable(database_, GcRule::MaxAge(hours(100)));
   WriteSampleRows(table, kRows, kRows + 50);
   machine_.clock().Advance(hours(99));
-  Settle(GcRule::MaxAge(hours(100)));
+  WriteCompactedTable(GcRule::MaxAge(hours(100)));
   Idle(hours(25) + minutes(1));
   EXPECT_LT(ShareLeft(), 0.97);
 }
 
 TEST_F(IdleTest, ReplacedVersionsGoWithinADay) {
-  WriteSampleRows(Settle(GcRule::MaxVersions(1)), 0, 100);
+  WriteSampleRows(WriteCompactedTable(GcRule::MaxVersions(1)), 0, 100);
   Idle(hours(24) + minutes(11));
   EXPECT_LT(ShareLeft(), 1.02);
 }
 
 TEST_F(IdleTest, DroppedRangeGoesWithTheNextFlush) {
-  ASSERT_OK(Settle().DropRows(RowRange::StartingAt(SampleKey(kRows / 2))));
+  ASSERT_OK(WriteCompactedTable().DropRows(RowRange::StartingAt(SampleKey(kRows / 2))));
   Idle(minutes(11));
   EXPECT_LT(ShareLeft(), 0.55);
 }
 
 TEST_F(IdleTest, SmallDroppedRangeGoesWithinADay) {
-  ASSERT_OK(Settle().DropRows(RowRange::Before(SampleKey(kRows / 20))));
+  ASSERT_OK(WriteCompactedTable().DropRows(RowRange::Before(SampleKey(kRows / 20))));
   Idle(hours(24) + minutes(11));
   EXPECT_LT(ShareLeft(), 0.97);
 }
 
 TEST_F(IdleTest, DroppedFamilyGoesWithinADay) {
-  ASSERT_OK(Settle().Alter(SchemaChange().DropFamily("f")));
+  ASSERT_OK(WriteCompactedTable().Alter(SchemaChange().DropFamily("f")));
   Idle(hours(24) + minutes(11));
   EXPECT_EQ(ShareLeft(), 0);
 }
 
 TEST_F(IdleTest, CellsUnderATightenedRuleGoWithinADay) {
-  ASSERT_OK(Settle().Alter(SchemaChange().SetGcRule("f", GcRule::MaxAge(minutes(1)))));
+  ASSERT_OK(WriteCompactedTable().Alter(SchemaChange().SetGcRule("f", GcRule::MaxAge(minutes(1)))));
   Idle(hours(24) + minutes(11));
   EXPECT_EQ(ShareLeft(), 0);
 }
 
 TEST_F(IdleTest, DroppedTableGoesWithTheNextFlush) {
-  Settle();
+  WriteCompactedTable();
   ASSERT_OK(database_.DropTable("t"));
   Idle(minutes(11));
   EXPECT_EQ(ShareLeft(), 0);
 }
 
 TEST_F(IdleTest, ReopeningDoesNotPutItOff) {
-  DeleteRows(Settle(), kRows / 20);
+  DeleteRows(WriteCompactedTable(), kRows / 20);
   for (int hour = 0; hour < 25; ++hour) {
     ASSERT_OK(database_.Close());
     database_ = Open();
@@ -461,7 +461,7 @@ TEST_F(IdleTest, ReopeningDoesNotPutItOff) {
 }
 
 TEST_F(IdleTest, LiveDataIsLeftAlone) {
-  Settle(GcRule::MaxAge(hours(1000)));
+  WriteCompactedTable(GcRule::MaxAge(hours(1000)));
   const std::map<std::string, std::string> files = machine_.Files();
   Idle(hours(72));
   EXPECT_TRUE(machine_.Files() == files);

@@ -18,9 +18,9 @@
 #include <vector>
 
 #include "durability/sample_data.h"
-#include "engine/environment.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "storage/engine/environment.h"
 #include "support/child_process.h"
 #include "support/environments.h"
 #include "support/simulated_machine.h"

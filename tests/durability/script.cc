@@ -8,11 +8,11 @@
 #include <variant>
 
 #include "absl/strings/str_format.h"
-#include "compaction/balance.h"
+#include "storage/compaction/balance.h"
+#include "storage/metrics/load.h"
 #include "support/environments.h"
 #include "support/replica.h"
 #include "support/status_matchers.h"
-#include "tablet/load.h"
 
 namespace widetable::test {
 namespace {
@@ -119,7 +119,7 @@ bool Script::EnsureOpen() {
   }});
   if (!Succeeded(opened.status())) return false;
   database_ = *std::move(opened);
-  Settle();
+  ResolveDoubt();
   return true;
 }
 
@@ -138,9 +138,9 @@ void Script::MoveTo(SimulatedMachine machine) {
   });
 }
 
-void Script::Settle() {
+void Script::ResolveDoubt() {
   intercepting_ = false;
-  history_.Settle(Must(ReadTables(*database_)));
+  history_.ResolveDoubt(Must(ReadTables(*database_)));
   intercepting_ = true;
 }
 
@@ -179,7 +179,7 @@ void Script::Write(const Operation& operation, const WriteOptions& options) {
     return;
   }
   // A write in doubt may not take effect behind a later one that was acknowledged.
-  if (history_.current().size() > 1) Settle();
+  if (history_.current().size() > 1) ResolveDoubt();
   if (options.sync || IsAlwaysSynced(operation.call)) history_.MarkDurable();
 }
 

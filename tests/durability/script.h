@@ -58,7 +58,7 @@ class Script {
   bool Succeeded(const absl::Status& status) const;
   bool EnsureOpen();
   void MoveTo(SimulatedMachine machine);
-  void Settle();
+  void ResolveDoubt();
 
   Operation NextOperation();
   void Write(const Operation& operation, const WriteOptions& options);

@@ -11,7 +11,7 @@
 
 #include "absl/base/config.h"
 #include "absl/strings/str_format.h"
-#include "base/coding.h"
+#include "common/base/coding.h"
 #include "fuzz/targets.h"
 #include "gtest/gtest.h"
 #include "support/environments.h"

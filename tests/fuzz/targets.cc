@@ -15,37 +15,37 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_format.h"
-#include "base/coding.h"
-#include "base/directory.h"
-#include "base/hash.h"
-#include "base/ids.h"
-#include "changes/records.h"
-#include "maintenance/maintenance.h"
-#include "model/entry.h"
-#include "model/fragment.h"
-#include "model/fragment_check.h"
-#include "model/row_builder.h"
-#include "model/table_rules.h"
-#include "model/time.h"
-#include "sstable/bloom.h"
-#include "sstable/cache.h"
-#include "sstable/compression.h"
-#include "sstable/file_format.h"
-#include "sstable/file_shape.h"
-#include "sstable/file_store.h"
-#include "sstable/frame_reader.h"
-#include "sstable/page.h"
-#include "sstable/row_cursor.h"
-#include "sstable/sorted_file.h"
+#include "common/base/coding.h"
+#include "common/base/hash.h"
+#include "common/base/ids.h"
+#include "common/model/entry.h"
+#include "common/model/fragment.h"
+#include "common/model/fragment_check.h"
+#include "common/model/moment.h"
+#include "common/model/row_builder.h"
+#include "common/model/table_rules.h"
+#include "common/model/time.h"
+#include "storage/changes/records.h"
+#include "storage/file/directory.h"
+#include "storage/maintenance/maintenance.h"
+#include "storage/sstable/bloom.h"
+#include "storage/sstable/cache.h"
+#include "storage/sstable/compression.h"
+#include "storage/sstable/file_format.h"
+#include "storage/sstable/file_shape.h"
+#include "storage/sstable/file_store.h"
+#include "storage/sstable/frame_reader.h"
+#include "storage/sstable/page.h"
+#include "storage/sstable/row_cursor.h"
+#include "storage/sstable/sorted_file.h"
+#include "storage/version/table_definition.h"
+#include "storage/wal/log_format.h"
 #include "support/fake_clock.h"
 #include "support/resealing.h"
 #include "support/row_text.h"
 #include "support/simulated_machine.h"
 #include "support/small_database.h"
 #include "support/status_matchers.h"
-#include "tablet/table_definition.h"
-#include "wal/log_format.h"
-#include "wal/timeline.h"
 #include "widetable/byte_range.h"
 #include "widetable/database.h"
 #include "widetable/filter.h"
@@ -335,10 +335,10 @@ Seeds SchemaSeeds() {
 }
 
 bool RunSchema(std::string_view input) {
-  const std::optional<internal::FileLabel> label = internal::FileLabel::Parse(input);
-  if (!label) return false;
-  const std::optional<internal::FileLabel> again = internal::FileLabel::Parse(label->Encode());
-  Require(again && again->table.rules->schema() == label->table.rules->schema() &&
+  const absl::StatusOr<internal::FileLabel> label = internal::FileLabel::Parse("", input);
+  if (!label.ok()) return false;
+  const absl::StatusOr<internal::FileLabel> again = internal::FileLabel::Parse("", label->Encode());
+  Require(again.ok() && again->table.rules->schema() == label->table.rules->schema() &&
               again->Encode() == label->Encode(),
           "A schema survives encoding");
   return true;

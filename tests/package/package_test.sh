@@ -95,7 +95,7 @@ fetched() {
 
   build_and_run "$build" -DWIDETABLE_URL="file://$repository"
   local folder
-  for folder in bench examples tests src/wire; do
+  for folder in bench examples tests src/cloud; do
     [[ ! -e $build/_deps/widetable-build/$folder ]] || fail "$folder is on by default"
   done
   grep -qx 'CMAKE_BUILD_TYPE:STRING=' "$build/CMakeCache.txt" || fail "the build type was changed"

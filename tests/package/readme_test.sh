@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Compiles or runs every snippet in the README, in a home directory of its own.
+# Compiles or runs every snippet in the README, and then the tutorial's, in a home directory of its
+# own.
 #
 #   readme_test.sh BUILD
 set -euo pipefail
@@ -9,11 +10,16 @@ source "$root/tests/support/script.sh"
 unset CXXFLAGS CMAKE_BUILD_TYPE
 export HOME=$work/home
 
-# Puts the snippets of each language together, in $work/snippets/LANGUAGE.
-mkdir "$work/snippets" "$HOME"
-awk -v folder="$work/snippets" '
-  /^ *```/ { file = file ? "" : folder "/" ($1 == "```" ? "unnamed" : substr($1, 4)); next }
-  file { print >file }' "$root/README.md"
+# Puts the snippets of each language in the page $1 together, in the file $2/LANGUAGE.
+extract_snippets() {
+  mkdir "$2"
+  awk -v folder="$2" '
+    /^ *```/ { file = file ? "" : folder "/" ($1 == "```" ? "unnamed" : substr($1, 4)); next }
+    file { print >file }' "$1"
+}
+
+mkdir "$HOME"
+extract_snippets "$root/README.md" "$work/snippets"
 languages=$(cd "$work/snippets" && echo *)
 [[ $languages == "cmake cpp sh" ]] || fail "the snippets are in these languages: $languages"
 
@@ -41,3 +47,13 @@ for run in first second; do
   output=$(build/fleet_demo)
   [[ $output == 'dev-7#eu 1.5' ]] || fail "the $run run printed: $output"
 done
+
+# The README's commands have installed the library, so the tutorial begins with its program.
+sed -n '/^## Write the program/,$p' "$root/docs/getting-started.md" >"$work/tutorial.md"
+extract_snippets "$work/tutorial.md" "$work/tutorial"
+cd "$work/tutorial"
+mv cmake CMakeLists.txt
+mv cpp main.cc
+if [[ ! -e ~/.local/bin/widetable ]]; then sed -i '/^widetable /d' sh; fi
+output=$(bash -e sh)
+[[ $output == *"$(<text)"* ]] || fail "the tutorial printed: $output"

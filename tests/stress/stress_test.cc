@@ -12,8 +12,8 @@
 #include <thread>
 
 #include "absl/strings/str_format.h"
-#include "engine/environment.h"
 #include "gtest/gtest.h"
+#include "storage/engine/environment.h"
 #include "stress/workload.h"
 #include "support/child_process.h"
 #include "support/environments.h"

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "absl/base/config.h"
-#include "engine/environment.h"
+#include "storage/engine/environment.h"
 #include "support/random.h"
 
 namespace widetable::test {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/executor.h"
+#include "common/base/executor.h"
 
 namespace widetable::test {
 

@@ -9,14 +9,14 @@
 #include <string_view>
 #include <utility>
 
-#include "base/coding.h"
-#include "base/directory.h"
-#include "base/format.h"
-#include "base/hash.h"
-#include "base/ids.h"
-#include "sstable/file_format.h"
+#include "common/base/coding.h"
+#include "common/base/hash.h"
+#include "common/base/ids.h"
+#include "storage/file/directory.h"
+#include "storage/file/format.h"
+#include "storage/sstable/file_format.h"
+#include "storage/wal/log_format.h"
 #include "support/status_matchers.h"
-#include "wal/log_format.h"
 
 namespace widetable::test {
 namespace {

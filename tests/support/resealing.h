@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/hash.h"
+#include "common/base/hash.h"
 
 namespace widetable::test {
 

@@ -1,4 +1,4 @@
-// A file system in memory that keeps only the promises of base/file_system.h, and fails on demand.
+// A file system in memory that keeps only the promises of FileSystem, and fails on demand.
 #ifndef WIDETABLE_TESTS_SUPPORT_SIMULATED_FILE_SYSTEM_H_
 #define WIDETABLE_TESTS_SUPPORT_SIMULATED_FILE_SYSTEM_H_
 
@@ -15,7 +15,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "base/file_system.h"
+#include "storage/file/file_system.h"
 
 namespace widetable::test {
 

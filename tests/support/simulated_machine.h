@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "engine/environment.h"
+#include "storage/engine/environment.h"
 #include "support/fake_clock.h"
 #include "support/manual_executor.h"
 #include "support/simulated_file_system.h"

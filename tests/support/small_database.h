@@ -3,7 +3,7 @@
 #ifndef WIDETABLE_SUPPORT_SMALL_DATABASE_H_
 #define WIDETABLE_SUPPORT_SMALL_DATABASE_H_
 
-#include "base/ids.h"
+#include "common/base/ids.h"
 #include "support/simulated_machine.h"
 #include "widetable/database.h"
 

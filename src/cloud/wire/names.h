@@ -1,0 +1,35 @@
+// The protocol's names: "projects/P/instances/I" for an instance, and that with "/tables/T".
+#ifndef WIDETABLE_CLOUD_WIRE_NAMES_H_
+#define WIDETABLE_CLOUD_WIRE_NAMES_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/base/attributes.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+namespace widetable::wire {
+
+std::string InstanceName(std::string_view project, std::string_view instance);
+std::string TableName(std::string_view instance_name, std::string_view table);
+
+// The ids in a name. None is empty or holds a slash.
+struct InstancePath {
+  std::string_view project;
+  std::string_view instance;
+};
+struct TablePath {
+  InstancePath instance;
+  std::string_view table;
+};
+
+// InvalidArgument unless `name` is of that kind.
+absl::StatusOr<InstancePath> ParseInstanceName(std::string_view name ABSL_ATTRIBUTE_LIFETIME_BOUND);
+absl::StatusOr<TablePath> ParseTableName(std::string_view name ABSL_ATTRIBUTE_LIFETIME_BOUND);
+// The T of a table's name, or InvalidArgument.
+absl::StatusOr<std::string_view> TableId(std::string_view name ABSL_ATTRIBUTE_LIFETIME_BOUND);
+
+}  // namespace widetable::wire
+
+#endif  // WIDETABLE_CLOUD_WIRE_NAMES_H_

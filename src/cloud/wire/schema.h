@@ -1,0 +1,43 @@
+// GC rules, schemas and their changes, to and from the protocol's messages. ToWire fills a message
+// that is empty. FromWire refuses what widetable lacks, such as an HLL family, as Unimplemented.
+#ifndef WIDETABLE_CLOUD_WIRE_SCHEMA_H_
+#define WIDETABLE_CLOUD_WIRE_SCHEMA_H_
+
+#include <optional>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "cloud/wire/messages.h"
+#include "widetable/byte_range.h"
+#include "widetable/gc_rule.h"
+#include "widetable/schema.h"
+
+namespace widetable::wire {
+
+using Modification = admin::ModifyColumnFamiliesRequest::Modification;
+
+void ToWire(const GcRule& rule, admin::GcRule& out);
+absl::StatusOr<GcRule> FromWire(const admin::GcRule& rule);
+
+// All but the split keys. The protocol has no word for Storage or the sizes of tablets, which
+// change no answer, nor for microseconds, which go out as "unspecified". FromWire gives a
+// millisecond-grained schema, with its families sorted.
+void ToWire(const TableSchema& schema, admin::Table& out);
+absl::StatusOr<TableSchema> FromWire(const admin::Table& table);
+
+// The same with the split keys: the request's `table` and `initial_splits`.
+void ToWire(const TableSchema& schema, admin::CreateTableRequest& out);
+absl::StatusOr<TableSchema> FromWire(const admin::CreateTableRequest& request);
+
+// SchemaChange::SetStorage and SetChangeStream are Unimplemented.
+absl::Status ToWire(const SchemaChange& change, Repeated<Modification>& out);
+absl::StatusOr<SchemaChange> FromWire(const Repeated<Modification>& modifications);
+
+// The request's target. A range that is neither a prefix nor everything is Unimplemented. FromWire
+// gives no range for a request to delete nothing.
+absl::Status ToWire(const RowRange& range, admin::DropRowRangeRequest& out);
+absl::StatusOr<std::optional<RowRange>> FromWire(const admin::DropRowRangeRequest& request);
+
+}  // namespace widetable::wire
+
+#endif  // WIDETABLE_CLOUD_WIRE_SCHEMA_H_

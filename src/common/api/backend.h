@@ -1,0 +1,126 @@
+// What stands behind the public handles. Each function does what the handle's function of the same
+// name promises.
+#ifndef WIDETABLE_COMMON_API_BACKEND_H_
+#define WIDETABLE_COMMON_API_BACKEND_H_
+
+#include <memory>
+#include <new>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "common/base/out_of_memory.h"
+#include "common/model/catalog_key.h"
+#include "common/model/value_memory.h"
+#include "widetable/changes.h"
+#include "widetable/database.h"
+#include "widetable/table.h"
+
+namespace widetable::internal {
+
+class RowStream {
+ public:
+  virtual ~RowStream() = default;
+
+  // Fills `row`, which is the same object each time and otherwise unchanged. Returns false at the
+  // end and on a failure.
+  virtual bool Next(Row& row) = 0;
+  virtual absl::Status status() const = 0;
+  virtual ReadStats stats() const = 0;
+
+  // Before the first Next. `memory` must outlast the stream. Only the embedded engine asks it.
+  virtual void LimitValues(ValueMemory& /*memory*/) {}
+};
+
+// As RowStream, for change records.
+class RecordStream {
+ public:
+  virtual ~RecordStream() = default;
+
+  virtual bool Next(ChangeRecord& record) = 0;
+  virtual absl::Status status() const = 0;
+};
+
+class TableBackend {
+ public:
+  virtual ~TableBackend() = default;
+
+  virtual std::string_view name() const = 0;
+
+  virtual absl::Status Apply(std::string_view key, const Mutation& mutation,
+                             const WriteOptions& options) = 0;
+  virtual std::vector<absl::Status> BulkApply(std::span<const RowMutation> entries,
+                                              const WriteOptions& options) = 0;
+  virtual absl::Status DropRows(const RowRange& range, const WriteOptions& options) = 0;
+  virtual absl::StatusOr<bool> CheckAndMutate(std::string_view key, const Filter& predicate,
+                                              const Branches& branches,
+                                              const WriteOptions& options) = 0;
+  virtual absl::StatusOr<Row> ReadModifyWrite(std::string_view key, const RowUpdate& update,
+                                              const WriteOptions& options) = 0;
+
+  virtual absl::StatusOr<Row> ReadRow(std::string_view key, const ReadOptions& options) = 0;
+  virtual absl::StatusOr<std::unique_ptr<RowStream>> ReadRows(const RowSet& rows,
+                                                              const ScanOptions& options) = 0;
+  virtual absl::StatusOr<std::vector<KeySample>> SampleRowKeys(const SampleOptions& options) = 0;
+
+  virtual absl::StatusOr<std::unique_ptr<RecordStream>> ReadChanges(
+      const ChangeOptions& options) = 0;
+  virtual absl::StatusOr<ChangeToken> CurrentChangeToken() = 0;
+
+  virtual absl::StatusOr<TableSchema> GetSchema() = 0;
+  virtual absl::Status Alter(const SchemaChange& change) = 0;
+  virtual absl::StatusOr<std::vector<TabletInfo>> ListTablets() = 0;
+  virtual absl::StatusOr<std::vector<HotRow>> ListHotRows(const HotRowOptions& options) = 0;
+  virtual absl::Status Compact() = 0;
+
+  // Whether a write that throws std::bad_alloc may have taken effect.
+  virtual bool may_throw_after_writing() const { return true; }
+};
+
+class SnapshotBackend {
+ public:
+  virtual ~SnapshotBackend() = default;
+
+  virtual absl::StatusOr<Table> OpenTable(const CatalogKey& key) = 0;
+};
+
+// Unlike the handles, a backend reaches the tables of every role. That is how indexes and the
+// server keep tables of their own.
+class DatabaseBackend {
+ public:
+  virtual ~DatabaseBackend() = default;
+
+  virtual absl::StatusOr<Table> CreateTable(const CatalogKey& key, const TableSchema& schema) = 0;
+  virtual absl::StatusOr<Table> EnsureTable(const CatalogKey& key, const TableSchema& schema) = 0;
+  virtual absl::StatusOr<Table> OpenTable(const CatalogKey& key) = 0;
+  // The sorted names of the tables with this role, and with this owner if one is given.
+  virtual absl::StatusOr<std::vector<std::string>> ListTables(
+      TableRole role, std::optional<std::string_view> owner) = 0;
+  virtual absl::Status DropTable(const CatalogKey& key) = 0;
+  virtual absl::StatusOr<Snapshot> TakeSnapshot() = 0;
+  virtual absl::StatusOr<Statistics> GetStatistics() = 0;
+  virtual absl::Status Flush() = 0;
+  virtual absl::Status WaitForCompaction() = 0;
+  virtual absl::Status Close() = 0;
+
+  // As in TableBackend.
+  virtual bool may_throw_after_writing() const { return true; }
+};
+
+// As CatchOutOfMemory, for a `call` that writes through `backend`.
+template <class Backend, class Call>
+auto CatchOutOfMemoryInWrite(const Backend& backend, Call call) -> decltype(call()) {
+  try {
+    return call();
+  } catch (const std::bad_alloc&) {
+    return backend.may_throw_after_writing() ? OutOfMemoryWithOutcomeUnknown() : OutOfMemory();
+  }
+}
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_COMMON_API_BACKEND_H_

@@ -1,0 +1,191 @@
+// A row, as any one source holds it, is a sorted stream of entries: cells and tombstones. A
+// tombstone hides cells of older sources only, never those beside it.
+#ifndef WIDETABLE_COMMON_MODEL_ENTRY_H_
+#define WIDETABLE_COMMON_MODEL_ENTRY_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "common/base/coding.h"
+#include "common/base/status.h"
+#include "common/model/time.h"
+#include "common/model/value_memory.h"
+#include "widetable/row_reader.h"
+#include "widetable/schema.h"
+
+namespace widetable::internal {
+
+// In their order within a family and a column.
+enum class EntryKind : uint8_t {
+  kDeleteFamily,
+  kDeleteVersions,  // Those of one column are disjoint.
+  kCell,
+  // Only to seek to.
+  kColumnEnd,
+  kFamilyEnd,
+};
+
+// -1, 0 or 1, without a branch.
+template <class T>
+int Order(T a, T b) {
+  return static_cast<int>(a > b) - static_cast<int>(a < b);
+}
+
+// Has the sign of std::string_view::compare. Names are short, so this beats a call to memcmp. It
+// branches only on their sizes, which recur; where two names first differ cannot be predicted.
+inline int CompareNames(std::string_view a, std::string_view b) {
+  const size_t common = a.size() < b.size() ? a.size() : b.size();
+  if (common > 16) return a.compare(b);
+  // The common bytes are read as numbers that sort alike, from both ends, which may overlap.
+  int order = 0;
+  if (common >= 8) {
+    const auto word = [](const char* at) { return __builtin_bswap64(LoadFixed<uint64_t>(at)); };
+    order = 2 * Order(word(a.data()), word(b.data())) +
+            Order(word(a.data() + common - 8), word(b.data() + common - 8));
+  } else if (common >= 4) {
+    const auto ends = [common](const char* at) {
+      return __builtin_bswap64(LoadFixed<uint32_t>(at) |
+                               uint64_t{LoadFixed<uint32_t>(at + common - 4)} << 32);
+    };
+    order = Order(ends(a.data()), ends(b.data()));
+  } else if (common > 0) {
+    const auto all = [common](const char* at) {
+      return static_cast<uint8_t>(at[0]) << 16 | static_cast<uint8_t>(at[common / 2]) << 8 |
+             static_cast<uint8_t>(at[common - 1]);
+    };
+    order = Order(all(a.data()), all(b.data()));
+  }
+  return 2 * order + Order(a.size(), b.size());
+}
+
+struct EntryKey {
+  std::string_view family = {};
+  std::string_view qualifier = {};  // Empty for kDeleteFamily.
+  EntryKind kind = EntryKind::kCell;
+  // Newest first. For kDeleteVersions, the newest time that it deletes.
+  Timestamp time = kLastTime;
+
+  static EntryKey FamilyStart(std::string_view family) {
+    return {family, {}, EntryKind::kDeleteFamily};
+  }
+  static EntryKey FamilyEnd(std::string_view family) { return {family, {}, EntryKind::kFamilyEnd}; }
+  static EntryKey ColumnStart(std::string_view family, std::string_view qualifier) {
+    return {family, qualifier, EntryKind::kDeleteVersions};
+  }
+
+  // Another place in the same column.
+  EntryKey At(EntryKind other_kind, Timestamp other_time = kLastTime) const {
+    return {family, qualifier, other_kind, other_time};
+  }
+
+  bool SameColumn(const EntryKey& other) const {
+    return CompareNames(qualifier, other.qualifier) == 0 && CompareNames(family, other.family) == 0;
+  }
+};
+
+inline int Compare(const EntryKey& a, const EntryKey& b) {
+  if (const int order = CompareNames(a.family, b.family)) return order;
+  if (a.kind != EntryKind::kFamilyEnd && b.kind != EntryKind::kFamilyEnd) {
+    if (const int order = CompareNames(a.qualifier, b.qualifier)) return order;
+  }
+  if (a.kind != b.kind) return a.kind < b.kind ? -1 : 1;
+  return Order(b.time, a.time);
+}
+
+// What the cursors of one read share. A cursor that fails records why here, and ends. So whoever
+// drives the cursors must check ok() before using anything that it got from them.
+struct ReadContext {
+  bool ok() const { return status.ok(); }
+  void Fail(absl::Status error) { status.Update(std::move(error)); }
+
+  // Whether the read was asked to stop, which fails it. Every loop whose length depends on the data
+  // asks.
+  bool Stopped() {
+    if (stop == nullptr || !stop->stop_requested()) [[likely]]
+      return false;
+    Fail(ReaderStopped());
+    return true;
+  }
+
+  // Call it before making a copy of a value. If it returns false, the read has failed.
+  bool ReserveValue(size_t bytes) {
+    if (bytes < ValueMemory::kLargeBytes || value_memory == nullptr) [[likely]]
+      return true;
+    holds_value_memory = true;
+    Fail(value_memory->Reserve(bytes));
+    return ok();
+  }
+
+  absl::Status status = {};
+  ReadStats stats = {};
+  uint64_t bloom_checks = 0;
+  uint64_t bloom_negatives = 0;
+  uint64_t bloom_false_positives = 0;
+  // False for a pass over data that is unlikely to be read again soon.
+  bool fill_cache = true;
+  const std::stop_token* stop = nullptr;
+  ValueMemory* value_memory = nullptr;
+  bool holds_value_memory = false;
+};
+
+// The file that entries came from.
+class EntryFile {
+ public:
+  virtual const std::string& path() const = 0;
+  // Sets `value` to the large value at `reference`, or fails the context.
+  virtual void ReadLargeValue(std::string_view reference, ReadContext& context,
+                              std::string& value) const = 0;
+
+ protected:
+  ~EntryFile() = default;
+};
+
+struct Entry {
+  EntryKey key = {};
+  Timestamp oldest_deleted = kFirstTime;  // For kDeleteVersions.
+  // A cell's value; or, if `large_value_in` is set, a reference to it.
+  std::string_view value = {};
+  const EntryFile* large_value_in = nullptr;
+  Aggregation aggregation = Aggregation::kNone;
+  // Set by the fold: how many visible versions precede this cell. After a seek it may be too low,
+  // but it is 0 only for the newest, and never so low that the family's rule could tell.
+  int64_t rank = 0;
+
+  Interval deleted() const { return {oldest_deleted, key.time}; }
+
+  // The cell's value, read into `buffer` if it is large.
+  std::string_view Value(ReadContext& context, std::string& buffer) const {
+    if (large_value_in == nullptr) [[likely]]
+      return value;
+    large_value_in->ReadLargeValue(value, context, buffer);
+    return buffer;
+  }
+};
+
+// Moves forward through one row's entries. An entry's bytes last until the cursor moves.
+class EntryCursor {
+ public:
+  virtual ~EntryCursor() = default;
+
+  bool valid() const { return valid_; }
+  const Entry& entry() const { return entry_; }
+
+  // These need a valid cursor.
+  virtual void Next() = 0;
+  // Moves to the first entry at or after `target`, and never backwards. The bytes of `target` must
+  // not be this cursor's.
+  virtual void Seek(const EntryKey& target) = 0;
+
+ protected:
+  Entry entry_;
+  bool valid_ = false;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_COMMON_MODEL_ENTRY_H_

@@ -1,0 +1,104 @@
+#ifndef WIDETABLE_COMMON_MODEL_FILTER_NODE_H_
+#define WIDETABLE_COMMON_MODEL_FILTER_NODE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "common/model/table_rules.h"
+#include "common/model/time.h"
+#include "widetable/byte_range.h"
+
+namespace re2 {
+class RE2;
+}  // namespace re2
+
+namespace widetable::internal {
+
+// How much of a row a read may pass over, from less to more.
+enum class Reach : uint8_t {
+  kNothing,
+  kVersions,    // Some of this column.
+  kColumn,      // The rest of this column.
+  kQualifiers,  // Some of this family.
+  kFamily,      // The rest of this family.
+  kRow,         // The rest of the row.
+  kUnreachable,
+};
+
+// A Filter, checked and compiled. Immutable.
+struct FilterNode {
+  enum class Kind : uint8_t {
+    kPass,
+    kBlock,
+    kColumnRange,
+    kTimestampRange,
+    kLatest,
+    kAsOf,
+    kValueRange,
+    kValueBitmask,
+    kRowKeyRegex,
+    kFamilyRegex,
+    kQualifierRegex,
+    kValueRegex,
+    kRowSample,
+    kRowLimit,
+    kRowOffset,
+    kStripValue,
+    kLabel,
+    kChain,
+    kInterleave,
+    kCondition,  // Its members are the predicate and the two branches.
+    kSink,
+  };
+
+  Kind kind = Kind::kPass;
+
+  // The arguments. Each kind uses a few.
+  std::string text = {};  // A family, mask, pattern or label.
+  ByteRange range = ByteRange::All();
+  Interval interval = {};
+  int64_t count = 0;
+  double probability = 0;
+  std::shared_ptr<const re2::RE2> regex = nullptr;
+  std::vector<std::shared_ptr<const FilterNode>> members = {};
+
+  // The rest is about the node together with everything in it.
+  absl::Status status = {};
+  int depth = 1;
+  size_t nodes = 1;
+  size_t bytes = 0;
+  size_t copies = 1;  // The most that it can make of one cell.
+  bool labels = false;
+  bool sinks = false;
+  bool conditions = false;
+  bool finer_than_milliseconds = false;
+  std::vector<std::string> families = {};  // Those that it names, each once.
+  // The least reach at which a later filter may have cells passed over: a filter that counts its
+  // input would miscount after a shorter one.
+  Reach least_safe_reach = Reach::kNothing;
+  // Only in a root that StoppableFilter made.
+  std::stop_token stop = {};
+
+  bool Matches(std::string_view bytes_to_match) const;
+
+  // Whether the result could differ if the row had no cells in `family`.
+  bool Needs(std::string_view family) const;
+
+  // Whether it passes every row whose columns have one version each, unchanged.
+  bool PassesSingleVersions() const { return kind == Kind::kLatest || kind == Kind::kPass; }
+  // The kColumnRange that does all that it does to such rows, or null.
+  const FilterNode* ColumnsOfSingleVersions() const;
+
+  // status, and then whether the filter suits the table.
+  absl::Status CheckAgainst(const TableRules& table) const;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_COMMON_MODEL_FILTER_NODE_H_

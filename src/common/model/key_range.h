@@ -1,0 +1,57 @@
+#ifndef WIDETABLE_COMMON_MODEL_KEY_RANGE_H_
+#define WIDETABLE_COMMON_MODEL_KEY_RANGE_H_
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "common/base/coding.h"
+#include "widetable/byte_range.h"
+#include "widetable/row_set.h"
+#include "widetable/table.h"
+
+namespace widetable::internal {
+
+// The least string above `bytes`.
+inline std::string Successor(std::string_view bytes) { return std::string(bytes) + '\0'; }
+
+// The keys in [start, end), as a view of strings that others own. It may be empty.
+struct KeyRange {
+  std::string_view start = {};
+  std::optional<std::string_view> end = std::nullopt;
+
+  static KeyRange Of(const ByteRange& range) { return {range.start(), range.end()}; }
+  ByteRange ToOwned() const;
+
+  bool empty() const { return end && *end <= start; }
+  bool EndsAfter(std::string_view key) const { return !end || key < *end; }
+  bool Contains(std::string_view key) const { return start <= key && EndsAfter(key); }
+  bool Covers(const KeyRange& other) const {
+    return start <= other.start && (!end || (other.end && *other.end <= *end));
+  }
+  bool Overlaps(const KeyRange& other) const { return !Intersect(other).empty(); }
+  bool IsSingleKey() const {
+    return end && end->size() == start.size() + 1 && end->back() == '\0' && end->starts_with(start);
+  }
+
+  KeyRange Intersect(const KeyRange& other) const {
+    return {std::max(start, other.start), other.end && EndsAfter(*other.end) ? other.end : end};
+  }
+};
+
+void AppendRange(std::string& out, const KeyRange& range);
+KeyRange ReadRange(ByteReader& in);
+
+// InvalidArgument if `key` is empty or too long.
+absl::Status CheckRowKey(std::string_view key);
+
+// The rows that a scan must visit, as disjoint ranges in the scan's direction, none of them empty.
+absl::StatusOr<std::vector<RowRange>> PlanRanges(const RowSet& rows, const ScanOptions& options);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_COMMON_MODEL_KEY_RANGE_H_

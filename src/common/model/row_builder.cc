@@ -1,0 +1,170 @@
+#include "common/model/row_builder.h"
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+#include <utility>
+
+#include "common/base/coding.h"
+#include "widetable/limits.h"
+
+namespace widetable::internal {
+
+void RowBuilder::Start(Row& row, std::string_view key) {
+  row_ = &row;
+  key_ = key;
+  cell_bytes_ = layout_size_ = 0;
+  row.cell_count_ = row.byte_count_ = row.key_size_ = 0;
+  row.continues_ = false;
+}
+
+void RowBuilder::Add(const EntryKey& cell, std::string_view value, std::string_view label) {
+  constexpr size_t kFirstCells = 8;
+  constexpr size_t kFirstBytes = 384;
+  Row& row = *row_;
+  const size_t size = cell.family.size() + cell.qualifier.size() + value.size();
+  const size_t needed = row.byte_count_ + size + label.size() + (row.empty() ? key_.size() : 0);
+  const bool cells_full = row.cell_count_ == row.cell_capacity_;
+  if (cells_full || needed > row.byte_capacity_) {
+    Relocate(row, row, std::max(kFirstCells, row.cell_capacity_ * (cells_full ? 2 : 1)),
+             std::max({kFirstBytes, row.byte_capacity_, needed, 2 * row.byte_count_}));
+  }
+  const auto store = [&row](std::string_view bytes) {
+    char* start = row.bytes_ + row.byte_count_;
+    row.byte_count_ = StoreBytes(start, bytes) - row.bytes_;
+    return start;
+  };
+  const Cell* previous = row.empty() ? nullptr : &row.cells_[row.cell_count_ - 1];
+  if (previous == nullptr) {
+    store(key_);
+    row.key_size_ = key_.size();
+  }
+  Cell& added = *new (row.cells_ + row.cell_count_++) Cell;
+  const bool same_family =
+      previous != nullptr && CompareNames(previous->family(), cell.family) == 0;
+  const bool same_column = same_family && CompareNames(previous->qualifier(), cell.qualifier) == 0;
+  added.family_ = same_family ? previous->family_ : store(cell.family);
+  added.qualifier_ = same_column ? previous->qualifier_ : store(cell.qualifier);
+  added.value_ = store(value);
+  store(label);
+  added.timestamp_ = cell.time;
+  added.family_size_ = static_cast<uint8_t>(cell.family.size());
+  added.qualifier_size_ = static_cast<uint16_t>(cell.qualifier.size());
+  added.value_size_ = static_cast<uint32_t>(value.size());
+  added.label_size_ = static_cast<uint8_t>(label.size());
+  cell_bytes_ += size;
+}
+
+bool RowBuilder::AssignPlain(Row& row, std::string_view key, const Fragment& fragment) {
+  const std::string_view layout = fragment.layout;
+  const size_t bytes = key.size() + fragment.size();
+  const bool same_layout = row_ == &row && layout_size_ > 0 && row.key_size_ == key.size() &&
+                           bytes <= row.byte_capacity_ &&
+                           std::string_view(row.bytes_ + key.size(), layout_size_) == layout;
+  if (!same_layout) {
+    Start(row, key);
+    const uint64_t columns = fragment.columns();
+    if (columns == 0 || columns > layout.size()) return false;
+    if (columns > row.cell_capacity_ || bytes > row.byte_capacity_) {
+      Relocate(row, row, std::max<size_t>(columns, row.cell_capacity_),
+               std::max(bytes + bytes / 4, row.byte_capacity_));
+    }
+    row.key_size_ = key.size();
+    StoreBytes(row.bytes_ + key.size(), layout);
+    if (!ReadLayout(row, {row.bytes_ + key.size(), layout.size()})) return false;
+    layout_size_ = layout.size();
+  }
+  StoreBytes(row.bytes_, key);
+  char* data = row.bytes_ + key.size() + layout.size();
+  StoreBytes(data, fragment.data);
+  row.byte_count_ = bytes;
+
+  // The heads are read from the original, since loads from a fresh copy wait for its stores.
+  ByteReader in(fragment.data);
+  uint64_t heads = 0;
+  for (Cell& cell : std::span(row.cells_, row.cell_count_)) {
+    const uint64_t head = in.Varint();
+    const std::string_view value = in.Bytes(head >> 1);
+    heads |= head;
+    cell.value_ = data + (value.data() - fragment.data.data());
+    cell.value_size_ = static_cast<uint32_t>(value.size());
+    cell.timestamp_ = fragment.base;
+  }
+  return in.done() && (heads & kListedColumn) == 0;
+}
+
+bool RowBuilder::AssignPlain(Row& row, std::string_view key, const Fragment& fragment,
+                             std::string_view family, const KeyRange& qualifiers) {
+  Start(row, key);
+  ByteReader layout(fragment.layout);
+  ByteReader data(fragment.data);
+  layout.Varint();
+  int order = -1;  // Of the current family and the wanted one.
+  while (!layout.empty() && order <= 0) {
+    const uint64_t item = layout.Varint();
+    const std::string_view name = layout.Bytes(item >> 1);
+    if ((item & kFamilyItem) != 0) {
+      order = CompareNames(name, family);
+      layout.Bytes(1);
+      continue;
+    }
+    const uint64_t head = data.Varint();
+    const std::string_view value = data.Bytes(head >> 1);
+    if ((head & kListedColumn) != 0 || name.size() > kMaxQualifierBytes) return false;
+    if (order < 0 || CompareNames(name, qualifiers.start) < 0) continue;
+    if (qualifiers.end && CompareNames(name, *qualifiers.end) >= 0) break;
+    Add({family, name, EntryKind::kCell, fragment.base}, value);
+  }
+  return layout.ok() && data.ok();
+}
+
+bool RowBuilder::ReadLayout(Row& row, std::string_view layout) {
+  ByteReader in(layout);
+  const uint64_t columns = in.Varint();
+  std::string_view family;
+  size_t count = 0;
+  while (!in.empty()) {
+    const uint64_t item = in.Varint();
+    const std::string_view name = in.Bytes(item >> 1);
+    if ((item & kFamilyItem) != 0) {
+      family = name;
+      in.Bytes(1);
+      if (family.size() > kMaxFamilyNameBytes) return false;
+      continue;
+    }
+    if (count == columns || name.size() > kMaxQualifierBytes || family.empty()) return false;
+    Cell& cell = *new (row.cells_ + count++) Cell;
+    cell.family_ = family.data();
+    cell.family_size_ = static_cast<uint8_t>(family.size());
+    cell.qualifier_ = name.data();
+    cell.qualifier_size_ = static_cast<uint16_t>(name.size());
+  }
+  row.cell_count_ = count;
+  return in.ok() && count == columns;
+}
+
+void RowBuilder::Copy(const Row& from, Row& to) {
+  if (!from.empty()) Relocate(from, to, from.cell_count_, from.byte_count_);
+}
+
+void RowBuilder::Relocate(const Row& from, Row& to, size_t cells, size_t bytes) {
+  Row moved;
+  moved.cells_ = static_cast<Cell*>(::operator new(cells * sizeof(Cell) + bytes));
+  moved.bytes_ = reinterpret_cast<char*>(moved.cells_ + cells);
+  moved.cell_capacity_ = cells;
+  moved.byte_capacity_ = bytes;
+  moved.cell_count_ = from.cell_count_;
+  moved.byte_count_ = from.byte_count_;
+  moved.key_size_ = from.key_size_;
+  moved.continues_ = from.continues_;
+  StoreBytes(moved.bytes_, {from.bytes_, from.byte_count_});
+  for (size_t i = 0; i < from.cell_count_; ++i) {
+    Cell& cell = *new (moved.cells_ + i) Cell(from.cells_[i]);
+    for (const char** pointer : {&cell.family_, &cell.qualifier_, &cell.value_}) {
+      *pointer = moved.bytes_ + (*pointer - from.bytes_);
+    }
+  }
+  to.Swap(moved);
+}
+
+}  // namespace widetable::internal

@@ -1,0 +1,281 @@
+#include "common/model/schema.h"
+
+#include <algorithm>
+#include <climits>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "common/base/status.h"
+#include "common/model/key_range.h"
+#include "common/model/time.h"
+#include "widetable/limits.h"
+
+namespace widetable {
+
+SchemaChange& SchemaChange::SetChangeStream(std::optional<ChangeStream> stream) & {
+  steps_.push_back({.kind = Step::Kind::kSetChangeStream, .change_stream = stream});
+  return *this;
+}
+
+SchemaChange& SchemaChange::AddFamily(Family family) & {
+  steps_.push_back({Step::Kind::kAddFamily, std::move(family)});
+  return *this;
+}
+
+SchemaChange& SchemaChange::DropFamily(std::string_view family) & {
+  steps_.push_back({Step::Kind::kDropFamily, {.name = std::string(family)}});
+  return *this;
+}
+
+SchemaChange& SchemaChange::SetGcRule(std::string_view family, GcRule gc) & {
+  steps_.push_back({Step::Kind::kSetGcRule, {.name = std::string(family), .gc = std::move(gc)}});
+  return *this;
+}
+
+SchemaChange& SchemaChange::SetStorage(std::string_view family, Storage storage) & {
+  steps_.push_back(
+      {Step::Kind::kSetStorage, {.name = std::string(family), .storage = std::move(storage)}});
+  return *this;
+}
+
+}  // namespace widetable
+
+namespace widetable::internal {
+namespace {
+
+using StepKind = SchemaChange::Step::Kind;
+
+absl::Status CheckRule(const GcRule& rule, size_t& parts) {
+  if (++parts > kMaxGcRuleParts) {
+    return InvalidArgument("a GC rule may have %d parts at most (kMaxGcRuleParts)",
+                           kMaxGcRuleParts);
+  }
+  switch (rule.kind()) {
+    case GcRule::Kind::kNever:
+      break;
+    case GcRule::Kind::kMaxVersions:
+      if (rule.max_versions() < 1) {
+        return InvalidArgument("MaxVersions must be at least 1, not %d", rule.max_versions());
+      }
+      break;
+    case GcRule::Kind::kMaxAge:
+      if (rule.max_age() < std::chrono::milliseconds(1)) {
+        return InvalidArgument("MaxAge must be at least 1 ms, not %d us", rule.max_age().count());
+      }
+      break;
+    case GcRule::Kind::kUnion:
+    case GcRule::Kind::kIntersection:
+      if (rule.rules().empty()) return InvalidArgument("a Union or Intersection needs a rule");
+      for (const GcRule& part : rule.rules()) WT_RETURN_IF_ERROR(CheckRule(part, parts));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckFamily(const Family& family) {
+  WT_RETURN_IF_ERROR(CheckName("family", family.name, kMaxFamilyNameBytes, "kMaxFamilyNameBytes"));
+  size_t parts = 0;
+  absl::Status status = CheckRule(family.gc, parts);
+  if (const std::string& group = family.storage.locality_group; !group.empty()) {
+    status.Update(CheckName("locality group", group, kMaxFamilyNameBytes, "kMaxFamilyNameBytes"));
+  }
+  if (family.aggregation > Aggregation::kMax || family.storage.compression > Compression::kNone) {
+    status.Update(InvalidArgument("its aggregation or compression is not one of those declared"));
+  }
+  return status.ok() ? status : Explain("family " + Quote(family.name), status);
+}
+
+absl::Status CheckStream(const std::optional<ChangeStream>& stream) {
+  if (!stream || stream->retention >= std::chrono::milliseconds(1)) return absl::OkStatus();
+  return InvalidArgument("a change stream's retention must be at least 1 ms, not %d us",
+                         stream->retention.count());
+}
+
+absl::Status SortSplitKeys(std::vector<std::string>& keys) {
+  if (keys.size() > kMaxSplitKeys) {
+    return InvalidArgument("the schema has %d split keys, and the limit is %d (kMaxSplitKeys)",
+                           keys.size(), kMaxSplitKeys);
+  }
+  for (const std::string& key : keys) {
+    if (const absl::Status status = CheckRowKey(key); !status.ok()) {
+      return Explain("split_keys", status);
+    }
+  }
+  std::ranges::sort(keys);
+  keys.erase(std::ranges::unique(keys).begin(), keys.end());
+  return absl::OkStatus();
+}
+
+void AppendRule(std::string& out, const GcRule& rule) {
+  AppendVarint(out, static_cast<uint64_t>(rule.kind()));
+  if (rule.kind() == GcRule::Kind::kMaxVersions) AppendVarint(out, rule.max_versions());
+  if (rule.kind() == GcRule::Kind::kMaxAge) AppendVarint(out, rule.max_age().count());
+  if (!rule.rules().empty()) AppendVarint(out, rule.rules().size());
+  for (const GcRule& part : rule.rules()) AppendRule(out, part);
+}
+
+template <class Enum>
+Enum ReadEnum(ByteReader& in, Enum last) {
+  return static_cast<Enum>(in.Varint(static_cast<uint64_t>(last)));
+}
+
+GcRule ReadRule(ByteReader& in, size_t& parts) {
+  if (++parts > kMaxGcRuleParts) in.Fail();
+  const GcRule::Kind kind = ReadEnum(in, GcRule::Kind::kIntersection);
+  if (kind == GcRule::Kind::kNever) return GcRule::Never();
+  if (kind == GcRule::Kind::kMaxVersions) {
+    return GcRule::MaxVersions(static_cast<int>(in.Varint(INT_MAX)));
+  }
+  if (kind == GcRule::Kind::kMaxAge) return GcRule::MaxAge(Duration(in.Varint(INT64_MAX)));
+  std::vector<GcRule> rules(in.Varint(kMaxGcRuleParts));
+  for (GcRule& rule : rules) rule = ReadRule(in, parts);
+  return kind == GcRule::Kind::kUnion ? GcRule::Union(std::move(rules))
+                                      : GcRule::Intersection(std::move(rules));
+}
+
+}  // namespace
+
+absl::Status CheckName(std::string_view what, std::string_view name, size_t limit,
+                       std::string_view limit_name) {
+  const auto allowed = [](char c) {
+    return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
+  };
+  if (!name.empty() && name.size() <= limit && std::ranges::all_of(name, allowed)) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument(
+      "%s is not a %s name: use 1 to %d (%s) of the characters a-z A-Z 0-9 - _ .", Quote(name),
+      what, limit, limit_name);
+}
+
+absl::StatusOr<TableSchema> CheckedSchema(TableSchema schema) {
+  if (schema.tablet_bytes == 0U) return InvalidArgument("tablet_bytes must be at least 1");
+  if (schema.tablet_rows_per_second == 0U) {
+    return InvalidArgument("tablet_rows_per_second must be at least 1");
+  }
+  WT_RETURN_IF_ERROR(SortSplitKeys(schema.split_keys));
+  WT_RETURN_IF_ERROR(CheckStream(schema.change_stream));
+  if (schema.granularity > Granularity::kMilliseconds) {
+    return InvalidArgument("the granularity is not one of those declared");
+  }
+  for (const Family& family : schema.families) WT_RETURN_IF_ERROR(CheckFamily(family));
+  std::ranges::sort(schema.families, {}, &Family::name);
+  const auto twice = std::ranges::adjacent_find(schema.families, {}, &Family::name);
+  if (twice != schema.families.end()) {
+    return InvalidArgument("the schema names family %s twice", Quote(twice->name));
+  }
+  return schema;
+}
+
+absl::StatusOr<AlteredSchema> Alter(const TableSchema& schema, const SchemaChange& change) {
+  AlteredSchema altered{.after = schema, .survivors = schema};
+  std::vector<Family>& families = altered.after.families;
+  for (const auto& [kind, given, stream] : change.steps()) {
+    if (kind == StepKind::kSetChangeStream) {
+      WT_RETURN_IF_ERROR(CheckStream(stream));
+      altered.after.change_stream = stream;
+      continue;
+    }
+    const auto place = std::ranges::lower_bound(families, given.name, {}, &Family::name);
+    const bool exists = place != families.end() && place->name == given.name;
+    if (kind != StepKind::kAddFamily && !exists) {
+      return NotFound("there is no family %s", Quote(given.name));
+    }
+    WT_RETURN_IF_ERROR(CheckFamily(given));
+    switch (kind) {
+      case StepKind::kAddFamily:
+        if (exists) return AlreadyExists("family %s already exists", Quote(given.name));
+        families.insert(place, given);
+        break;
+      case StepKind::kDropFamily:
+        std::erase_if(altered.survivors.families,
+                      [&](const Family& family) { return family.name == place->name; });
+        families.erase(place);
+        altered.retires_rules = true;
+        break;
+      case StepKind::kSetGcRule:
+        altered.retires_rules |= place->gc != given.gc;
+        place->gc = given.gc;
+        break;
+      case StepKind::kSetStorage:
+        place->storage = given.storage;
+        break;
+      case StepKind::kSetChangeStream:
+        break;
+    }
+  }
+  return altered;
+}
+
+absl::StatusOr<SchemaChange> MissingParts(const TableSchema& stored, const TableSchema& wanted) {
+  if (stored.granularity != wanted.granularity) {
+    return FailedPrecondition("it was created with another granularity, which cannot change");
+  }
+  SchemaChange change;
+  if (wanted.change_stream && wanted.change_stream != stored.change_stream) {
+    if (stored.change_stream) {
+      return FailedPrecondition("its change stream has another retention; Table::Alter changes it");
+    }
+    change.SetChangeStream(wanted.change_stream);
+  }
+  for (const Family& family : wanted.families) {
+    const auto found = std::ranges::find(stored.families, family.name, &Family::name);
+    if (found == stored.families.end()) {
+      change.AddFamily(family);
+    } else if (found->aggregation != family.aggregation) {
+      return FailedPrecondition(
+          "family %s was created with another aggregation, which cannot change",
+          Quote(family.name));
+    } else if (found->gc != family.gc) {
+      return FailedPrecondition(
+          R"(family %s has the GC rule "%s", not "%s"; Table::Alter changes it)",
+          Quote(family.name), found->gc.ToString(), family.gc.ToString());
+    } else if (found->storage != family.storage) {
+      return FailedPrecondition("family %s has another storage; Table::Alter changes it",
+                                Quote(family.name));
+    }
+  }
+  return change;
+}
+
+void AppendFamily(std::string& out, const Family& family) {
+  AppendSized(out, family.name);
+  AppendRule(out, family.gc);
+  AppendVarint(out, static_cast<uint64_t>(family.aggregation));
+  AppendSized(out, family.storage.locality_group);
+  AppendVarint(out, static_cast<uint64_t>(family.storage.compression));
+}
+
+Family ReadFamily(ByteReader& in) {
+  Family family;
+  size_t parts = 0;
+  family.name = in.Sized();
+  family.gc = ReadRule(in, parts);
+  family.aggregation = ReadEnum(in, Aggregation::kMax);
+  family.storage.locality_group = in.Sized();
+  family.storage.compression = ReadEnum(in, Compression::kNone);
+  return family;
+}
+
+void AppendFamilySteps(std::string& out, const SchemaChange& change) {
+  for (const SchemaChange::Step& step : change.steps()) {
+    if (step.kind == StepKind::kSetChangeStream) continue;
+    AppendVarint(out, static_cast<uint64_t>(step.kind));
+    AppendFamily(out, step.family);
+  }
+}
+
+SchemaChange ReadFamilySteps(ByteReader& in) {
+  SchemaChange change;
+  while (!in.empty()) {
+    const StepKind kind = ReadEnum(in, StepKind::kSetStorage);
+    const Family family = ReadFamily(in);
+    if (kind == StepKind::kAddFamily) change.AddFamily(family);
+    if (kind == StepKind::kDropFamily) change.DropFamily(family.name);
+    if (kind == StepKind::kSetGcRule) change.SetGcRule(family.name, family.gc);
+    if (kind == StepKind::kSetStorage) change.SetStorage(family.name, family.storage);
+  }
+  return change;
+}
+
+}  // namespace widetable::internal

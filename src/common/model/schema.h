@@ -1,0 +1,53 @@
+// Checking, changing and storing schemas. A schema that comes from here has its lists sorted.
+#ifndef WIDETABLE_COMMON_MODEL_SCHEMA_H_
+#define WIDETABLE_COMMON_MODEL_SCHEMA_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "common/base/coding.h"
+#include "widetable/schema.h"
+
+namespace widetable::internal {
+
+// For the name of a table or a family, which `what` says. `limit_name` names `limit` in the
+// message.
+absl::Status CheckName(std::string_view what, std::string_view name, size_t limit,
+                       std::string_view limit_name);
+
+// The schema's settings, or the engine's choice where it has none. That choice is never stored.
+inline uint64_t TabletBytes(const TableSchema& schema) {
+  return schema.tablet_bytes.value_or(uint64_t{64} << 20);
+}
+inline uint64_t TabletRowsPerSecond(const TableSchema& schema) {
+  return schema.tablet_rows_per_second.value_or(10'000);
+}
+
+absl::StatusOr<TableSchema> CheckedSchema(TableSchema schema);
+
+struct AlteredSchema {
+  TableSchema after;
+  // The schema before, less the families that were dropped: what the cells written so far obey.
+  TableSchema survivors;
+  // Whether a family was dropped or a rule changed.
+  bool retires_rules = false;
+};
+
+absl::StatusOr<AlteredSchema> Alter(const TableSchema& schema, const SchemaChange& change);
+
+// What Database::EnsureTable must add to `stored` for it to satisfy `wanted`.
+absl::StatusOr<SchemaChange> MissingParts(const TableSchema& stored, const TableSchema& wanted);
+
+void AppendFamily(std::string& out, const Family& family);
+Family ReadFamily(ByteReader& in);
+
+// The steps that concern families, as a change stream keeps them.
+void AppendFamilySteps(std::string& out, const SchemaChange& change);
+SchemaChange ReadFamilySteps(ByteReader& in);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_COMMON_MODEL_SCHEMA_H_

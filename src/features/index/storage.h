@@ -1,0 +1,94 @@
+// The table that holds an index: its name, its families, and the row that says what it is and how
+// far it has come. docs/file-formats.md describes the format.
+#ifndef WIDETABLE_FEATURES_INDEX_STORAGE_H_
+#define WIDETABLE_FEATURES_INDEX_STORAGE_H_
+
+#include <atomic>
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "widetable/byte_range.h"
+#include "widetable/changes.h"
+#include "widetable/database.h"
+#include "widetable/filter.h"
+#include "widetable/index.h"
+#include "widetable/schema.h"
+#include "widetable/table.h"
+#include "widetable/timestamp.h"
+
+namespace widetable::internal {
+
+// From a value to the keys of its rows. See entry_keys.h.
+inline constexpr std::string_view kEntryFamily = "entry";
+// From a row's key to the code of its entry, by which that is found once the value has changed.
+inline constexpr std::string_view kPointerFamily = "pointer";
+
+// How long a column's newest cell is kept after its timestamp.
+using Lifetime = std::chrono::microseconds;
+inline constexpr Lifetime kForever = Lifetime::max();
+
+struct Declaration {
+  IndexSchema schema = {};
+  ChangeToken created = {};
+
+  friend bool operator==(const Declaration&, const Declaration&) = default;
+};
+
+// What the handles of an index share.
+struct OpenIndex {
+  OpenIndex(Database home, Table table, Declaration stored);
+
+  // `index "n" of table "t"`, for messages.
+  std::string Title() const;
+
+  const Database database;
+  const Table store;
+  const Declaration declaration;
+  // Passes the indexed cell of a row.
+  const Filter newest;
+  // Whether Progress::filled was seen to be true, which it then stays.
+  mutable std::atomic<bool> filled = false;
+};
+
+// The index reflects the table as of `position` or later, except in the two ranges.
+struct Progress {
+  // Of no stream at first.
+  ChangeToken position = {};
+  // The rows that a fill or a rebuild has yet to read.
+  std::optional<RowRange> unread = RowRange::All();
+  // The rows of the last record, if it was a DropRows, whose entries have yet to be removed.
+  std::optional<RowRange> dropped = std::nullopt;
+  // Whether `unread` has ever been absent.
+  bool filled = false;
+  // While there are unread rows: the time as of which the index was last whole, or was created.
+  Timestamp whole_at = {};
+  // Of the indexed cells as of `position`, and so of the entries and pointers.
+  Lifetime lifetime = kForever;
+};
+
+// InvalidArgument if `name` cannot be an index's.
+absl::StatusOr<std::string> StoreName(std::string_view table, std::string_view name);
+TableSchema StoreSchema();
+
+// Absent if the store's creation went no further than the table.
+absl::StatusOr<std::optional<Declaration>> ReadDeclaration(const Table& store);
+// False, and no change, if the store has one.
+absl::StatusOr<bool> WriteDeclaration(const Table& store, const Declaration& declaration);
+
+absl::StatusOr<Progress> ReadProgress(const OpenIndex& index);
+absl::Status WriteProgress(const OpenIndex& index, const Progress& progress);
+
+// Makes entries and pointers expire with the cells whose timestamps they bear.
+absl::Status SetLifetime(const OpenIndex& index, Lifetime lifetime);
+
+// The DataLoss for a `part` of `store` that no version of this code wrote.
+absl::Status Malformed(const Table& store, std::string_view part);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_FEATURES_INDEX_STORAGE_H_

@@ -1,0 +1,218 @@
+#include "features/index/upkeep.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "common/base/status.h"
+#include "common/model/retention.h"
+#include "features/index/reconciler.h"
+#include "features/index/turn.h"
+#include "widetable/database.h"
+#include "widetable/gc_rule.h"
+#include "widetable/mutation.h"
+#include "widetable/schema.h"
+
+namespace widetable::internal {
+namespace {
+
+// Records about other columns cost little, but not nothing.
+constexpr size_t kRecordsPerStep = 10 * kRowsPerStep;
+// If the database's time has gone back by more than this, it was wrong before.
+constexpr std::chrono::minutes kClockSetBack{5};
+
+// Whatever the rule, it keeps the newest versions of a column. So expiry never brings an older one
+// to the front: the newest goes last, at an age that depends on the rule alone.
+Lifetime LifetimeUnder(const GcRule& rule) { return Retention(rule).max_age(); }
+static_assert(kForever == Retention::kForever);
+
+bool Touches(const Mutation& mutation, const IndexSchema& column) {
+  return std::ranges::any_of(mutation.operations(), [&](const RowOperation& operation) {
+    using Kind = RowOperation::Kind;
+    return operation.kind == Kind::kDeleteRow ||
+           (operation.family == column.family &&
+            (operation.kind == Kind::kDeleteFamily || operation.qualifier == column.qualifier));
+  });
+}
+
+// Whether the change may alter the indexed cell of any row, now or by expiry.
+bool Upsets(const SchemaChange& change, const IndexSchema& column, Lifetime lifetime) {
+  return std::ranges::any_of(change.steps(), [&](const SchemaChange::Step& step) {
+    using Kind = SchemaChange::Step::Kind;
+    if (step.family.name != column.family || step.kind == Kind::kSetStorage) return false;
+    return step.kind == Kind::kDropFamily || LifetimeUnder(step.family.gc) != lifetime;
+  });
+}
+
+// Whether reading from the index's position failed because the stream does not go back to it, or
+// is another one: of a table that was made again, or of the database that this was salvaged from.
+bool LostThePlace(const absl::Status& status) {
+  return absl::IsOutOfRange(status) || absl::IsInvalidArgument(status);
+}
+
+// The indexed table at one moment.
+struct Source {
+  Table table;
+  TableSchema schema;
+};
+
+absl::StatusOr<Source> TakeSource(const OpenIndex& index) {
+  WT_ASSIGN_OR_RETURN(const Snapshot snapshot, index.database.TakeSnapshot());
+  WT_ASSIGN_OR_RETURN(Table table, snapshot.OpenTable(index.declaration.schema.table));
+  WT_ASSIGN_OR_RETURN(TableSchema schema, table.GetSchema());
+  return Source{std::move(table), std::move(schema)};
+}
+
+// A bounded piece of work. Progress is saved after the writes that it stands for, and recovery
+// gives a prefix of the commits, so a crash only makes the next step repeat this one.
+//
+// A fill follows the stream as it goes. Otherwise one that took longer than the retention would
+// have to start again for ever.
+class Step {
+ public:
+  Step(const OpenIndex& index, const Source& source, Progress& progress)
+      : index_(index),
+        source_(source),
+        family_(FindFamily()),
+        reconciler_(index, family_ != nullptr ? &source.table : nullptr),
+        progress_(progress) {}
+
+  // Returns whether the index now reflects everything before its position.
+  absl::StatusOr<bool> Run() {
+    // Reading records is also what checks that the position is of this stream.
+    const bool follows = !progress_.dropped;
+    if (follows) WT_RETURN_IF_ERROR(Follow());
+    for (std::optional<RowRange>* rows : {&progress_.dropped, &progress_.unread}) {
+      if (!*rows) continue;
+      WT_ASSIGN_OR_RETURN(*rows, reconciler_.ReconcileSome(**rows));
+    }
+    progress_.filled |= !progress_.unread;
+    WT_RETURN_IF_ERROR(WriteProgress(index_, progress_));
+    return follows && !progress_.dropped && !progress_.unread;
+  }
+
+ private:
+  const Family* FindFamily() const {
+    const std::vector<Family>& families = source_.schema.families;
+    const auto found = std::ranges::find(families, index_.declaration.schema.family, &Family::name);
+    return found != families.end() ? &*found : nullptr;
+  }
+
+  absl::Status Follow() {
+    const IndexSchema& column = index_.declaration.schema;
+    // Work that was done under a clock that was ahead may have taken live cells for expired ones.
+    WT_ASSIGN_OR_RETURN(const ChangeToken end, source_.table.CurrentChangeToken());
+    if (progress_.position.time() - end.time() > kClockSetBack) return StartAgain();
+
+    ChangeToken reached = progress_.position;
+    std::vector<std::string> keys;
+    size_t count = 0;
+    for (const absl::StatusOr<ChangeRecord>& record :
+         source_.table.ReadChanges({.start = reached})) {
+      if (!record.ok()) return LostThePlace(record.status()) ? StartAgain() : record.status();
+      using Kind = ChangeRecord::Kind;
+      if (record->kind == Kind::kSchemaChange &&
+          Upsets(record->schema_change, column, progress_.lifetime)) {
+        return StartAgain();
+      }
+      if (record->kind == Kind::kMutation && Touches(record->mutation, column)) {
+        keys.push_back(record->key);
+      }
+      if (record->kind == Kind::kDropRows) progress_.dropped = record->rows;
+      reached = record->token;
+      if (progress_.dropped || keys.size() == kRowsPerStep || ++count == kRecordsPerStep) break;
+    }
+    progress_.position = reached;
+    return reconciler_.ReconcileKeys(std::move(keys));
+  }
+
+  // The entries stay, so that queries go on while they are put right.
+  absl::Status StartAgain() {
+    if (!progress_.unread) progress_.whole_at = progress_.position.time();
+    progress_.unread = RowRange::All();
+    WT_ASSIGN_OR_RETURN(progress_.position, source_.table.CurrentChangeToken());
+    progress_.lifetime = family_ != nullptr ? LifetimeUnder(family_->gc) : kForever;
+    return SetLifetime(index_, progress_.lifetime);
+  }
+
+  const OpenIndex& index_;
+  const Source& source_;
+  const Family* const family_;
+  const Reconciler reconciler_;
+  Progress& progress_;
+};
+
+absl::StatusOr<Source> TakeSourceWithStream(const OpenIndex& index) {
+  WT_ASSIGN_OR_RETURN(Source source, TakeSource(index));
+  if (source.schema.change_stream) return source;
+  WT_ASSIGN_OR_RETURN(const Table table, index.database.OpenTable(source.table.name()));
+  WT_RETURN_IF_ERROR(EnsureStream(table));
+  return TakeSource(index);
+}
+
+}  // namespace
+
+absl::Status EnsureStream(const Table& table) {
+  WT_ASSIGN_OR_RETURN(const TableSchema schema, table.GetSchema());
+  if (schema.change_stream) return absl::OkStatus();
+  return table.Alter(SchemaChange().SetChangeStream(ChangeStream()));
+}
+
+absl::StatusOr<ChangeToken> CatchUp(const OpenIndex& index, const CatchUpOptions& options) {
+  using Clock = std::chrono::steady_clock;
+  // So that the deadline cannot overflow.
+  constexpr std::chrono::milliseconds kLongestWait = std::chrono::years(100);
+  const Clock::time_point deadline =
+      Clock::now() + std::clamp(options.timeout.value_or(kLongestWait), {}, kLongestWait);
+  const std::string identity = index.declaration.created.ToString().append(index.store.name());
+
+  std::optional<ChangeToken> goal;
+  do {
+    const Turn turn(identity);
+    if (!turn.Wait(deadline, options.stop) || options.stop.stop_requested()) break;
+    WT_ASSIGN_OR_RETURN(Progress progress, ReadProgress(index));
+    WT_ASSIGN_OR_RETURN(const Source source, TakeSourceWithStream(index));
+    if (!goal) {
+      WT_ASSIGN_OR_RETURN(goal, source.table.CurrentChangeToken());
+    }
+    WT_ASSIGN_OR_RETURN(const bool whole, Step(index, source, progress).Run());
+    if (whole && progress.position >= *goal) return progress.position;
+  } while (Clock::now() < deadline);
+
+  if (options.stop.stop_requested()) {
+    return absl::CancelledError(index.Title() + " was stopped before it had caught up");
+  }
+  return absl::DeadlineExceededError(index.Title() + " did not catch up within the timeout");
+}
+
+absl::StatusOr<IndexProgress> MeasureProgress(const OpenIndex& index) {
+  using State = IndexProgress::State;
+  // In this order, the position is not ahead of the source.
+  WT_ASSIGN_OR_RETURN(const Progress progress, ReadProgress(index));
+  WT_ASSIGN_OR_RETURN(const Source source, TakeSource(index));
+  // Only a stream tells the database's time. The system's stands in while there is none.
+  const absl::StatusOr<ChangeToken> end = source.table.CurrentChangeToken();
+  const Timestamp now = end.ok() ? end->time() : Now();
+  const auto since = [now](State state, Timestamp time) {
+    return IndexProgress{state, std::max(now, time) - time};
+  };
+
+  if (progress.unread) {
+    return since(progress.filled ? State::kRebuilding : State::kFilling, progress.whole_at);
+  }
+  ChangeReader changes = source.table.ReadChanges({.start = progress.position});
+  const absl::StatusOr<ChangeRecord>& next = *changes.begin();
+  if (!source.schema.change_stream || LostThePlace(next.status())) {
+    return since(State::kRebuilding, progress.position.time());
+  }
+  WT_RETURN_IF_ERROR(next.status());
+  if (progress.dropped) return since(State::kBehind, progress.position.time());
+  if (next->kind != ChangeRecord::Kind::kHeartbeat) return since(State::kBehind, next->time);
+  return IndexProgress{State::kCurrent};
+}
+
+}  // namespace widetable::internal

@@ -1,0 +1,95 @@
+#include "storage/clock/clock_watch.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace widetable::internal {
+
+ClockRecord ClockRecord::Trusting(Timestamp floor) {
+  ClockRecord record{.trusted = floor, .last_reading = floor};
+  // Nothing is known of the commits' times. If the floor is wrong, they leapt to it shortly before.
+  record.NoteCommit(kFirstTime, floor - kHold);
+  return record;
+}
+
+void ClockRecord::NoteCommit(Timestamp previous, Timestamp time) {
+  if (time <= SaturatingAdd(previous, kLeap)) return;
+  gaps.push_back({previous, time});
+  if (gaps.size() <= kMaxGaps) return;
+  // Every idle spell makes a gap. The newest one stays, and of the others the shortest goes.
+  gaps.erase(std::ranges::min_element(gaps.begin(), gaps.end() - 1, {},
+                                      [](const Gap& gap) { return gap.to - gap.from; }));
+}
+
+void ClockRecord::AppendTo(std::string& out) const {
+  AppendTime(out, trusted);
+  AppendTime(out, last_reading);
+  AppendVarint(out, held.count());
+  AppendTime(out, doubted.value_or(kFirstTime));
+  for (const Gap& gap : gaps) {
+    AppendTime(out, gap.from);
+    AppendTime(out, gap.to);
+  }
+}
+
+ClockRecord ClockRecord::Read(ByteReader& in) {
+  ClockRecord record{ReadTime(in), ReadTime(in), Duration(in.Varint(kHold.count()))};
+  if (const Timestamp time = ReadTime(in); time != kFirstTime) record.doubted = time;
+  while (!in.empty() && record.gaps.size() < kMaxGaps) {
+    record.gaps.push_back({ReadTime(in), ReadTime(in)});
+  }
+  return record;
+}
+
+ClockWatch::ClockWatch(ClockRecord record, Timestamp clock, Duration steady)
+    : record_(std::move(record)), steady_(steady), expected_(clock) {
+  if (const std::optional<Timestamp> doubted = record_.doubted) {
+    const bool held = clock - *doubted >= kHold;
+    if (held) record_.trusted = std::max(record_.trusted, *doubted);
+    if (held || clock < *doubted) record_.doubted.reset();
+  }
+  // A short pause is taken for what it seems, so that brief runs in a row add up to a long one.
+  const Duration pause = clock - record_.last_reading;
+  const bool leapt = std::chrono::abs(pause) > kLeap;
+  if (leapt) record_.held = Duration::zero();
+  if (pause > kUnusualPause) ++leaps_;
+  Judge(clock, leapt ? Duration::zero() : std::max(pause, Duration::zero()));
+}
+
+void ClockWatch::Observe(Timestamp clock, Duration steady) {
+  const Duration elapsed = steady - std::exchange(steady_, steady);
+  const bool expected_was_behind = record_.trusted - expected_ > kLeap;
+  expected_ = SaturatingAdd(expected_, elapsed);
+
+  const Duration change = clock - record_.last_reading - elapsed;
+  if (std::chrono::abs(change) > kLeap) {
+    // Only the time after the leap counts towards holding, and none of that is known to have
+    // passed.
+    record_.held = -elapsed;
+    record_.doubted.reset();
+    if (change > kLeap && clock - expected_ > kLeap) ++leaps_;
+    // A clock that was known to be wrong is no reason to doubt the one that replaces it.
+    if (expected_was_behind) expected_ = clock;
+  }
+  Judge(clock, elapsed);
+}
+
+void ClockWatch::Judge(Timestamp clock, Duration elapsed) {
+  const bool stepped_back = record_.last_reading - clock > kLeap;
+  record_.last_reading = clock;
+  record_.held = std::min(record_.held + elapsed, kHold);
+  const bool held = record_.held == kHold;
+  if (held || std::chrono::abs(clock - expected_) <= kLeap) expected_ = clock;
+
+  Timestamp& trusted = record_.trusted;
+  trusted = std::max(trusted, std::min(SaturatingAdd(trusted, elapsed), expected_));
+  if (held || (clock == expected_ && clock - trusted <= kLeap)) trusted = std::max(trusted, clock);
+  if (clock <= trusted) {
+    record_.doubted.reset();
+  } else if (!record_.doubted) {
+    record_.doubted = clock;
+  }
+  now_ = std::max({trusted, std::min(clock, expected_), stepped_back ? kFirstTime : now_});
+}
+
+}  // namespace widetable::internal

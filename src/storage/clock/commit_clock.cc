@@ -1,0 +1,159 @@
+#include "storage/clock/commit_clock.h"
+
+#include <algorithm>
+#include <ctime>
+#include <utility>
+
+#include "common/base/assert.h"
+#include "common/base/mutex.h"
+#include "widetable/timestamp.h"
+
+namespace widetable::internal {
+
+TimeSource SystemTime() {
+  return {.clock = Now, .steady_clock = [] {
+            timespec time = {};
+            clock_gettime(CLOCK_BOOTTIME, &time);
+            return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec / 1000);
+          }};
+}
+
+CommitClock::CommitClock(TimeSource source, Moment start, std::optional<ClockRecord> record)
+    : source_(std::move(source)),
+      published_(start.sequence),
+      last_(start),
+      time_before_last_(start.time) {
+  if (source_.steady_clock == nullptr) return;
+  const Timestamp clock = std::max(source_.clock(), kFirstTime);
+  steady_ = source_.steady_clock();
+  // If the clock is behind, even a table in milliseconds must see the next commit as a later one.
+  steady_at_commit_ = steady_ - std::chrono::milliseconds(2);
+  if (!record) {
+    // A new database has no past to compare the clock with.
+    record = start.sequence == Sequence{} ? ClockRecord{clock, clock}
+                                          : ClockRecord::Trusting(start.time);
+  }
+  watch_.emplace(*std::move(record), clock, steady_);
+}
+
+Stamp CommitClock::Begin() {
+  const Timestamp users_clock = uses_system_clock() ? kFirstTime : source_.clock();
+  const MutexLock lock(lock_);
+  Stamp stamp{{After(last_.sequence), std::max(last_.time, users_clock)}};
+  stamp.now = stamp.trusted = stamp.commit.time;
+  if (watch_) {
+    Observe();
+    stamp = {{stamp.commit.sequence, NextCommitTime()}, watch_->now(), watch_->trusted()};
+    const Timestamp clock = std::min(watch_->record().last_reading, watch_->now());
+    if (stamp.commit.time - clock > kNoticeablyBehind) stamp.clock_behind = clock;
+  }
+  WT_ASSERT(stamp.commit.time >= last_.time && stamp.trusted <= stamp.now);
+  unpublished_.push_back(stamp);
+  time_before_last_ = last_.time;
+  steady_at_commit_ = steady_;
+  last_ = stamp.commit;
+  return stamp;
+}
+
+// A commit takes the clock's time even after a leap that is in doubt. If the leap is true, any
+// other time would make its cells expire early; if it is not, ResetClock can still move them back.
+Timestamp CommitClock::NextCommitTime() const {
+  const Timestamp time = std::max(watch_->record().last_reading, watch_->now());
+  if (time > last_.time) return time;
+  if (last_.time - time < std::chrono::milliseconds(1) && time == watch_->record().last_reading) {
+    return SaturatingAdd(last_.time, kTick);
+  }
+  return SaturatingAdd(last_.time, std::max(kTick, (steady_ - steady_at_commit_) / 2));
+}
+
+Moment CommitClock::Confirm(Duration span) {
+  const MutexLock lock(lock_);
+  if (watch_) watch_->record().NoteCommit(time_before_last_, last_.time);
+  last_.time = SaturatingAdd(last_.time, span);
+  return last_;
+}
+
+void CommitClock::Abandon() {
+  const MutexLock lock(lock_);
+  WT_ASSERT(!unpublished_.empty() && unpublished_.back().commit.sequence == last_.sequence);
+  unpublished_.pop_back();
+  last_.sequence = Before(last_.sequence);
+  if (watch_) last_.time = time_before_last_;
+}
+
+void CommitClock::Publish(Sequence sequence) {
+  const MutexLock lock(lock_);
+  WT_ASSERT(sequence <= last_.sequence);
+  if (sequence <= published()) return;
+  std::erase_if(unpublished_,
+                [&](const Stamp& stamp) { return stamp.commit.sequence <= sequence; });
+  published_.store(sequence, std::memory_order_release);
+}
+
+void CommitClock::Withdraw(Sequence sequence) {
+  const MutexLock lock(lock_);
+  std::erase_if(unpublished_,
+                [&](const Stamp& stamp) { return stamp.commit.sequence == sequence; });
+}
+
+Sequence CommitClock::last() const {
+  const MutexLock lock(lock_);
+  return last_.sequence;
+}
+
+ReadTimes CommitClock::Now() {
+  const Timestamp clock = source_.clock();
+  const MutexLock lock(lock_);
+  ReadTimes times = TimesAt(clock);
+  if (!watch_) last_.time = times.moment.time;
+  if (!unpublished_.empty()) {
+    const Stamp& oldest = unpublished_.front();
+    times.moment.time = std::min(times.moment.time, oldest.now);
+    times.trusted = std::min(times.trusted, oldest.trusted);
+    times.watermark = oldest.commit.time;
+  }
+  return times;
+}
+
+ReadTimes CommitClock::Peek() {
+  const Timestamp clock = source_.clock();
+  const MutexLock lock(lock_);
+  return TimesAt(clock);
+}
+
+ReadTimes CommitClock::TimesAt(Timestamp clock) {
+  if (!watch_) {
+    const Timestamp now = std::max(last_.time, clock);
+    return {{published(), now}, now, now};
+  }
+  if (!watch_->Follow(clock)) Observe();
+  return {{published(), watch_->now()}, watch_->trusted(), std::max(watch_->now(), last_.time)};
+}
+
+void CommitClock::Observe() {
+  steady_ = source_.steady_clock();
+  watch_->Observe(std::max(source_.clock(), kFirstTime), steady_);
+}
+
+Timestamp CommitClock::floor() const {
+  const MutexLock lock(lock_);
+  return watch_ ? std::max(last_.time, watch_->trusted()) : last_.time;
+}
+
+std::optional<ClockRecord> CommitClock::clock_record() const {
+  const MutexLock lock(lock_);
+  return watch_ ? std::optional(watch_->record()) : std::nullopt;
+}
+
+ClockStatus CommitClock::CheckClock() {
+  if (!uses_system_clock()) return {};
+  const MutexLock lock(lock_);
+  Observe();
+  const Timestamp clock = watch_->record().last_reading;
+  const Duration behind = std::max(last_.time, watch_->trusted()) - clock;
+  return {.ahead = std::max(clock - watch_->trusted(), Duration::zero()),
+          .behind = behind > kNoticeablyBehind ? behind : Duration::zero(),
+          .leaps = watch_->leaps()};
+}
+
+}  // namespace widetable::internal

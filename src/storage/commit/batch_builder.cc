@@ -1,0 +1,110 @@
+#include "storage/commit/batch_builder.h"
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "common/base/status.h"
+#include "common/model/access.h"
+#include "common/model/key_range.h"
+#include "common/model/time.h"
+#include "storage/commit/write_checks.h"
+
+namespace widetable::internal {
+namespace {
+
+bool SetsCell(const Operation& operation) {
+  return operation.kind == Operation::Kind::kSet || operation.kind == Operation::Kind::kAddToCell;
+}
+
+bool TakesCommitTime(const Operation& operation) {
+  return SetsCell(operation) && !operation.times.start;
+}
+bool HasTimestamp(const Operation& operation) {
+  return SetsCell(operation) && operation.times.start;
+}
+bool NamesTime(const Operation& operation) { return operation.times.start || operation.times.end; }
+
+}  // namespace
+
+void BatchBuilder::Start(std::shared_ptr<const View> view, const std::optional<Stamp>& stamp) {
+  view_ = std::move(view);
+  stamp_ = stamp;
+  batch_.Clear();
+  catalog_changed_ = view_->catalog_changed;
+  row_read_.reset();
+  needs_stamp_ = has_timestamps_ = false;
+}
+
+absl::StatusOr<const TableState*> BatchBuilder::Find(const TableName& table) const {
+  const TableState* found = view_->Find(table.id);
+  if (found == nullptr) return TableDropped(table.name);
+  return found;
+}
+
+absl::Status BatchBuilder::Mutate(const TableState& table, const HashedKey& key,
+                                  const Mutation& mutation) {
+  WT_RETURN_IF_ERROR(CheckRowKey(key.bytes));
+  view_->memtables.front()->rows().Prefetch(table.id(), key);
+  if (mutation.empty()) return InvalidArgument("a mutation may not be empty");
+  if (stamp_ && stamp_->clock_behind) [[unlikely]]
+    return MutateInGeneral(table, key, mutation);
+
+  const std::optional<PackedMutation> plain =
+      plain_packer_.Pack(Access::Operations(mutation), table.rules());
+  if (!plain) return MutateInGeneral(table, key, mutation);
+  has_timestamps_ |= !plain->takes_commit_time;
+  batch_.MutateRow(table.definition, key.bytes, mutation, *plain);
+  return absl::OkStatus();
+}
+
+absl::Status BatchBuilder::MutateInGeneral(const TableState& table, const HashedKey& key,
+                                           const Mutation& mutation) {
+  WT_RETURN_IF_ERROR(ReadOperations(Access::Operations(mutation), table.rules(), operations_));
+  const bool takes_commit_time = std::ranges::any_of(operations_, TakesCommitTime);
+  // How the commit's time compares with the others decides the order of the cells, and which of
+  // them the deletes remove.
+  const bool mixes_times = takes_commit_time && std::ranges::any_of(operations_, NamesTime);
+  const bool could_uncover = std::ranges::any_of(operations_, CouldUncover);
+  has_timestamps_ |= std::ranges::any_of(operations_, HasTimestamp);
+
+  Timestamp cell_time = kFirstTime;
+  if (stamp_) {
+    if (stamp_->clock_behind)
+      WT_RETURN_IF_ERROR(CheckNotLostToClock(Read(table), *stamp_, key, operations_));
+    if (could_uncover) WT_RETURN_IF_ERROR(GuardDeletes(Read(table), *stamp_, key, operations_));
+    cell_time = table.rules().CellTime(stamp_->commit.time + batch_.span());
+  } else if (mixes_times || could_uncover) {
+    RequireStamp();
+    return absl::OkStatus();
+  }
+  PackedMutation packed = packer_.Pack(operations_, cell_time);
+  packed.takes_commit_time = takes_commit_time && !mixes_times;
+  batch_.MutateRow(table.definition, key.bytes, mutation, packed);
+  return absl::OkStatus();
+}
+
+void BatchBuilder::RequireUnchanged(const TableReading& earlier, const HashedKey& key) {
+  row_read_ = {&earlier, key};
+}
+
+bool BatchBuilder::IsValidFor(const View& current, const Stamp& stamp) const {
+  return !needs_stamp_ && catalog_changed_ == current.catalog_changed &&
+         !(has_timestamps_ && stamp.clock_behind) &&
+         (!row_read_ || IsUnchanged(*row_read_->reading, row_read_->key, current));
+}
+
+bool BatchBuilder::ReadsRow(const TableState& table, const Mutation& mutation) {
+  if (!ReadOperations(Access::Operations(mutation), table.rules(), operations_).ok()) return false;
+  return std::ranges::any_of(operations_, CouldUncover) ||
+         (stamp_->clock_behind && std::ranges::any_of(operations_, HasTimestamp));
+}
+
+bool IsUnchanged(const TableReading& earlier, const HashedKey& key, const View& current) {
+  return earlier.view.get() == &current && !earlier.table->rules().depends_on_time() &&
+         std::ranges::none_of(current.memtables, [&](const auto& memtable) {
+           return memtable->ChangedAfter(earlier.table->id(), key, earlier.moment.sequence);
+         });
+}
+
+}  // namespace widetable::internal

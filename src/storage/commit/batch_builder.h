@@ -1,0 +1,94 @@
+#ifndef WIDETABLE_STORAGE_COMMIT_BATCH_BUILDER_H_
+#define WIDETABLE_STORAGE_COMMIT_BATCH_BUILDER_H_
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "common/base/hash.h"
+#include "common/base/ids.h"
+#include "common/model/mutation_packer.h"
+#include "common/model/operation.h"
+#include "common/model/plain_packer.h"
+#include "storage/clock/commit_clock.h"
+#include "storage/commit/write_batch.h"
+#include "storage/read/table_reading.h"
+#include "storage/version/view.h"
+#include "widetable/mutation.h"
+
+namespace widetable::internal {
+
+// Turns a caller's mutations into a WriteBatch, and keeps the conditions under which that batch is
+// right. It reads the database, but never changes it.
+//
+// A batch is first built without the commit lock, when its time is not known. That is enough for
+// nearly every write. If it is not, or if the database has changed in a way that matters by the
+// time the lock is taken, the committer has the batch built once more under the lock, with its
+// stamp.
+class BatchBuilder {
+ public:
+  // Empties the batch. With a `stamp`, the caller holds the commit lock and `view` is the current
+  // one.
+  void Start(std::shared_ptr<const View> view, const std::optional<Stamp>& stamp = std::nullopt);
+  // Gives up the view, so that it does not keep memory and files while the commit waits.
+  std::shared_ptr<const View> TakeView() { return std::move(view_); }
+
+  const View& view() const { return *view_; }
+  const std::optional<Stamp>& stamp() const { return stamp_; }
+  WriteBatch& batch() { return batch_; }
+
+  // NotFound if the table has been dropped.
+  absl::StatusOr<const TableState*> Find(const TableName& table) const;
+
+  // Checks a mutation, and adds it to the batch. After an error the batch is as it was.
+  absl::Status Mutate(const TableState& table, const HashedKey& key, const Mutation& mutation);
+
+  // Says that the batch is right only if the row is still as `earlier` showed it. The key's bytes
+  // must last until the commit.
+  void RequireUnchanged(const TableReading& earlier, const HashedKey& key);
+  // Says that the batch can only be built with its stamp. Until then, nothing more need be added.
+  void RequireStamp() { needs_stamp_ = true; }
+  bool needs_stamp() const { return needs_stamp_; }
+  // For the holder of the commit lock: whether the batch may be committed as it is.
+  bool IsValidFor(const View& current, const Stamp& stamp) const;
+
+  // These need the stamp.
+  // The table with every commit so far, published or not.
+  TableReading Read(const TableState& table) const {
+    return {view_, &table, {kLastSequence, stamp_->now}};
+  }
+  // Whether Mutate would read the row. It cannot see the batch's own changes there.
+  bool ReadsRow(const TableState& table, const Mutation& mutation);
+
+ private:
+  struct RowRead {
+    const TableReading* reading;
+    HashedKey key;
+  };
+
+  absl::Status MutateInGeneral(const TableState& table, const HashedKey& key,
+                               const Mutation& mutation);
+
+  std::shared_ptr<const View> view_;
+  std::optional<Stamp> stamp_;
+  WriteBatch batch_;
+
+  // The conditions.
+  Sequence catalog_changed_{};
+  std::optional<RowRead> row_read_;
+  bool needs_stamp_ = false;
+  bool has_timestamps_ = false;
+
+  std::vector<Operation> operations_;
+  MutationPacker packer_;
+  PlainPacker plain_packer_;
+};
+
+// For the holder of the commit lock: whether the row is as `earlier` showed it.
+bool IsUnchanged(const TableReading& earlier, const HashedKey& key, const View& current);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_COMMIT_BATCH_BUILDER_H_

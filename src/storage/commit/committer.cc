@@ -1,0 +1,246 @@
+#include "storage/commit/committer.h"
+
+#include <algorithm>
+#include <chrono>
+#include <functional>
+#include <mutex>
+#include <new>
+#include <string>
+#include <utility>
+
+#include "common/base/assert.h"
+#include "common/base/mutex.h"
+#include "common/base/out_of_memory.h"
+#include "common/base/status.h"
+#include "storage/commit/commit_record.h"
+#include "storage/commit/throttle.h"
+#include "storage/version/tablet.h"
+
+namespace widetable::internal {
+namespace {
+
+// `cause`, for a commit that may be in the log.
+absl::Status WithOutcomeUnknown(const absl::Status& cause) noexcept {
+  try {
+    return OutcomeUnknown(cause);
+  } catch (const std::bad_alloc&) {
+    return OutOfMemoryWithOutcomeUnknown();
+  }
+}
+
+WriteBatch BatchFor(CatalogChange change, const View& view, const Stamp& stamp) {
+  WriteBatch batch;
+  if (const TableState* table = view.Find(change.edit.table)) {
+    batch.RecordSchemaChange(table->definition, change.steps);
+  }
+  if (change.edit.definition && change.retired != nullptr) {
+    change.edit.definition->retired.push_back({{stamp.commit.sequence, stamp.now}, change.retired});
+  }
+  if (change.edit.definition) {
+    for (const TableEdit& edit : WithStreamTable(view, std::move(change.edit), stamp))
+      batch.EditCatalog(edit);
+    return batch;
+  }
+  // A table and all that it owns go in one commit, so that no crash can part them.
+  for (const std::shared_ptr<const TableState>& table : view.tables) {
+    if (table->id() == change.edit.table || table->definition.owner == change.edit.table)
+      batch.EditCatalog({table->id()});
+  }
+  return batch;
+}
+
+}  // namespace
+
+absl::Status Committer::Commit(BatchBuilder& builder, const WriteOptions& options,
+                               absl::FunctionRef<absl::Status()> prepare) {
+  std::shared_ptr<const View> view = versions_.Current();
+  if (view == nullptr) return DatabaseClosed();
+  builder.Start(std::move(view));
+  WT_RETURN_IF_ERROR(prepare());
+  view = builder.TakeView();
+
+  mutex_.SpinThenLock();
+  MutexLock lock(mutex_, std::adopt_lock);
+  if (closed_) return DatabaseClosed();
+  if (!rotator_.has_room() || !versions_.IsCurrent(view.get())) [[unlikely]] {
+    view.reset();
+    WT_RETURN_IF_ERROR(rotator_.MakeRoom());
+    view = versions_.Current();
+  }
+  const std::shared_ptr<WalWriter> log = rotator_.log();
+  Memtable& memtable = *view->memtables.front();
+  const size_t filled = memtable.filled();
+  WriteBatch& batch = builder.batch();
+
+  const Stamp stamp = clock_.Begin();
+  if (absl::Status admitted = CatchOutOfMemory([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+        return Admit(builder, view, stamp, prepare);
+      });
+      !admitted.ok() || batch.empty()) {
+    clock_.Abandon();
+    lock.Unlock();
+    view.reset();
+    // The answer may rest on commits that are not logged yet.
+    const Sequence last = Before(stamp.commit.sequence);
+    WT_RETURN_IF_ERROR(log->Await(last, options.sync && admitted.ok()));
+    clock_.Publish(last);
+    return admitted;
+  }
+  WT_RETURN_IF_ERROR(ApplyAndQueue(batch, stamp, memtable, options.sync));
+  const Throttle::Delay delay = throttle_.DelayFor(*view, filled, memtable.filled());
+  lock.Unlock();
+  view.reset();
+
+  WT_RETURN_IF_ERROR(AwaitLog(*log, stamp.commit.sequence, options.sync));
+  clock_.Publish(stamp.commit.sequence);
+  if (batch.has_change_records()) signal_.Raise();
+  if (batch.span() > Duration::zero())
+    AwaitLastTick(stamp.commit.time + batch.span(), batch.span());
+  if (delay.pause > Duration::zero()) throttle_.Serve(delay);
+  return absl::OkStatus();
+}
+
+// Makes the batch right for the stamp, and makes sure that the disk will have room to flush it.
+absl::Status Committer::Admit(BatchBuilder& builder, const std::shared_ptr<const View>& view,
+                              const Stamp& stamp, absl::FunctionRef<absl::Status()> prepare) {
+  if (!builder.IsValidFor(*view, stamp)) {
+    builder.Start(view, stamp);
+    absl::Status prepared = prepare();
+    builder.TakeView();
+    WT_RETURN_IF_ERROR(prepared);
+  }
+  const WriteBatch& batch = builder.batch();
+  return batch.only_frees_space() ? absl::OkStatus() : reserve_.Cover(*view, batch.size());
+}
+
+absl::Status Committer::ApplyAndQueue(WriteBatch& batch, const Stamp& stamp, Memtable& memtable,
+                                      bool sync) {
+  absl::Status status = CatchOutOfMemory([&] {
+    const Moment commit = clock_.Confirm(batch.span());
+    // A commit in a memtable that is not the newest would be flushed out of order.
+    WT_ENSURE(memtable.last() == Before(commit.sequence));
+    std::string& record = batch.Finish(commit);
+    ApplyCommit({commit, stamp.trusted, WriteBatch::PayloadOf(record)}, memtable,
+                std::bind_front(&VersionSet::EditCatalog, &versions_));
+    return rotator_.log()->Append(commit, record, sync);
+  });
+  if (!status.ok()) [[unlikely]]
+    Retract(stamp.commit.sequence);
+  return status;
+}
+
+absl::Status Committer::ChangeCatalog(
+    absl::FunctionRef<absl::StatusOr<CatalogChange>(const View&)> decide) {
+  const MutexLock lock(mutex_);
+  if (closed_) return DatabaseClosed();
+  WT_ASSIGN_OR_RETURN(CatalogChange change, decide(*versions_.Current()));
+  WT_RETURN_IF_ERROR(rotator_.MakeRoom());
+  // Only a new table can be refused for lack of room. Other changes may be the way to make some.
+  if (const std::shared_ptr<const View> view = versions_.Current();
+      change.edit.definition && view->Find(change.edit.table) == nullptr) {
+    std::string definition;
+    change.edit.definition->AppendTo(definition);
+    // The manifest has the split keys twice, and there are two manifests while one is replaced.
+    WT_RETURN_IF_ERROR(reserve_.Cover(*view, 4 * definition.size()));
+  }
+  // Retired rules apply to whole memtables.
+  if (change.retired != nullptr || ChangesRetention(*versions_.Current(), change.edit)) {
+    WT_RETURN_IF_ERROR(rotator_.Seal());
+  }
+
+  const Stamp stamp = clock_.Begin();
+  WT_RETURN_IF_ERROR(LogAndApply(std::move(change), stamp));
+  clock_.Publish(stamp.commit.sequence);
+  signal_.Raise();
+  executor_.Wake();
+  return absl::OkStatus();
+}
+
+absl::Status Committer::LogAndApply(CatalogChange change, const Stamp& stamp) {
+  const Sequence sequence = stamp.commit.sequence;
+  bool queued = false;
+  absl::Status status = CatchOutOfMemory([&] {
+    const Moment commit = clock_.Confirm(Duration::zero());
+    WriteBatch batch = BatchFor(std::move(change), *versions_.Current(), stamp);
+    std::string& record = batch.Finish(commit);
+    const std::string payload(WriteBatch::PayloadOf(record));
+    WT_RETURN_IF_ERROR(rotator_.log()->Append(commit, record, /*sync=*/true));
+    queued = true;
+    WT_RETURN_IF_ERROR(rotator_.log()->Await(sequence, /*sync=*/true));
+    // A read with the new view sees all earlier commits, and one with the old view no later time.
+    clock_.Publish(Before(sequence));
+    ApplyCommit({commit, stamp.trusted, payload}, *versions_.Current()->memtables.front(),
+                std::bind_front(&VersionSet::EditCatalog, &versions_));
+    return absl::OkStatus();
+  });
+  if (status.ok()) return status;
+  Retract(sequence);
+  return queued ? WithOutcomeUnknown(status) : status;
+}
+
+// The memtable may hold part of the commit, so nothing may follow it in this memtable or this log.
+void Committer::Retract(Sequence sequence) {
+  rotator_.log()->FailFrom(sequence);
+  clock_.Withdraw(sequence);
+}
+
+absl::Status Committer::Flush() {
+  {
+    const MutexLock lock(mutex_);
+    if (closed_) return DatabaseClosed();
+    WT_RETURN_IF_ERROR(rotator_.broken() ? rotator_.FlushAllAndResetLogs() : rotator_.Seal());
+  }
+  return rotator_.FlushSealed();
+}
+
+absl::StatusOr<bool> Committer::FlushIfDue() {
+  constexpr Duration kLongestInMemory = std::chrono::minutes(10);
+  const bool broken = rotator_.broken();
+  if (!broken && rotator_.behind()) {
+    WT_RETURN_IF_ERROR(rotator_.FlushSealed());
+    return true;
+  }
+  std::shared_ptr<const View> view = versions_.Current();
+  if (view == nullptr) return DatabaseClosed();
+  const Memtable& memtable = *view->memtables.front();
+  const bool due =
+      !memtable.empty() &&
+      (reserve_.is_short() ||
+       SaturatingAdd(memtable.first_time(), kLongestInMemory) <= clock_.Peek().trusted ||
+       memtable.read_debt() >= std::max<uint64_t>(memtable.bytes_used() / 4, kMinReadDebt));
+  view.reset();
+  if (!due && !broken) return false;
+  WT_RETURN_IF_ERROR(Flush());
+  return true;
+}
+
+void Committer::TrimReserve() {
+  if (!mutex_.try_lock()) return;
+  const MutexLock lock(mutex_, std::adopt_lock);
+  if (closed_) return;
+  const std::shared_ptr<const View> view = versions_.Current();
+  if (view->memtables.size() == 1 && view->memtables.front()->empty()) reserve_.Fit();
+}
+
+absl::Status Committer::Close() {
+  const MutexLock lock(mutex_);
+  closed_ = true;
+  return rotator_.FlushAllAndResetLogs();
+}
+
+absl::Status Committer::AwaitLog(WalWriter& log, Sequence sequence, bool sync) {
+  absl::Status status = log.Await(sequence, sync);
+  if (status.ok()) [[likely]]
+    return status;
+  clock_.Withdraw(sequence);
+  return WithOutcomeUnknown(status);
+}
+
+// The ticks of a batch lie after its stamp. Were the call to return before the clock has passed
+// them, they would hide the caller's next write, if that has the clock's time for its timestamp.
+void Committer::AwaitLastTick(Timestamp last_tick, Duration span) {
+  const Duration left = last_tick - clock_.Peek().moment.time;
+  if (left >= Duration::zero()) executor_.Pause(std::min(left, span) + kTick);
+}
+
+}  // namespace widetable::internal

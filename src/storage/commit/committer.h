@@ -1,0 +1,128 @@
+#ifndef WIDETABLE_STORAGE_COMMIT_COMMITTER_H_
+#define WIDETABLE_STORAGE_COMMIT_COMMITTER_H_
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "common/base/executor.h"
+#include "common/base/ids.h"
+#include "common/base/mutex.h"
+#include "common/model/table_rules.h"
+#include "common/model/time.h"
+#include "storage/changes/signal.h"
+#include "storage/changes/stream_table.h"
+#include "storage/clock/commit_clock.h"
+#include "storage/commit/batch_builder.h"
+#include "storage/commit/disk_reserve.h"
+#include "storage/commit/memtable_rotator.h"
+#include "storage/commit/throttle.h"
+#include "storage/memtable/memtable_maker.h"
+#include "storage/version/version_set.h"
+#include "storage/version/view.h"
+#include "storage/wal/wal_writer.h"
+#include "widetable/table.h"
+
+namespace widetable::internal {
+
+// The creation, change or removal of a table.
+struct CatalogChange {
+  TableEdit edit = {};
+  // Rules to retire, if any.
+  std::shared_ptr<const TableRules> retired = nullptr;
+  // What was done to a table that already existed, for its change stream.
+  SchemaChange steps = {};
+};
+
+// The commit pipeline. Thread-safe.
+//
+// A commit passes through these states:
+//
+//   Prepared   A BatchBuilder has made a WriteBatch of it, on the caller's thread, with no lock.
+//   Stamped    Under the commit lock, CommitClock::Begin has given it a sequence and a time.
+//   Applied    ApplyCommit has put it in the memtable. Later commits see it, but readers do not.
+//   Queued     WalWriter::Append has its record in memory. The commit lock is now released.
+//   Logged     WalWriter::Await has written the record, and synced it if the caller asked.
+//   Published  CommitClock::Publish has shown it to readers, and the call returns.
+//
+// Invariants:
+//   - Commits are stamped, applied, logged and published in one order, and the log has no gaps.
+//   - Nothing is published before it is logged.
+//   - If a commit fails after it was stamped, no later one is logged in the same file. The next
+//     writer flushes the published commits, which leaves the failed one behind, and starts a new
+//     log.
+//   - Nothing after logging can fail, so a commit that is logged is reported as a success.
+//
+// For example, threads A and B write at once. A stamps commit 7, applies it, queues it and unlocks.
+// B does the same with commit 8, which may read what 7 wrote. A finds that nobody is writing the
+// log, and writes both records with one system call while B waits. Then each publishes its own
+// sequence. If B is quicker, it publishes 7 along with 8, and A has nothing left to do.
+//
+// A change of the catalog differs in one way. A new view is visible at once, so the change is
+// logged and synced first, with the lock held, and only then applied.
+class Committer {
+ public:
+  // The arguments must outlast it. Only this may call the parts of `rotator` that need the commit
+  // lock.
+  Committer(VersionSet& versions, CommitClock& clock, MemtableRotator& rotator,
+            DiskReserve& reserve, Throttle& throttle, ChangeSignal& signal, Executor& executor)
+      : versions_(versions),
+        clock_(clock),
+        rotator_(rotator),
+        reserve_(reserve),
+        throttle_(throttle),
+        signal_(signal),
+        executor_(executor) {}
+
+  // Commits the batch that `prepare` builds. That is called without the lock, and once more under
+  // it if the batch turns out not to be valid any more. So it must have no other lasting effect.
+  absl::Status Commit(BatchBuilder& builder, const WriteOptions& options,
+                      absl::FunctionRef<absl::Status()> prepare);
+
+  // A synced commit of what `decide` returns, with no other in between.
+  absl::Status ChangeCatalog(absl::FunctionRef<absl::StatusOr<CatalogChange>(const View&)> decide);
+
+  // Moves every commit so far to sorted files.
+  absl::Status Flush();
+  // Flushes what is due: sealed memtables, and one that is old, slows reads, or may hold the drops
+  // that a full disk waits for. Says whether any was.
+  absl::StatusOr<bool> FlushIfDue();
+  // Shrinks the disk reserve if no commit needs it.
+  void TrimReserve();
+
+  // Flushes, and refuses all further commits. If it fails, it may be called again.
+  absl::Status Close();
+  size_t memtable_capacity() const { return rotator_.memtable_capacity(); }
+  bool uses_system_clock() const { return clock_.uses_system_clock(); }
+
+ private:
+  absl::Status Admit(BatchBuilder& builder, const std::shared_ptr<const View>& view,
+                     const Stamp& stamp, absl::FunctionRef<absl::Status()> prepare)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status ApplyAndQueue(WriteBatch& batch, const Stamp& stamp, Memtable& memtable, bool sync)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status LogAndApply(CatalogChange change, const Stamp& stamp)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Retract(Sequence sequence) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  absl::Status AwaitLog(WalWriter& log, Sequence sequence, bool sync);
+  void AwaitLastTick(Timestamp last_tick, Duration span);
+
+  VersionSet& versions_;
+  CommitClock& clock_;
+  MemtableRotator& rotator_;
+  DiskReserve& reserve_;
+  Throttle& throttle_;
+  ChangeSignal& signal_;
+  Executor& executor_;
+
+  Mutex mutex_;  // The commit lock. Its holder is the one writer of the newest memtable.
+  bool closed_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_COMMIT_COMMITTER_H_

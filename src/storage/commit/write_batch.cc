@@ -1,0 +1,102 @@
+#include "storage/commit/write_batch.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/base/coding.h"
+#include "common/model/fragment.h"
+#include "storage/changes/records.h"
+#include "storage/wal/log_format.h"
+
+namespace widetable::internal {
+
+void WriteBatch::WriteRow(const TableDefinition& table, std::string_view key,
+                          const PackedMutation& mutation) {
+  AppendRowChange(Record(), table.id, key, mutation, {span_, table.rules->in_milliseconds()});
+  writes_rows_ = true;
+}
+
+void WriteBatch::DropRows(const TableDefinition& table, const KeyRange& range) {
+  // In a memtable, a drop hides only the rows of earlier commits. So the rows that this batch has
+  // already written in the range have to be taken out of it.
+  if (writes_rows_) {
+    std::string kept(kRecordHeaderBytes, '\0');
+    AppendAllButRows(kept, PayloadOf(record_), table.id, range);
+    record_ = std::move(kept);
+  }
+  AppendRowsDropped(Record(), table.id, range);
+  if (table.stream) AppendDropRecord(RecordsFor(table), range);
+}
+
+void WriteBatch::EditCatalog(const TableEdit& edit) {
+  if (edit.definition) {
+    AppendTableDefined(Record(), *edit.definition);
+  } else {
+    AppendTableDropped(Record(), edit.table);
+  }
+}
+
+void WriteBatch::RecordSchemaChange(const TableDefinition& table, const SchemaChange& change) {
+  if (table.stream) AppendSchemaRecord(RecordsFor(table), change);
+}
+
+size_t WriteBatch::size() const {
+  size_t bytes = record_.size();
+  for (const StreamRecords& stream : streams_) bytes += stream.records.size();
+  return bytes;
+}
+
+std::string& WriteBatch::Finish(Moment commit) {
+  for (StreamRecords& stream : streams_) {
+    if (stream.records.empty()) continue;
+    if (stream.in_milliseconds || span_ > Duration::zero()) {
+      stream.records = WithOffsets(stream.records, [&](Duration tick) {
+        return commit.time -
+               CellStamping{tick, stream.in_milliseconds}.CellTime(commit.time, span_);
+      });
+    }
+    FragmentBuilder builder;
+    AppendRowChange(Record(), stream.stream, StreamKey(commit),
+                    {.fragment = PackRecords(stream.records, commit.time, builder)});
+  }
+  if (span_ > Duration::zero()) {
+    std::string span;
+    AppendSpan(span, span_);
+    Record().insert(kRecordHeaderBytes, span);
+  }
+  return record_;
+}
+
+std::string_view WriteBatch::PayloadOf(std::string_view record) {
+  return record.substr(kRecordHeaderBytes);
+}
+
+void WriteBatch::Clear() {
+  ClearBuffer(record_);
+  streams_.clear();
+  span_ = Duration::zero();
+  writes_rows_ = false;
+}
+
+void WriteBatch::RecordMutation(const TableDefinition& table, std::string_view key,
+                                const Mutation& mutation) {
+  AppendMutationRecord(RecordsFor(table), key, mutation, span_);
+}
+
+std::string& WriteBatch::RecordsFor(const TableDefinition& table) {
+  const auto found = std::ranges::find(streams_, table.stream->table, &StreamRecords::stream);
+  if (found != streams_.end()) return found->records;
+  return streams_.emplace_back(StreamRecords{table.stream->table, table.rules->in_milliseconds()})
+      .records;
+}
+
+std::string& WriteBatch::Record() {
+  constexpr size_t kFirstCapacity = 512;  // Spares a typical commit all regrowing.
+  if (record_.empty()) {
+    record_.reserve(kFirstCapacity);
+    record_.resize(kRecordHeaderBytes);
+  }
+  return record_;
+}
+
+}  // namespace widetable::internal

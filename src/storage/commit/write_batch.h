@@ -1,0 +1,86 @@
+#ifndef WIDETABLE_STORAGE_COMMIT_WRITE_BATCH_H_
+#define WIDETABLE_STORAGE_COMMIT_WRITE_BATCH_H_
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/ids.h"
+#include "common/model/key_range.h"
+#include "common/model/moment.h"
+#include "common/model/mutation_packer.h"
+#include "common/model/time.h"
+#include "storage/changes/stream_table.h"
+#include "storage/commit/commit_record.h"
+#include "storage/version/table_definition.h"
+#include "widetable/mutation.h"
+#include "widetable/schema.h"
+
+namespace widetable::internal {
+
+// The changes of one commit, to any number of tables. It is a plain value: filling it changes
+// nothing in the database, and needs no lock.
+//
+// It has no time yet. Cells without a timestamp are stored with a tick, which is a number of
+// microseconds, and get their timestamps when the commit is applied. Most batches use only tick 0.
+// One that sets a column twice can advance the tick in between, so that both versions survive. For
+// example, if a batch with the ticks 0, 1 and 2 is stamped at 1000, its cells get the timestamps
+// 1000, 1001 and 1002, and the commit's time is 1002.
+class WriteBatch {
+ public:
+  // Changes take effect in the order in which they are added.
+  void WriteRow(const TableDefinition& table, std::string_view key, const PackedMutation& mutation);
+  // These two also make a record for the table's change stream, if it has one. `packed` is what
+  // `mutation` comes to.
+  void MutateRow(const TableDefinition& table, std::string_view key, const Mutation& mutation,
+                 const PackedMutation& packed) {
+    WriteRow(table, key, packed);
+    if (table.stream) RecordMutation(table, key, mutation);
+  }
+  void DropRows(const TableDefinition& table, const KeyRange& range);
+  void EditCatalog(const TableEdit& edit);
+  // Only makes a change record.
+  void RecordSchemaChange(const TableDefinition& table, const SchemaChange& change);
+
+  void AdvanceTick() { span_ += kTick; }
+  // The tick of the changes that are added now, which is also the greatest so far.
+  Duration span() const { return span_; }
+
+  bool empty() const { return record_.empty(); }
+  // What it will put in the log, more or less.
+  size_t size() const;
+  bool has_change_records() const { return !streams_.empty(); }
+  // Whether it writes no row, and so is allowed on a full disk.
+  bool only_frees_space() const { return !writes_rows_; }
+
+  // Completes the batch for its place in the order: `commit` has the time of its last tick. Returns
+  // the log record, which is room for a header and then the payload. Only Clear may follow.
+  std::string& Finish(Moment commit);
+  static std::string_view PayloadOf(std::string_view record);
+
+  // Empties it, and keeps its memory.
+  void Clear();
+
+ private:
+  // The change records for one stream.
+  struct StreamRecords {
+    TableId stream{};
+    bool in_milliseconds = false;
+    std::string records = {};
+  };
+
+  void RecordMutation(const TableDefinition& table, std::string_view key, const Mutation& mutation);
+  std::string& RecordsFor(const TableDefinition& table);
+  // The record, with room made for its header.
+  std::string& Record();
+
+  std::string record_;
+  std::vector<StreamRecords> streams_;
+  Duration span_{0};
+  bool writes_rows_ = false;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_COMMIT_WRITE_BATCH_H_

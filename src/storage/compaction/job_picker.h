@@ -1,0 +1,38 @@
+// Applies the compaction policy to all tablets of a view.
+
+#ifndef WIDETABLE_STORAGE_COMPACTION_JOB_PICKER_H_
+#define WIDETABLE_STORAGE_COMPACTION_JOB_PICKER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "storage/clock/commit_clock.h"
+#include "storage/compaction/policy.h"
+#include "storage/metrics/load.h"
+#include "storage/version/version_set.h"
+#include "storage/version/view.h"
+
+namespace widetable::internal {
+
+enum class RetryMode : uint8_t {
+  kSkipFailing,  // Where a job has failed lately, only newer runs are merged.
+  kTryAll,
+};
+
+struct PickedJob {
+  TabletChoice tablet = {};
+  Plan plan = {};
+};
+
+// The most urgent job among the tablets that are not reserved. It is for VersionSet::Reserve to
+// call.
+std::optional<PickedJob> PickJob(const View& view, const ReadTimes& times, const LoadWindows& load,
+                                 RetryMode retry);
+
+// How many of the tablet's runs, from the newest, one compaction may merge.
+size_t MergeableRuns(const TableDefinition& table, const Tablet& tablet, Timestamp trusted);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_COMPACTION_JOB_PICKER_H_

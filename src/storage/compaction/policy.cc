@@ -1,0 +1,174 @@
+#include "storage/compaction/policy.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "common/model/time.h"
+#include "storage/sstable/file_summary.h"
+#include "storage/version/slice.h"
+#include "storage/version/tablet.h"
+
+namespace widetable::internal {
+namespace {
+
+// Fewer runs than this are not worth merging for their number alone.
+constexpr size_t kMinMerged = 4;
+// Garbage of any amount goes once a run was written this long ago.
+constexpr Duration kMaxGarbageAge = std::chrono::hours(24);
+
+// What merging all of a tablet's runs would free, as far as its files' summaries tell.
+struct Garbage {
+  double bytes = 0;
+  bool any = false;
+};
+
+double Ratio(uint64_t part, uint64_t whole) {
+  return static_cast<double>(part) / static_cast<double>(std::max<uint64_t>(whole, 1));
+}
+
+uint64_t DeadBytes(const PolicyInput& input, size_t run) {
+  return run < input.dead_bytes.size() ? input.dead_bytes[run] : 0;
+}
+
+Garbage EstimateGarbage(const Tablet& tablet, const PolicyInput& input) {
+  // A tombstone is taken to hide a row or a cell like those of the oldest run.
+  const FileSummary& typical = tablet.runs.back().slices.front().file->summary();
+  const double row_bytes = Ratio(typical.size, typical.rows);
+  const double cell_bytes = Ratio(typical.size, std::max(typical.cells, typical.rows));
+
+  Garbage garbage{.any = tablet.runs.size() > 1};
+  for (size_t i = 0; i < tablet.runs.size(); ++i) {
+    const Run& run = tablet.runs[i];
+    const uint64_t dead = DeadBytes(input, i);
+    if (run.trimmed) garbage.bytes += static_cast<double>(dead);
+    garbage.any |= dead > run.bytes() / 16;
+    garbage.any |= run.trimmed;
+    for (const Slice& slice : run.slices) {
+      const FileSummary& file = slice.file->summary();
+      const double own_bytes = Ratio(file.size, file.cells + file.row_tombstones);
+      const double deleted = static_cast<double>(file.row_tombstones) * (row_bytes + own_bytes) +
+                             static_cast<double>(file.cell_tombstones) * cell_bytes;
+      garbage.bytes += deleted * Ratio(slice.bytes, file.size) +
+                       static_cast<double>(slice.bytes) * file.ExpiredShare(input.horizon);
+      garbage.any |= deleted > 0 || (!file.expiries.empty() && file.expiries[0] < input.horizon);
+    }
+  }
+  return garbage;
+}
+
+// Keys that arrive in order make runs that follow each other. Small ones are merged all the same,
+// so that files stay few.
+bool CanJoin(const Run& newer, const Run& older, uint64_t tablet_bytes) {
+  const uint64_t small = std::max<uint64_t>(tablet_bytes / 64, 64 << 10);
+  return newer.bytes() / newer.slices.size() >= small &&
+         older.bytes() / older.slices.size() >= small &&
+         std::ranges::all_of(newer.slices, [&](const Slice& slice) {
+           return older.Overlapping(slice.range()).empty();
+         });
+}
+
+// The most adjacent runs of which none is more than a third. Each byte is then rewritten only when
+// its run at least triples.
+std::optional<Plan> PlanTier(std::span<const uint64_t> sizes) {
+  std::optional<Plan> best;
+  for (size_t first = 0; first < sizes.size(); ++first) {
+    uint64_t total = 0;
+    uint64_t largest = 0;
+    for (size_t count = 1; first + count <= sizes.size(); ++count) {
+      total += sizes[first + count - 1];
+      largest = std::max(largest, sizes[first + count - 1]);
+      if (count >= kMinMerged && 3 * largest <= total && (!best || count > best->count)) {
+        best = {Plan::Kind::kCompact, first, count, sizes.size(), "they were of like size"};
+      }
+    }
+  }
+  if (best || sizes.size() <= kMaxRuns) return best;
+
+  uint64_t least = UINT64_MAX;
+  for (size_t first = 0; first + kMinMerged <= sizes.size(); ++first) {
+    const std::span<const uint64_t> window = sizes.subspan(first, kMinMerged);
+    const uint64_t total = std::accumulate(window.begin(), window.end(), uint64_t{0});
+    if (total >= least) continue;
+    least = total;
+    best = {Plan::Kind::kCompact, first, kMinMerged, sizes.size(), "there were too many"};
+  }
+  return best;
+}
+
+// Tablets share the files of a flush or a split, and the last to let go of one keeps all of it on
+// disk. That usually passes by itself, so it takes as many dead bytes as live ones to act on it.
+std::optional<Plan> PlanRelease(const Tablet& tablet, const PolicyInput& input) {
+  const uint64_t bytes = tablet.bytes();
+  uint64_t dead = 0;
+  for (size_t i = 0; i < tablet.runs.size(); ++i) {
+    dead += DeadBytes(input, i);
+    if (dead >= bytes)
+      return Plan{Plan::Kind::kCompact, 0, i + 1, 0, "their files were mostly unused"};
+  }
+  return std::nullopt;
+}
+
+// Merges only what is newer than the damage and the change of rules, so that runs do not pile up
+// behind those.
+std::optional<Plan> PlanNewerRuns(const Tablet& tablet, const PolicyInput& input) {
+  std::vector<uint64_t> sizes;
+  for (const Run& run : tablet.runs) {
+    if (run.order <= input.damaged || run.epoch < input.rules_changed) break;
+    sizes.push_back(run.bytes());
+  }
+  return PlanTier(sizes);
+}
+
+}  // namespace
+
+std::optional<Plan> PlanFor(const Tablet& tablet, const PolicyInput& input) {
+  const std::vector<Run>& runs = tablet.runs;
+  if (runs.empty()) return std::nullopt;
+  if (runs.back().order <= input.damaged) return PlanNewerRuns(tablet, input);
+  const uint64_t bytes = tablet.bytes();
+  const auto merge_all = [&](std::string_view reason) {
+    return Plan{Plan::Kind::kCompact, 0, runs.size(), runs.size(), reason};
+  };
+
+  if (bytes > input.tablet_bytes && input.may_split) {
+    return Plan{.kind = Plan::Kind::kSplit, .urgency = SIZE_MAX};
+  }
+  // Only a merge of all runs may cross a change of rules.
+  if (!input.rules_flushed) return std::nullopt;
+  if (input.rules_in_doubt && runs.back().epoch < input.rules_changed) {
+    return PlanNewerRuns(tablet, input);
+  }
+  if (runs.back().epoch < input.rules_changed) return merge_all("the rules had changed");
+
+  const Garbage garbage = EstimateGarbage(tablet, input);
+  if (garbage.any && 4 * garbage.bytes >= static_cast<double>(bytes)) {
+    return merge_all("a quarter was garbage");
+  }
+
+  std::vector<uint64_t> sizes;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    if (i > 0 && CanJoin(runs[i - 1], runs[i], input.tablet_bytes)) {
+      return Plan{Plan::Kind::kJoin, i - 1, 2, SIZE_MAX};
+    }
+    sizes.push_back(runs[i].bytes());
+  }
+  if (std::optional<Plan> plan = PlanTier(sizes)) return plan;
+  if (std::optional<Plan> plan = PlanRelease(tablet, input)) return plan;
+
+  if (!garbage.any) return std::nullopt;
+  if (input.read_debt >= std::max(bytes, kMinReadDebt)) return merge_all("reads were slowed");
+  const Timestamp earliest = std::ranges::min_element(runs, {}, &Run::written)->written;
+  if (SaturatingAdd(earliest, kMaxGarbageAge) <= input.now) {
+    return merge_all("a day had passed");
+  }
+  return std::nullopt;
+}
+
+}  // namespace widetable::internal

@@ -1,0 +1,64 @@
+// What to do next with a tablet, as a pure function of its metadata.
+
+#ifndef WIDETABLE_STORAGE_COMPACTION_POLICY_H_
+#define WIDETABLE_STORAGE_COMPACTION_POLICY_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/ids.h"
+#include "common/model/time.h"
+#include "storage/version/tablet.h"
+#include "widetable/timestamp.h"
+
+namespace widetable::internal {
+
+// With more runs than this, some are compacted however unlike their sizes are.
+inline constexpr size_t kMaxRuns = 10;
+
+// What the policy needs to know beside the tablet.
+struct PolicyInput {
+  Timestamp now = kFirstTime;
+  // What had expired by this time, a compaction is sure to remove. See GcTime::ranked.
+  Timestamp horizon = kFirstTime;
+  uint64_t tablet_bytes = UINT64_MAX;
+  bool may_split = true;
+  // The commit that last retired rules of the table, and whether all before it has been flushed.
+  Sequence rules_changed{};
+  bool rules_flushed = true;
+  // Whether any of its retired rules must wait until the clock is trusted. No merge crosses them.
+  bool rules_in_doubt = false;
+  // For each run, its share of the bytes in its files that no tablet uses. Empty stands for none.
+  std::vector<uint64_t> dead_bytes = {};
+  uint64_t read_debt = 0;
+  // Only runs of a higher order may be merged, since a job failed on this one or a newer one.
+  Sequence damaged{};
+};
+
+struct Plan {
+  enum class Kind : uint8_t {
+    kSplit,
+    kMerge,  // With the next tablet.
+    kJoin,   // Makes one run of two that do not overlap, without moving data.
+    kCompact,
+  };
+
+  Kind kind = Kind::kCompact;
+  // The runs to join or compact, as positions in Tablet::runs.
+  size_t first = 0;
+  size_t count = 0;
+  size_t urgency = 0;
+  std::string_view reason = {};
+  // Where to split. Without it, a tablet is divided by size.
+  std::optional<std::string> cut = std::nullopt;
+};
+
+std::optional<Plan> PlanFor(const Tablet& tablet, const PolicyInput& input);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_COMPACTION_POLICY_H_

@@ -1,0 +1,198 @@
+#include "storage/engine/embedded_table.h"
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "common/api/backend.h"
+#include "common/base/status.h"
+#include "common/model/access.h"
+#include "common/model/schema.h"
+#include "common/model/table_rules.h"
+#include "storage/changes/change_feed.h"
+#include "storage/commit/committer.h"
+#include "storage/commit/table_writer.h"
+#include "storage/engine/engine.h"
+#include "storage/read/reads.h"
+#include "storage/read/survey.h"
+#include "storage/read/table_reading.h"
+#include "storage/version/table_definition.h"
+#include "storage/version/version_set.h"
+#include "storage/version/view.h"
+#include "widetable/byte_range.h"
+#include "widetable/filter.h"
+#include "widetable/mutation.h"
+#include "widetable/row.h"
+#include "widetable/row_set.h"
+#include "widetable/schema.h"
+#include "widetable/table.h"
+
+namespace widetable::internal {
+namespace {
+
+class EmbeddedTable final : public TableBackend {
+ public:
+  EmbeddedTable(std::shared_ptr<Engine> engine, TableName table, std::optional<Reading> frozen)
+      : engine_(std::move(engine)),
+        versions_(engine_->versions()),
+        table_(std::move(table)),
+        frozen_(std::move(frozen)) {}
+
+  std::string_view name() const override { return table_.name; }
+
+  absl::Status Apply(std::string_view key, const Mutation& mutation,
+                     const WriteOptions& options) override {
+    WT_ASSIGN_OR_RETURN(Committer* const committer, Writer());
+    return TableWriter(*committer, engine_->load(), table_).Apply(key, mutation, options);
+  }
+
+  std::vector<absl::Status> BulkApply(std::span<const RowMutation> entries,
+                                      const WriteOptions& options) override {
+    const absl::StatusOr<Committer*> committer = Writer();
+    if (!committer.ok()) return std::vector(entries.size(), committer.status());
+    return TableWriter(**committer, engine_->load(), table_).BulkApply(entries, options);
+  }
+
+  absl::Status DropRows(const RowRange& range, const WriteOptions& options) override {
+    WT_ASSIGN_OR_RETURN(Committer* const committer, Writer());
+    WT_RETURN_IF_ERROR(engine_->RunWithRoom(
+        [&] { return TableWriter(*committer, engine_->load(), table_).DropRows(range, options); }));
+    engine_->FlushIfDiskIsNearlyFull();
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<bool> CheckAndMutate(std::string_view key, const Filter& predicate,
+                                      const Branches& branches,
+                                      const WriteOptions& options) override {
+    WT_ASSIGN_OR_RETURN(Committer* const committer, Writer());
+    WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
+    return TableWriter(*committer, engine_->load(), table_)
+        .CheckAndMutate(reading, key, predicate, branches, options);
+  }
+
+  absl::StatusOr<Row> ReadModifyWrite(std::string_view key, const RowUpdate& update,
+                                      const WriteOptions& options) override {
+    WT_ASSIGN_OR_RETURN(Committer* const committer, Writer());
+    WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
+    return TableWriter(*committer, engine_->load(), table_)
+        .ReadModifyWrite(reading, key, update, options);
+  }
+
+  absl::StatusOr<Row> ReadRow(std::string_view key, const ReadOptions& options) override {
+    WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
+    return internal::ReadRow(versions_, engine_->read_meter(), reading, key, options.filter);
+  }
+
+  absl::StatusOr<std::unique_ptr<RowStream>> ReadRows(const RowSet& rows,
+                                                      const ScanOptions& options) override {
+    WT_ASSIGN_OR_RETURN(TableReading reading, Read());
+    return ScanRows({engine_, &versions_}, engine_->read_meter(), std::move(reading), rows,
+                    options);
+  }
+
+  absl::StatusOr<std::vector<KeySample>> SampleRowKeys(const SampleOptions& options) override {
+    WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
+    return internal::SampleRowKeys(*reading.table, options);
+  }
+
+  absl::StatusOr<std::unique_ptr<RecordStream>> ReadChanges(const ChangeOptions& options) override {
+    return internal::ReadChanges(Stream(), options);
+  }
+
+  absl::StatusOr<ChangeToken> CurrentChangeToken() override {
+    return internal::CurrentChangeToken(Stream());
+  }
+
+  absl::StatusOr<TableSchema> GetSchema() override {
+    WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
+    return reading.table->rules().schema();
+  }
+
+  absl::Status Alter(const SchemaChange& change) override {
+    WT_RETURN_IF_ERROR(Writer().status());
+    return engine_->ChangeCatalog([&](const View& view) -> absl::StatusOr<CatalogChange> {
+      const TableState* table = view.Find(table_.id);
+      if (table == nullptr) return TableDropped(table_.name);
+      WT_ASSIGN_OR_RETURN(AlteredSchema altered, internal::Alter(table->rules().schema(), change));
+      TableDefinition definition = table->definition;
+      definition.rules = std::make_shared<const TableRules>(std::move(altered.after));
+      CatalogChange result{.edit = {table_.id, std::move(definition)}, .steps = change};
+      if (altered.retires_rules) {
+        result.retired = std::make_shared<const TableRules>(std::move(altered.survivors));
+      }
+      return result;
+    });
+  }
+
+  absl::StatusOr<std::vector<TabletInfo>> ListTablets() override {
+    WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
+    return internal::ListTablets(*reading.table, engine_->RecentLoad());
+  }
+
+  absl::StatusOr<std::vector<HotRow>> ListHotRows(const HotRowOptions& options) override {
+    WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
+    return internal::ListHotRows(*reading.table, engine_->RecentLoad(), options);
+  }
+
+  absl::Status Compact() override {
+    WT_RETURN_IF_ERROR(Writer().status());
+    WT_RETURN_IF_ERROR(Read().status());
+    return engine_->CompactTable(table_.id);
+  }
+
+  bool may_throw_after_writing() const override { return false; }
+
+ private:
+  absl::StatusOr<TableReading> Read() const {
+    if (frozen_) {
+      if (versions_.closed()) return DatabaseClosed();
+      return TableReading{frozen_->view, frozen_->view->Find(table_.id), frozen_->moment};
+    }
+    const TableState* table = nullptr;
+    Reading reading = versions_.Read([&](const View& view) {
+      table = view.Find(table_.id);
+      return table != nullptr && table->rules().depends_on_time();
+    });
+    if (reading.view == nullptr) return DatabaseClosed();
+    if (table == nullptr) return TableDropped(table_.name);
+    return TableReading{std::move(reading.view), table, reading.moment};
+  }
+
+  StreamSource Stream() const {
+    return {.versions = {engine_, &versions_},
+            .meter = &engine_->read_meter(),
+            .signal = &engine_->change_signal(),
+            .database = engine_->id(),
+            .frozen_at = engine_->frozen_at(),
+            .table = table_,
+            .frozen = frozen_};
+  }
+
+  absl::StatusOr<Committer*> Writer() const {
+    if (!frozen_) [[likely]]
+      return engine_->committer();
+    if (versions_.closed()) return DatabaseClosed();
+    return FailedPrecondition("table %s was opened from a snapshot, which is read-only",
+                              Quote(table_.name));
+  }
+
+  const std::shared_ptr<Engine> engine_;
+  const VersionSet& versions_;
+  const TableName table_;
+  const std::optional<Reading> frozen_;
+};
+
+}  // namespace
+
+Table MakeTable(std::shared_ptr<Engine> engine, const TableDefinition& table,
+                std::optional<Reading> frozen) {
+  return Access::MakeHandle<Table>(std::make_shared<EmbeddedTable>(
+      std::move(engine), TableName{table.id, table.name}, std::move(frozen)));
+}
+
+}  // namespace widetable::internal

@@ -1,0 +1,126 @@
+#ifndef WIDETABLE_STORAGE_MEMTABLE_MEMTABLE_H_
+#define WIDETABLE_STORAGE_MEMTABLE_MEMTABLE_H_
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "common/base/arena.h"
+#include "common/base/hash.h"
+#include "common/base/ids.h"
+#include "common/model/fragment.h"
+#include "common/model/key_range.h"
+#include "common/model/moment.h"
+#include "common/model/mutation_packer.h"
+#include "common/model/time.h"
+#include "storage/memtable/entry_tree.h"
+#include "storage/memtable/row_index.h"
+#include "widetable/timestamp.h"
+
+namespace widetable::internal {
+
+// What a memtable holds of a row after some commit. Immutable.
+struct RowVersion {
+  Sequence sequence{};
+  // Two sources: a small first mutation as it was packed, and newer than it, all the others.
+  const Fragment* packed = nullptr;
+  const TreeNode* tree = nullptr;
+  bool deletes_row = false;  // It hides the row in older memtables and files.
+
+  // `jump` skips ahead among the earlier versions, so that any is found in logarithmic time.
+  uint32_t depth = 0;
+  const RowVersion* previous = nullptr;
+  const RowVersion* jump = nullptr;
+};
+
+// A deletion of a key range. It hides what older memtables and files have there.
+struct RangeDrop {
+  TableId table{};
+  KeyRange range = {};
+  Sequence sequence{};
+  const RangeDrop* previous = nullptr;
+};
+
+// The commits of one log file, for all tables. One thread writes while any number read, without
+// locks; a reader names the last commit that it may see.
+class Memtable {
+ public:
+  // `first` is the first commit that it will take.
+  Memtable(std::shared_ptr<ChunkPool> pool, size_t capacity, Sequence first);
+
+  // Starts a commit, to which the changes that follow belong. The time is that by which the commit
+  // judged ages, or an earlier one.
+  void Begin(Moment commit);
+  void Apply(TableId table, const HashedKey& key, const PackedMutation& mutation);
+  void Drop(TableId table, const KeyRange& range);
+  // Counts the bytes of a commit's log record, since they too must stay bounded.
+  void CountLogged(size_t bytes) {
+    logged_bytes_.store(logged_bytes() + bytes, std::memory_order_relaxed);
+  }
+  size_t logged_bytes() const { return logged_bytes_.load(std::memory_order_relaxed); }
+
+  // These three are for the writing thread.
+  bool full() const { return filled() >= capacity_ || drop_count_ >= kMaxDrops; }
+  size_t filled() const { return std::max(bytes_used(), logged_bytes()); }
+  bool ChangedAfter(TableId table, const HashedKey& key, Sequence sequence) const;
+
+  // Null if it has nothing of the row, or has dropped it since.
+  const RowVersion* Find(TableId table, const HashedKey& key, Sequence visible) const {
+    const RowIndex::Node* node = rows_.Find(table, key);
+    return node != nullptr ? VersionOf(*node, visible) : nullptr;
+  }
+  const RowVersion* VersionOf(const RowIndex::Node& node, Sequence visible) const;
+  const RowIndex& rows() const { return rows_; }
+  // Starts to load the rows that a scan at `node` comes to next, which lie anywhere in memory.
+  static void PrefetchAfter(const RowIndex::Node& node);
+
+  // The newest visible drop that covers the key, or null.
+  const RangeDrop* FindDrop(TableId table, std::string_view key, Sequence visible) const;
+  template <class Visit>
+  void ForEachDrop(TableId table, Sequence visible, Visit visit) const {
+    for (const RangeDrop* drop = drops(); drop != nullptr; drop = drop->previous) {
+      if (drop->table == table && drop->sequence <= visible) visit(drop->range);
+    }
+  }
+
+  Sequence first() const { return first_; }
+  Sequence last() const { return last_.load(std::memory_order_acquire); }
+  bool empty() const { return last() < first_; }
+  // The time of its first commit, or kLastTime.
+  Timestamp first_time() const { return first_time_.load(std::memory_order_relaxed); }
+
+  size_t bytes_used() const { return nodes_.bytes_used() + contents_.bytes_used(); }
+  size_t bytes_held() const { return nodes_.bytes_held() + contents_.bytes_held(); }
+
+  // The work that reads have wasted on its tombstones. See TabletActivity::read_debt.
+  std::atomic<uint64_t>& read_debt() const { return read_debt_; }
+
+ private:
+  // Each read looks through all of them.
+  static constexpr size_t kMaxDrops = 64;
+
+  const RangeDrop* drops() const { return drops_.load(std::memory_order_acquire); }
+  const Fragment* Keep(const Fragment& fragment);
+
+  const size_t capacity_;
+  const Sequence first_;
+  Arena nodes_;  // Apart from the contents, so that a search touches few pages.
+  Arena contents_;
+  RowIndex rows_;
+  TreeEditor trees_;
+  std::atomic<const RangeDrop*> drops_ = nullptr;
+  std::atomic<Sequence> last_;
+  std::atomic<Timestamp> first_time_ = kLastTime;
+  mutable std::atomic<uint64_t> read_debt_ = 0;
+  size_t drop_count_ = 0;
+  std::atomic<size_t> logged_bytes_ = 0;
+  std::array<std::string_view, 16> recent_layouts_;  // By their size, for rows to share.
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_MEMTABLE_MEMTABLE_H_

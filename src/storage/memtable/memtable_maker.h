@@ -1,0 +1,38 @@
+#ifndef WIDETABLE_STORAGE_MEMTABLE_MEMTABLE_MAKER_H_
+#define WIDETABLE_STORAGE_MEMTABLE_MEMTABLE_MAKER_H_
+
+#include <cstddef>
+#include <memory>
+
+#include "common/base/arena.h"
+#include "common/base/ids.h"
+#include "storage/memtable/memtable.h"
+
+namespace widetable::internal {
+
+// The memtable that takes writes, and those that wait to be flushed. Each has a log file.
+inline constexpr size_t kMemtables = 3;
+
+// Makes a database's memtables, which reuse each other's memory.
+class MemtableMaker {
+ public:
+  explicit MemtableMaker(size_t capacity)
+      : capacity_(capacity), pool_(std::make_shared<ChunkPool>(capacity, kMemtables)) {}
+
+  std::shared_ptr<Memtable> Make(Sequence first) const {
+    return std::make_shared<Memtable>(pool_, capacity_, first);
+  }
+
+  size_t capacity() const { return capacity_; }
+  // What all of its memtables that still live hold.
+  size_t bytes_held() const { return pool_->bytes_lent(); }
+  void FreeIdleMemory() const { pool_->FreeIdle(); }
+
+ private:
+  size_t capacity_;
+  std::shared_ptr<ChunkPool> pool_;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_MEMTABLE_MEMTABLE_MAKER_H_

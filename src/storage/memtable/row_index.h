@@ -1,0 +1,105 @@
+#ifndef WIDETABLE_STORAGE_MEMTABLE_ROW_INDEX_H_
+#define WIDETABLE_STORAGE_MEMTABLE_ROW_INDEX_H_
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <random>
+#include <string_view>
+
+#include "common/base/arena.h"
+#include "common/base/hash.h"
+#include "common/base/ids.h"
+#include "common/base/mutex.h"
+
+namespace widetable::internal {
+
+struct RowVersion;
+
+// The rows of a memtable: a hash table for finding one, and a skiplist for their order. One thread
+// adds rows while any number read, without locks.
+//
+// A search of the skiplist would be the dearest part of a write. So new rows wait for a scan or a
+// flush to need their order, and are then sorted and linked in all at once, at a fraction of the
+// cost.
+class RowIndex {
+ public:
+  // Its links and then its key follow it in memory.
+  class Node {
+   public:
+    TableId table() const { return table_; }
+    std::string_view key() const {
+      return {reinterpret_cast<const char*>(links() + height_), key_size_};
+    }
+    const Node* next() const { return links()[0].load(std::memory_order_acquire); }
+
+    const RowVersion* latest() const { return latest_.load(std::memory_order_acquire); }
+    void set_latest(const RowVersion* version) {
+      latest_.store(version, std::memory_order_release);
+    }
+
+   private:
+    friend class RowIndex;
+
+    const std::atomic<Node*>* links() const {
+      return reinterpret_cast<const std::atomic<Node*>*>(this + 1);
+    }
+    std::atomic<Node*>* links() { return reinterpret_cast<std::atomic<Node*>*>(this + 1); }
+
+    std::atomic<const RowVersion*> latest_ = nullptr;
+    Node* next_in_bucket_ = nullptr;
+    TableId table_{};
+    uint16_t key_size_ = 0;
+    uint8_t height_ = 0;
+    uint8_t hash_byte_ = 0;
+  };
+
+  // It takes no memory until the first row comes.
+  RowIndex(Arena& arena, size_t expected_rows);
+
+  // For the writer. A new node has no version.
+  Node& FindOrAdd(TableId table, const HashedKey& key);
+
+  void Prefetch(TableId table, const HashedKey& key) const {
+    if (head_.load(std::memory_order_acquire) == nullptr) return;
+    __builtin_prefetch(&buckets_[BucketOf(table, key)]);
+  }
+
+  // Makes the rows added so far known to FirstFrom, LastBefore and Node::next. Any thread may call
+  // it; it waits for another that is doing the same.
+  void Order() const;
+
+  // These return null if there is no such row. The last two may return another table's.
+  const Node* Find(TableId table, const HashedKey& key) const { return FindNode(table, key); }
+  const Node* FirstFrom(TableId table, std::string_view key) const;
+  const Node* LastBefore(TableId table, std::string_view key) const;
+
+ private:
+  static constexpr int kMaxHeight = 12;
+  using Path = std::array<Node*, kMaxHeight>;
+
+  size_t BucketOf(TableId table, const HashedKey& key) const {
+    return (key.hash + Number(table)) & bucket_mask_;
+  }
+  Node* FindNode(TableId table, const HashedKey& key) const;
+  // From `level` down, moves `path` on to the last node before the key. Returns the node after it.
+  static Node* Search(TableId table, std::string_view key, int level, Path& path);
+  static void Link(Node& node, Path& path);
+  Node* NewNode(std::string_view key, int height);
+  void Initialize();
+
+  Arena& arena_;
+  const size_t bucket_mask_;
+  std::atomic<Node*>* buckets_ = nullptr;  // Set before head_.
+  std::atomic<Node*> head_ = nullptr;
+  // Until a node is ordered, its first link leads to the node that was added before it.
+  std::atomic<Node*> newest_ = nullptr;
+  mutable std::atomic<Node*> newest_ordered_ = nullptr;
+  mutable Mutex order_mutex_;  // Lets one thread at a time link new nodes.
+  std::minstd_rand heights_;   // NOLINT(cert-msc32-c,cert-msc51-cpp): only for balance.
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_MEMTABLE_ROW_INDEX_H_

@@ -1,0 +1,245 @@
+#include "storage/read/reads.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "common/api/backend.h"
+#include "common/base/hash.h"
+#include "common/base/ids.h"
+#include "common/base/status.h"
+#include "common/model/access.h"
+#include "common/model/entry.h"
+#include "common/model/filter_node.h"
+#include "common/model/key_range.h"
+#include "storage/memtable/memtable.h"
+#include "storage/metrics/load.h"
+#include "storage/metrics/monitor.h"
+#include "storage/read/row_assembler.h"
+#include "storage/read/row_fold.h"
+#include "storage/read/row_merger.h"
+#include "storage/read/table_reading.h"
+#include "storage/sstable/sorted_file.h"
+#include "storage/version/slice.h"
+#include "storage/version/tablet.h"
+#include "storage/version/version_set.h"
+#include "storage/version/view.h"
+#include "widetable/byte_range.h"
+#include "widetable/filter.h"
+#include "widetable/limits.h"
+#include "widetable/row.h"
+#include "widetable/row_reader.h"
+#include "widetable/row_set.h"
+#include "widetable/table.h"
+
+namespace widetable::internal {
+namespace {
+
+// A file that goes missing after the database was closed is not damage.
+absl::Status FailureOf(const VersionSet& versions, const ReadContext& context) {
+  return versions.closed() ? DatabaseClosed() : context.status;
+}
+
+// Goes through each range in segments, within which the sources stay the same: a segment ends with
+// its tablet, and wherever a key-range delete in a memtable begins or ends.
+class Scan final : public RowStream {
+ public:
+  Scan(std::shared_ptr<const VersionSet> versions, ReadMeter& meter, TableReading reading,
+       std::vector<RowRange> ranges, const ScanOptions& options)
+      : versions_(std::move(versions)),
+        meter_(meter),
+        reading_(std::move(reading)),
+        ranges_(std::move(ranges)),
+        filter_(Access::Node(options.filter)),
+        families_(FamiliesOf(filter_.get())),
+        reversed_(options.reversed),
+        limit_(options.limit.value_or(SIZE_MAX)),
+        stop_(options.stop),
+        merger_(reversed_, families_, context_),
+        source_(reading_.fold_rules(), context_),
+        assembler_(filter_.get(), options.piece_bytes, context_) {
+    if (stop_.stop_possible()) context_.stop = &stop_;
+  }
+
+  ~Scan() override {
+    EndSegment();
+    meter_.CountBlocks(context_);
+  }
+
+  bool Next(Row& row) override {
+    if (versions_->closed()) [[unlikely]] {
+      context_.Fail(DatabaseClosed());
+      return false;
+    }
+    if (row.continues()) return assembler_.Continue(row);
+    ReadStats& stats = context_.stats;
+    while (stats.rows_returned < limit_ && NextSource()) {
+      if (context_.Stopped()) return false;
+      if (context_.holds_value_memory) [[unlikely]] {
+        assembler_.FreeBuffers(row);
+        context_.value_memory->Release();
+        context_.holds_value_memory = false;
+      }
+      ++stats.rows_seen;
+      meter_.CountRow(reading_.table->id(), source_.key());
+      const uint64_t cells_seen = stats.cells_seen;
+      if (source_.parts() > 1) debt_ += kCostOfExtraSource;
+      if (assembler_.Assemble(source_, row)) {
+        ++stats.rows_returned;
+        return true;
+      }
+      if (stats.cells_seen == cells_seen) ++dead_rows_;
+    }
+    return false;
+  }
+
+  absl::Status status() const override {
+    return context_.ok() ? absl::OkStatus() : FailureOf(*versions_, context_);
+  }
+  ReadStats stats() const override { return context_.stats; }
+  void LimitValues(ValueMemory& memory) override { context_.value_memory = &memory; }
+
+ private:
+  bool NextSource() {
+    while (!merger_.Next(source_)) {
+      EndSegment();
+      if (!context_.ok()) return false;
+      if (!remaining_) {
+        if (next_range_ == ranges_.size()) return false;
+        remaining_ = KeyRange::Of(ranges_[next_range_++]);
+      }
+      if (!remaining_->IsSingleKey()) {
+        StartSegment();
+        continue;
+      }
+      tablet_ = LookUp(reading_, HashedKey(remaining_->start), families_, context_, source_);
+      remaining_.reset();
+      if (source_.parts() > 0) return context_.ok();
+    }
+    return true;
+  }
+
+  // Takes the next segment off remaining_.
+  KeyRange CutSegment() {
+    const TableState& table = *reading_.table;
+    size_t position = table.TabletOf(remaining_->start);
+    if (reversed_) {
+      position = remaining_->end ? table.TabletOf(*remaining_->end) : table.tablets.size() - 1;
+      if (table.tablets[position]->rows.start() == remaining_->end) --position;
+    }
+    tablet_ = table.tablets[position].get();
+    KeyRange segment = remaining_->Intersect(tablet_->range());
+    const auto cut = [&](std::string_view key) {
+      if (key <= segment.start || !segment.EndsAfter(key)) return;
+      segment = reversed_ ? KeyRange{key, segment.end} : KeyRange{segment.start, key};
+    };
+    for (const std::shared_ptr<Memtable>& memtable : reading_.view->memtables) {
+      memtable->ForEachDrop(table.id(), reading_.moment.sequence, [&](const KeyRange& drop) {
+        cut(drop.start);
+        if (drop.end) cut(*drop.end);
+      });
+    }
+
+    if (segment.Covers(*remaining_)) {
+      remaining_.reset();
+    } else if (reversed_) {
+      remaining_->end = segment.start;
+    } else {
+      remaining_->start = *segment.end;
+    }
+    return segment;
+  }
+
+  void StartSegment() {
+    const KeyRange segment = CutSegment();
+    const TableId table = reading_.table->id();
+    merger_.Reset(segment);
+    for (const std::shared_ptr<Memtable>& memtable : reading_.view->memtables) {
+      merger_.Add(*memtable, table, reading_.moment.sequence);
+      if (memtable->FindDrop(table, segment.start, reading_.moment.sequence)) return;
+    }
+    for (const Run& run : tablet_->runs) merger_.Add(run);
+    if (!tablet_->runs.empty()) debt_ += (tablet_->runs.size() - 1) * kCostOfExtraSource;
+  }
+
+  void EndSegment() {
+    meter_.ChargeWaste(*reading_.view, std::exchange(tablet_, nullptr),
+                       std::exchange(dead_rows_, 0) + source_.TakeWaste(), std::exchange(debt_, 0));
+  }
+
+  const std::shared_ptr<const VersionSet> versions_;
+  ReadMeter& meter_;
+  const TableReading reading_;
+  const std::vector<RowRange> ranges_;
+  const std::shared_ptr<const FilterNode> filter_;
+  const FamilyTest families_;
+  const bool reversed_;
+  const size_t limit_;
+  const std::stop_token stop_;
+  ReadContext context_;
+  RowMerger merger_;
+  RowFold source_;
+  RowAssembler assembler_;
+
+  size_t next_range_ = 0;
+  std::optional<KeyRange> remaining_;  // Of the current range, beyond the current segment.
+  // Of the current segment.
+  const Tablet* tablet_ = nullptr;
+  uint64_t debt_ = 0;
+  uint64_t dead_rows_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<Row> ReadRow(const VersionSet& versions, ReadMeter& meter,
+                            const TableReading& reading, std::string_view key,
+                            const Filter& filter) {
+  WT_RETURN_IF_ERROR(CheckRowKey(key));
+  const FilterNode* node = Access::Node(filter).get();
+  if (node != nullptr) WT_RETURN_IF_ERROR(node->CheckAgainst(reading.table->rules()));
+
+  meter.CountRow(reading.table->id(), key);
+  ReadContext context;
+  RowFold source(reading.fold_rules(), context);
+  const Tablet* tablet = LookUp(reading, HashedKey(key), FamiliesOf(node), context, source);
+  absl::StatusOr<Row> row = Row();
+  if (source.parts() > 0 && !RowAssembler(node, std::nullopt, context).Assemble(source, *row)) {
+    *row = Row();
+  }
+  meter.CountBlocks(context);
+  if (!context.ok()) row = FailureOf(versions, context);
+  const auto beyond_one = [](uint64_t count) { return count > 1 ? count - 1 : 0; };
+  meter.ChargeWaste(
+      *reading.view, tablet, source.TakeWaste(),
+      beyond_one(context.bloom_checks) * kCostOfBloomProbe +
+          beyond_one(context.bloom_checks - context.bloom_negatives) * kCostOfExtraSource);
+  return row;
+}
+
+absl::StatusOr<std::unique_ptr<RowStream>> ScanRows(std::shared_ptr<const VersionSet> versions,
+                                                    ReadMeter& meter, TableReading reading,
+                                                    const RowSet& rows,
+                                                    const ScanOptions& options) {
+  if (const FilterNode* node = Access::Node(options.filter).get()) {
+    WT_RETURN_IF_ERROR(node->CheckAgainst(reading.table->rules()));
+  }
+  if (options.piece_bytes &&
+      (*options.piece_bytes < 1 || *options.piece_bytes > kMaxRowBytes / 2)) {
+    return InvalidArgument("piece_bytes must be from 1 to %d (half of kMaxRowBytes), not %d",
+                           kMaxRowBytes / 2, *options.piece_bytes);
+  }
+  WT_ASSIGN_OR_RETURN(std::vector<RowRange> ranges, PlanRanges(rows, options));
+  return std::make_unique<Scan>(std::move(versions), meter, std::move(reading), std::move(ranges),
+                                options);
+}
+
+}  // namespace widetable::internal

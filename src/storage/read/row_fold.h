@@ -1,0 +1,117 @@
+#ifndef WIDETABLE_STORAGE_READ_ROW_FOLD_H_
+#define WIDETABLE_STORAGE_READ_ROW_FOLD_H_
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "common/base/ids.h"
+#include "common/model/entry.h"
+#include "common/model/filtered_row.h"
+#include "common/model/fragment.h"
+#include "common/model/retention.h"
+#include "common/model/table_rules.h"
+#include "storage/memtable/entry_tree.h"
+#include "storage/memtable/memtable.h"
+#include "storage/read/fold.h"
+#include "storage/sstable/cache.h"
+#include "storage/sstable/row_cursor.h"
+#include "storage/version/table_definition.h"
+#include "widetable/timestamp.h"
+
+namespace widetable::internal {
+
+// How the sources of rows are to be folded.
+struct FoldRules {
+  // Each of these applies, in turn, to the sources that it binds. Then `rules` apply to all.
+  std::span<const RetiredRules> retired = {};
+  const TableRules* rules = nullptr;
+  GcTime time = {};
+  Tombstones tombstones = Tombstones::kDrop;
+  // Whether `rules` are themselves retired, and so may lack families that the sources have.
+  bool outdated = false;
+
+  static FoldRules ForReading(const TableDefinition& table, Timestamp now) {
+    return {table.retired, table.rules.get(), GcTime::At(now)};
+  }
+};
+
+// Collects what memtables and runs have of one row, and folds it.
+class RowFold final : public RowCells {
+ public:
+  RowFold(const FoldRules& rules, ReadContext& context) : rules_(rules), context_(context) {}
+
+  // Starts a row. `key` must last as long as the row is used.
+  void Reset(std::string_view key) {
+    key_ = key;
+    parts_.clear();
+    owners_.clear();
+    deletes_row_ = false;
+  }
+
+  // Sources come newest first, and none after one that deletes the row. The sections of a file are
+  // one source. `epoch` is as in Run.
+  void Add(const RowVersion& version, Sequence epoch) {
+    if (version.tree != nullptr) parts_.push_back({{}, version.tree, epoch});
+    if (version.packed != nullptr) parts_.push_back({{*version.packed}, nullptr, epoch});
+    deletes_row_ |= version.deletes_row;
+  }
+  void Add(const StoredRow& row, Sequence epoch) {
+    if (!row.fragment.empty()) parts_.push_back({row, nullptr, epoch});
+    deletes_row_ |= row.deletes_row();
+  }
+  // Keeps memory that a source lives in, until the next Reset.
+  void Keep(Cached<Cache::Item> owner) {
+    if (owner) owners_.push_back(std::move(owner));
+  }
+
+  bool deletes_row() const { return deletes_row_; }
+  size_t parts() const { return parts_.size(); }
+  uint64_t TakeWaste() { return fold_.TakeWaste(); }
+
+  // The row's cells, if they are just those of one plain fragment. Otherwise null.
+  const Fragment* Plain() const {
+    if (parts_.size() != 1 || rules_.outdated) return nullptr;
+    const Part& part = parts_[0];
+    const Fragment& fragment = part.row.fragment;
+    const bool plain = fragment.plain && !part.row.continues() &&
+                       (rules_.retired.empty() || !rules_.retired.back().Binds(part.epoch)) &&
+                       rules_.rules->KeepsEverywhere(fragment.base, rules_.time.now);
+    return plain ? &fragment : nullptr;
+  }
+
+  std::string_view key() const override { return key_; }
+  EntryCursor& Open() override;
+
+ private:
+  struct Part {
+    StoredRow row;  // Unless there is a tree. Its section is null in a memtable.
+    const TreeNode* tree;
+    Sequence epoch;
+  };
+  using Cursor = std::variant<FragmentCursor, TreeCursor, WideRowCursor>;
+
+  EntryCursor* OpenPart(const Part& part);
+
+  const FoldRules rules_;
+  ReadContext& context_;
+  std::string_view key_;
+  bool deletes_row_ = false;
+  absl::InlinedVector<Part, 4> parts_;
+  absl::InlinedVector<Cached<Cache::Item>, 4> owners_;
+  absl::InlinedVector<Cursor, 4> cursors_;
+  std::vector<Fold> retired_folds_;
+  Fold fold_;
+};
+
+// Moves a fold to the newest cell of a column, and returns whether there is one. It must not be
+// past that cell.
+bool SeekColumn(EntryCursor& fold, std::string_view family, std::string_view qualifier);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_READ_ROW_FOLD_H_

@@ -1,0 +1,73 @@
+#include "storage/read/table_reading.h"
+
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/status/status.h"
+#include "common/base/hash.h"
+#include "common/base/ids.h"
+#include "common/base/status.h"
+#include "common/model/entry.h"
+#include "common/model/filter_node.h"
+#include "storage/memtable/memtable.h"
+#include "storage/read/row_fold.h"
+#include "storage/sstable/cache.h"
+#include "storage/sstable/page.h"
+#include "storage/sstable/row_cursor.h"
+#include "storage/sstable/sorted_file.h"
+#include "storage/version/slice.h"
+#include "storage/version/tablet.h"
+#include "storage/version/view.h"
+
+namespace widetable::internal {
+
+absl::Status TableDropped(std::string_view name) {
+  return NotFound("table %s has been dropped", Quote(name));
+}
+
+FamilyTest FamiliesOf(const FilterNode* filter) {
+  if (filter == nullptr) return nullptr;
+  return [filter](std::string_view family) { return filter->Needs(family); };
+}
+
+const Tablet* LookUp(const TableReading& reading, const HashedKey& key, const FamilyTest& families,
+                     ReadContext& context, RowFold& row) {
+  const TableState& table = *reading.table;
+  const Sequence visible = reading.moment.sequence;
+  row.Reset(key.bytes);
+  for (const std::shared_ptr<Memtable>& memtable : reading.view->memtables) {
+    if (const RowVersion* version = memtable->Find(table.id(), key, visible)) {
+      row.Add(*version, memtable->first());
+    }
+    if (row.deletes_row() || memtable->FindDrop(table.id(), key.bytes, visible)) return nullptr;
+  }
+
+  const Tablet& tablet = *table.tablets[table.TabletOf(key.bytes)];
+  // The runs' Bloom filters are far apart in memory, so their loads are started together.
+  absl::InlinedVector<std::pair<const Slice*, Sequence>, 16> slices;
+  for (const Run& run : tablet.runs) {
+    const Slice* slice = run.Find(key.bytes);
+    if (slice == nullptr) continue;
+    slices.emplace_back(slice, run.epoch);
+    if (tablet.runs.size() == 1) break;
+    for (const Section& section : slice->file->ResidentSections()) PrefetchRow(section, key);
+  }
+  for (const auto& [slice, epoch] : slices) {
+    SortedFile::Sections sections = slice->file->Open(context);
+    for (const Section& section : sections.get()) {
+      if (!Needs(families, section)) continue;
+      StoredRow stored;
+      if (Cached<Page> block = FindRow(section, key, context, stored)) {
+        row.Add(stored, epoch);
+        row.Keep(std::move(block));
+      }
+    }
+    row.Keep(sections.TakeOwner());
+    if (row.deletes_row() || !context.ok()) break;
+  }
+  return &tablet;
+}
+
+}  // namespace widetable::internal

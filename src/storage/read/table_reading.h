@@ -1,0 +1,49 @@
+#ifndef WIDETABLE_STORAGE_READ_TABLE_READING_H_
+#define WIDETABLE_STORAGE_READ_TABLE_READING_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "common/base/hash.h"
+#include "common/base/ids.h"
+#include "common/model/entry.h"
+#include "common/model/filter_node.h"
+#include "common/model/moment.h"
+#include "storage/read/row_fold.h"
+#include "storage/sstable/sorted_file.h"
+#include "storage/version/tablet.h"
+#include "storage/version/view.h"
+
+namespace widetable::internal {
+
+// A table, as a handle names it.
+struct TableName {
+  TableId id{};
+  std::string name = {};
+};
+
+// One table at one moment.
+struct TableReading {
+  std::shared_ptr<const View> view = nullptr;
+  const TableState* table = nullptr;
+  Moment moment = {};
+
+  FoldRules fold_rules() const { return FoldRules::ForReading(table->definition, moment.time); }
+};
+
+// The NotFound for a handle whose table is gone.
+absl::Status TableDropped(std::string_view name);
+
+// Null if the filter is.
+FamilyTest FamiliesOf(const FilterNode* filter);
+
+// Gives `row` the sources of one row. Returns the tablet that it looked in, if it got that far.
+const Tablet* LookUp(const TableReading& reading, const HashedKey& key, const FamilyTest& families,
+                     ReadContext& context, RowFold& row);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_READ_TABLE_READING_H_

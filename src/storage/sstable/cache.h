@@ -1,0 +1,157 @@
+#ifndef WIDETABLE_STORAGE_SSTABLE_CACHE_H_
+#define WIDETABLE_STORAGE_SSTABLE_CACHE_H_
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "common/base/huge_page.h"
+#include "common/base/ids.h"
+#include "common/base/threads.h"
+
+namespace widetable::internal {
+
+// How many passes of the clock hand an item survives after it is used.
+enum class CachePriority : uint8_t { kRows = 1, kIndex = 3 };
+
+// Keeps what was read from files, up to a capacity. Thread-safe.
+//
+// It is a hash table with a lock in each bucket, so readers of different items share no cache line.
+// It evicts by CLOCK: a hand goes round the buckets, and evicts what has not been used since it
+// last came by. A new block is evicted first unless it is read again, so a scan does not push out
+// hot blocks.
+class Cache {
+ public:
+  struct Key {
+    FileId file{};
+    uint64_t offset = 0;
+
+    friend bool operator==(const Key&, const Key&) = default;
+  };
+
+  class Item {
+   public:
+    Item() = default;
+    Item(const Item&) = delete;
+    Item& operator=(const Item&) = delete;
+    virtual ~Item() = default;
+
+   private:
+    friend class Cache;
+
+    Key key_;
+    Item* next_ = nullptr;
+    size_t charge_ = 0;
+    mutable std::atomic<uint32_t> owners_ = 1;
+    CachePriority priority_ = CachePriority::kRows;
+    uint8_t credit_ = 0;
+  };
+
+  // Shares the ownership of an item, which may or may not be in a cache.
+  template <class T>
+  class Handle {
+   public:
+    Handle() = default;
+    explicit Handle(std::unique_ptr<T> item) : item_(item.release()) {}
+    Handle(const Handle& other) : item_(other.item_) {
+      if (item_ != nullptr) Share(*item_);
+    }
+    template <class Derived>
+    Handle(Handle<Derived>&& other) noexcept  // NOLINT(google-explicit-constructor)
+        : item_(std::exchange(other.item_, nullptr)) {}
+    Handle(Handle&& other) noexcept : item_(std::exchange(other.item_, nullptr)) {}
+    Handle& operator=(Handle other) noexcept {
+      std::swap(item_, other.item_);
+      return *this;
+    }
+    ~Handle() {
+      if (item_ != nullptr) Release(*item_);
+    }
+
+    explicit operator bool() const { return item_ != nullptr; }
+    const T& operator*() const { return *item_; }
+    const T* operator->() const { return item_; }
+
+   private:
+    friend class Cache;
+    template <class Other>
+    friend class Handle;
+
+    T* item_ = nullptr;
+  };
+
+  Cache(size_t capacity, size_t usual_charge);
+  Cache(const Cache&) = delete;
+  Cache& operator=(const Cache&) = delete;
+  ~Cache() { Clear(); }
+
+  // Empty if there is no such item, or it is of another type.
+  template <class T>
+  Handle<T> Find(Key key) {
+    Handle<T> found;
+    Item* item = FindItem(key);
+    if (item != nullptr && typeid(*item) != typeid(T)) Release(*std::exchange(item, nullptr));
+    found.item_ = static_cast<T*>(item);
+    return found;
+  }
+
+  // Adds an item that was in no cache before, unless its key is already there.
+  template <class T>
+  void Insert(Key key, const Handle<T>& item, size_t charge, CachePriority priority) {
+    InsertItem(key, *item.item_, charge, priority);
+  }
+
+  // Whether to insert an item that may well not be used again. Once the cache is full, only one in
+  // a few is: what is hot soon gets in all the same, and the rest evicts nothing.
+  bool Admits() {
+    constexpr size_t kOffersForEachAdmitted = 4;
+    if (usage() < capacity_ - capacity_ / 64) return true;
+    return offers_.fetch_add(1, std::memory_order_relaxed) % kOffersForEachAdmitted == 0;
+  }
+
+  void Erase(Key key);
+  void Clear();
+
+  // Charges for something that its owner keeps, unless all such charges would exceed `limit`,
+  // which must be below the capacity.
+  bool TryReserve(size_t charge, size_t limit);
+  void Unreserve(size_t charge);
+
+  size_t capacity() const { return capacity_; }
+  size_t usage() const { return usage_.load(std::memory_order_relaxed); }
+
+ private:
+  class Bucket;
+
+  // Enough for some tens of gigabytes. A budget that means "no limit" must not be allocated.
+  static constexpr size_t kMaxSlots = size_t{1} << 23;
+
+  static void Share(const Item& item) { item.owners_.fetch_add(1, std::memory_order_relaxed); }
+  static void Release(const Item& item) {
+    if (item.owners_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete &item;
+  }
+
+  std::atomic<uintptr_t>& SlotOf(Key key);
+  Item* FindItem(Key key);
+  void InsertItem(Key key, Item& item, size_t charge, CachePriority priority);
+  template <class Predicate>
+  void RemoveIf(std::atomic<uintptr_t>& slot, Predicate remove);
+
+  const size_t capacity_;
+  // Each is the first item of a chain, with the bucket's lock in its low bit.
+  std::vector<std::atomic<uintptr_t>, HugePageAllocator<std::atomic<uintptr_t>>> slots_;
+  alignas(kCacheLineBytes) std::atomic<size_t> usage_ = 0;
+  std::atomic<size_t> reserved_ = 0;
+  std::atomic<size_t> hand_ = 0;
+  std::atomic<size_t> offers_ = 0;
+};
+
+template <class T>
+using Cached = Cache::Handle<T>;
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_SSTABLE_CACHE_H_

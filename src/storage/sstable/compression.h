@@ -1,0 +1,75 @@
+#ifndef WIDETABLE_STORAGE_SSTABLE_COMPRESSION_H_
+#define WIDETABLE_STORAGE_SSTABLE_COMPRESSION_H_
+
+#include <zstd.h>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "common/base/threads.h"
+#include "storage/sstable/cache.h"
+
+namespace widetable::internal {
+
+// What suits a run of blocks like `samples`, which are `sizes` long each. Empty if zstd finds
+// nothing in them to learn.
+std::string TrainDictionary(std::string_view samples, std::span<const size_t> sizes);
+
+class Compressor {
+ public:
+  explicit Compressor(std::string_view dictionary = {});
+
+  // A zstd frame or, with a dictionary, the contents of its only block. Nothing if that would save
+  // too little. The result lasts until the next call.
+  std::optional<std::string_view> Compress(std::string_view bytes);
+
+  bool has_dictionary() const { return dictionary_ != nullptr; }
+
+ private:
+  std::unique_ptr<ZSTD_CDict, decltype(&ZSTD_freeCDict)> dictionary_;
+  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_;
+  std::string output_;
+};
+
+// A dictionary, prepared for decompression.
+class Dictionary final : public Cache::Item {
+ public:
+  explicit Dictionary(std::string_view bytes);
+
+  // Null if the bytes were malformed.
+  const ZSTD_DDict* get() const { return prepared_.get(); }
+  size_t charge() const { return sizeof(*this) + ZSTD_sizeof_DDict(get()); }
+
+ private:
+  std::unique_ptr<ZSTD_DDict, decltype(&ZSTD_freeDDict)> prepared_;
+};
+
+// Thread-safe. It keeps zstd's working memory between calls.
+class Decompressor {
+ public:
+  Decompressor() = default;
+  Decompressor(const Decompressor&) = delete;
+  Decompressor& operator=(const Decompressor&) = delete;
+  ~Decompressor();
+
+  // False unless `compressed` fills `output` exactly. `dictionary` may be null.
+  bool Decompress(std::string_view compressed, const Dictionary* dictionary,
+                  std::span<char> output);
+
+ private:
+  struct alignas(kCacheLineBytes) Slot {
+    std::atomic<ZSTD_DCtx*> context = nullptr;
+  };
+
+  std::array<Slot, kThreadShards> idle_;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_SSTABLE_COMPRESSION_H_

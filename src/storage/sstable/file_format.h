@@ -1,0 +1,115 @@
+// The parts of a sorted file, as its writer and its readers both see them. docs/file-formats.md
+// gives the bytes.
+
+#ifndef WIDETABLE_STORAGE_SSTABLE_FILE_FORMAT_H_
+#define WIDETABLE_STORAGE_SSTABLE_FILE_FORMAT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/base/coding.h"
+#include "common/base/hash.h"
+#include "common/model/entry.h"
+
+namespace widetable::internal {
+
+// Where a frame is. Everything between the magic number and the footer is in frames.
+struct Extent {
+  static constexpr uint64_t kMaxBytes = INT32_MAX;
+
+  uint64_t offset = 0;
+  uint64_t size = 0;
+
+  void AppendTo(std::string& out) const {
+    AppendVarint(out, offset);
+    AppendVarint(out, size);
+  }
+  static Extent Read(ByteReader& in) { return {in.Varint(INT64_MAX), in.Varint(kMaxBytes)}; }
+};
+
+enum class Codec : uint8_t { kNone, kZstd, kZstdWithDictionary };
+
+struct Frame {
+  static constexpr size_t kChecksumBytes = sizeof(uint64_t);
+  // A larger page is not compressed, so that a damaged size cannot ask for much memory.
+  static constexpr size_t kMaxCompressedPageBytes = 1 << 20;
+
+  Codec codec = Codec::kNone;
+  uint32_t count = 0;  // The records, if it is a page.
+  uint32_t size = 0;   // Once decompressed.
+  std::string_view payload = {};
+
+  // Returns its checksum.
+  uint64_t AppendTo(std::string& out, FileIdentity file, uint64_t offset) const;
+  // Nothing if the checksum fails, or the sizes are impossible.
+  static std::optional<Frame> Parse(std::string_view bytes, FileIdentity file, uint64_t offset);
+};
+
+// What an index says of a block, or of a partition and its last block. Its key is the last row key.
+struct IndexValue {
+  Extent extent = {};
+  // The bytes of the section that precede the block, large values included.
+  uint64_t bytes_before = 0;
+  // If the last row goes on in the next block, the last entry in this one. Empty otherwise.
+  std::string_view last_entry = {};
+
+  void AppendTo(std::string& out) const;
+  // A malformed value gives an extent that no frame has.
+  static IndexValue Parse(std::string_view bytes) {
+    ByteReader in(bytes);
+    const Extent extent = Extent::Read(in);
+    IndexValue value{extent, extent.offset - in.Varint(extent.offset), in.rest()};
+    return in.ok() ? value : IndexValue();
+  }
+
+  static std::string EncodeEntry(const EntryKey& key);
+  // Whether the last row has entries in later blocks, and none here, from `target` on.
+  bool EndsBefore(const EntryKey& target) const;
+};
+
+// The value of a row in a block has, after its time, a varint: its layout's offset, then these
+// bits.
+enum RowFlags : uint8_t {
+  kPlainRow = 1,
+  kDeletesRow = 2,
+  kRowContinues = 4,  // It is last in its block, and its next piece is first in the next.
+  kRowContinued = 8,  // It is such a next piece.
+};
+inline constexpr int kRowFlagBits = 4;
+
+// The rows of the families that share a Storage.
+struct SectionInfo {
+  std::vector<std::string> families = {};
+  Extent root = {};
+  Extent dictionary = {};  // Of size 0 if there is none.
+  uint64_t bytes = 0;
+};
+
+struct FileMetadata {
+  std::vector<SectionInfo> sections = {};
+  // For whoever finds the file without a manifest.
+  std::string label = {};
+
+  std::string Encode() const;
+  static absl::StatusOr<FileMetadata> Parse(std::string_view path, std::string_view bytes);
+};
+
+struct Footer {
+  static constexpr size_t kBytes = 52;
+
+  Extent metadata = {};
+  FileIdentity identity = {};
+  uint64_t fingerprint = 0;  // Of the checksums of all the frames.
+
+  std::string Encode() const;
+  static absl::StatusOr<Footer> Parse(std::string_view path, std::string_view bytes);
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_SSTABLE_FILE_FORMAT_H_

@@ -1,0 +1,23 @@
+#ifndef WIDETABLE_STORAGE_SSTABLE_FILE_SHAPE_H_
+#define WIDETABLE_STORAGE_SSTABLE_FILE_SHAPE_H_
+
+#include <cstddef>
+
+namespace widetable::internal {
+
+// The sizes that a writer aims for. Readers need not know them. Each may be as small as 1, which
+// tests use to reach every boundary with little data.
+struct FileShape {
+  // A block ends once it holds this much, before compression. At most 16 KiB.
+  size_t block_bytes = 1536;
+  // The blocks that one index partition, with its Bloom filter, covers.
+  size_t partition_blocks = 128;
+  // A longer value is stored outside its block. At most 16 KiB.
+  size_t large_value_bytes = 2048;
+  // A section's first blocks, up to this size, train its zstd dictionary. A smaller one has none.
+  size_t training_bytes = size_t{128} << 10;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_SSTABLE_FILE_SHAPE_H_

@@ -1,0 +1,64 @@
+#ifndef WIDETABLE_STORAGE_SSTABLE_FILE_SUMMARY_H_
+#define WIDETABLE_STORAGE_SSTABLE_FILE_SUMMARY_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/coding.h"
+#include "common/base/ids.h"
+#include "common/model/time.h"
+#include "widetable/timestamp.h"
+
+namespace widetable::internal {
+
+// By the name of the family.
+using NewestCells = std::map<std::string, Timestamp, std::less<>>;
+
+// What the manifest knows of a sorted file: enough to recognize it, and to guess how much of it is
+// garbage without opening it.
+struct FileSummary {
+  static constexpr size_t kQuantiles = 8;
+
+  FileId id{};
+  uint64_t size = 0;
+  uint64_t fingerprint = 0;
+
+  uint64_t rows = 0;
+  uint64_t cells = 0;
+  uint64_t row_tombstones = 0;  // Of rows and of families.
+  uint64_t cell_tombstones = 0;
+  // When its first cell expires; then an eighth of its bytes, two eighths, and so on. What never
+  // expires is left out.
+  std::vector<Timestamp> expiries = {};
+  // For each family of which it may hold cells, a time that none of them is after. Without it, the
+  // file is never taken to have expired as a whole. AppendTo and Read leave it out.
+  std::optional<NewestCells> newest_cells = std::nullopt;
+
+  // The share of its bytes that have expired before `time`, rounded down.
+  double ExpiredShare(Timestamp time) const;
+
+  void AppendTo(std::string& out) const;
+  static FileSummary Read(ByteReader& in);
+};
+
+// Finds FileSummary::expiries from an even sample of the bytes.
+class ExpirySampler {
+ public:
+  void Add(Timestamp expiry, size_t bytes);
+  std::vector<Timestamp> Finish();
+
+ private:
+  Timestamp first_ = kLastTime;
+  std::vector<Timestamp> samples_;
+  uint64_t stride_ = 1;  // The bytes that a sample stands for.
+  uint64_t unsampled_ = 0;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_SSTABLE_FILE_SUMMARY_H_

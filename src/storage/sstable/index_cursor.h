@@ -1,0 +1,65 @@
+#ifndef WIDETABLE_STORAGE_SSTABLE_INDEX_CURSOR_H_
+#define WIDETABLE_STORAGE_SSTABLE_INDEX_CURSOR_H_
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "common/base/hash.h"
+#include "common/model/entry.h"
+#include "storage/sstable/bloom.h"
+#include "storage/sstable/cache.h"
+#include "storage/sstable/file_format.h"
+#include "storage/sstable/frame_reader.h"
+#include "storage/sstable/page.h"
+#include "storage/sstable/sorted_file.h"
+
+namespace widetable::internal {
+
+// Moves among the blocks of a section, by its two levels of index. Each move returns whether it is
+// at a block: it is not if it went past an end, or failed the context.
+class IndexCursor {
+ public:
+  IndexCursor(const Section& section, ReadContext& context)
+      : section_(&section), context_(&context), reader_(*section.file) {}
+
+  // To the block where the first row from `key` on begins.
+  bool Seek(std::string_view key) { return SeekPartition(key) && SeekInPartition(key); }
+  // The same in two steps, between which MayContain can be asked.
+  bool SeekPartition(std::string_view key) { return Enter(section_->root->LowerBound(key)); }
+  bool MayContain(const HashedKey& key) const {
+    return BloomFilterMayContain(partition_->extra(), key.hash);
+  }
+  bool SeekInPartition(std::string_view key);
+
+  // To the block with the first entry from `target` on in a row that exists, or that row's last.
+  bool Seek(std::string_view key, const EntryKey& target);
+  bool SeekLast();
+  bool Next();
+  bool Previous();
+
+  std::string key() const { return partition_->KeyAt(position_); }
+  IndexValue value() const { return IndexValue::Parse(partition_->at(position_).value); }
+  Cached<Page> FetchBlock() {
+    return reader_.FetchBlock(*section_, root_position_, *partition_, position_, *context_);
+  }
+
+  // Fails the context, and returns false.
+  bool Fail(std::string_view fault) const;
+
+ private:
+  bool Enter(size_t root_position);
+  bool CheckPosition() const;
+
+  const Section* section_;
+  ReadContext* context_;
+  FrameReader reader_;
+  size_t root_position_ = 0;
+  const Page* partition_ = nullptr;
+  Cached<Page> partition_owner_;  // Unless it is resident.
+  size_t position_ = 0;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_SSTABLE_INDEX_CURSOR_H_

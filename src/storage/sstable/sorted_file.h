@@ -1,0 +1,151 @@
+#ifndef WIDETABLE_STORAGE_SSTABLE_SORTED_FILE_H_
+#define WIDETABLE_STORAGE_SSTABLE_SORTED_FILE_H_
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "common/base/hash.h"
+#include "common/base/ids.h"
+#include "common/base/status.h"
+#include "common/model/entry.h"
+#include "storage/file/file_reaper.h"
+#include "storage/sstable/cache.h"
+#include "storage/sstable/file_format.h"
+#include "storage/sstable/file_store.h"
+#include "storage/sstable/file_summary.h"
+#include "storage/sstable/page.h"
+
+namespace widetable::internal {
+
+class SortedFile;
+
+// The index partitions of a section that stay in memory as long as their file does. Reads reach
+// them without the cache's locks and counts. They are charged to the cache, and take only a small
+// part of it. Thread-safe.
+class ResidentPartitions {
+ public:
+  ResidentPartitions(Cache& cache, size_t count) : cache_(cache), slots_(count) {}
+  ResidentPartitions(const ResidentPartitions&) = delete;
+  ResidentPartitions& operator=(const ResidentPartitions&) = delete;
+  ~ResidentPartitions();
+
+  const Page* Find(size_t position) const {
+    return slots_[position].page.load(std::memory_order_acquire);
+  }
+  // False if there is no room.
+  bool TryKeep(size_t position, const Cached<Page>& page);
+
+ private:
+  struct Slot {
+    std::atomic<const Page*> page = nullptr;
+    Cached<Page> owner;
+  };
+
+  Cache& cache_;
+  std::vector<Slot> slots_;
+};
+
+// A section, ready to be searched.
+struct Section {
+  const SortedFile* file = nullptr;
+  SectionInfo info = {};
+  Cached<Page> root = {};
+  std::unique_ptr<ResidentPartitions> resident = nullptr;  // Only if the root is resident too.
+};
+
+// Which families a read needs. Null stands for all.
+using FamilyTest = std::function<bool(std::string_view family)>;
+
+inline bool Needs(const FamilyTest& test, const Section& section) {
+  return test == nullptr || std::ranges::any_of(section.info.families, std::cref(test));
+}
+
+// The metadata of a file, and the roots of its indexes.
+struct FileContents final : Cache::Item {
+  std::vector<Section> sections;
+  std::string label;
+};
+
+// An immutable file of rows in key order. Making one reads nothing, so a database of any size opens
+// at once. Thread-safe.
+class SortedFile final : public EntryFile {
+ public:
+  // Keeps a file's sections in memory.
+  class Sections {
+   public:
+    std::span<const Section> get() const {
+      return contents_ != nullptr ? contents_->sections : std::span<const Section>();
+    }
+    std::string_view label() const { return contents_->label; }
+    // What must be kept for them to last, if anything.
+    Cached<FileContents> TakeOwner() { return std::move(owner_); }
+
+   private:
+    friend class SortedFile;
+
+    const FileContents* contents_ = nullptr;
+    Cached<FileContents> owner_;
+  };
+
+  // `claim` may be null.
+  SortedFile(std::shared_ptr<FileStore> store, FileSummary summary, FileClaim claim);
+  SortedFile(const SortedFile&) = delete;
+  SortedFile& operator=(const SortedFile&) = delete;
+  ~SortedFile();
+
+  const std::string& path() const override { return path_; }
+  const FileSummary& summary() const { return summary_; }
+  FileId id() const { return summary_.id; }
+  FileIdentity identity() const { return {store_->database(), summary_.id}; }
+  FileStore& store() const { return *store_; }
+
+  // None, unless they are at hand.
+  std::span<const Section> ResidentSections() const {
+    const FileContents* contents = resident_.load(std::memory_order_acquire);
+    return contents != nullptr ? contents->sections : std::span<const Section>();
+  }
+
+  // None, if it fails the context.
+  Sections Open(ReadContext& context) const {
+    Sections sections;
+    sections.contents_ = resident_.load(std::memory_order_acquire);
+    if (sections.contents_ == nullptr) [[unlikely]]
+      Fetch(context, sections);
+    return sections;
+  }
+
+  void ReadLargeValue(std::string_view reference, ReadContext& context,
+                      std::string& value) const override;
+
+  // Fills `buffer` from the file.
+  absl::Status Read(uint64_t offset, std::span<char> buffer) const;
+
+  absl::Status Damage(std::string_view fault) const { return Damaged(path_, fault); }
+
+ private:
+  void Fetch(ReadContext& context, Sections& sections) const;
+  absl::StatusOr<std::unique_ptr<FileContents>> ReadContents() const;
+
+  // Every read needs the contents, so while the cache has room for it they stay here, where readers
+  // need not write to a shared count.
+  mutable std::atomic<const FileContents*> resident_ = nullptr;
+  const std::shared_ptr<FileStore> store_;
+  const FileSummary summary_;
+  const FileClaim claim_;
+  const std::string path_;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_SSTABLE_SORTED_FILE_H_

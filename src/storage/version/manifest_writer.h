@@ -1,0 +1,61 @@
+#ifndef WIDETABLE_STORAGE_VERSION_MANIFEST_WRITER_H_
+#define WIDETABLE_STORAGE_VERSION_MANIFEST_WRITER_H_
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+
+#include "absl/status/status.h"
+#include "common/base/mutex.h"
+#include "storage/clock/commit_clock.h"
+#include "storage/version/current_view.h"
+#include "storage/version/file_allocator.h"
+#include "storage/version/manifest.h"
+
+namespace widetable::internal {
+
+// Keeps the manifest on disk up to date with the current view. Thread-safe.
+//
+// It holds on to the files of every manifest that a crash could leave. So a save that fails loses
+// nothing, and the next one makes up for it.
+class ManifestWriter {
+ public:
+  // `stored` is the manifest on disk. The other arguments must outlast this.
+  ManifestWriter(const Manifest& stored, const CurrentView& view, const FileAllocator& files,
+                 const CommitClock& clock);
+
+  // Writes the manifest, if the view has changed and is not recovering.
+  absl::Status Save();
+  // The same, and also if only the time has moved on.
+  absl::Status SaveWithTime();
+  // Waits for a save in progress, and lets go of the files.
+  void Close();
+
+  bool last_save_failed() const { return last_save_failed_.load(); }
+  // Whether the manifest lacks a reading of the clock that a later start needs in order to trust
+  // it.
+  bool clock_unsaved();
+  // The size of the manifest that was last written or read.
+  uint64_t manifest_bytes() const { return manifest_bytes_.load(std::memory_order_relaxed); }
+
+ private:
+  absl::Status Save(bool for_time);
+  absl::Status Write(bool for_time) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  const CurrentView& view_;
+  const FileAllocator& files_;
+  const CommitClock& clock_;
+  std::atomic<bool> last_save_failed_ = false;
+  std::atomic<uint64_t> manifest_bytes_;
+
+  Mutex mutex_;
+  // View::edits as of the manifest on disk. Nothing if that manifest has an earlier format.
+  std::optional<uint64_t> edits_saved_ ABSL_GUARDED_BY(mutex_);
+  Timestamp floor_saved_ ABSL_GUARDED_BY(mutex_);
+  std::optional<ClockRecord> clock_saved_ ABSL_GUARDED_BY(mutex_);
+  FileMap files_on_record_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_VERSION_MANIFEST_WRITER_H_

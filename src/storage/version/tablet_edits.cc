@@ -1,0 +1,58 @@
+#include "storage/version/tablet_edits.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+#include "common/base/status.h"
+
+namespace widetable::internal {
+
+absl::StatusOr<std::shared_ptr<const Tablet>> WithFlush(std::shared_ptr<const Tablet> before,
+                                                        const TableFlush& flush) {
+  const KeyRange range = before->range();
+  WT_ASSIGN_OR_RETURN(Run added, flush.run.Clip(range));
+  const auto overlaps = [&](const KeyRange& drop) { return drop.Overlaps(range); };
+  const bool drops_rows = std::ranges::any_of(flush.drops, overlaps);
+  if (added.slices.empty() && !drops_rows) return before;
+  // The rows that go may be the damaged ones.
+  if (drops_rows) before->activity->damaged = {};
+
+  Tablet after = *before;
+  for (Run& run : after.runs) {
+    for (const KeyRange& drop : flush.drops) run.Trim(drop);
+  }
+  after.runs.insert(after.runs.begin(), std::move(added));
+  std::erase_if(after.runs, [](const Run& run) { return run.slices.empty(); });
+  return std::make_shared<const Tablet>(std::move(after));
+}
+
+std::shared_ptr<const Tablet> WithCompaction(Tablet tablet, std::span<const Run> inputs,
+                                             Run output) {
+  for (const RowRange& trim : tablet.activity->trims) output.Trim(KeyRange::Of(trim));
+  std::erase_if(tablet.runs, [&](const Run& run) {
+    return run.order <= inputs.front().order && run.order >= inputs.back().order;
+  });
+  const auto place =
+      std::ranges::find_if(tablet.runs, [&](const Run& run) { return run.order < output.order; });
+  if (!output.slices.empty()) tablet.runs.insert(place, std::move(output));
+  return std::make_shared<const Tablet>(std::move(tablet));
+}
+
+absl::StatusOr<Tablets> SplitAt(const Tablet& tablet, std::span<const Mark> cuts) {
+  Tablets tablets;
+  for (size_t i = 0; i <= cuts.size(); ++i) {
+    KeyRange range = tablet.range();
+    if (i > 0) range.start = cuts[i - 1].key;
+    if (i < cuts.size()) range.end = cuts[i].key;
+    Tablet part{range.ToOwned()};
+    for (const Run& run : tablet.runs) {
+      WT_ASSIGN_OR_RETURN(Run clipped, run.Clip(range));
+      if (!clipped.slices.empty()) part.runs.push_back(std::move(clipped));
+    }
+    tablets.push_back(std::make_shared<const Tablet>(std::move(part)));
+  }
+  return tablets;
+}
+
+}  // namespace widetable::internal

@@ -1,0 +1,102 @@
+#ifndef WIDETABLE_STORAGE_VERSION_VIEW_H_
+#define WIDETABLE_STORAGE_VERSION_VIEW_H_
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "common/base/ids.h"
+#include "common/model/table_rules.h"
+#include "storage/memtable/memtable.h"
+#include "storage/sstable/sorted_file.h"
+#include "storage/version/history.h"
+#include "storage/version/table_definition.h"
+#include "storage/version/tablet.h"
+
+namespace widetable::internal {
+
+// A table's definition, and its rows on disk.
+struct TableState {
+  TableDefinition definition = {};
+  // In key order. Together they cover every key.
+  std::vector<std::shared_ptr<const Tablet>> tablets = {std::make_shared<const Tablet>()};
+
+  TableId id() const { return definition.id; }
+  const TableRules& rules() const { return *definition.rules; }
+
+  // The position of the tablet that holds `key`.
+  size_t TabletOf(std::string_view key) const {
+    const auto after = std::partition_point(
+        tablets.begin() + 1, tablets.end(),
+        [key](const std::shared_ptr<const Tablet>& tablet) { return tablet->rows.start() <= key; });
+    return after - tablets.begin() - 1;
+  }
+
+  template <class Visit>
+  void ForEachSlice(Visit visit) const {
+    for (const std::shared_ptr<const Tablet>& tablet : tablets) {
+      for (const Run& run : tablet->runs) std::ranges::for_each(run.slices, std::ref(visit));
+    }
+  }
+};
+
+using FileMap = std::map<FileId, std::shared_ptr<const SortedFile>>;
+
+// Everything that a read needs: the tables, their files and the memtables. Once published it never
+// changes, so holding one keeps a state of the database alive; only its first memtable still grows.
+struct View {
+  // Newest first. The first takes the commits, and the others wait to be flushed.
+  std::vector<std::shared_ptr<Memtable>> memtables = {};
+  std::vector<std::shared_ptr<const TableState>> tables = {};  // By id.
+
+  // The files hold the commits through `flushed`, and these logs, oldest first, hold the rest.
+  Sequence flushed{};
+  std::vector<FileId> logs = {};
+  // The last commit that created, changed or dropped a table.
+  Sequence catalog_changed{};
+  TableId next_table{1};
+  std::shared_ptr<const History> history = std::make_shared<const History>();
+
+  // Set after a crash or a failed log, until every memtable has been flushed. Meanwhile it may show
+  // commits that are not safe on disk, so no manifest may be made of it.
+  bool recovering = false;
+
+  // The number of tablets, and the most runs that any has. They are counted when it is published.
+  size_t tablets = 0;
+  size_t max_runs = 0;
+  // How many edits have led to it, so that a view which is saved already is not saved again.
+  uint64_t edits = 0;
+
+  // Null if there is none.
+  const TableState* Find(TableId id) const {
+    const auto found = std::ranges::lower_bound(tables, id, {}, &TableState::id);
+    return found != tables.end() && (*found)->id() == id ? found->get() : nullptr;
+  }
+  const TableState* Find(std::string_view name) const;
+
+  // Replaces a table with a copy, and returns that for changing. Null if there is no such table.
+  TableState* Change(TableId id);
+  // Creates the table or changes its definition.
+  void Define(TableDefinition definition);
+  void Drop(TableId id);
+  // Carries out the edits of one commit, unless the view has them already.
+  void EditCatalog(Sequence commit, std::span<const TableEdit> changes);
+  // Forgets the table's retired rules that bind nothing any more.
+  void PruneRetired(TableId id);
+
+  // Starts a branch of the history, and forgets those that no change token can name any more.
+  void StartBranch(Sequence first, const ReadTimes& times);
+
+  FileMap Files() const;
+  // Internal unless the tables, tablets, runs and slices are in order.
+  absl::Status CheckInvariants() const;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_VERSION_VIEW_H_

@@ -1,0 +1,174 @@
+// The import command: the options, and the words, around the library's Importer.
+
+#include <istream>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "tools/cli/arguments.h"
+#include "tools/cli/command.h"
+#include "tools/cli/console.h"
+#include "tools/cli/errors.h"
+#include "tools/cli/input_file.h"
+#include "widetable/database.h"
+#include "widetable/import.h"
+#include "widetable/key_format.h"
+#include "widetable/schema.h"
+#include "widetable/status.h"
+#include "widetable/table.h"
+
+namespace widetable::cli {
+namespace {
+
+using Mode = Target::Mode;
+
+class Import final : public Command {
+  CommandHelp help() const override {
+    return {
+        "import", "Load a file of CSV, TSV or JSON Lines",
+        "flights nycflights13.csv --create --family m --time time \\\n      --key "
+        "'{carrier}#{time:time:desc}#{flight:int}'",
+        "With --key, each field that is not empty becomes a cell named by its header. Without it,\n"
+        "the file is an export, or has cbt's layout. In a key, a field is {name} for text, or\n"
+        "{name:TYPE} for int, time, year, month, week, day, hour, minute, second or domain; :desc\n"
+        "reverses its order, and {salt(8,name)} is a hash bucket."};
+  }
+
+  void Declare(Syntax& syntax) override {
+    syntax.Argument("TABLE", "The table", table_, AsText);
+    input_.DeclarePath(syntax);
+    syntax.Option("--key", "TEMPLATE", "How to build a row's key from a line's fields",
+                  options_.key_format, KeyFormat::Compile);
+    syntax.Option("--family", "NAME", "Where cells go, if the table has several families or none",
+                  options_.family, AsText);
+    syntax.Option("--time", "FIELD", "The field that gives the cells their timestamp",
+                  options_.time_field, AsBytes);
+    syntax.List("--columns", "FIELD,...", "Store only these fields", options_.fields, AsNames);
+    syntax.Flag("--create",
+                "Create the database, the table and families as needed, with an export's schema",
+                options_.create_families);
+    syntax.Flag("--dry-run", "Check and count, and write nothing", dry_run_);
+    input_.DeclareOptions(syntax);
+  }
+
+  absl::Status Run(Target& target) override {
+    create_ = options_.create_families;
+    WT_CLI_ASSIGN(options_.file, input_.file_options());
+    options_.times = input_.time_options();
+    options_.on_bad_line = input_.on_bad_line();
+    WT_CLI_CHECK(options_.status());
+    if (!dry_run_ || !options_.create_families) WT_CLI_CHECK(target.Address().status());
+    WT_CLI_ASSIGN(std::istream* const input, input_.Open());
+    ProgressBar bar(input_.Size());
+    options_.on_progress = [&bar](const ImportReport& report) {
+      bar.Show(report.bytes_read, report.lines_read);
+    };
+
+    absl::StatusOr<Importer> importer = Importer::Open(*input, std::move(options_));
+    if (!importer.ok()) return Failure("%s", input_.About(importer.status().message()));
+    WT_CLI_ASSIGN(const TableSchema schema, SchemaOfTable(target, *importer));
+    if (const absl::Status status = importer->Check(schema); !status.ok())
+      return Failure("%s", status.message());
+    if (dry_run_) return Conclude((*std::move(importer)).DryRun(schema));
+
+    WT_CLI_ASSIGN(const Database database, target.Open(create_ ? Mode::kCreate : Mode::kWrite));
+    absl::StatusOr<Table> table = database.OpenTable(table_);
+    if (absl::IsNotFound(table.status()) && create_) table = database.CreateTable(table_, schema);
+    WT_CLI_CHECK(table.status());
+    const ImportReport report = (*std::move(importer)).Run(*table);
+    // Nothing is called imported until it is durable.
+    if (const absl::Status closed = target.Close(); !closed.ok()) {
+      if (!report.status.ok()) Tell("error: " + input_.About(report.status.message()));
+      Tell(MayHaveWritten(report) ? "stopped: the table may hold any part of the file, and none of "
+                                    "it is known to be durable"
+                                  : "stopped: no line was written");
+      return closed;
+    }
+    return Conclude(report);
+  }
+
+  static bool MayHaveWritten(const ImportReport& report) {
+    return report.cells > 0 || IsOutcomeUnknown(report.status);
+  }
+
+  // The table's schema, or the one to create it with. It creates nothing.
+  absl::StatusOr<TableSchema> SchemaOfTable(Target& target, const Importer& importer) const {
+    if (target.Address().ok()) {
+      const absl::StatusOr<Table> table =
+          target.OpenTable(table_, dry_run_ ? Mode::kRead : Mode::kWrite);
+      if (table.ok()) return table->GetSchema();
+      if (!absl::IsNotFound(table.status())) return table.status();
+      if (!create_) return Failure("%s; --create makes it", table.status().message());
+    }
+    TableSchema schema = importer.schema().value_or(TableSchema());
+    // The importer adds them, and so knows which came from the file.
+    schema.families.clear();
+    if (target.is_url() && schema.change_stream) {
+      Tell("note: the file's change stream is left out, since it needs a directory");
+      schema.change_stream.reset();
+    }
+    return schema;
+  }
+
+  // What the table holds of the file after an import that stopped short.
+  std::string WhatWasWritten(const ImportReport& report) const {
+    if (dry_run_) return "nothing was written";
+    if (!MayHaveWritten(report)) return "no line was written";
+    if (report.last_line == 0) return "the table may hold some of the file's lines";
+    // Lines go in batches, and a failed write does not hold back the rest of its batch.
+    const bool stopped_at_a_line =
+        !IsOutcomeUnknown(report.status) &&
+        report.lines_read == report.lines_imported + report.lines_rejected + report.lines_empty;
+    return absl::StrCat("the table holds the data up to line ", report.last_line,
+                        stopped_at_a_line ? "" : ", and may hold some later lines");
+  }
+
+  absl::Status Conclude(const ImportReport& report) const {
+    std::string summary =
+        absl::StrFormat("%s read, %s rejected", Counted(report.lines_read, "line"),
+                        WithCommas(report.lines_rejected));
+    if (report.lines_empty > 0)
+      absl::StrAppend(&summary, ", ", WithCommas(report.lines_empty), " without a value");
+    if (report.repeated_keys)
+      absl::StrAppend(&summary, ", ", WithCommas(*report.repeated_keys),
+                      " repeated an earlier key");
+    Tell(summary);
+    std::string_view verb = dry_run_ ? "would go into" : "went into";
+    if (IsOutcomeUnknown(report.status)) verb = "certainly went into";
+    Tell(absl::StrFormat("%s from %s %s the table %s", Counted(report.cells, "cell"),
+                         Counted(report.lines_imported, "line"), verb, table_));
+    if (report.repeated_keys > 0U) {
+      Tell(
+          "warning: lines with the same key share a row, where the later can hide or replace the "
+          "earlier; a field more in --key would keep them apart");
+    }
+    if (report.cells_expired > 0) {
+      Tell(absl::StrFormat(
+          "warning: the family's GC policy collects %s at once, as too old; see setgcpolicy",
+          Counted(report.cells_expired, "cell")));
+    }
+    if (report.status.ok()) return absl::OkStatus();
+
+    Tell(absl::StrCat("stopped: ", WhatWasWritten(report),
+                      absl::IsInvalidArgument(report.status) && !input_.skips_bad_lines()
+                          ? "; --skip-bad goes on past bad lines"
+                          : ""));
+    return FailureFrom(report.status, input_.About(report.status.message()));
+  }
+
+  std::string table_;
+  InputFile input_;
+  ImportOptions options_;
+  bool create_ = false;
+  bool dry_run_ = false;
+};
+
+}  // namespace
+
+Commands ImportCommands() { return MakeCommands<Import>(); }
+
+}  // namespace widetable::cli

@@ -1,0 +1,128 @@
+#include "tools/import/csv_reader.h"
+
+#include <csv.h>
+
+#include <algorithm>
+
+#include "common/base/sprintf.h"
+#include "tools/import/escaping.h"
+
+namespace widetable::internal {
+namespace {
+
+// libcsv, for one record.
+class RecordParser {
+ public:
+  RecordParser(const CsvDialect& dialect, std::vector<std::string>& fields) : fields_(fields) {
+    csv_init(&parser_, kStrict);
+    csv_set_delim(&parser_, dialect.delimiter);
+    if (!dialect.trim) csv_set_space_func(&parser_, [](unsigned char) { return 0; });
+  }
+  RecordParser(const RecordParser&) = delete;
+  RecordParser& operator=(const RecordParser&) = delete;
+  ~RecordParser() { csv_free(&parser_); }
+
+  // Returns false if something other than a delimiter follows a closing quote.
+  bool Feed(std::string_view text) {
+    // libcsv grows its buffer by a fixed step.
+    csv_set_blk_size(&parser_, std::max(text.size() + 1, csv_get_buffer_size(&parser_)));
+    while (true) {
+      text.remove_prefix(Parse(text));
+      if (text.empty()) return true;
+      if (parser_.quoted != 0 || csv_error(&parser_) != CSV_EPARSE) return false;
+      // A quote inside a field that did not begin with one, as in 5" disk, is just a character.
+      csv_set_opts(&parser_, 0);
+      const std::size_t parsed = Parse(text.substr(0, 1));
+      csv_set_opts(&parser_, kStrict);
+      if (parsed == 0) return false;
+      text.remove_prefix(1);
+    }
+  }
+
+  // For the end of the file. Returns false if a quote is open.
+  bool Finish() { return csv_fini(&parser_, AddField, EndRecord, this) == 0; }
+
+  bool complete() const { return complete_; }
+
+ private:
+  static constexpr unsigned char kStrict = CSV_STRICT | CSV_STRICT_FINI;
+
+  static void AddField(void* bytes, std::size_t size, void* self) {
+    static_cast<RecordParser*>(self)->fields_.emplace_back(static_cast<const char*>(bytes), size);
+  }
+  static void EndRecord(int /*terminator*/, void* self) {
+    static_cast<RecordParser*>(self)->complete_ = true;
+  }
+
+  std::size_t Parse(std::string_view text) {
+    return csv_parse(&parser_, text.data(), text.size(), AddField, EndRecord, this);
+  }
+
+  csv_parser parser_{};
+  std::vector<std::string>& fields_;
+  bool complete_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<bool> CsvReader::Next() {
+  do {
+    absl::StatusOr<bool> more = lines_.Next();
+    if (!more.ok() || !*more) return more;
+    line_ = lines_.position().lines_before;
+    fields_.clear();
+    // Most lines have no quote, and their fields can be used where they lie.
+    if (!dialect_.quotes || lines_.text().find('"') == std::string_view::npos) {
+      SplitPlainLine();
+    } else if (absl::Status status = ParseQuotedRecord(); !status.ok()) {
+      return status;
+    }
+  } while (std::ranges::all_of(fields_, [](auto field) { return TrimSpaces(field).empty(); }));
+  return true;
+}
+
+void CsvReader::SplitPlainLine() {
+  const std::string_view text = lines_.text();
+  const char delimiter = dialect_.delimiter;
+  std::size_t start = 0;
+  for (std::size_t i = 0; i <= text.size(); ++i) {
+    if (i < text.size() && text[i] != delimiter) continue;
+    const std::string_view field(text.data() + start, i - start);
+    fields_.push_back(dialect_.trim ? TrimSpaces(field) : field);
+    start = i + 1;
+  }
+}
+
+absl::Status CsvReader::ParseQuotedRecord() {
+  const LineReader::Position second_line = lines_.position();
+  const auto reject = [&](std::string_view problem) {
+    lines_.Rewind(second_line);
+    return absl::InvalidArgumentError(Sprintf(
+        "%s; inside quotes a quote is written twice, and if this file does not quote its fields, "
+        "pass --no-quotes",
+        problem));
+  };
+  constexpr std::string_view kUnclosed = "a quote is not closed";
+
+  unquoted_.clear();
+  RecordParser parser(dialect_, unquoted_);
+  while (true) {
+    if (!parser.Feed(lines_.text_with_end())) {
+      const bool on_first_line = lines_.position().offset == second_line.offset;
+      return reject(on_first_line ? "there is text after a closing quote" : kUnclosed);
+    }
+    if (parser.complete()) break;
+    if (lines_.position().offset - second_line.offset > dialect_.max_record_bytes) {
+      return reject(kUnclosed);
+    }
+    const absl::StatusOr<bool> more = lines_.Next();
+    if (!more.ok()) return more.status();
+    if (*more) continue;
+    if (!parser.Finish()) return reject(kUnclosed);
+    break;
+  }
+  fields_.assign(unquoted_.begin(), unquoted_.end());
+  return absl::OkStatus();
+}
+
+}  // namespace widetable::internal

@@ -1,0 +1,313 @@
+#include "tools/import/csv_sources.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "common/base/sprintf.h"
+#include "common/base/status.h"
+#include "tools/import/csv_header.h"
+#include "tools/import/csv_reader.h"
+#include "tools/import/escaping.h"
+#include "tools/import/field_picker.h"
+#include "tools/import/line_reader.h"
+#include "tools/import/record.h"
+#include "tools/import/schema_json.h"
+#include "tools/import/time_parser.h"
+#include "widetable/import.h"
+
+namespace widetable::internal {
+namespace {
+
+using Fields = std::span<const std::string_view>;
+
+enum ExportField : std::uint8_t {
+  kExportKey,
+  kExportFamily,
+  kExportQualifier,
+  kExportTimestamp,
+  kExportValue,
+  kExportSchema,
+};
+
+// What the layouts share: the lines below a header, each as wide as it.
+class CsvSource : public RecordSource {
+ public:
+  CsvSource(LineReader& lines, CsvHeader header, const FileOptions& options)
+      : lines_(lines),
+        reader_(lines, header.dialect),
+        header_(std::move(header)),
+        options_(options) {}
+
+  // Finishes reading the header.
+  virtual absl::Status Start() { return absl::OkStatus(); }
+
+  absl::StatusOr<bool> Next(Record& record) final {
+    do {
+      WT_ASSIGN_OR_RETURN(const bool more, reader_.Next());
+      if (!more) return false;
+    } while (RepeatsHeader(reader_.fields()));
+    WT_RETURN_IF_ERROR(CheckWidth(reader_.fields()));
+    NoteEncoding();
+    WT_RETURN_IF_ERROR(Convert(reader_.fields(), record));
+    return true;
+  }
+
+  std::uint64_t line() const final { return reader_.line(); }
+
+ protected:
+  const CsvHeader& header() const { return header_; }
+
+  // The fields of the next record, which stays unread. There are none if it is missing or bad: that
+  // is reported in its turn.
+  absl::StatusOr<std::vector<std::string>> PeekFields() {
+    const LineReader::Position before = lines_.position();
+    const absl::StatusOr<bool> more = reader_.Next();
+    if (!more.ok() && !absl::IsInvalidArgument(more.status())) return more.status();
+    std::vector<std::string> fields;
+    if (more.value_or(false)) fields.assign(reader_.fields().begin(), reader_.fields().end());
+    lines_.Rewind(before);
+    return fields;
+  }
+
+  // Makes the next record the header, if its first field is blank. Returns whether it was.
+  absl::StatusOr<bool> TakeSecondHeader() {
+    const LineReader::Position before = lines_.position();
+    const absl::StatusOr<bool> more = reader_.Next();
+    if (!more.ok() && !absl::IsInvalidArgument(more.status())) return more.status();
+    if (!more.value_or(false) || !TrimSpaces(reader_.fields().front()).empty()) {
+      lines_.Rewind(before);
+      return false;
+    }
+    header_.names.assign(reader_.fields().begin(), reader_.fields().end());
+    header_.line = reader_.line();
+    return true;
+  }
+
+ private:
+  // There are fewer `fields` than in the header only if the file is ragged.
+  virtual absl::Status Convert(Fields fields, Record& record) = 0;
+
+  // As where files were joined end to end.
+  bool RepeatsHeader(Fields fields) {
+    if (fields.size() < 2 || !std::ranges::equal(fields, header_.names, {}, TrimSpaces))
+      return false;
+    if (!std::exchange(noted_header_, true) && options_.on_note) {
+      options_.on_note(Sprintf("line %d repeats the header; such lines are passed over", line()));
+    }
+    return true;
+  }
+
+  absl::Status CheckWidth(Fields fields) const {
+    const std::vector<std::string>& names = header_.names;
+    if (fields.size() == names.size()) return absl::OkStatus();
+    // Only one line of an export needs the last column.
+    if (header_.layout == CsvHeader::Layout::kExport && fields.size() == kExportSchema) {
+      return absl::OkStatus();
+    }
+    const auto blank = [](std::string_view field) { return TrimSpaces(field).empty(); };
+    const std::size_t common = std::min(fields.size(), names.size());
+    const bool loses_nothing = std::ranges::all_of(fields.subspan(common), blank);
+    const bool lacks_only_unnamed = fields.size() < names.size() &&
+                                    std::ranges::all_of(std::span(names).subspan(common), blank);
+    if (lacks_only_unnamed || (loses_nothing && options_.ragged)) return absl::OkStatus();
+    return InvalidArgument("it has %d field%s, and the header on line %d has %d; %s", fields.size(),
+                           fields.size() == 1 ? "" : "s", header_.line, names.size(),
+                           loses_nothing ? "if the rest are meant to be empty, pass --ragged"
+                                         : "a field that holds the delimiter must be in quotes");
+  }
+
+  void NoteEncoding() {
+    if (noted_encoding_ || !options_.on_note || ClassifyText(lines_.text()) != TextKind::kBinary)
+      return;
+    noted_encoding_ = true;
+    options_.on_note(
+        Sprintf("line %d is not UTF-8; its bytes are stored as they are, and `iconv -f "
+                "CP1252 -t UTF-8` or the like would convert the file",
+                line()));
+  }
+
+  LineReader& lines_;
+  CsvReader reader_;
+  CsvHeader header_;
+  const FileOptions& options_;
+  bool noted_header_ = false;
+  bool noted_encoding_ = false;
+};
+
+class CsvFields final : public CsvSource {
+ public:
+  CsvFields(LineReader& lines, const CsvHeader& found, const ImportOptions& options,
+            TimeParser times)
+      : CsvSource(lines, found, options.file), picker_(options, found.spelling, std::move(times)) {}
+
+  absl::Status Start() override {
+    const std::vector<std::string_view> names(header().names.begin(), header().names.end());
+    return picker_.SetNames(names);
+  }
+
+  FamilyNeeds family_needs() const override { return {.default_family = true}; }
+
+ private:
+  absl::Status Convert(Fields fields, Record& record) override {
+    return picker_.Pick(fields, record);
+  }
+
+  FieldPicker picker_;
+};
+
+// The lines of an Exporter, or of RowToCsv.
+class CsvExport final : public CsvSource {
+ public:
+  CsvExport(LineReader& lines, const CsvHeader& found, const ImportOptions& options,
+            TimeParser times)
+      : CsvSource(lines, found, options.file), times_(std::move(times)) {}
+
+  absl::Status Start() override {
+    if (header().names.size() <= kExportSchema) return absl::OkStatus();
+    WT_ASSIGN_OR_RETURN(const std::vector<std::string> first, PeekFields());
+    if (first.size() == header().names.size()) {
+      WT_ASSIGN_OR_RETURN(schema_, SchemaInField(first[kExportSchema]));
+    }
+    return absl::OkStatus();
+  }
+
+  FamilyNeeds family_needs() const override { return {}; }
+  std::optional<TableSchema> schema() const override { return schema_; }
+
+ private:
+  static absl::StatusOr<std::optional<TableSchema>> SchemaInField(std::string_view field) {
+    if (TrimSpaces(field).empty()) return std::nullopt;
+    WT_ASSIGN_OR_RETURN(TableSchema schema, SchemaFromJson(FromSpreadsheetText(field)));
+    return schema;
+  }
+
+  absl::Status Convert(Fields fields, Record& record) override {
+    if (fields.size() > kExportSchema) {
+      WT_ASSIGN_OR_RETURN(record.schema, SchemaInField(fields[kExportSchema]));
+    }
+    for (std::size_t field = 0; field < bytes_.size(); ++field) {
+      bytes_[field] = field < fields.size() ? FromSpreadsheetText(fields[field]) : "";
+    }
+    record.key = bytes_[kExportKey];
+    if (record.schema && std::ranges::all_of(bytes_, &std::string::empty)) return absl::OkStatus();
+
+    RecordCell cell = {.family = bytes_[kExportFamily],
+                       .qualifier = bytes_[kExportQualifier],
+                       .value = bytes_[kExportValue]};
+    if (!bytes_[kExportTimestamp].empty()) {
+      WT_ASSIGN_OR_RETURN(cell.timestamp, times_.Parse(bytes_[kExportTimestamp]));
+    }
+    record.cells.push_back(cell);
+    record.continuation = std::exchange(previous_key_, record.key) == record.key;
+    return absl::OkStatus();
+  }
+
+  TimeParser times_;
+  std::optional<TableSchema> schema_;
+  // The fields before the schema.
+  std::array<std::string, kExportSchema> bytes_;
+  std::string previous_key_;
+};
+
+// A line of families, in which a blank repeats the one before; a line of qualifiers; and then a key
+// and its values on each line. The line of families may be left out.
+class CsvCbt final : public CsvSource {
+ public:
+  using CsvSource::CsvSource;
+
+  absl::Status Start() override {
+    std::vector<std::string> families = header().names;
+    WT_ASSIGN_OR_RETURN(const bool has_families, TakeSecondHeader());
+    if (!has_families) families.clear();
+    families.resize(header().names.size());
+
+    std::optional<std::string> family;
+    std::set<Column> seen;
+    for (std::size_t field = 0; field < families.size(); ++field) {
+      if (!families[field].empty()) family = families[field];
+      const Column& column =
+          columns_.emplace_back(family, SpellName(header().names[field], header().spelling));
+      if (column.qualifier.empty()) continue;
+      if (!seen.insert(column).second) {
+        return InvalidArgument("it has two fields named %s; rename one", Quoted(column.qualifier));
+      }
+      if (!family) {
+        needs_.default_family = true;
+      } else if (std::ranges::find(needs_.named, *family) == needs_.named.end()) {
+        needs_.named.push_back(*family);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  FamilyNeeds family_needs() const override { return needs_; }
+
+ private:
+  struct Column {
+    std::optional<std::string> family;
+    std::string qualifier;
+
+    friend auto operator<=>(const Column&, const Column&) = default;
+  };
+
+  absl::Status Convert(Fields fields, Record& record) override {
+    record.key = fields.front();
+    for (std::size_t field = 1; field < std::min(fields.size(), columns_.size()); ++field) {
+      if (fields[field].empty()) continue;
+      const Column& column = columns_[field];
+      if (column.qualifier.empty()) {
+        return InvalidArgument("field %d holds %s but has no name", field + 1,
+                               Quoted(fields[field]));
+      }
+      record.cells.push_back(
+          {.family = column.family, .qualifier = column.qualifier, .value = fields[field]});
+    }
+    return absl::OkStatus();
+  }
+
+  std::vector<Column> columns_;
+  FamilyNeeds needs_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<RecordSource>> OpenCsv(LineReader& lines,
+                                                      const ImportOptions& options,
+                                                      TimeParser times) {
+  WT_ASSIGN_OR_RETURN(const CsvHeader header, FindCsvHeader(lines, options));
+  std::unique_ptr<CsvSource> source;
+  switch (header.layout) {
+    case CsvHeader::Layout::kFields:
+      source = std::make_unique<CsvFields>(lines, header, options, std::move(times));
+      break;
+    case CsvHeader::Layout::kExport:
+      source = std::make_unique<CsvExport>(lines, header, options, std::move(times));
+      break;
+    case CsvHeader::Layout::kCbt:
+      source = std::make_unique<CsvCbt>(lines, header, options.file);
+      break;
+  }
+  if (const absl::Status status = source->Start(); !status.ok()) {
+    // An export's header is fixed, so only its first record can be at fault.
+    return Explain(header.layout == CsvHeader::Layout::kExport
+                       ? absl::StrCat("line ", source->line())
+                       : absl::StrCat("the header on line ", header.line),
+                   status);
+  }
+  return source;
+}
+
+}  // namespace widetable::internal

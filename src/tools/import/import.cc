@@ -1,0 +1,144 @@
+#include "widetable/import.h"
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "common/base/status.h"
+#include "tools/import/line_reader.h"
+#include "tools/import/open_records.h"
+#include "tools/import/record.h"
+#include "tools/import/record_writer.h"
+#include "tools/import/repeat_counter.h"
+#include "tools/import/time_parser.h"
+#include "widetable/schema.h"
+#include "widetable/table.h"
+
+namespace widetable::internal {
+
+// Its members refer to each other, so it stays where it was made.
+struct ImportJob {
+  ImportJob(std::istream& input, ImportOptions given) : options(std::move(given)), lines(input) {}
+
+  absl::Status Open() {
+    WT_ASSIGN_OR_RETURN(source, OpenRecords(lines, options));
+    return absl::OkStatus();
+  }
+
+  ImportReport Run(std::optional<Table> table, const TableSchema& schema) {
+    RecordWriter writer(std::move(table), schema, options, report);
+    report.status = writer.Start(source->family_needs());
+    if (!report.status.ok()) return report;
+    report.status = Copy(writer);
+    // A failure to write matters more than the bad line that came after.
+    if (absl::Status flushed = writer.Flush(); !flushed.ok()) {
+      UpdateWithOutcome(flushed, report.status);
+      report.status = std::move(flushed);
+    }
+    report.bytes_read = lines.position().offset;
+
+    const absl::StatusOr<std::uint64_t> count = std::move(repeats).Count();
+    if (count.ok()) report.repeated_keys = *count;
+    report.status.Update(count.status());
+    return report;
+  }
+
+  absl::Status Copy(RecordWriter& writer) {
+    constexpr std::uint64_t kLinesPerProgress = 4096;
+    Record record;
+    while (true) {
+      lines.Release();
+      record.cells.clear();
+      record.schema.reset();
+      const absl::StatusOr<bool> more = source->Next(record);
+      if (more.ok() && !*more) return absl::OkStatus();
+      if (!more.ok() && !absl::IsInvalidArgument(more.status())) return more.status();
+      if (record.schema) {
+        if (const absl::Status status = writer.Declare(*record.schema); !status.ok()) {
+          return Explain(absl::StrCat("line ", source->line()), status);
+        }
+        if (more.ok() && record.has_only_schema()) continue;
+      }
+
+      ++report.lines_read;
+      if (const absl::Status fault = more.ok() ? writer.Check(record) : more.status();
+          !fault.ok()) {
+        WT_RETURN_IF_ERROR(Reject(fault));
+      } else if (record.cells.empty()) {
+        ++report.lines_empty;
+      } else {
+        WT_RETURN_IF_ERROR(writer.Write(record, source->line()));
+        if (!record.continuation) WT_RETURN_IF_ERROR(repeats.Add(record.key));
+      }
+      if (report.lines_read % kLinesPerProgress == 0 && options.on_progress) {
+        report.bytes_read = lines.position().offset;
+        options.on_progress(report);
+      }
+    }
+  }
+
+  // An error if the import is to stop here.
+  absl::Status Reject(const absl::Status& fault) {
+    ++report.lines_rejected;
+    absl::Status located = Explain(absl::StrCat("line ", source->line()), fault);
+    if (!options.on_bad_line) return located;
+    options.on_bad_line(located);
+    return absl::OkStatus();
+  }
+
+  ImportOptions options;
+  LineReader lines;
+  std::unique_ptr<RecordSource> source;
+  RepeatCounter repeats;
+  ImportReport report;
+};
+
+}  // namespace widetable::internal
+
+namespace widetable {
+
+absl::Status ImportOptions::status() const {
+  if (!key_format && (time_field || !fields.empty())) {
+    return internal::InvalidArgument("--time and --columns need --key");
+  }
+  if (const auto delimiter = file.delimiter;
+      delimiter == '"' || delimiter == '\n' || delimiter == '\r') {
+    return internal::InvalidArgument("the delimiter cannot be a quote or a line end");
+  }
+  return internal::TimeParser::Create(times).status();
+}
+
+Importer::Importer(std::unique_ptr<internal::ImportJob> job) : job_(std::move(job)) {}
+Importer::Importer(Importer&& other) noexcept = default;
+Importer& Importer::operator=(Importer&& other) noexcept = default;
+Importer::~Importer() = default;
+
+absl::StatusOr<Importer> Importer::Open(std::istream& input, ImportOptions options) {
+  auto job = std::make_unique<internal::ImportJob>(input, std::move(options));
+  WT_RETURN_IF_ERROR(job->Open());
+  return Importer(std::move(job));
+}
+
+std::optional<TableSchema> Importer::schema() const { return job_->source->schema(); }
+
+absl::Status Importer::Check(const TableSchema& schema) const {
+  ImportReport unused;
+  return internal::RecordWriter(std::nullopt, schema, job_->options, unused)
+      .Start(job_->source->family_needs());
+}
+
+ImportReport Importer::Run(const Table& table) && {
+  const absl::StatusOr<TableSchema> schema = table.GetSchema();
+  if (!schema.ok()) return {.status = schema.status()};
+  return job_->Run(table, *schema);
+}
+
+ImportReport Importer::DryRun(const TableSchema& schema) && {
+  return job_->Run(std::nullopt, schema);
+}
+
+}  // namespace widetable

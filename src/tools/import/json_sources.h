@@ -1,0 +1,21 @@
+#ifndef WIDETABLE_TOOLS_IMPORT_JSON_SOURCES_H_
+#define WIDETABLE_TOOLS_IMPORT_JSON_SOURCES_H_
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "tools/import/line_reader.h"
+#include "tools/import/record.h"
+#include "tools/import/time_parser.h"
+#include "widetable/import.h"
+
+namespace widetable::internal {
+
+// The records of a file of JSON Lines. `lines` and `options` must outlive them.
+absl::StatusOr<std::unique_ptr<RecordSource>> OpenJsonLines(LineReader& lines,
+                                                            const ImportOptions& options,
+                                                            TimeParser times);
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_TOOLS_IMPORT_JSON_SOURCES_H_

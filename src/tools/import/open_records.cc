@@ -1,0 +1,55 @@
+#include "tools/import/open_records.h"
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "common/base/status.h"
+#include "tools/import/csv_sources.h"
+#include "tools/import/escaping.h"
+#include "tools/import/json_sources.h"
+#include "tools/import/time_parser.h"
+
+namespace widetable::internal {
+namespace {
+
+// Leaves `lines` where it was.
+absl::StatusOr<FileFormat> DetectFormat(LineReader& lines, const ImportOptions& options) {
+  if (options.file.format) return *options.file.format;
+  if (options.file.delimiter) return FileFormat::kCsv;
+  const LineReader::Position top = lines.position();
+  std::string_view first;
+  for (bool more = true; more && first.empty();) {
+    WT_ASSIGN_OR_RETURN(more, lines.Next());
+    if (more) first = TrimSpaces(lines.text());
+  }
+  lines.Rewind(top);
+  if (first == "[" || (first.starts_with('[') && TrimSpaces(first.substr(1)).starts_with('{'))) {
+    return InvalidArgument(
+        "the file is a JSON array, and not an object a line; pipe it through `jq -c '.[]'` and "
+        "import -");
+  }
+  // An empty file is the export of an empty table.
+  return first.starts_with('{') || (first.empty() && !options.key_format) ? FileFormat::kJsonLines
+                                                                          : FileFormat::kCsv;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<RecordSource>> OpenRecords(LineReader& lines,
+                                                          const ImportOptions& options) {
+  WT_RETURN_IF_ERROR(options.status());
+  WT_ASSIGN_OR_RETURN(TimeParser times, TimeParser::Create(options.times));
+  WT_RETURN_IF_ERROR(lines.Start());
+  for (std::uint64_t i = 0; i < options.file.skip_lines.value_or(0); ++i) {
+    WT_ASSIGN_OR_RETURN(const bool more, lines.Next());
+    if (!more) return InvalidArgument("the file has %d lines, fewer than --skip-lines", i);
+    lines.Release();
+  }
+  WT_ASSIGN_OR_RETURN(const FileFormat format, DetectFormat(lines, options));
+  const auto open = format == FileFormat::kCsv ? OpenCsv : OpenJsonLines;
+  return open(lines, options, std::move(times));
+}
+
+}  // namespace widetable::internal

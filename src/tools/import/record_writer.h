@@ -1,0 +1,106 @@
+#ifndef WIDETABLE_TOOLS_IMPORT_RECORD_WRITER_H_
+#define WIDETABLE_TOOLS_IMPORT_RECORD_WRITER_H_
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <future>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "tools/import/record.h"
+#include "widetable/import.h"
+#include "widetable/mutation.h"
+#include "widetable/schema.h"
+#include "widetable/table.h"
+#include "widetable/timestamp.h"
+
+namespace widetable::internal {
+
+// Checks records against a schema, and writes the good ones in batches. Since a record is checked
+// before it joins a batch, an import can stop exactly at a bad line. One batch is written, on
+// another thread, while the next is filled.
+class RecordWriter {
+ public:
+  // Without a `table` it writes nothing, and counts the same. `options` and `report` must outlive
+  // it.
+  RecordWriter(std::optional<Table> table, const TableSchema& schema, const ImportOptions& options,
+               ImportReport& report);
+
+  // Settles where the cells of a file with these needs go. It changes nothing in the table.
+  absl::Status Start(const FamilyNeeds& needs);
+
+  // Takes in the schema of an export: adds the families that the table lacks, if the options allow.
+  // FailedPrecondition if an earlier line made this import create one of them otherwise.
+  absl::Status Declare(const TableSchema& schema);
+
+  // InvalidArgument if the record cannot be stored. Then nothing of it is.
+  absl::Status Check(const Record& record);
+
+  // For a record that has just passed the check, and has cells.
+  absl::Status Write(const Record& record, std::uint64_t line);
+
+  // Returns once every record is written. After a failure, nothing more is.
+  absl::Status Flush();
+
+ private:
+  struct Destination {
+    enum class State : std::uint8_t { kMissing, kFound, kCreated };
+
+    static Destination For(const Family& family, State state);
+    bool aggregate() const { return family.aggregation != Aggregation::kNone; }
+
+    Family family = {};
+    State state = State::kMissing;
+    // A cell from before this is collected on arrival.
+    Timestamp horizon = {};
+  };
+  using Destinations = std::map<std::string, Destination, std::less<>>;
+
+  // What an entry of the batch adds to the report once it is written.
+  struct Progress {
+    // Absent if the line goes on in the next entry.
+    std::optional<std::uint64_t> line = std::nullopt;
+    std::uint64_t cells = 0;
+    std::uint64_t cells_expired = 0;
+  };
+
+  struct Batch {
+    // Only the first `progress.size()` are in use: the rest keep their memory.
+    std::vector<RowMutation> entries;
+    std::vector<Progress> progress;
+    std::size_t bytes = 0;
+  };
+
+  absl::StatusOr<Destinations::iterator> Resolve(std::string_view family);
+  absl::Status CheckCell(const RecordCell& cell, Destinations::const_iterator destination) const;
+  absl::Status Create(Destinations::iterator destination);
+  void StartEntry(std::string_view key);
+  // Starts to write `filling_`, once the batch before has been written.
+  absl::Status Send();
+  // Waits for `sent_`, and adds it to the report.
+  absl::Status Collect();
+
+  std::optional<Table> table_;
+  const ImportOptions& options_;
+  ImportReport& report_;
+  std::chrono::microseconds tick_;
+  Destinations destinations_;
+  std::optional<Destinations::iterator> default_destination_;
+  // For each cell of the record that was checked last.
+  std::vector<Destinations::iterator> cell_destinations_;
+
+  Batch filling_;
+  Batch sent_;
+  // The outcome of `sent_`. It comes last, so that its destructor waits while the rest still exist.
+  std::future<std::vector<absl::Status>> results_;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_TOOLS_IMPORT_RECORD_WRITER_H_

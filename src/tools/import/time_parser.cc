@@ -1,0 +1,207 @@
+#include "tools/import/time_parser.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "common/base/sprintf.h"
+#include "tools/import/escaping.h"
+
+namespace widetable {
+namespace internal {
+namespace {
+
+constexpr std::string_view kDigits = "0123456789";
+
+// "%E4Y" takes exactly four digits, where "%Y" would read "01/02/03" as a date in the year 1. A
+// space matches any number of spaces, and "%Ez" matches "Z", "+01", "+0100" and "+01:00".
+std::vector<std::string> UsualPatterns(std::optional<DateOrder> order) {
+  std::vector<std::string> dates = {"%E4Y-%m-%d", "%E4Y/%m/%d",     "%E4Y.%m.%d",
+                                    "%d %b %E4Y", "%d-%b-%E4Y",     "%b %d, %E4Y",
+                                    "%b %d %E4Y", "%a, %d %b %E4Y", "%a, %b %d, %E4Y"};
+  if (order == DateOrder::kDayFirst) {
+    dates.insert(dates.end(), {"%d/%m/%E4Y", "%d.%m.%E4Y", "%d-%m-%E4Y"});
+  } else if (order == DateOrder::kMonthFirst) {
+    dates.insert(dates.end(), {"%m/%d/%E4Y", "%m.%d.%E4Y", "%m-%d-%E4Y"});
+  }
+
+  std::vector<std::string> patterns;
+  const auto add_with_zones = [&patterns](const std::string& pattern) {
+    for (const char* zone : {" %Ez", "", " UTC", " GMT"}) patterns.push_back(pattern + zone);
+  };
+  for (const std::string& date : dates) {
+    for (const char* separator : {"%ET", " ", ", "}) {
+      for (const char* clock : {"%H:%M:%E*S", "%H:%M", "%I:%M:%E*S %p", "%I:%M %p"}) {
+        add_with_zones(absl::StrCat(date, separator, clock));
+      }
+    }
+    patterns.push_back(date);
+  }
+  add_with_zones("%E4Y%m%d%ET%H%M%E*S");
+  return patterns;
+}
+
+std::optional<absl::TimeZone> LoadZone(const std::string& name) {
+  absl::Time midnight;
+  if (name.starts_with('+') || name.starts_with('-')) {
+    if (!absl::ParseTime("%Ez", name, &midnight, nullptr)) return std::nullopt;
+    return absl::FixedTimeZone(static_cast<int>(-absl::ToUnixSeconds(midnight)));
+  }
+  absl::TimeZone zone;
+  if (name.empty() || !absl::LoadTimeZone(name, &zone)) return std::nullopt;
+  return zone;
+}
+
+std::optional<absl::Duration> UnitOf(std::string_view format) {
+  if (format == "unix") return absl::Seconds(1);
+  if (format == "unix-ms") return absl::Milliseconds(1);
+  if (format == "unix-us") return absl::Microseconds(1);
+  if (format == "unix-ns") return absl::Nanoseconds(1);
+  return std::nullopt;
+}
+
+// The lengths of the runs of digits in a date such as "1/02/2013". Empty for any other text.
+std::vector<std::size_t> NumericDateShape(std::string_view text) {
+  std::vector<std::size_t> shape;
+  while (true) {
+    const std::size_t digits = std::min(text.find_first_not_of(kDigits), text.size());
+    if (digits == 0) return {};
+    shape.push_back(digits);
+    if (shape.size() == 3) return shape;
+    if (text.find_first_of("/.-", digits) != digits) return {};
+    text.remove_prefix(digits + 1);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<TimeParser> TimeParser::Create(const TimeOptions& options) {
+  const std::optional<absl::TimeZone> zone = LoadZone(options.zone);
+  if (!zone) {
+    return absl::InvalidArgumentError(Sprintf(
+        "the time zone %s is unknown; give a name such as America/New_York, or an offset such as "
+        "+05:30",
+        Quoted(options.zone)));
+  }
+  TimeParser parser;
+  parser.options_ = options;
+  parser.zone_ = *zone;
+  if (!options.format) {
+    parser.patterns_ = UsualPatterns(options.date_order);
+  } else if (options.format->find('%') != std::string::npos) {
+    parser.patterns_ = {*options.format};
+  } else if (parser.unit_ = UnitOf(*options.format); !parser.unit_) {
+    return absl::InvalidArgumentError(Sprintf(
+        "the time format %s is unknown; give unix, unix-ms, unix-us, unix-ns, or a pattern such as "
+        "'%%d.%%m.%%y %%H:%%M'",
+        Quoted(*options.format)));
+  }
+  return parser;
+}
+
+absl::StatusOr<Timestamp> TimeParser::Parse(std::string_view text) {
+  if (last_time_ && text == last_text_) return *last_time_;
+
+  const std::optional<absl::Time> time =
+      unit_ ? ParseCount(TrimSpaces(text)) : ParseByPatterns(text);
+  if (!time) return Explain(text);
+  constexpr std::int64_t kYear1 = -62'135'596'800;
+  constexpr std::int64_t kYear10000 = 253'402'300'800;
+  // A count that lands further off has the wrong unit. A time that is spelled out is taken at its
+  // word.
+  const absl::Time last = unit_ ? absl::FromUnixSeconds(kYear10000) - absl::Nanoseconds(1)
+                                : absl::FromUnixMicros(Timestamp::max().time_since_epoch().count());
+  if (*time < absl::FromUnixSeconds(kYear1) || *time > last) {
+    return absl::InvalidArgumentError(Sprintf("%s is not in the years 1 to 9999%s", Quoted(text),
+                                              unit_ ? "; check the unit in --time-format" : ""));
+  }
+  last_text_ = text;
+  last_time_ = Timestamp(std::chrono::microseconds(absl::ToUnixMicros(*time)));
+  return *last_time_;
+}
+
+// The fraction is read apart from the whole, since a double cannot hold both.
+std::optional<absl::Time> TimeParser::ParseCount(std::string_view text) const {
+  const std::size_t point = std::min(text.find('.'), text.size());
+  std::int64_t whole = 0;
+  if (!absl::SimpleAtoi({text.data(), point}, &whole)) return std::nullopt;
+  absl::Duration fraction;
+  absl::Duration place = *unit_;
+  for (const char digit : text.substr(std::min(point + 1, text.size()))) {
+    if (!absl::ascii_isdigit(digit)) return std::nullopt;
+    place /= 10;
+    fraction += (digit - '0') * place;
+  }
+  return absl::UnixEpoch() + whole * *unit_ + (text.starts_with('-') ? -fraction : fraction);
+}
+
+std::optional<absl::Time> TimeParser::ParseByPatterns(std::string_view text) {
+  // Abseil would stop reading at a NUL.
+  constexpr std::size_t kMaxBytes = 256;
+  if (text.size() > kMaxBytes || text.find('\0') != std::string_view::npos) return std::nullopt;
+  for (std::size_t tried = 0; tried < patterns_.size(); ++tried) {
+    const std::size_t index = (last_pattern_ + tried) % patterns_.size();
+    const std::string& pattern = patterns_[index];
+    const bool in_utc = pattern.ends_with("UTC") || pattern.ends_with("GMT");
+    absl::Time time;
+    if (absl::ParseTime(pattern, {text.data(), text.size()}, in_utc ? absl::UTCTimeZone() : zone_,
+                        &time, nullptr)) {
+      last_pattern_ = index;
+      return time;
+    }
+  }
+  // What FormatTime writes for a timestamp after the year 9999.
+  absl::Time time;
+  if (!options_.format && text.ends_with('Z') && text.find_first_not_of(kDigits) > 4 &&
+      absl::ParseTime(absl::RFC3339_full, {text.data(), text.size()}, &time, nullptr)) {
+    return time;
+  }
+  return std::nullopt;
+}
+
+absl::Status TimeParser::Explain(std::string_view text) const {
+  const std::string_view trimmed = TrimSpaces(text);
+  const std::vector<std::size_t> shape = NumericDateShape(trimmed);
+  const bool year_last = !shape.empty() && shape[0] <= 2;
+  std::string_view problem =
+      "is not a valid time in a known spelling; write it as 2013-12-31T14:30:00Z, or describe it "
+      "with --time-format";
+  if (options_.format) {
+    problem = "is not a valid time in the spelling that --time-format gives";
+  } else if (year_last && shape[2] < 4) {
+    problem =
+        "leaves the day, the month and the year in doubt; say where each is with --time-format, as "
+        "in '%d/%m/%y %H:%M'";
+  } else if (year_last && !options_.date_order) {
+    problem =
+        "is not read without knowing whether the day or the month comes first; pass --date-order "
+        "dmy or --date-order mdy";
+  } else if (year_last) {
+    problem = "is not a valid time in the order that --date-order gives";
+  } else if (!trimmed.empty() && shape.empty() &&
+             trimmed.find_first_not_of("0123456789.") == std::string_view::npos) {
+    problem =
+        "is a number with no unit; pass --time-format unix, unix-ms, unix-us or unix-ns, or a "
+        "pattern such as %E4Y%m%d";
+  }
+  return absl::InvalidArgumentError(Sprintf("%s %s", Quoted(text), problem));
+}
+
+}  // namespace internal
+
+absl::StatusOr<Timestamp> ParseTime(std::string_view text, const TimeOptions& options) {
+  absl::StatusOr<internal::TimeParser> parser = internal::TimeParser::Create(options);
+  if (!parser.ok()) return parser.status();
+  return parser->Parse(text);
+}
+
+std::string FormatTime(Timestamp time) {
+  return absl::FormatTime("%E4Y-%m-%dT%H:%M:%E*SZ",
+                          absl::FromUnixMicros(time.time_since_epoch().count()),
+                          absl::UTCTimeZone());
+}
+
+}  // namespace widetable

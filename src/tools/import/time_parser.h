@@ -1,0 +1,45 @@
+#ifndef WIDETABLE_TOOLS_IMPORT_TIME_PARSER_H_
+#define WIDETABLE_TOOLS_IMPORT_TIME_PARSER_H_
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "widetable/text.h"
+#include "widetable/timestamp.h"
+
+namespace widetable::internal {
+
+// ParseTime for a column of times. It remembers the last spelling, and the last time.
+class TimeParser {
+ public:
+  // InvalidArgument if the zone or the format is unknown.
+  static absl::StatusOr<TimeParser> Create(const TimeOptions& options);
+
+  absl::StatusOr<Timestamp> Parse(std::string_view text);
+
+ private:
+  TimeParser() = default;
+
+  std::optional<absl::Time> ParseCount(std::string_view text) const;
+  std::optional<absl::Time> ParseByPatterns(std::string_view text);
+  absl::Status Explain(std::string_view text) const;
+
+  TimeOptions options_;
+  absl::TimeZone zone_;
+  // Set if times are counts since 1970.
+  std::optional<absl::Duration> unit_;
+  // No text has two meanings among these, so the order in which they are tried is free.
+  std::vector<std::string> patterns_;
+  std::size_t last_pattern_ = 0;
+  std::string last_text_;
+  std::optional<Timestamp> last_time_;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_TOOLS_IMPORT_TIME_PARSER_H_

@@ -26,13 +26,14 @@ class RowStream {
  public:
   virtual ~RowStream() = default;
 
-  // Fills `row`, which is the same object each time and otherwise unchanged. Returns false at the
-  // end and on a failure.
+  // Fills `row`. The caller must pass the same object each time, and must not change it between
+  // calls. Returns false at the end and on a failure.
   virtual bool Next(Row& row) = 0;
   virtual absl::Status status() const = 0;
   virtual ReadStats stats() const = 0;
 
-  // Before the first Next. `memory` must outlast the stream. Only the embedded engine asks it.
+  // Makes the stream reserve room for large values from `memory`, which must outlast it. Call this
+  // before the first Next. Only the embedded engine implements it.
   virtual void LimitValues(ValueMemory& /*memory*/) {}
 };
 

@@ -15,8 +15,8 @@
 
 namespace widetable::internal {
 
-// The memory of a database's arenas. It is reused, since the first touch of a fresh page costs more
-// than a write. Thread-safe.
+// A pool of memory chunks for a database's arenas. Chunks are reused because the page fault on
+// fresh memory costs more than the write itself. Thread-safe.
 class ChunkPool {
  public:
   // For arenas of about `arena_bytes`, of which `arenas` are in use at a time.

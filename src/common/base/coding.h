@@ -45,8 +45,9 @@ inline char* StoreBytes(char* out, std::string_view bytes) {
   return out + bytes.size();
 }
 
-// The same for a family or a qualifier. Those are too short to be worth a call, and unlike the
-// sizes of values, theirs recur often enough for these branches to be predicted.
+// Like StoreBytes, for a family or a qualifier. Names are too short to be worth a call to memcpy,
+// and their lengths, unlike those of values, repeat often enough for these branches to be
+// predicted.
 inline char* StoreName(char* out, std::string_view name) {
   const size_t size = name.size();
   // Two copies of a fixed width, which may overlap.

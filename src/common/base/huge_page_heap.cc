@@ -86,7 +86,8 @@ void HugePageHeap::Return(Block* block) {
     units += before->units;
     block = before;
   }
-  // An empty page is kept only if the next allocation might need a new one.
+  // Keep a wholly free huge page only if there is no other large free block for the next
+  // allocation.
   if (units < kUnitsInPage || lists_.back() == nullptr) return List(block, units);
   lock.Unlock();
   FreeHugePage(block);

@@ -89,8 +89,8 @@ class ABSL_SCOPED_LOCKABLE MutexUnlock {
   Lockable& mutex_;
 };
 
-// A wait that a stop request must end uses std::condition_variable_any instead, which takes a Mutex
-// as it is.
+// A condition variable for Mutex. For a wait that a stop request must interrupt, use
+// std::condition_variable_any, which works with Mutex directly.
 class CondVar {
  public:
   // It may return for no reason, so call it in a loop.

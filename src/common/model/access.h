@@ -14,7 +14,7 @@
 
 namespace widetable::internal {
 
-// The library's way into the private parts of the public types.
+// Gives the library's internals access to the private members of the public types.
 struct Access {
   using Place = ChangeToken::Place;
 

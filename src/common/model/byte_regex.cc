@@ -110,7 +110,8 @@ std::string FoldingOnlyAscii(std::string_view atom) {
   return wanted == folded ? std::string(atom) : Sprintf("(?-i:%s)", ClassOf(wanted));
 }
 
-// Rewrites a pattern that RE2 has accepted, and so checks nothing.
+// Rewrites a pattern to avoid those bugs. RE2 has already accepted the pattern, so this does not
+// check its syntax.
 class PatternRewriter {
  public:
   explicit PatternRewriter(std::string_view pattern) : rest_(pattern) {}
@@ -203,7 +204,8 @@ absl::Status CheckCompiled(const RE2& regex, std::string_view pattern) {
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const RE2>> CompileByteRegex(std::string_view pattern) {
-  // The empty groups would make some malformed patterns, such as "*", pass.
+  // Adding empty groups would make some malformed patterns, such as "*", valid. So the original
+  // pattern is checked first.
   WT_RETURN_IF_ERROR(CheckCompiled(RE2(std::string(pattern), Latin1Options()), pattern));
   auto regex = std::make_shared<const RE2>(PatternRewriter(pattern).Rewrite(), Latin1Options());
   WT_RETURN_IF_ERROR(CheckCompiled(*regex, pattern));

@@ -29,7 +29,8 @@ inline bool HasOwner(TableRole role) {
   return role == TableRole::kStream || role == TableRole::kIndex;
 }
 
-// Names a table of any role. A table of another role is not found by it.
+// Identifies a table by its name and role. A lookup does not find a table that has the same name
+// but another role.
 struct CatalogKey {
   // The key of the table that a user calls `name`. A guest is called "@PROJECT/INSTANCE:TABLE".
   static CatalogKey Public(std::string_view name) {
@@ -38,7 +39,8 @@ struct CatalogKey {
 
   std::string_view name = {};
   TableRole role = TableRole::kUser;
-  std::string_view owner = {};  // The name of a public table. Only a table's creation looks at it.
+  // The name of the public table that owns this one. Used only when a table is created.
+  std::string_view owner = {};
 };
 
 // No two tables have the same name, whatever their roles, so that a message or a salvage report can

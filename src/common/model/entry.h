@@ -1,5 +1,5 @@
-// A row, as any one source holds it, is a sorted stream of entries: cells and tombstones. A
-// tombstone hides cells of older sources only, never those beside it.
+// A source (a memtable or a run of sorted files) holds a row as a sorted stream of entries: cells
+// and tombstones. A tombstone hides only the cells of older sources, never those of its own source.
 #ifndef WIDETABLE_COMMON_MODEL_ENTRY_H_
 #define WIDETABLE_COMMON_MODEL_ENTRY_H_
 
@@ -20,12 +20,12 @@
 
 namespace widetable::internal {
 
-// In their order within a family and a column.
+// The kinds are declared in the order in which they sort within a family and a column.
 enum class EntryKind : uint8_t {
   kDeleteFamily,
-  kDeleteVersions,  // Those of one column are disjoint.
+  kDeleteVersions,  // The time ranges of one column's tombstones do not overlap.
   kCell,
-  // Only to seek to.
+  // These two are never stored. They serve only as seek targets.
   kColumnEnd,
   kFamilyEnd,
 };
@@ -36,12 +36,14 @@ int Order(T a, T b) {
   return static_cast<int>(a > b) - static_cast<int>(a < b);
 }
 
-// Has the sign of std::string_view::compare. Names are short, so this beats a call to memcmp. It
-// branches only on their sizes, which recur; where two names first differ cannot be predicted.
+// Returns a number with the same sign as a.compare(b). Names are short, so this is faster than a
+// call to memcmp. It branches only on the lengths, which repeat and so are predicted well, and not
+// on the position of the first difference, which is unpredictable.
 inline int CompareNames(std::string_view a, std::string_view b) {
   const size_t common = a.size() < b.size() ? a.size() : b.size();
   if (common > 16) return a.compare(b);
-  // The common bytes are read as numbers that sort alike, from both ends, which may overlap.
+  // Compares the first `common` bytes as big-endian integers. One load starts at the front and one
+  // ends at the back, and the two may overlap.
   int order = 0;
   if (common >= 8) {
     const auto word = [](const char* at) { return __builtin_bswap64(LoadFixed<uint64_t>(at)); };
@@ -103,8 +105,8 @@ struct ReadContext {
   bool ok() const { return status.ok(); }
   void Fail(absl::Status error) { status.Update(std::move(error)); }
 
-  // Whether the read was asked to stop, which fails it. Every loop whose length depends on the data
-  // asks.
+  // Returns true, and fails the read, if a stop was requested. Every loop whose length depends on
+  // the data must call this.
   bool Stopped() {
     if (stop == nullptr || !stop->stop_requested()) [[likely]]
       return false;
@@ -152,8 +154,9 @@ struct Entry {
   std::string_view value = {};
   const EntryFile* large_value_in = nullptr;
   Aggregation aggregation = Aggregation::kNone;
-  // Set by the fold: how many visible versions precede this cell. After a seek it may be too low,
-  // but it is 0 only for the newest, and never so low that the family's rule could tell.
+  // The number of visible versions of the column that are newer than this cell. Set by Fold. After
+  // a seek the count may be too low, but it is 0 only for the newest version, and the error never
+  // changes what the family's GC rule decides.
   int64_t rank = 0;
 
   Interval deleted() const { return {oldest_deleted, key.time}; }
@@ -177,8 +180,8 @@ class EntryCursor {
 
   // These need a valid cursor.
   virtual void Next() = 0;
-  // Moves to the first entry at or after `target`, and never backwards. The bytes of `target` must
-  // not be this cursor's.
+  // Moves to the first entry at or after `target`, and never backwards. `target` must not point
+  // into this cursor's current entry.
   virtual void Seek(const EntryKey& target) = 0;
 
  protected:

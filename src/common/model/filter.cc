@@ -49,7 +49,7 @@ Filter Finish(FilterNode node) {
   return Access::MakeFilter(std::make_shared<FilterNode>(std::move(node)));
 }
 
-// The bytes of the bounds that `range` was built from, near enough.
+// The approximate size of the bounds that `range` was built from.
 size_t BytesOf(const ByteRange& range) {
   return range.start().size() + range.end().value_or("").size();
 }

@@ -12,7 +12,7 @@ using Kind = FilterNode::Kind;
 // What a filter may do with a family's cells.
 struct Use {
   bool outputs = false;
-  bool observes = false;  // They may affect other cells, or reach a sink.
+  bool observes = false;  // The cells may affect which other cells are output, or may reach a sink.
 };
 
 Use UseOf(const FilterNode& node, std::string_view family) {

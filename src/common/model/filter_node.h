@@ -20,7 +20,7 @@ class RE2;
 
 namespace widetable::internal {
 
-// How much of a row a read may pass over, from less to more.
+// How much of a row a read may skip, in increasing order.
 enum class Reach : uint8_t {
   kNothing,
   kVersions,    // Some of this column.
@@ -68,19 +68,21 @@ struct FilterNode {
   std::shared_ptr<const re2::RE2> regex = nullptr;
   std::vector<std::shared_ptr<const FilterNode>> members = {};
 
-  // The rest is about the node together with everything in it.
+  // The remaining fields describe the whole subtree of this node.
   absl::Status status = {};
   int depth = 1;
   size_t nodes = 1;
   size_t bytes = 0;
-  size_t copies = 1;  // The most that it can make of one cell.
+  size_t copies = 1;  // The most copies of one input cell that the filter can output.
   bool labels = false;
   bool sinks = false;
   bool conditions = false;
   bool finer_than_milliseconds = false;
-  std::vector<std::string> families = {};  // Those that it names, each once.
-  // The least reach at which a later filter may have cells passed over: a filter that counts its
-  // input would miscount after a shorter one.
+  // The families that the filter names, without duplicates.
+  std::vector<std::string> families = {};
+  // The shortest skip that a later filter in a chain may ask for. A filter that counts cells must
+  // see all of its input, or it would miscount. For example, after Latest(2) it is safe to skip the
+  // rest of a column, but not just some of its versions.
   Reach least_safe_reach = Reach::kNothing;
   // Only in a root that StoppableFilter made.
   std::stop_token stop = {};
@@ -92,10 +94,12 @@ struct FilterNode {
 
   // Whether it passes every row whose columns have one version each, unchanged.
   bool PassesSingleVersions() const { return kind == Kind::kLatest || kind == Kind::kPass; }
-  // The kColumnRange that does all that it does to such rows, or null.
+  // If, on rows with one version per column, this filter is equivalent to a single kColumnRange
+  // node, returns that node. Otherwise returns null.
   const FilterNode* ColumnsOfSingleVersions() const;
 
-  // status, and then whether the filter suits the table.
+  // Returns `status` if that is an error. Otherwise checks that the table has the families that the
+  // filter names, and that the filter's times fit the table's granularity.
   absl::Status CheckAgainst(const TableRules& table) const;
 };
 

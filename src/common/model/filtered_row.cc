@@ -68,7 +68,8 @@ void FilteredRow::Rewind() {
   next_output_ = 0;
 }
 
-// Settles the conditions in `node`, each after those that its predicate's input depends on.
+// Evaluates the predicate of each Condition in `node`, with one pass over the row for each. A
+// predicate's input may depend on other conditions, so those are evaluated first.
 void FilteredRow::Decide(const FilterNode& node, size_t number) {
   if (!node.conditions) return;
   size_t member_number = number + 1;
@@ -206,7 +207,8 @@ FilteredRow::Skip FilteredRow::ApplyChain(const FilterNode& node, size_t number,
     if (skip.reach >= least_safe && longest.ShorterThan(skip)) longest = skip;
     last_column |= skip.last_column && least_safe <= Reach::kRow;
     least_safe = std::max(least_safe, member->least_safe_reach);
-    // What follows the condition that a pass is for must not make it skip that condition's input.
+    // If this pass evaluates a condition inside `member`, the rest of the chain must not run: its
+    // skips could drop cells that the predicate needs to see.
     if (deciding_ >= number && deciding_ < number + member->nodes) copies.clear();
     number += member->nodes;
   }
@@ -243,7 +245,8 @@ FilteredRow::Skip FilteredRow::ApplyCondition(const FilterNode& node, size_t num
     return *verdict ? Apply(if_true, branches, copies)
                     : Apply(*node.members[2], branches + if_true.nodes, copies);
   }
-  // Undecided, it matters only to a pass for itself, or for a condition in its predicate.
+  // The condition has no verdict yet. Its predicate runs only if this pass evaluates this
+  // condition, or one that is nested in the predicate.
   Skip skip{Reach::kRow};
   if (deciding_ >= number && deciding_ < branches) {
     skip = Apply(predicate, number + 1, copies);

@@ -26,13 +26,14 @@ class RowCells {
   ~RowCells() = default;
 };
 
-// `filter`, but a stop request fails the call that runs it with Cancelled. This is for a call that
-// takes no stop token of its own. The result must not become a member of another filter.
+// Returns a copy of `filter` that fails the read with Cancelled once `stop` is requested. This is
+// for calls that take no stop token of their own. The result must not be nested in another filter.
 Filter StoppableFilter(const Filter& filter, std::stop_token stop);
 
-// Runs a filter over one row after another, a cell at a time, in memory that does not depend on the
-// row. With each cell, every filter says how much of what follows it would reject, and the cursor
-// seeks past what all agree on. A condition costs an extra pass, up to its predicate's first cell.
+// Runs a filter over one row after another, a cell at a time, so memory use does not depend on the
+// size of the row. For each cell, every filter also reports how much of the following data it would
+// reject, and the cursor seeks past the cells that cannot reach the output. Each Condition costs an
+// extra pass over the row, which ends at the first cell that its predicate outputs.
 class FilteredRow {
  public:
   // A null filter passes everything.
@@ -50,7 +51,8 @@ class FilteredRow {
   }
 
  private:
-  // What filters have made of the current cell. An interleave can make several.
+  // One output copy of the current cell, as the filters have changed it. An Interleave can produce
+  // several copies.
   struct Copy {
     const FilterNode* label = nullptr;
     bool stripped = false;
@@ -62,8 +64,8 @@ class FilteredRow {
     Reach reach = Reach::kNothing;
     // Whether it will also reject all that follows this column.
     bool last_column = false;
-    Timestamp time = {};                    // For kVersions: the newest that it may want.
-    const ByteRange* qualifiers = nullptr;  // For kQualifiers: it may want this range's start.
+    Timestamp time = {};  // For kVersions: the newest timestamp that the filter may accept.
+    const ByteRange* qualifiers = nullptr;  // For kQualifiers: skip to the start of this range.
 
     bool ShorterThan(const Skip& other) const;
   };
@@ -72,7 +74,7 @@ class FilteredRow {
   struct State {
     uint64_t column = 0;  // The column that `count` is for.
     int64_t count = 0;
-    std::optional<bool> verdict;  // On the whole row.
+    std::optional<bool> verdict;  // The node's decision for the whole row, once it is known.
   };
 
   void Rewind();
@@ -96,7 +98,8 @@ class FilteredRow {
   RowCells* row_ = nullptr;
   EntryCursor* cursor_ = nullptr;
   absl::InlinedVector<State, 4> states_;
-  std::optional<size_t> deciding_;  // The condition that this pass is for.
+  // The number of the Condition node whose predicate the current pass evaluates, if any.
+  std::optional<size_t> deciding_;
   uint64_t random_ = 0;
 
   // About the current cell.

@@ -30,7 +30,8 @@ void FragmentBuilder::Add(const Entry& entry, bool large) {
   }
 
   if (list_.empty()) {
-    // The column's first cell is not alone after all.
+    // The column's first cell was written in the short form for a single cell. Now that there is a
+    // second entry, move that cell into the list.
     ByteReader lone(std::string_view(data_).substr(column_offset_));
     List({.key = {.time = base_}, .value = lone.Bytes(lone.Varint() >> 1)}, /*large=*/false);
     data_.resize(column_offset_);
@@ -129,7 +130,8 @@ void FragmentCursor::Seek(const EntryKey& target) {
     const char* const family = entry_.key.family.data();
     const bool in_family = CompareNames(entry_.key.family, target.family) == 0;
     Next();
-    // Most of a long way is through the columns of one family, whose name stays where it is.
+    // A long seek mostly passes columns of one family. Within a family the pointer to its name does
+    // not change, so this loop compares the pointer instead of the bytes.
     while (in_family && valid_ && entry_.key.family.data() == family &&
            CompareNames(entry_.key.qualifier, target.qualifier) < 0) {
       list_ = {};

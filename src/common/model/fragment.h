@@ -15,14 +15,15 @@
 namespace widetable::internal {
 
 struct Fragment {
-  // The names of the families and columns. Rows that are alike can share it.
+  // The names of the families and columns. Rows with the same columns can share one layout.
   std::string_view layout = {};
   // The contents of each column in turn.
   std::string_view data = {};
   // What the timestamps are relative to.
   Timestamp base = kFirstTime;
-  // Whether it holds only cells: at least one, one a column, all at `base`, none of them large.
-  // Most rows are so, and are copied rather than decoded.
+  // True if the fragment has at least one cell, no tombstones, one version per column, every
+  // timestamp equal to `base`, and no large values. Most rows are plain, and a plain row can be
+  // copied without being decoded.
   bool plain = false;
 
   bool empty() const { return layout.size() <= 1; }

@@ -32,7 +32,7 @@ bool HasListedColumn(std::string_view data) {
 bool IsWellFormed(const Fragment& fragment, const EntryFile* file,
                   absl::FunctionRef<void(const Entry&)> visit) {
   ReadContext context;
-  Entry before;  // Every entry has a family, and so follows this one.
+  Entry before;  // Its family is empty, so every real entry sorts after it.
   uint64_t entries = 0;
   uint64_t columns = 0;
   for (FragmentCursor cursor(fragment, file, context); cursor.valid(); cursor.Next()) {

@@ -77,7 +77,8 @@ PackedMutation MutationPacker::Pack(std::span<Operation> operations, Timestamp c
 void MutationPacker::PackColumn(std::span<Operation> column, Timestamp cell_time) {
   const auto time_of = [&](const Operation* cell) { return cell->times.start.value_or(cell_time); };
 
-  // Backwards, so that each cell meets just the deletes that follow it.
+  // Go through the operations backwards, so that each cell is checked only against the deletes that
+  // come after it in the mutation.
   IntervalSet deleted;
   cells_.clear();
   for (const Operation& operation : std::views::reverse(column)) {

@@ -10,11 +10,13 @@
 
 namespace widetable::internal {
 
-// What a mutation comes to: the tombstones for older data, and the cells that its own deletes left.
+// The net effect of a mutation: tombstones that hide older data, and the cells that survive the
+// mutation's own deletes.
 struct PackedMutation {
   bool deletes_row = false;
   Fragment fragment = {};
-  // Whether its cells have no timestamps. The fragment's base is then still to be set.
+  // Whether the cells take their timestamp from the commit. If so, `fragment.base` is set later,
+  // when the commit's time is known.
   bool takes_commit_time = false;
 };
 
@@ -24,7 +26,7 @@ void SortByColumn(std::span<Operation> operations);
 // The operations at the front of the sorted `operations` that are on one column.
 std::span<Operation> FirstColumn(std::span<Operation> operations);
 
-// Resolves the operations of mutations. It keeps its memory from one to the next.
+// Reduces the operations of a mutation to a PackedMutation. Reuses its buffers between calls.
 class MutationPacker {
  public:
   // Reorders `operations`, which have been checked. Cells without a timestamp get `cell_time`. The

@@ -15,14 +15,16 @@ namespace internal {
 namespace {
 
 void AppendOperation(std::string& out, const Operation& operation) {
-  constexpr size_t kFirstCapacity = 240;  // Spares a typical mutation most of its regrowing.
+  // Large enough that a typical mutation seldom reallocates.
+  constexpr size_t kFirstCapacity = 240;
   constexpr size_t kMostHeadBytes = 1 + 2 * sizeof(int64_t) + 3 * kMaxVarintBytes;
   const auto& [start, end] = operation.times;
   const auto head = static_cast<uint8_t>(static_cast<uint8_t>(operation.kind) |
                                          (start ? kHasStart : 0) | (end ? kHasEnd : 0));
   const size_t bytes =
       operation.family.size() + operation.qualifier.size() + operation.value.size();
-  // The operation may be a view of `out`, whose old memory must therefore last until it is copied.
+  // The operation's strings may point into `out`. So if `out` has to grow, its old buffer is kept
+  // alive until they have been copied.
   std::string old;
   if (const size_t needed = out.size() + kMostHeadBytes + bytes; needed > out.capacity())
       [[unlikely]] {

@@ -15,15 +15,16 @@ namespace widetable::internal {
 // same bytes as ReadOperations and a MutationPacker would, in a fraction of their time.
 class PlainPacker {
  public:
-  // Nothing if the operations in `encoded` are not such a mutation, or not a valid one. The result
-  // lasts until the next call.
+  // Returns nullopt if the mutation in `encoded` is not of that simple kind, or is invalid. The
+  // result is valid until the next call.
   std::optional<PackedMutation> Pack(std::string_view encoded, const TableRules& table);
 
  private:
   static constexpr size_t kMaxColumns = 64;
   static constexpr size_t kMaxBytes = 4096;
 
-  // Unlike std::string_view it has no constructor, so that making a packer costs nothing.
+  // Used instead of std::string_view because it has no constructor, so constructing a PlainPacker
+  // does not have to initialize columns_.
   struct Bytes {
     const char* data;
     size_t size;
@@ -37,12 +38,14 @@ class PlainPacker {
     Bytes value;
   };
 
-  // Puts the column in order among the first `count`. False if it is one of them.
+  // Inserts `column` in sorted order among the first `count` elements of columns_. Returns false if
+  // the same column is already there.
   bool Insert(const Column& column, size_t count);
 
   std::array<Column, kMaxColumns> columns_;
-  // An operation's four heads are gone from a layout, which has at most five bytes in their place,
-  // and one for the number of columns.
+  // An encoded operation has at least four bytes of header, and its column needs at most five in
+  // the layout. So the layout exceeds the input by at most one byte per column, plus one byte for
+  // the number of columns.
   std::array<char, kMaxBytes + kMaxColumns + 1> layout_;
   std::array<char, kMaxBytes> data_;
 };

@@ -9,10 +9,12 @@
 
 namespace widetable::internal {
 
-// When a version's age is judged. A read uses one time for both.
+// The times against which a GC rule measures a version's age. In a read the two are equal.
 //
-// A compaction ranks versions among its inputs alone, and a write newer than those may have deleted
-// some of them. So its ranks hold only up to the oldest such write: `ranked`.
+// A compaction ranks a version (counts the newer versions) among its inputs only. A write that is
+// newer than the inputs may have deleted some of those versions, so the ranks are known to be right
+// only until the oldest such write. `ranked` is that time, and age limits that depend on rank are
+// measured against it. The limit that applies to every rank is measured against `now`.
 struct GcTime {
   Timestamp now;
   Timestamp ranked;
@@ -20,9 +22,9 @@ struct GcTime {
   static GcTime At(Timestamp time) { return {time, time}; }
 };
 
-// A GcRule, compiled. However it nests, a rule comes down to an age limit for each rank (the number
-// of newer versions), which falls as the rank grows. So what it keeps is a column's newest
-// versions.
+// A compiled GcRule. However deeply a rule nests, it reduces to one age limit for each rank, where
+// a version's rank is the number of newer versions. The limit never rises with the rank, so the
+// versions that a rule keeps are always the newest ones of a column.
 class Retention {
  public:
   static constexpr Duration kForever = Duration::max();
@@ -36,17 +38,19 @@ class Retention {
     return max_age != kNotAtAll && timestamp >= time.ranked - max_age;
   }
 
-  // The last time at which a version that is kept now still is, if its rank stays.
+  // The last time at which the rule keeps this version, assuming that its rank does not change.
   Timestamp Expiry(int64_t rank, Timestamp timestamp) const {
     return SaturatingAdd(timestamp, MaxAge(rank));
   }
 
-  // What is older than this is collected, if it has this rank. It may be negative.
+  // At time `now`, a version of this rank is collected if its timestamp is below the result. The
+  // result may be negative.
   Timestamp Cutoff(int64_t rank, Timestamp now) const { return now - MaxAge(rank); }
 
   // The age limit of a column's newest version.
   Duration max_age() const { return steps_.front().max_age; }
-  // From this rank on, all are treated alike. 0 if the rule does not count versions.
+  // The rank from which all versions have the same age limit. 0 if the rule does not count
+  // versions.
   int64_t counted_versions() const { return steps_.back().first_rank; }
   bool depends_on_time() const;
 

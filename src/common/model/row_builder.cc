@@ -79,7 +79,8 @@ bool RowBuilder::AssignPlain(Row& row, std::string_view key, const Fragment& fra
   StoreBytes(data, fragment.data);
   row.byte_count_ = bytes;
 
-  // The heads are read from the original, since loads from a fresh copy wait for its stores.
+  // Parse the original data and not the copy, because loads from memory that was just written stall
+  // until the stores complete.
   ByteReader in(fragment.data);
   uint64_t heads = 0;
   for (Cell& cell : std::span(row.cells_, row.cell_count_)) {
@@ -99,7 +100,7 @@ bool RowBuilder::AssignPlain(Row& row, std::string_view key, const Fragment& fra
   ByteReader layout(fragment.layout);
   ByteReader data(fragment.data);
   layout.Varint();
-  int order = -1;  // Of the current family and the wanted one.
+  int order = -1;  // How the current family compares with `family`.
   while (!layout.empty() && order <= 0) {
     const uint64_t item = layout.Varint();
     const std::string_view name = layout.Bytes(item >> 1);

@@ -22,8 +22,9 @@ class RowBuilder {
   size_t cell_bytes() const { return cell_bytes_; }
   void SetContinues() { row_->continues_ = true; }
 
-  // Makes `row` the cells of a plain fragment, or returns false if it is not as it claims. Quicker
-  // still if this builder's last call did the same to the same row, and nothing else changed it.
+  // Fills `row` with the cells of a plain fragment. Returns false if the fragment is malformed or
+  // not really plain. If the previous call filled the same row from the same layout, the parsed
+  // layout is reused, so the caller must not change `row` between calls.
   bool AssignPlain(Row& row, std::string_view key, const Fragment& fragment);
 
   // The same for the columns of one family in a range. `row` may then be empty.

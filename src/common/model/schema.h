@@ -30,7 +30,8 @@ absl::StatusOr<TableSchema> CheckedSchema(TableSchema schema);
 
 struct AlteredSchema {
   TableSchema after;
-  // The schema before, less the families that were dropped: what the cells written so far obey.
+  // The old schema without the dropped families. Its rules govern the cells that were written
+  // before the change.
   TableSchema survivors;
   // Whether a family was dropped or a rule changed.
   bool retires_rules = false;

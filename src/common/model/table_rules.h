@@ -33,7 +33,7 @@ class TableRules {
 
   // Null if there is none.
   const FamilyRules* Find(std::string_view family) const;
-  // The NotFound for that case.
+  // The NotFound error for a family that the table does not have.
   absl::Status NoSuchFamily(std::string_view family) const;
 
   // Whether the passing of time can change what a read returns.

@@ -41,7 +41,8 @@ bool CellScan::Next() {
   was_rounded_ = timestamp_ != cell.timestamp();
   value_ = cell.value();
 
-  // Looking ahead may replace the piece, so a plain value's twins wait for the next call.
+  // Looking ahead may replace the piece that value_ points into. So in a family without
+  // aggregation, twins are skipped only at the start of the next call.
   if (family_->aggregation != Aggregation::kNone) {
     total_ = BigEndian(value_);
     while (const Cell* twin = TakeTwin()) {

@@ -21,13 +21,13 @@
 
 namespace widetable::internal {
 
-// The cells of a key range, one at a time, as a copy's destination would hold them: with their
-// timestamps in its granularity, and versions that then fall together made one. It holds a piece of
-// one row at a time.
+// Reads the cells of a key range one at a time, as the destination of a copy would store them.
+// Timestamps are rounded to the destination's granularity, and versions that then have the same
+// timestamp are merged. Only one piece of one row is in memory at a time.
 class CellScan {
  public:
-  // Unless `merge_versions`, versions that fall together are a failure. `destination` must outlive
-  // the scan.
+  // If two versions round to the same timestamp, the scan fails unless `merge_versions` is set.
+  // `destination` must outlive the scan.
   CellScan(const Table& table, const RowRange& range, const TableRules& destination,
            bool merge_versions, const Filter& filter = {});
   CellScan(const CellScan&) = delete;
@@ -63,7 +63,8 @@ class CellScan {
   bool Fill();
   // Whether the first of unread_ is in the current cell's column.
   bool ColumnGoesOn() const;
-  // Takes the first of unread_ if it falls together with the current cell.
+  // Consumes and returns the next cell if it is a twin of the current one: in the same column, with
+  // the same rounded timestamp. Otherwise returns null.
   const Cell* TakeTwin();
 
   const TableRules& destination_;

@@ -27,7 +27,8 @@ namespace {
 
 using Phase = CopyProgress::Phase;
 
-// A batch, which is synced and then reported, ends at either. A cell is two operations at most.
+// A batch ends when it reaches either limit, and is then synced and reported. Each cell takes at
+// most two operations.
 constexpr uint64_t kBatchBytes = uint64_t{4} << 20;
 constexpr uint64_t kBatchCells = 40'000;
 
@@ -277,7 +278,8 @@ absl::Status CheckEmpty(const Table& table) {
       Quote(table.name()));
 }
 
-// Storage may differ on purpose. Another rule or aggregation would change the data.
+// The storage settings may differ on purpose, but a different GC rule or aggregation would change
+// the data, and is an error.
 absl::Status AddMissingFamilies(const Table& table, const TableSchema& source) {
   WT_ASSIGN_OR_RETURN(const TableSchema stored, table.GetSchema());
   std::optional<SchemaChange> additions;
@@ -302,7 +304,7 @@ absl::StatusOr<Table> OpenDestination(const Database& database, std::string_view
   if (absl::IsNotFound(table.status())) {
     if (resuming) return Explain("the destination has no copy to resume", table.status());
     TableSchema schema = source;
-    schema.change_stream.reset();  // It would record the whole copy.
+    schema.change_stream.reset();  // A change stream would record every write of the copy.
     return database.CreateTable(name, schema);
   }
   WT_RETURN_IF_ERROR(table.status());
@@ -329,7 +331,8 @@ absl::StatusOr<CopyProgress> CopyTable(const Database& from, const Database& to,
   WT_ASSIGN_OR_RETURN(const TableSchema source, original.GetSchema());
   WT_ASSIGN_OR_RETURN(Table copy,
                       internal::OpenDestination(to, name, source, options.resume.has_value()));
-  // A backend may have only one granularity, whichever was asked for.
+  // Read the schema back, because a backend may support only one granularity and ignore the one
+  // that was requested.
   WT_ASSIGN_OR_RETURN(TableSchema destination, copy.GetSchema());
   return internal::Copier(std::move(original), std::move(copy), std::move(destination), options)
       .Run(source.granularity);

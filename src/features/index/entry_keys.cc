@@ -21,8 +21,9 @@ constexpr char kCut = '\x02';
 constexpr char kPastCut = '\x03';
 constexpr char kZero = '\xff';
 
-// Above the codes of lesser values, and below those of `value` and greater ones. A long value ends
-// with `cut`, which takes in or leaves out all that have its head.
+// Returns a key above the codes of all smaller values, and below the codes of `value` and all
+// greater ones. Long values with the same first kValueHeadBytes are not in order, so for those
+// `cut` decides: kCut puts the boundary before all of them, and kPastCut after.
 std::string Boundary(std::string_view value, char cut) {
   std::string bytes = "\xff";
   for (const char byte : value.substr(0, kValueHeadBytes)) {

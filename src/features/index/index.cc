@@ -56,7 +56,8 @@ absl::Status CheckColumn(const Table& table, const IndexSchema& schema) {
   return internal::NotFound("table %s has no family %s", Quote(table.name()), Quote(schema.family));
 }
 
-// It may be there already, with an index in it or left by a creation that crashed.
+// Creates the index's table, or opens it if it exists. An existing one may hold an index, or may
+// have been left empty by a crash during creation.
 absl::StatusOr<Table> EnsureStore(DatabaseBackend& backend, const internal::CatalogKey& key) {
   absl::StatusOr<Table> created = backend.CreateTable(key, internal::StoreSchema());
   return absl::IsAlreadyExists(created.status()) ? backend.OpenTable(key) : created;

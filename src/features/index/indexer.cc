@@ -22,14 +22,16 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// Between attempts. The shortest lets a busy table's records gather, so that they share a step.
+// The pauses between attempts. Even after a success there is a short one, so that a busy table's
+// change records are processed in batches.
 constexpr milliseconds kShortestPause{1};
 constexpr milliseconds kLongestPause = std::chrono::seconds(5);
 
 constexpr milliseconds kLongestRest = std::chrono::minutes(1);
 
-// Returns when the table has changed since `position`, and in any case well before that expires.
-// An error of the reader only ends the wait: catching up mends it or reports it.
+// Returns when the table has changed since `position`, or in any case well before `position` leaves
+// the stream's retention. An error from the reader only ends the wait, because the next CatchUp
+// will repair or report it.
 absl::Status AwaitChange(const internal::OpenIndex& index, const ChangeToken& position,
                          const std::stop_token& stop) {
   WT_ASSIGN_OR_RETURN(const Table table, index.database.OpenTable(index.declaration.schema.table));

@@ -26,7 +26,8 @@ namespace {
 
 // Enough to spread the cost of starting a scan.
 constexpr size_t kHitsPerBatch = 256;
-// Keys that begin alike for long enough share a row of entries, which may then be of any size.
+// Keys with a long common prefix share one row of entries, so such a row can be of any size and is
+// read in pieces.
 constexpr size_t kEntryPieceBytes = size_t{64} << 10;
 
 void AddWork(const ReadStats& work, ReadStats& total) {
@@ -35,8 +36,9 @@ void AddWork(const ReadStats& work, ReadStats& total) {
   total.blocks_read += work.blocks_read;
 }
 
-// Goes through the entries in batches of one value. A hit counts only if that very value is its
-// row's newest, in one snapshot. So a row with a stale entry in the range still comes once at most.
+// Reads the index's entries in batches that share one value, and checks each hit against one
+// snapshot of the table. A hit is returned only if the entry's value is the row's newest. So a row
+// is returned at most once, even if it also has a stale entry in the range.
 class Query final : public RowStream {
  public:
   Query(std::shared_ptr<const OpenIndex> index, RowReader entries, Table table, ByteRange values,
@@ -99,7 +101,8 @@ class Query final : public RowStream {
     return absl::OkStatus();
   }
 
-  // The keys in the next few entries that have the same code, to which it sets `code`.
+  // Returns the row keys from the next few entries that share a value code, and sets `code` to that
+  // code.
   absl::StatusOr<RowSet> TakeHits(std::string& code) {
     RowSet hits;
     const size_t most = std::min(kHitsPerBatch, room());

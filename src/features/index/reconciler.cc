@@ -22,15 +22,16 @@ struct Mark {
 };
 
 struct Comparison {
-  std::optional<Mark> wanted;  // By the table.
-  std::optional<Mark> stored;  // In the pointer.
+  std::optional<Mark> wanted;  // What the table's row calls for.
+  std::optional<Mark> stored;  // What the index's pointer has.
 };
 using Comparisons = std::map<std::string, Comparison>;
 
 // A scan that stopped at its limit gives its last key.
 using LastKey = std::optional<std::string>;
 
-// A labelled cell is not the indexed one.
+// Fills in Comparison::wanted from the table. Labelled cells are skipped: ReconcileSome uses them
+// only to count rows that lack the indexed column.
 absl::StatusOr<LastKey> ReadWanted(const Table& table, const RowSet& rows, Filter filter,
                                    Comparisons& found) {
   size_t count = 0;
@@ -75,7 +76,8 @@ void AddWrites(const std::string& key, const Comparison& row, std::vector<RowMut
   }
   pointer.mutation.Set(kPointerFamily, "", wanted->code, wanted->time);
 
-  // Even if the pointer is right, since a crash may have come between the two.
+  // Write the entry even if the pointer is already right, because a crash may have come between the
+  // two writes.
   EntryPlace place = PlaceOfEntry(wanted->code, key);
   RowMutation entry = {std::move(place.row)};
   if (same_value) entry.mutation.DeleteColumn(kEntryFamily, place.qualifier);

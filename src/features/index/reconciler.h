@@ -17,11 +17,13 @@ namespace widetable::internal {
 // The rows that one step takes on, which bounds its time and memory.
 inline constexpr size_t kRowsPerStep = 1000;
 
-// Makes the entries of some rows agree with the table. It goes by what a row holds and not by what
-// was done to it, so the work may be repeated, and needs no knowledge of deletes, aggregates or GC.
+// Makes the index entries of some rows agree with the table. It compares the rows' current contents
+// and does not interpret mutations, so the work is safe to repeat, and needs no knowledge of
+// deletes, aggregates or GC.
 //
-// Invariant, after any prefix of its writes: every entry has a pointer, which expires no sooner.
-// So no entry is ever forgotten. Only one may be at work on an index at a time.
+// Invariant, after any prefix of its writes: every entry has a pointer (see kPointerFamily) that
+// expires no sooner than the entry. So a stale entry can always be found and removed. Only one
+// Reconciler may work on an index at a time.
 class Reconciler {
  public:
   // `table` is null if it lacks the indexed family.

@@ -106,7 +106,8 @@ absl::StatusOr<std::optional<Declaration>> ReadDeclaration(const Table& store) {
     *field = in.Sized();
   }
   declaration.created = ReadToken(in);
-  // A copy under another name would be kept up by nothing.
+  // Reject a declaration that names a different table than the one it is stored in, since nothing
+  // would keep such a copy up to date.
   const bool at_home = StoreName(schema.table, schema.name).value_or("") == store.name();
   if (format != kIndexFormat || !in.done() || !at_home) return Malformed(store, kDeclaration);
   return declaration;

@@ -25,7 +25,8 @@ namespace widetable::internal {
 
 // From a value to the keys of its rows. See entry_keys.h.
 inline constexpr std::string_view kEntryFamily = "entry";
-// From a row's key to the code of its entry, by which that is found once the value has changed.
+// Maps a row's key to the value code of its entry, so that the old entry can be found after the
+// value changes.
 inline constexpr std::string_view kPointerFamily = "pointer";
 
 // How long a column's newest cell is kept after its timestamp.
@@ -57,17 +58,18 @@ struct OpenIndex {
 
 // The index reflects the table as of `position` or later, except in the two ranges.
 struct Progress {
-  // Of no stream at first.
+  // Initially a default token, which belongs to no stream.
   ChangeToken position = {};
   // The rows that a fill or a rebuild has yet to read.
   std::optional<RowRange> unread = RowRange::All();
   // The rows of the last record, if it was a DropRows, whose entries have yet to be removed.
   std::optional<RowRange> dropped = std::nullopt;
-  // Whether `unread` has ever been absent.
+  // Whether the first fill has finished, that is, whether `unread` has ever become nullopt.
   bool filled = false;
   // While there are unread rows: the time as of which the index was last whole, or was created.
   Timestamp whole_at = {};
-  // Of the indexed cells as of `position`, and so of the entries and pointers.
+  // The lifetime of the indexed cells as of `position`. Entries and pointers have the same
+  // lifetime.
   Lifetime lifetime = kForever;
 };
 

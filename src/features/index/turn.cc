@@ -12,7 +12,8 @@ namespace {
 struct Queue {
   Mutex mutex;
   std::condition_variable_any shortened;
-  std::list<std::string> places ABSL_GUARDED_BY(mutex);  // An index's first has the turn.
+  // The first element with an index's name holds that index's turn.
+  std::list<std::string> places ABSL_GUARDED_BY(mutex);
 };
 
 // Never destroyed, since an Indexer may be running when the program exits.

@@ -11,11 +11,12 @@ namespace widetable::internal {
 // A place in the queue to work on an index, held until it is destroyed. Turns come in the order
 // that they were asked for, so a long fill never shuts a caller out.
 //
-// Only one process writes a database, so a queue in that process is enough. It is global because
-// handles that were opened apart have nothing else in common.
+// Only one process writes a database, so a queue in that process is enough. The queue is global
+// because separately opened handles of one index share no other state.
 class Turn {
  public:
-  // `index` tells the index from others. If two have the same, they merely wait for each other.
+  // `index` identifies the index. If two indexes use the same string, they merely wait for each
+  // other.
   explicit Turn(std::string index);
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;

@@ -25,8 +25,8 @@ constexpr size_t kRecordsPerStep = 10 * kRowsPerStep;
 // If the database's time has gone back by more than this, it was wrong before.
 constexpr std::chrono::minutes kClockSetBack{5};
 
-// Whatever the rule, it keeps the newest versions of a column. So expiry never brings an older one
-// to the front: the newest goes last, at an age that depends on the rule alone.
+// Every GC rule keeps a column's newest versions longest. So expiry never makes an older version
+// the newest, and the age at which the newest one expires depends only on the rule.
 Lifetime LifetimeUnder(const GcRule& rule) { return Retention(rule).max_age(); }
 static_assert(kForever == Retention::kForever);
 
@@ -67,11 +67,11 @@ absl::StatusOr<Source> TakeSource(const OpenIndex& index) {
   return Source{std::move(table), std::move(schema)};
 }
 
-// A bounded piece of work. Progress is saved after the writes that it stands for, and recovery
-// gives a prefix of the commits, so a crash only makes the next step repeat this one.
+// One bounded piece of index maintenance. Progress is saved after the writes that it covers, and
+// recovery restores a prefix of the commits, so a crash only makes the next step repeat this one.
 //
-// A fill follows the stream as it goes. Otherwise one that took longer than the retention would
-// have to start again for ever.
+// A fill also follows the change stream as it goes. Otherwise a fill that took longer than the
+// stream's retention would lose its position, and would restart forever.
 class Step {
  public:
   Step(const OpenIndex& index, const Source& source, Progress& progress)
@@ -104,7 +104,8 @@ class Step {
 
   absl::Status Follow() {
     const IndexSchema& column = index_.declaration.schema;
-    // Work that was done under a clock that was ahead may have taken live cells for expired ones.
+    // If the time has been set back, earlier steps ran under a clock that was ahead, and may have
+    // treated live cells as expired. So rebuild the index.
     WT_ASSIGN_OR_RETURN(const ChangeToken end, source_.table.CurrentChangeToken());
     if (progress_.position.time() - end.time() > kClockSetBack) return StartAgain();
 
@@ -130,7 +131,8 @@ class Step {
     return reconciler_.ReconcileKeys(std::move(keys));
   }
 
-  // The entries stay, so that queries go on while they are put right.
+  // Starts a rebuild. The old entries are kept, so that queries still work while they are
+  // corrected.
   absl::Status StartAgain() {
     if (!progress_.unread) progress_.whole_at = progress_.position.time();
     progress_.unread = RowRange::All();
@@ -191,10 +193,12 @@ absl::StatusOr<ChangeToken> CatchUp(const OpenIndex& index, const CatchUpOptions
 
 absl::StatusOr<IndexProgress> MeasureProgress(const OpenIndex& index) {
   using State = IndexProgress::State;
-  // In this order, the position is not ahead of the source.
+  // Read the progress before taking the snapshot, so that the position cannot be ahead of the
+  // snapshot.
   WT_ASSIGN_OR_RETURN(const Progress progress, ReadProgress(index));
   WT_ASSIGN_OR_RETURN(const Source source, TakeSource(index));
-  // Only a stream tells the database's time. The system's stands in while there is none.
+  // The database's time is available only from a change token. If the table has no stream, use the
+  // system clock.
   const absl::StatusOr<ChangeToken> end = source.table.CurrentChangeToken();
   const Timestamp now = end.ok() ? end->time() : Now();
   const auto since = [now](State state, Timestamp time) {

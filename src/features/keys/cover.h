@@ -15,10 +15,11 @@ namespace widetable::internal {
 
 struct Cover {
   RowSet rows = {};
-  // The given values that only chose the salt's bucket. `rows` holds keys with other values too.
+  // The given field values that served only to choose the salt bucket. `rows` also holds keys with
+  // other values in these fields, so the reader must filter by them.
   KeyValues unchecked = {};
-  // The field of the bounds, if it is a time that the key holds more finely further on. `rows` then
-  // holds whole buckets of it, and so keys beyond the bounds.
+  // Set if the bounds apply to a coarse time (such as {t:day}) whose finer form comes later in the
+  // key. `rows` then covers whole days or the like, and so includes keys outside the bounds.
   std::optional<std::size_t> coarse_field = std::nullopt;
 };
 
@@ -28,7 +29,8 @@ enum class NextSalt : std::uint8_t {
   kSplit,  // Each bucket has a range, within which keys are in the order of the next field.
 };
 
-// As KeyFormat::Ranges, beside which it is defined, but it takes any field of the salt.
+// Like KeyFormat::Ranges, but also accepts values for salt fields that are not leading fields.
+// Defined in key_format.cc.
 absl::StatusOr<Cover> CoverOf(const KeyTemplate& format, const FieldRange& range,
                               NextSalt next_salt);
 

@@ -18,7 +18,8 @@ constexpr char kDescendingTextEnd = '~';
 constexpr std::size_t kIntDigits = 19;
 constexpr std::uint64_t kIntModulus = 10'000'000'000'000'000'000U;
 
-// A time is spelled as a prefix of this, which also supplies what a bucket leaves out.
+// A time is spelled in this format, cut to the field's precision. When a key is parsed, the missing
+// rest is taken from this string.
 constexpr std::string_view kEarliestTime = "0000-01-01T00:00:00.000000Z";
 
 std::string_view Take(std::string_view& text, std::size_t size) {

@@ -111,7 +111,8 @@ RowRange Group(const KeyTemplate& format, const BoundValues& values, std::size_t
   return parts == format.parts.size() ? RowRange::Closed(prefix, prefix) : RowRange::Prefix(prefix);
 }
 
-// What the values of leading fields settle.
+// The bound values of the leading fields, and the salt bucket and number of key parts that they
+// determine.
 struct Leading {
   static absl::StatusOr<Leading> Of(const KeyTemplate& format, const KeyValues& values) {
     Leading leading;
@@ -170,7 +171,8 @@ std::optional<RowRange> Bounded(const KeyTemplate& format, Leading leading, cons
   const RowRange whole = Group(format, leading.values, leading.parts, bucket);
   std::string lower(whole.start());
   std::optional<std::string> upper(whole.end());
-  // Cuts off the keys before the group of `value`, or after it, in the order of values.
+  // Narrows the range at the group of keys that have `value`. `keep_lesser` says which side to
+  // keep, in the order of values, and `keep_group` whether to keep the group itself.
   const auto cut = [&](const KeyValue& value, bool keep_lesser, bool keep_group) {
     leading.values[*next.field] = &value;
     const RowRange group = Group(format, leading.values, parts, bucket);

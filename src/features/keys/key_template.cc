@@ -30,7 +30,7 @@ std::vector<std::string> SplitAndTrim(std::string_view text, char separator) {
   return words;
 }
 
-// Its errors give the cause alone.
+// Its error messages give only the cause. KeyTemplate::Parse adds the template.
 class TemplateParser {
  public:
   absl::StatusOr<KeyTemplate> Parse(std::string_view text) && {
@@ -107,7 +107,8 @@ class TemplateParser {
     return absl::OkStatus();
   }
 
-  // A week can begin in the month before, so its Monday could not rebuild such a key.
+  // A week is stored as its Monday, which may lie in the previous month or year. So a key with a
+  // week and a month or year of the same field could not be rebuilt from its parsed value.
   absl::Status CheckWeeks() const {
     for (const KeyPart& part : result_.parts) {
       if (part.field && part.coding.kind < Kind::kWeek &&

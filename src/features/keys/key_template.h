@@ -38,7 +38,8 @@ struct KeyTemplate {
 
   std::optional<std::size_t> FindField(std::string_view name) const;
 
-  // The end of the parts from `first` on that sort keys by its field: both of "{t:day}#{t:time}".
+  // Returns the index after the consecutive parts from `first` that have the same field and
+  // direction. For "{t:day}#{t:time}", that covers both parts.
   std::size_t EndOfOrder(std::size_t first) const;
 
   // The literal text before the first part.

@@ -72,7 +72,8 @@ class SaltedScan final : public RowStream {
         std::span(layout_->parts).first(layout_->salt->part),
         [&](const KeyPart& part) { return given(layout_->fields[*part.field]); });
     if (one_head) return OpenBuckets(rows.ranges());
-    // If the head settles the salt, each head has one bucket, and rows are in order as they lie.
+    // If all of the salt's fields are in the head, each head has only one bucket, so the rows are
+    // already stored in the right order.
     const bool settled = std::ranges::all_of(layout_->salt->fields, [this](std::size_t field) {
       return layout_->finest_part[field] < layout_->salt->part;
     });
@@ -88,7 +89,8 @@ class SaltedScan final : public RowStream {
 
   bool Next(Row& row) override {
     while (status_.ok() && done_.rows_returned < options_.limit.value_or(SIZE_MAX)) {
-      // A bucket moves on only now, so that a read with a limit looks no further than it must.
+      // Advance a bucket's reader only when the next row is requested, so that a read with a limit
+      // reads no more than it needs.
       if (RowReader* bucket = std::exchange(taken_, nullptr)) {
         ++bucket->begin();
         status_ = Offer(*bucket);

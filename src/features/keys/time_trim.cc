@@ -33,7 +33,8 @@ class TimeTrim final : public RowStream {
 
   bool Next(Row& row) override {
     while (status_.ok() && rows_returned_ < limit_) {
-      // The reader moves on only now, so that a read with a limit looks no further than it must.
+      // Advance the reader only when the next row is requested, so that a read with a limit reads
+      // no more than it needs.
       RowReader::Iterator next = rows_.begin();
       if (std::exchange(taken_, true)) ++next;
       if (next == RowReader::end()) break;
@@ -57,7 +58,8 @@ class TimeTrim final : public RowStream {
   }
 
  private:
-  // A key of another format has no time, and stays, as it does in any range that holds it.
+  // A key that does not match the format has no time to compare, so it is kept, as in any other
+  // range scan.
   bool IsOutside(std::string_view key) const {
     const absl::StatusOr<KeyValues> values = format_.Parse(key);
     if (!values.ok()) return false;

@@ -48,7 +48,7 @@ absl::StatusOr<StreamReading> ReadStream(const StreamSource& source) {
         "table %s has no change stream; SchemaChange::SetChangeStream turns one on",
         Quote(source.table.name));
   }
-  // Records stay readable for as long as they are sure to be on disk.
+  // Read at the trusted time, because compactions remove only the records that had expired by then.
   const Moment moment = {reading.moment.sequence, reading.trusted};
   const Place end = {.database = Number(source.database),
                      .stream = static_cast<uint32_t>(link->table),
@@ -66,7 +66,8 @@ std::string TimeText(Timestamp time) {
   return absl::FormatTime(absl::FromUnixMicros(Micros(time)), absl::UTCTimeZone());
 }
 
-// Reads in passes. Each scans what one moment holds beyond the reader's place.
+// Reads a change stream in passes. Each pass takes a consistent view of the stream, and scans the
+// records that follow the reader's position.
 class Feed final : public RecordStream {
  public:
   Feed(StreamSource source, ChangeOptions options)
@@ -166,7 +167,9 @@ class Feed final : public RecordStream {
           "back, or it was made in another copy of the database; start again from a snapshot",
           Quote(source_.table.name)));
     }
-    // The token may come from another copy, which stood still while this one went on.
+    // The token may come from another copy of the database, which was idle while this one made new
+    // commits. Those commits may be earlier than the token's time, so go back to where the copies
+    // diverged.
     if (const std::optional<Timestamp> parted = latest.view->history->BranchedAfter(commit);
         parted && commit < latest.moment.sequence) {
       place_.time = std::min(place_.time, *parted);
@@ -175,10 +178,10 @@ class Feed final : public RecordStream {
     return absl::OkStatus();
   }
 
-  // Finds the rows that follow the reader's place. They usually begin at the key of that place. But
-  // a commit can have an earlier time than a heartbeat that came before it: if the heartbeat was a
-  // read-only reader's, or if the database's time has been set back since. So this goes back to the
-  // last commit that the reader has had in full.
+  // Sets unread_ to the rows after the reader's position. They usually begin at that position's
+  // key. But a commit can have an earlier time than a heartbeat that preceded it, if the heartbeat
+  // came from a read-only open or the database's time has been set back since. So this scans
+  // backwards to the last commit that the reader has read completely.
   absl::Status FindUnread(const StreamReading& reading) {
     const Sequence reached{place_.commit};
     const Sequence last_read = place_.records == kAllRecords ? reached : Before(reached);
@@ -196,7 +199,8 @@ class Feed final : public RecordStream {
       break;
     }
     WT_RETURN_IF_ERROR(earlier->status());
-    // A time that lies far ahead says nothing about whether the records after it have expired.
+    // If the token's time is far in the future, it cannot show that the records after it are still
+    // retained.
     if (found_place || place_.time - reading.end.time <= kLeap) return absl::OkStatus();
     return absl::OutOfRangeError(
         Sprintf("the token for table %s was made under a clock that was ahead, and the "
@@ -263,7 +267,8 @@ class Feed final : public RecordStream {
   }
 
   absl::Status AwaitPass() {
-    // An idle reader must move on before its place expires.
+    // Wake up periodically even if nothing is written, so that an idle reader's position advances
+    // before it falls out of the retention period.
     const auto deadline = std::min(heartbeat_due_, SteadyClock::now() + longest_idle_);
     source_.signal->Wait(seen_, deadline, options_.stop);
     pass_ended_ = false;
@@ -290,7 +295,7 @@ class Feed final : public RecordStream {
   // The keys of the rows that are still to be read. Commit times never fall, so new rows land
   // there.
   std::optional<RowRange> unread_;
-  uint64_t seen_ = 0;  // Of the signal, before this pass.
+  uint64_t seen_ = 0;  // The signal's count before this pass began.
   SteadyClock::time_point heartbeat_due_ = SteadyClock::time_point::min();
   Duration longest_idle_ = kLongestWait;
 

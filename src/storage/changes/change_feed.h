@@ -23,7 +23,7 @@ struct StreamSource {
   ReadMeter* meter = nullptr;
   ChangeSignal* signal = nullptr;
   DatabaseId database{};
-  // For a read-only database, a time by which it had all that had been written.
+  // Set for a read-only database: it contains every commit that was made before this time.
   std::optional<Timestamp> frozen_at = std::nullopt;
   TableName table = {};
   std::optional<Reading> frozen = std::nullopt;

@@ -14,7 +14,8 @@ namespace {
 
 enum class Stored : uint8_t { kMutation = 1, kDropRows, kSchemaChange };
 
-// The largest commit then has fewer cells than one byte of qualifier can number.
+// Records are split into cells of this size. Even the largest commit then needs few enough cells to
+// number them with a one-byte qualifier.
 constexpr size_t kCellBytes = size_t{4} << 20;
 
 }  // namespace

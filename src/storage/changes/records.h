@@ -25,9 +25,9 @@ inline constexpr std::string_view kStreamFamily = "c";
 std::string StreamKey(Moment commit);
 std::optional<Moment> ParseStreamKey(std::string_view key);
 
-// Each of these adds a record to a commit's. Before the commit is stamped, `offset` is the
-// mutation's tick (see WriteBatch). In a stream, it is how much earlier than the commit's time the
-// Sets without a timestamp were stamped.
+// Each of these appends one record to a commit's records in `out`. Before the commit is stamped,
+// `offset` is the mutation's tick (see WriteBatch). Once stored, it is the commit's time minus the
+// timestamp given to the mutation's Sets that had none.
 void AppendMutationRecord(std::string& out, std::string_view key, const Mutation& mutation,
                           Duration offset);
 void AppendDropRecord(std::string& out, const KeyRange& range);

@@ -15,7 +15,8 @@ namespace widetable::internal {
 // Thread-safe.
 class ChangeSignal {
  public:
-  // Take it before looking for records, and wait with it afterwards.
+  // Read the count before looking for records, and then pass it to Wait, so that no wake-up is
+  // missed.
   uint64_t count() const { return count_.load(); }
 
   void Raise() {

@@ -85,7 +85,7 @@ std::vector<std::string> StopBrokenStreams(View& view, absl::FunctionRef<bool(Ta
       sound.insert(link->table);
     } else {
       broken.push_back(table->definition);
-      // The next stream must not have this one's id, or it would take its tokens.
+      // A later stream must not reuse this id, or it would accept this stream's tokens.
       view.next_table = std::max(view.next_table, After(link->table));
     }
   }

@@ -21,8 +21,9 @@ bool ChangesRetention(const View& view, const TableEdit& edit);
 // to its stream. A second creates, changes or drops the stream's table, if that is needed.
 std::vector<TableEdit> WithStreamTable(const View& view, TableEdit edit, const Stamp& stamp);
 
-// For a salvage. Where a stream is missing, or it or its source is `damaged`, the two may disagree,
-// so it is turned off. Streams without a source go too. Returns the names of the sources, sorted.
+// For a salvage. Turns off each change stream whose table is missing or `damaged`, or whose source
+// table is `damaged`, because the stream may no longer match its source. Also drops streams that
+// have no source. Returns the sorted names of the tables whose streams were turned off.
 std::vector<std::string> StopBrokenStreams(View& view, absl::FunctionRef<bool(TableId)> damaged);
 
 }  // namespace widetable::internal

@@ -7,7 +7,8 @@ namespace widetable::internal {
 
 ClockRecord ClockRecord::Trusting(Timestamp floor) {
   ClockRecord record{.trusted = floor, .last_reading = floor};
-  // Nothing is known of the commits' times. If the floor is wrong, they leapt to it shortly before.
+  // The times of past commits are unknown. So record one leap that ends shortly before `floor`,
+  // which lets ResetClock correct the time if `floor` proves wrong.
   record.NoteCommit(kFirstTime, floor - kHold);
   return record;
 }
@@ -48,7 +49,8 @@ ClockWatch::ClockWatch(ClockRecord record, Timestamp clock, Duration steady)
     if (held) record_.trusted = std::max(record_.trusted, *doubted);
     if (held || clock < *doubted) record_.doubted.reset();
   }
-  // A short pause is taken for what it seems, so that brief runs in a row add up to a long one.
+  // A short gap since the last run counts as elapsed time, so that several brief runs can add up to
+  // kHold.
   const Duration pause = clock - record_.last_reading;
   const bool leapt = std::chrono::abs(pause) > kLeap;
   if (leapt) record_.held = Duration::zero();
@@ -63,12 +65,13 @@ void ClockWatch::Observe(Timestamp clock, Duration steady) {
 
   const Duration change = clock - record_.last_reading - elapsed;
   if (std::chrono::abs(change) > kLeap) {
-    // Only the time after the leap counts towards holding, and none of that is known to have
-    // passed.
+    // The leap may have happened just now, so none of `elapsed` counts towards kHold. Judge adds
+    // `elapsed`, which brings this to zero.
     record_.held = -elapsed;
     record_.doubted.reset();
     if (change > kLeap && clock - expected_ > kLeap) ++leaps_;
-    // A clock that was known to be wrong is no reason to doubt the one that replaces it.
+    // If the expected time was far behind the trusted time, the old clock was wrong. Then accept
+    // the new reading as the expected time.
     if (expected_was_behind) expected_ = clock;
   }
   Judge(clock, elapsed);

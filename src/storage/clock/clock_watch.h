@@ -17,11 +17,11 @@ namespace widetable::internal {
 inline constexpr Duration kLeap = std::chrono::minutes(5);
 // How long the clock must run on from a leap before the new time is trusted.
 inline constexpr Duration kHold = std::chrono::minutes(65);
-// Most pauses between two runs of a program are true. Only one that is longer than this is
-// reported as a leap.
+// A gap between two runs of a program is usually real, and not a clock error. Only a gap longer
+// than this is reported as a leap.
 inline constexpr Duration kUnusualPause = std::chrono::days(7);
-// A clock that is behind by less than this shows ordinary jitter, or commits that outrun
-// microseconds.
+// A smaller lag is not reported. It comes from ordinary jitter, or from more than one commit per
+// microsecond.
 inline constexpr Duration kNoticeablyBehind = std::chrono::seconds(1);
 
 // What a database remembers of the system clock. The manifest stores it.
@@ -33,7 +33,8 @@ struct ClockRecord {
   };
   static constexpr size_t kMaxGaps = 8;
 
-  // The true time is known to have reached this. Only what had expired by then may leave the disk.
+  // The real time is known to be at least this. Only cells that had expired by then may be removed
+  // from disk.
   Timestamp trusted = kFirstTime;
   Timestamp last_reading = kFirstTime;
   // For how long the clock had run without a leap at that reading.
@@ -44,7 +45,7 @@ struct ClockRecord {
   // wrong.
   std::vector<Gap> gaps = {};
 
-  // For a database whose times were taken on trust until `floor`.
+  // The record for a database that has none, and whose times up to `floor` were never checked.
   static ClockRecord Trusting(Timestamp floor);
 
   // Remembers the gap between the times of two successive commits, if it is a leap.
@@ -54,18 +55,18 @@ struct ClockRecord {
   static ClockRecord Read(ByteReader& in);
 };
 
-// Decides how far to believe the system clock, so that a wrong one does no lasting harm.
+// Decides how far to believe the system clock, so that a wrong clock does no lasting harm.
 //
 // It keeps two times:
-//   now()      Reads judge the ages of cells by it. It goes back when a leap turns out to be wrong.
-//   trusted()  Flushes and compactions judge ages by it. It never goes back, and is not after
-//   now().
+//   now()      Reads measure the ages of cells against it. It goes back if a leap proves wrong.
+//   trusted()  Flushes and compactions measure ages against it. It never goes back, and is never
+//              later than now().
 //
 // While the process runs, the steady clock says how much time has really passed. So a leap is
-// ignored until it has held for kHold, and both times run on as before it. At a start there is
-// nothing to compare with: a clock that is a year ahead looks just like a database that was closed
-// for a year. So now() follows the clock at once, and trusted() only when the clock has moved on by
-// kHold, in this process or in a later one.
+// ignored until it has lasted for kHold, and meanwhile both times advance as if it had not
+// happened. At startup there is nothing to compare with: a clock that is a year ahead looks just
+// like a database that was closed for a year. So now() follows the clock at once, and trusted()
+// only when the clock has advanced by a further kHold, in this process or in a later one.
 //
 // For example, a database is closed on day 0, and opened for a second on each of days 10 and 11:
 //
@@ -82,8 +83,9 @@ class ClockWatch {
   // Takes in a reading of both clocks.
   void Observe(Timestamp clock, Duration steady);
 
-  // Takes in a reading of the system clock alone, which is cheaper. That is only possible, and it
-  // only returns true, if the last reading was trusted and this one is just after it.
+  // A cheaper Observe that needs only the system clock. It works only if the last reading was
+  // trusted and `clock` is close to it. Otherwise it returns false, and the caller must use
+  // Observe.
   bool Follow(Timestamp clock) {
     constexpr Duration kSoon = std::chrono::milliseconds(100);
     const Duration since = clock - record_.last_reading;

@@ -26,7 +26,9 @@ CommitClock::CommitClock(TimeSource source, Moment start, std::optional<ClockRec
   if (source_.steady_clock == nullptr) return;
   const Timestamp clock = std::max(source_.clock(), kFirstTime);
   steady_ = source_.steady_clock();
-  // If the clock is behind, even a table in milliseconds must see the next commit as a later one.
+  // While the clock is behind, commit times advance at half speed. Starting 2 ms back puts the
+  // first commit at least 1 ms after the last, so it is newer even in a table with millisecond
+  // granularity.
   steady_at_commit_ = steady_ - std::chrono::milliseconds(2);
   if (!record) {
     // A new database has no past to compare the clock with.

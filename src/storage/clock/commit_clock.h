@@ -32,7 +32,8 @@ TimeSource SystemTime();
 struct Stamp {
   // Its sequence and its time, which cells without a timestamp take.
   Moment commit = {};
-  // The times by which it judges ages: see ClockWatch. With a right clock, both are the commit's.
+  // The times against which the commit measures the ages of cells: see ClockWatch. If the clock is
+  // right, both equal the commit's time.
   Timestamp now = kFirstTime;
   Timestamp trusted = kFirstTime;
   // Set if the true time may be well before the commit's time. It is what the system clock shows,
@@ -46,23 +47,26 @@ struct ReadTimes {
   Moment moment = {};
   // What had expired by this time may leave the disk. It is not after the moment's time.
   Timestamp trusted = kFirstTime;
-  // No commit that it sees has a later time, and no other has an earlier one.
+  // Every commit that the read sees is at or before this time, and every other commit is at or
+  // after it.
   Timestamp watermark = kFirstTime;
 };
 
 // How the system clock stands. All is zero for a clock of the user's own.
 struct ClockStatus {
-  Duration ahead{0};   // Of the time that is trusted.
-  Duration behind{0};  // The last commit's time, or the trusted time.
+  Duration ahead{0};  // How far the clock is ahead of the trusted time.
+  // How far the clock is behind the last commit's time or the trusted time, whichever is later.
+  Duration behind{0};
   uint64_t leaps = 0;
 };
 
-// Gives commits their order and their times, and says which of them readers may see.
+// Assigns commits their sequences and times, and tracks which commits readers may see.
 //
-// Commit times never fall. With the system clock they always rise, at half speed while the clock is
-// behind them, so that it catches up. No reader judges ages by a later time than does a commit that
-// it cannot see yet, since that commit may have acted on a cell that would have expired by then.
-// Thread-safe.
+// Commit times never decrease. With the system clock they strictly increase, at half speed while
+// the clock is behind them, so that the clock catches up.
+//
+// An unpublished commit may have acted on a cell that is about to expire. So a read never measures
+// ages against a later time than the oldest unpublished commit does. Thread-safe.
 class CommitClock {
  public:
   // `start` is the last commit, and a time that no later one may precede. `record` is what the
@@ -78,16 +82,18 @@ class CommitClock {
 
   // Shows readers every commit through `sequence`.
   void Publish(Sequence sequence);
-  // Says that a commit failed, so that it no longer holds time back.
+  // Forgets a failed commit, so that it no longer limits the time of reads.
   void Withdraw(Sequence sequence);
 
   Sequence published() const { return published_.load(std::memory_order_acquire); }
   // The last commit that was begun.
   Sequence last() const;
 
-  // With the user's clock, this moves the floor up to it.
+  // The times for a read. With a user's clock, this also raises floor() to the current time, so
+  // that no later commit gets an earlier one.
   ReadTimes Now();
-  // What time it is, without a promise to anyone, and how much of that is trusted.
+  // Like Now, but does not raise floor() and ignores unpublished commits. So the result is not
+  // suitable for a consistent read.
   ReadTimes Peek();
 
   // What a manifest stores: the time that no later commit may precede, and the clock's record.

@@ -62,8 +62,9 @@ absl::Status BatchBuilder::MutateInGeneral(const TableState& table, const Hashed
                                            const Mutation& mutation) {
   WT_RETURN_IF_ERROR(ReadOperations(Access::Operations(mutation), table.rules(), operations_));
   const bool takes_commit_time = std::ranges::any_of(operations_, TakesCommitTime);
-  // How the commit's time compares with the others decides the order of the cells, and which of
-  // them the deletes remove.
+  // If some cells take the commit's time and other operations name explicit times, the commit's
+  // time decides the order of the cells and which ones the deletes remove. Such a mutation can be
+  // packed only once the stamp is known.
   const bool mixes_times = takes_commit_time && std::ranges::any_of(operations_, NamesTime);
   const bool could_uncover = std::ranges::any_of(operations_, CouldUncover);
   has_timestamps_ |= std::ranges::any_of(operations_, HasTimestamp);

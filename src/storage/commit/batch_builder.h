@@ -54,12 +54,14 @@ class BatchBuilder {
   // For the holder of the commit lock: whether the batch may be committed as it is.
   bool IsValidFor(const View& current, const Stamp& stamp) const;
 
-  // These need the stamp.
-  // The table with every commit so far, published or not.
+  // Read and ReadsRow require the stamp.
+  //
+  // Returns a reading of the table that sees every commit so far, including unpublished ones.
   TableReading Read(const TableState& table) const {
     return {view_, &table, {kLastSequence, stamp_->now}};
   }
-  // Whether Mutate would read the row. It cannot see the batch's own changes there.
+  // Whether Mutate would have to read the row. Such a read does not see the changes that are
+  // already in this batch.
   bool ReadsRow(const TableState& table, const Mutation& mutation);
 
  private:
@@ -75,7 +77,7 @@ class BatchBuilder {
   std::optional<Stamp> stamp_;
   WriteBatch batch_;
 
-  // The conditions.
+  // The conditions that IsValidFor checks.
   Sequence catalog_changed_{};
   std::optional<RowRead> row_read_;
   bool needs_stamp_ = false;

@@ -27,7 +27,8 @@ constexpr uint8_t kAllRowFlags = 15;
 
 absl::Status Malformed(std::string_view path) { return Damaged(path, "a commit is malformed"); }
 
-// Reads the changes of a payload in turn. Of its fields, those that the last change has are set.
+// Reads the changes of a payload one by one. After Next, only the fields that belong to that kind
+// of change are meaningful.
 class PayloadReader {
  public:
   // `path` is for messages.

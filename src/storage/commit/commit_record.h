@@ -50,7 +50,7 @@ void AppendAllButRows(std::string& out, std::string_view payload, TableId table,
 // A commit that has its place in the order.
 struct Commit {
   Moment moment = {};
-  // The time by which it judged the ages of cells, or an earlier one.
+  // The time against which the commit measured the ages of cells, or an earlier time.
   Timestamp age_time = kFirstTime;
   std::string_view payload = {};
 };

@@ -19,7 +19,7 @@
 namespace widetable::internal {
 namespace {
 
-// `cause`, for a commit that may be in the log.
+// Marks `cause` as "outcome unknown", for a failed commit that may have reached the log.
 absl::Status WithOutcomeUnknown(const absl::Status& cause) noexcept {
   try {
     return OutcomeUnknown(cause);
@@ -80,7 +80,8 @@ absl::Status Committer::Commit(BatchBuilder& builder, const WriteOptions& option
     clock_.Abandon();
     lock.Unlock();
     view.reset();
-    // The answer may rest on commits that are not logged yet.
+    // Nothing was written, but the result may depend on earlier commits that are not in the
+    // write-ahead log yet. Wait for those before returning it.
     const Sequence last = Before(stamp.commit.sequence);
     WT_RETURN_IF_ERROR(log->Await(last, options.sync && admitted.ok()));
     clock_.Publish(last);
@@ -100,7 +101,8 @@ absl::Status Committer::Commit(BatchBuilder& builder, const WriteOptions& option
   return absl::OkStatus();
 }
 
-// Makes the batch right for the stamp, and makes sure that the disk will have room to flush it.
+// Rebuilds the batch if it is not valid for `stamp`, and makes sure that the disk will have room to
+// flush it.
 absl::Status Committer::Admit(BatchBuilder& builder, const std::shared_ptr<const View>& view,
                               const Stamp& stamp, absl::FunctionRef<absl::Status()> prepare) {
   if (!builder.IsValidFor(*view, stamp)) {
@@ -143,7 +145,7 @@ absl::Status Committer::ChangeCatalog(
     // The manifest has the split keys twice, and there are two manifests while one is replaced.
     WT_RETURN_IF_ERROR(reserve_.Cover(*view, 4 * definition.size()));
   }
-  // Retired rules apply to whole memtables.
+  // Retired rules apply to whole memtables, so the commits after the change must go to a new one.
   if (change.retired != nullptr || ChangesRetention(*versions_.Current(), change.edit)) {
     WT_RETURN_IF_ERROR(rotator_.Seal());
   }
@@ -167,7 +169,9 @@ absl::Status Committer::LogAndApply(CatalogChange change, const Stamp& stamp) {
     WT_RETURN_IF_ERROR(rotator_.log()->Append(commit, record, /*sync=*/true));
     queued = true;
     WT_RETURN_IF_ERROR(rotator_.log()->Await(sequence, /*sync=*/true));
-    // A read with the new view sees all earlier commits, and one with the old view no later time.
+    // Publish the earlier commits before the view changes, so that a read with the new view sees
+    // them all. This commit stays unpublished until then, so a read with the old view gets no later
+    // time.
     clock_.Publish(Before(sequence));
     ApplyCommit({commit, stamp.trusted, payload}, *versions_.Current()->memtables.front(),
                 std::bind_front(&VersionSet::EditCatalog, &versions_));
@@ -236,8 +240,9 @@ absl::Status Committer::AwaitLog(WalWriter& log, Sequence sequence, bool sync) {
   return WithOutcomeUnknown(status);
 }
 
-// The ticks of a batch lie after its stamp. Were the call to return before the clock has passed
-// them, they would hide the caller's next write, if that has the clock's time for its timestamp.
+// A batch with several ticks has timestamps later than the clock reading it was stamped with. If
+// the call returned before the clock passed them, the caller's next write could take an earlier
+// timestamp from the clock, and would be hidden by this batch. So this waits for the last tick.
 void Committer::AwaitLastTick(Timestamp last_tick, Duration span) {
   const Duration left = last_tick - clock_.Peek().moment.time;
   if (left >= Duration::zero()) executor_.Pause(std::min(left, span) + kTick);

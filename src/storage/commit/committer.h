@@ -77,18 +77,20 @@ class Committer {
         signal_(signal),
         executor_(executor) {}
 
-  // Commits the batch that `prepare` builds. That is called without the lock, and once more under
-  // it if the batch turns out not to be valid any more. So it must have no other lasting effect.
+  // Commits the batch that `prepare` builds. `prepare` is first called without the commit lock, and
+  // again under the lock if the batch is no longer valid. So it must be safe to call twice.
   absl::Status Commit(BatchBuilder& builder, const WriteOptions& options,
                       absl::FunctionRef<absl::Status()> prepare);
 
-  // A synced commit of what `decide` returns, with no other in between.
+  // Commits and syncs the change that `decide` returns. No other commit can come between the call
+  // of `decide` and this commit.
   absl::Status ChangeCatalog(absl::FunctionRef<absl::StatusOr<CatalogChange>(const View&)> decide);
 
   // Moves every commit so far to sorted files.
   absl::Status Flush();
-  // Flushes what is due: sealed memtables, and one that is old, slows reads, or may hold the drops
-  // that a full disk waits for. Says whether any was.
+  // Flushes the sealed memtables, if there are any. Otherwise flushes the active memtable if it is
+  // old, if its tombstones slow reads, or if the disk is full and the memtable may hold deletes
+  // that would free space. Returns whether it flushed anything.
   absl::StatusOr<bool> FlushIfDue();
   // Shrinks the disk reserve if no commit needs it.
   void TrimReserve();

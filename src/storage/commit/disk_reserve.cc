@@ -14,7 +14,7 @@
 namespace widetable::internal {
 namespace {
 
-// For the logs of a few drops, and for the rounding of small files to whole blocks.
+// Room for the log records of a few drops, and for rounding small files up to whole disk blocks.
 constexpr uint64_t kLeastReserve = 128 << 10;
 constexpr uint64_t kFileOverhead = 8 << 10;
 
@@ -100,7 +100,7 @@ absl::Status DiskReserve::RunWithRoom(absl::FunctionRef<absl::Status()> work) {
   absl::Status second = CatchOutOfMemory(work);
   --loans_;
   Fit();
-  // If the first attempt may have taken effect, a failure of the second does not settle that.
+  // If the first attempt may have taken effect and the second fails, the outcome is still unknown.
   return !second.ok() && IsOutcomeUnknown(first) ? first : second;
 }
 

@@ -36,13 +36,15 @@ class DiskReserve {
 
   // Makes it just as large as the current view needs, if it can.
   void Fit() noexcept;
-  // The same, for the last time. The directory may have another writer from then on.
+  // Calls Fit one last time and then leaves the file alone, because another writer may open the
+  // directory.
   void Close() noexcept;
 
   // Runs `work`. If the disk was too full for it, runs it once more with the reserve's space.
   absl::Status RunWithRoom(absl::FunctionRef<absl::Status()> work);
 
-  // Whether its space is in use by such work now, and so must not be taken by anything else.
+  // Whether RunWithRoom has released the reserve's space for its work. Nothing else may take that
+  // space meanwhile.
   bool lent() const { return loans_.load() > 0; }
   // Whether the last attempt to make it large enough failed.
   bool is_short() const { return is_short_.load(); }

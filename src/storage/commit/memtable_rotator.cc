@@ -100,7 +100,8 @@ absl::Status MemtableRotator::Seal() {
   WT_RETURN_IF_ERROR(
       FlushUntil([this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return !spares_.empty(); }));
   AddMemtable();
-  // If the log cannot follow, its file holds the commits of two memtables, and must not grow.
+  // If switching to a new log file fails, further commits would put two memtables in one file. So
+  // in that case the log is marked as failed.
   absl::Cleanup retire_log = [this] { log_->FailFrom(After(clock_.last())); };
   {
     const MutexLock lock(mutex_);
@@ -205,7 +206,8 @@ absl::Status MemtableRotator::FlushUntil(absl::FunctionRef<bool()> done) {
 
 absl::Status MemtableRotator::FlushOne() {
   std::shared_ptr<const View> view = versions_.Current();
-  // If the last flush was not saved, that comes first: it frees a log.
+  // If the previous flush is not in the manifest yet, save that before flushing more, since saving
+  // frees a log.
   MutexLock lock(mutex_);
   const bool flush = view->memtables.size() > 1 && view->flushed == saved_;
   lock.Unlock();

@@ -59,8 +59,8 @@ class MemtableRotator {
   absl::Status FlushSealed();
 
  private:
-  // Only one thread at a time flushes or changes the list of logs: the one that holds this. Unlike
-  // a mutex, it can be given up on, by a thread that finds its work done by another.
+  // The right to flush and to change the list of logs, which one thread holds at a time. It is not
+  // a mutex because a waiting thread must be able to stop waiting when another has done its work.
   class ABSL_LOCKABLE FlushRight{};
   class FlushLock;
 
@@ -88,8 +88,8 @@ class MemtableRotator {
   bool troubled_ = false;             // Whether an error has stopped writes. Under the commit lock.
 
   FlushRight flush_right_;
-  std::map<FileId, FileClaim> claims_
-      ABSL_GUARDED_BY(flush_right_);  // On each log that a manifest on disk may list.
+  // Keeps each log from being deleted while a manifest on disk may list it.
+  std::map<FileId, FileClaim> claims_ ABSL_GUARDED_BY(flush_right_);
   std::vector<LogFile> unsaved_
       ABSL_GUARDED_BY(flush_right_);  // Listed in the view, but perhaps in no manifest yet.
 

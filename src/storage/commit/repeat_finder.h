@@ -20,8 +20,9 @@ class RepeatFinder {
 
   bool HasRow(const HashedKey& key) { return SlotOf(key).used; }
 
-  // Takes note of an entry, whose mutation must last until Reset. Returns whether it sets a column
-  // without a timestamp that another entry has set in that way since this last returned true.
+  // Records an entry, whose mutation must stay valid until Reset. Returns true if the entry sets a
+  // column without a timestamp, and an earlier entry of the current round did the same to that
+  // column. A new round then begins.
   bool Add(const HashedKey& key, const Mutation& mutation) {
     Slot& slot = SlotOf(key);
     if (slot.used) return AddToKnownRow(slot, mutation);

@@ -148,8 +148,8 @@ absl::Status TableWriter::Apply(std::string_view key, const Mutation& mutation,
 
 std::vector<absl::Status> TableWriter::BulkApply(std::span<const RowMutation> entries,
                                                  const WriteOptions& options) {
-  // Large enough to spread the cost of a write or a sync, and small enough to let others have
-  // turns, and not to overfill a memtable.
+  // The size of each commit: large enough to amortize a write or a sync, and small enough not to
+  // hold up other writers or overfill a memtable.
   const size_t commit_bytes =
       std::min<size_t>(options.sync ? 1 << 20 : 96 << 10, committer_.memtable_capacity() / 16);
   std::vector<absl::Status> statuses(entries.size());
@@ -182,7 +182,9 @@ size_t TableWriter::AddEntries(const TableState& table, std::span<const RowMutat
   constexpr size_t kLeastEntryBytes = 48;
   entries = entries.first(std::clamp<size_t>(commit_bytes / kLeastEntryBytes, 1, entries.size()));
   repeats_.Reset(entries.size());
-  // With any other clock or granularity, two commits in a row can have the same cell time too.
+  // Ticks give repeated writes to a column distinct timestamps, as separate commits would have.
+  // With a custom clock or millisecond granularity, separate commits can share a timestamp too, so
+  // ticks are not used.
   const bool ticks = committer_.uses_system_clock() && !table.rules().in_milliseconds();
   WriteBatch& batch = builder_.batch();
 
@@ -244,7 +246,7 @@ absl::StatusOr<Row> TableWriter::ReadModifyWrite(const TableReading& earlier, st
   WT_ASSIGN_OR_RETURN(std::vector<NewCell> cells, Update(earlier, hashed, update));
   Row row;
   WT_RETURN_IF_ERROR(Commit(options, [&](const TableState& table) -> absl::Status {
-    // The row that is returned has the new cells' timestamps.
+    // The returned row includes the new cells' timestamps, so the commit's time must be known.
     if (!builder_.stamp()) {
       builder_.RequireStamp();
       return absl::OkStatus();

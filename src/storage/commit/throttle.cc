@@ -23,7 +23,8 @@ Throttle::Delay Throttle::DelayFor(const View& view, size_t before, size_t after
 
   std::chrono::duration<double, std::milli> for_each_mib{0};
   if (view.memtables.size() == kMemtables) {
-    // The last memtable should last until a flush has freed another.
+    // No spare memtable is left. Slow writers more as this one fills, so that a flush can finish
+    // first.
     const double filled = static_cast<double>(after) / static_cast<double>(memtable_capacity_);
     for_each_mib += milliseconds(60) * filled * filled;
   }

@@ -33,7 +33,8 @@ absl::Status AddGuards(TableReading reading, Timestamp time, bool keep_expired,
     guard.times = {keep_expired ? std::max(kFirstTime, retention.Cutoff(0, time)) : kFirstTime};
     for (bool more = SeekColumn(cells, guard.family, guard.qualifier); more;
          more = cells.valid() && cells.entry().rank > 0) {
-      // From here on only age counts, so the oldest visible version need not be found.
+      // From this rank on the rule depends only on age, so the cutoff can be computed without
+      // reading the remaining versions.
       if (cells.entry().rank >= retention.counted_versions()) {
         guard.times.end = std::max(kFirstTime, retention.Cutoff(cells.entry().rank, time));
         break;
@@ -85,7 +86,8 @@ IntervalSet DeletedTimes(std::span<const Operation> column) {
   return deleted;
 }
 
-// The timestamp of the column's newest cell that the clock has not reached, but commits have.
+// The newest timestamp in the column that is later than the system clock but not later than the
+// commit's time. Cells that the mutation deletes are ignored.
 std::optional<Timestamp> FindCellAheadOfClock(EntryCursor& cells, std::span<const Operation> column,
                                               const Stamp& stamp) {
   const IntervalSet deleted = DeletedTimes(column);
@@ -114,8 +116,9 @@ absl::Status GuardDeletes(const TableReading& reading, const Stamp& stamp, const
   std::vector<Operation> guards;
   WT_RETURN_IF_ERROR(
       AddGuards(reading, stamp.trusted, /*keep_expired=*/false, key, deletes, guards));
-  // A time that is not trusted yet may prove wrong. So of the versions that only it has collected,
-  // those that are too old to come back at any rank are left alone.
+  // A time that is not trusted yet may turn out to be wrong, so delete as little as possible
+  // because of it. Versions that are too old at that time to be kept at any rank cannot reappear,
+  // and get no guard.
   if (stamp.now != stamp.trusted) {
     const size_t certain = guards.size();
     WT_RETURN_IF_ERROR(AddGuards(reading, stamp.now, /*keep_expired=*/true, key, deletes, guards));
@@ -166,7 +169,8 @@ absl::Status CheckNotLostToClock(const TableReading& reading, const Stamp& stamp
 
     const std::optional<Timestamp> ahead = FindCellAheadOfClock(cells, column, stamp);
     for (const Operation& cell : column) {
-      // A timestamp from beyond the clock belongs with the cells there, and ranks as it should.
+      // A timestamp far ahead of the system clock did not come from that clock, so it is accepted
+      // even if a newer cell hides it.
       if (has_timestamp(cell) && cell.times.start < ahead && *cell.times.start - clock <= kLeap) {
         return LostToClock(cell, "hidden by an earlier write", stamp);
       }

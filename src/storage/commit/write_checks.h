@@ -13,13 +13,13 @@
 
 namespace widetable::internal {
 
-// Whether the operation could raise older versions in rank, to where the rule would keep them
-// again.
+// Whether the operation deletes newer versions in a way that could bring back older ones, which the
+// GC rule had collected because of their rank.
 bool CouldUncover(const Operation& operation);
 
-// A version that the GC rule has collected may still be stored, and must not come back when newer
-// ones are deleted. So this puts deletes of such versions ahead of the operations that could
-// uncover them.
+// A version that the GC rule has collected may still be stored, and must not reappear when newer
+// versions are deleted. So this inserts "guards" at the front of `operations`: explicit deletes of
+// the collected versions in each affected column.
 absl::Status GuardDeletes(const TableReading& reading, const Stamp& stamp, const HashedKey& key,
                           std::vector<Operation>& operations);
 

@@ -61,7 +61,8 @@ bool IsCold(const TableState& table, const Tablet& tablet, const LoadWindows& en
 
 bool MayMerge(const TableState& table, const Tablet& left, const Tablet& right) {
   const TableSchema& schema = table.rules().schema();
-  // While there are retired rules, the runs of one may be subject to them and the other's not.
+  // Tablets are not merged while there are retired rules, because those may apply to the runs of
+  // one tablet and not to those of the other.
   return table.definition.retired.empty() &&
          left.bytes() + right.bytes() <= TabletBytes(schema) / 3 &&
          !std::ranges::binary_search(schema.split_keys, right.rows.start(), std::less<>()) &&
@@ -80,7 +81,8 @@ Tablet Merge(const Tablet& left, const Tablet& right) {
         newer.Join(run);
         continue;
       }
-      // Neither may fall from an older run to a newer one. Lowering them is always safe.
+      // An older run must not have a later epoch or oldest_write than a newer run. Lowering either
+      // value is always safe.
       run.epoch = std::min(run.epoch, newer.epoch);
       run.oldest_write = std::min(run.oldest_write, newer.oldest_write);
     }

@@ -1,8 +1,9 @@
-// Which tablets to split for their load, and which to merge.
+// Decides which tablets to split because of their load, and which to merge.
 //
-// Each part of a split has at least an eighth of a busy tablet's load, and a tablet is cold only
-// below that. A merged tablet has at most a third of the size at which it would split. So neither
-// undoes the other while the load and the data stay as they are.
+// The thresholds keep splits and merges from undoing each other while the load and the data stay
+// the same. Each part of a split gets at least an eighth of the load of a busy tablet, and only a
+// tablet with less than that counts as cold. A merged tablet has at most a third of the size at
+// which it would be split.
 #ifndef WIDETABLE_STORAGE_COMPACTION_BALANCE_H_
 #define WIDETABLE_STORAGE_COMPACTION_BALANCE_H_
 

@@ -31,7 +31,8 @@ void NoteFailure(TabletActivity& activity, Sequence oldest_input, const absl::St
   activity.retry.Record(/*succeeded=*/false);
 }
 
-// For a job that did not merely keep clear of an earlier failure.
+// Clears the record of failures. Not called for a job that succeeded only by leaving out the run
+// that failed.
 void NoteSuccess(TabletActivity& activity, Sequence oldest_input) {
   activity.failed = {};
   if (oldest_input <= activity.damaged) activity.damaged = {};
@@ -136,7 +137,8 @@ absl::Status Compactor::Run(Job& job) noexcept {
   reserved.tablet = reserved.next_tablet = nullptr;  // So that the inputs can be deleted.
   files_.reaper().Sweep();
 
-  // The manifest is as large as the database, so with many tablets several jobs share a save.
+  // The manifest grows with the database and is rewritten in full, so when there are many tablets
+  // it is saved only once for several jobs.
   constexpr size_t kTabletsForEachUnsavedJob = 64;
   if (status.ok() && ++unsaved_jobs_ > versions_.Current()->tablets / kTabletsForEachUnsavedJob)
     status = Save();

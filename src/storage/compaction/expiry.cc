@@ -30,8 +30,8 @@ bool HasExpired(const FileSummary& file, const TableDefinition& table, Sequence 
   });
 }
 
-// An expired cell hides nothing, since the versions that rank below it are older still. But a
-// tombstone is needed for as long as an older run has rows in its range.
+// Dropping an expired cell cannot uncover anything, because the versions below it are older and
+// have expired too. But a slice with tombstones is needed while an older run overlaps its range.
 bool IsNeeded(const Slice& slice, const Run& run, std::span<const Run> older,
               const TableDefinition& table, Timestamp trusted) {
   const FileSummary& file = slice.file->summary();
@@ -41,7 +41,7 @@ bool IsNeeded(const Slice& slice, const Run& run, std::span<const Run> older,
              older, [&](const Run& other) { return !other.Overlapping(slice.range()).empty(); });
 }
 
-// Null if the tablet has no slice to lose.
+// Returns a copy of the tablet without its expired slices, or null if there are none to drop.
 std::shared_ptr<const Tablet> WithoutExpired(const Tablet& tablet, const TableDefinition& table,
                                              Timestamp trusted) {
   std::shared_ptr<Tablet> changed;

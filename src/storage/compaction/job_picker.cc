@@ -16,7 +16,8 @@ namespace {
 // Not an absl::flat_hash_map, which is left broken if it fails to grow.
 using LiveBytes = std::unordered_map<FileId, uint64_t>;
 
-// A file's unused bytes are charged to the tablets that keep it alive, by their use of it.
+// The run's share of the bytes in its files that no tablet uses. A file's unused bytes are divided
+// among the slices that keep it alive, in proportion to their sizes.
 uint64_t DeadBytes(const Run& run, const LiveBytes& live_bytes) {
   double dead = 0;
   for (const Slice& slice : run.slices) {

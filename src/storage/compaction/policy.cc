@@ -20,7 +20,7 @@ namespace {
 
 // Fewer runs than this are not worth merging for their number alone.
 constexpr size_t kMinMerged = 4;
-// Garbage of any amount goes once a run was written this long ago.
+// Once a run is this old, its tablet is compacted if it has any garbage at all.
 constexpr Duration kMaxGarbageAge = std::chrono::hours(24);
 
 // What merging all of a tablet's runs would free, as far as its files' summaries tell.
@@ -63,8 +63,8 @@ Garbage EstimateGarbage(const Tablet& tablet, const PolicyInput& input) {
   return garbage;
 }
 
-// Keys that arrive in order make runs that follow each other. Small ones are merged all the same,
-// so that files stay few.
+// Keys that are written in order produce runs that do not overlap, which can be joined without
+// rewriting them. Runs with small slices are compacted instead, to keep the number of files low.
 bool CanJoin(const Run& newer, const Run& older, uint64_t tablet_bytes) {
   const uint64_t small = std::max<uint64_t>(tablet_bytes / 64, 64 << 10);
   return newer.bytes() / newer.slices.size() >= small &&
@@ -74,8 +74,9 @@ bool CanJoin(const Run& newer, const Run& older, uint64_t tablet_bytes) {
          });
 }
 
-// The most adjacent runs of which none is more than a third. Each byte is then rewritten only when
-// its run at least triples.
+// Size-tiered compaction: picks the longest sequence of adjacent runs in which no run is more than
+// a third of the total. So a byte is rewritten only when its run at least triples in size. If there
+// is no such sequence and there are too many runs, picks the smallest kMinMerged adjacent runs.
 std::optional<Plan> PlanTier(std::span<const uint64_t> sizes) {
   std::optional<Plan> best;
   for (size_t first = 0; first < sizes.size(); ++first) {
@@ -102,8 +103,9 @@ std::optional<Plan> PlanTier(std::span<const uint64_t> sizes) {
   return best;
 }
 
-// Tablets share the files of a flush or a split, and the last to let go of one keeps all of it on
-// disk. That usually passes by itself, so it takes as many dead bytes as live ones to act on it.
+// After a flush or a split, several tablets may share a file, and the whole file stays on disk
+// while any of them uses it. Ordinary compactions usually free such files, so this plans one only
+// when the tablet keeps as many dead bytes as live ones.
 std::optional<Plan> PlanRelease(const Tablet& tablet, const PolicyInput& input) {
   const uint64_t bytes = tablet.bytes();
   uint64_t dead = 0;
@@ -115,8 +117,8 @@ std::optional<Plan> PlanRelease(const Tablet& tablet, const PolicyInput& input) 
   return std::nullopt;
 }
 
-// Merges only what is newer than the damage and the change of rules, so that runs do not pile up
-// behind those.
+// Plans a compaction of only the runs that are newer than both the damaged run and the last change
+// of rules, so that new runs do not pile up while the older ones cannot be compacted.
 std::optional<Plan> PlanNewerRuns(const Tablet& tablet, const PolicyInput& input) {
   std::vector<uint64_t> sizes;
   for (const Run& run : tablet.runs) {
@@ -140,7 +142,8 @@ std::optional<Plan> PlanFor(const Tablet& tablet, const PolicyInput& input) {
   if (bytes > input.tablet_bytes && input.may_split) {
     return Plan{.kind = Plan::Kind::kSplit, .urgency = SIZE_MAX};
   }
-  // Only a merge of all runs may cross a change of rules.
+  // Runs from before and after a change of rules can be merged only in a compaction of all runs,
+  // and only once the memtables from before the change have been flushed.
   if (!input.rules_flushed) return std::nullopt;
   if (input.rules_in_doubt && runs.back().epoch < input.rules_changed) {
     return PlanNewerRuns(tablet, input);

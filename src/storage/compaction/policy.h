@@ -23,14 +23,16 @@ inline constexpr size_t kMaxRuns = 10;
 // What the policy needs to know beside the tablet.
 struct PolicyInput {
   Timestamp now = kFirstTime;
-  // What had expired by this time, a compaction is sure to remove. See GcTime::ranked.
+  // A compaction is certain to remove the cells that had expired by this time. See GcTime::ranked.
   Timestamp horizon = kFirstTime;
   uint64_t tablet_bytes = UINT64_MAX;
   bool may_split = true;
-  // The commit that last retired rules of the table, and whether all before it has been flushed.
+  // The last commit that retired rules of the table, and whether all earlier commits have been
+  // flushed.
   Sequence rules_changed{};
   bool rules_flushed = true;
-  // Whether any of its retired rules must wait until the clock is trusted. No merge crosses them.
+  // Whether any retired rules cannot be applied until the clock is trusted. Until then, runs from
+  // before the change of rules are not compacted.
   bool rules_in_doubt = false;
   // For each run, its share of the bytes in its files that no tablet uses. Empty stands for none.
   std::vector<uint64_t> dead_bytes = {};

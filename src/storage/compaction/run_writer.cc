@@ -36,7 +36,8 @@ RunWriter::RunWriter(FileAllocator& files, const TableDefinition& table, const M
       row_(rules_, context_) {}
 
 FoldRules RunWriter::ChooseRules(const MergeScope& scope) {
-  // Retired rules are applied for good only if all that they bind is among the inputs.
+  // Retired rules can be applied permanently only if the inputs include every source that is
+  // subject to them.
   const Sequence reach = scope.includes_oldest ? scope.next_epoch : run_.epoch;
   const auto pending = std::ranges::find_if(table_.retired, [&](const RetiredRules& retired) {
     return retired.Binds(reach) ||

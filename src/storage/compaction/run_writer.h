@@ -29,8 +29,8 @@ struct MergeScope {
   Run output = {};
   // Whether nothing is older than the inputs.
   bool includes_oldest = false;
-  // Of the source that is next newer than the inputs. There is always one, if only an empty
-  // memtable.
+  // The epoch and the oldest write of the next newer source after the inputs. There always is such
+  // a source, even if it is just an empty memtable.
   Sequence next_epoch{};
   Timestamp next_oldest_write = kLastTime;
 };
@@ -61,8 +61,9 @@ struct MergeScope {
 // and q@20. Had run 2 been an input too, "a" would not have been written at all.
 class RunWriter {
  public:
-  // `table` must outlast it. Unless they include the oldest, the same retired rules must bind all
-  // the inputs. The scope's output.written is the time of the fold, which must be trusted.
+  // `table` must outlast the writer. Unless the inputs include the oldest source, the same retired
+  // rules must apply to all of them. GC rules are evaluated at `scope.output.written`, which must
+  // be a trusted time.
   RunWriter(FileAllocator& files, const TableDefinition& table, const MergeScope& scope);
 
   // For adding the inputs.

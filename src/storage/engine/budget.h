@@ -22,7 +22,8 @@ struct Budget {
     const size_t memtable = std::min(total / 10, 64 * kMiB);
     // For the buffers of flushes, compactions, the log and zstd.
     const size_t reserve = std::clamp(total / 16, 5 * kMiB / 2, 16 * kMiB);
-    // Each takes its buffers from the reserve, and half of the cores are left to the program.
+    // Each compaction thread takes its buffers from `reserve`. Half of the cores are left to the
+    // host program.
     const size_t threads = std::clamp<size_t>(
         std::min<size_t>(std::thread::hardware_concurrency() / 2, total / (64 * kMiB)), 1, 4);
     return {environment.memtable_bytes.value_or(memtable),

@@ -108,7 +108,8 @@ class EmbeddedDatabase final : public DatabaseBackend {
   }
 
   absl::StatusOr<Table> EnsureTable(const CatalogKey& key, const TableSchema& schema) override {
-    // If it needs nothing, it is no write, and works on a full disk and a read-only database too.
+    // If the table needs no change, nothing is written. So that case also works on a full disk and
+    // in a read-only database.
     if (const std::shared_ptr<const View> view = CurrentView()) {
       WT_ASSIGN_OR_RETURN(const std::optional<Definition> change, Ensured(*view, key, schema));
       if (!change) return MakeTable(engine_, view->Find(key.name)->definition);

@@ -24,8 +24,8 @@ TimeSource TimeSourceFor(const Options& options, const Environment& environment)
   return is_default ? environment.system_time : TimeSource{options.clock};
 }
 
-// A clock of the user's own is believed, and so is the time that a database has reached. But that
-// time may have come from a system clock that was ahead, and was never trusted.
+// With a user's clock, neither that clock nor the database's stored time is checked. So refuse to
+// open a database whose stored time came from a system clock that was ahead and was never trusted.
 absl::Status CheckFitForUsersClock(const StoredDatabase& stored, Timestamp users_clock,
                                    Timestamp system_clock) {
   if (!stored.manifest.clock) return absl::OkStatus();
@@ -109,7 +109,7 @@ absl::Status Engine::StartWriting(size_t compaction_threads) {
     const uint64_t commits = Number(clock_.last()) - Number(versions_.Current()->flushed);
     monitor_.Report(Event::Kind::kRecovery,
                     "the database had not been closed; replayed %d commit(s)", commits);
-    // If even this fails, reads work all the same.
+    // A failed flush does not fail the open, because reads still work.
     if (const absl::Status status = Flush(); !status.ok()) {
       monitor_.ReportFailure("saving the recovered writes", status);
     }
@@ -130,7 +130,8 @@ absl::Status Engine::StartWriting(size_t compaction_threads) {
 }
 
 bool Engine::KeepHouse() {
-  // The windows of the load must end on time even while compactions are long.
+  // Poll the load sampler here, so that its windows end on time even while the compaction threads
+  // are busy.
   IgnoreOutOfMemory([this] { load_.Ended(clock_.Peek().moment.time); });
   return housekeeper_.Poll();
 }
@@ -208,7 +209,8 @@ absl::Status Engine::StopWriting() {
   housekeeper_.ReportClock();
   absl::Status status = RunWithRoom([&] {
     WT_RETURN_IF_ERROR(committer_.Close());
-    // A database that is only ever opened for a moment must give back its expired data too.
+    // Drop expired files on close too, or a database that is only ever opened briefly would never
+    // free them.
     DropExpiredFiles(versions_, monitor_);
     absl::Status saved = versions_.manifest().SaveWithTime();
     files_.reaper().Sweep();

@@ -49,12 +49,12 @@ class Engine {
   LoadWindows RecentLoad() { return load_.Recent(clock_.Peek().moment.time); }
   ChangeSignal& change_signal() { return change_signal_; }
   DatabaseId id() const { return files_.store()->database(); }
-  // For a read-only database, a time by which it had all that had been written.
+  // Set for a read-only database: it contains every commit that was made before this time.
   std::optional<Timestamp> frozen_at() const { return frozen_at_; }
   // FailedPrecondition if the database is read-only.
   absl::StatusOr<Committer*> committer();
 
-  // These free space, or may, and so can draw on the disk reserve.
+  // These operations may free disk space, so they are allowed to use the disk reserve.
   absl::Status RunWithRoom(absl::FunctionRef<absl::Status()> work) {
     return reserve_.RunWithRoom(work);
   }
@@ -62,7 +62,8 @@ class Engine {
   absl::Status Flush();
   absl::Status CompactTable(TableId table);
   absl::Status WaitForCompaction();
-  // These two follow a drop, so that its space comes back. What fails is left to the background.
+  // Called after a drop, to give its disk space back promptly. If they fail, background work tries
+  // again later.
   void DeleteObsoleteFiles() { housekeeper_.DeleteObsoleteFiles().IgnoreError(); }
   void FlushIfDiskIsNearlyFull() noexcept;
 

@@ -19,7 +19,7 @@ absl::StatusOr<bool> Housekeeper::Run() {
     WT_ASSIGN_OR_RETURN(flushed, committer_.FlushIfDue());
     return absl::OkStatus();
   });
-  // Also after a failed flush, since this may make room for the next.
+  // This runs even after a failed flush, since it may make room for the next one.
   const absl::StatusOr<bool> freed = FreeSpace();
   committer_.TrimReserve();
   ReportFailureToDelete();

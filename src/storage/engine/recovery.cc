@@ -128,13 +128,15 @@ absl::Status TakeOver(StoredDatabase& database) {
   }
   for (const FileName orphan : FindOrphans(database.manifest, names)) {
     database.manifest.next_file = std::max(database.manifest.next_file, After(orphan.id));
-    database.reaper->Claim(orphan);  // The claim ends at once.
+    // The claim is dropped at once, so the next Sweep deletes the file.
+    database.reaper->Claim(orphan);
   }
   return absl::OkStatus();
 }
 
-// Nothing is written to a log before a manifest lists it. That may be one that a live writer has
-// saved since, so the manifest is read again.
+// Nothing is written to a log before a manifest lists it, so a non-empty unlisted log means that
+// the manifest is out of date. A live writer may have saved a newer manifest since ours was loaded,
+// so read it again before reporting damage.
 absl::Status CheckUnlistedLog(const StoredDatabase& database, FileName log) {
   const absl::StatusOr<uint64_t> size = database.directory.SizeOf(log.ToString());
   if (absl::IsNotFound(size.status())) return absl::OkStatus();
@@ -178,7 +180,8 @@ absl::Status LoadManifest(StoredDatabase& database) {
     if (absl::IsNotFound(bytes.status())) return ExplainMissingManifest(directory, *names);
   }
   WT_RETURN_IF_ERROR(bytes.status());
-  // A first writer may have come since there was no lock to take, and may delete these files.
+  // There was no readers' file to lock earlier. The first writer may have started since then and
+  // may delete files, so try to pin them again, and reload the manifest if that works.
   if (!database.writer_lock && !database.pins) {
     WT_RETURN_IF_ERROR(PinAllFiles(database));
     if (database.pins) return LoadManifest(database);
@@ -237,7 +240,8 @@ absl::Status Replay(StoredDatabase& database) {
 
   std::string current_log;
   const auto replay = [&](std::string_view log, Moment commit, std::string_view payload) {
-    // A change of rules begins a log, and must again begin a memtable.
+    // Retired rules apply to whole memtables, and each change of rules started a new log. So replay
+    // each log into a memtable of its own.
     if (current_log != log) {
       current_log = log;
       add_memtable();
@@ -259,7 +263,7 @@ absl::Status Replay(StoredDatabase& database) {
   add_memtable();
   WT_ASSIGN_OR_RETURN(database.dropped_tail, std::move(tail));
 
-  // Beside a writer, the tail is only the record that it is writing.
+  // If a writer is running, an incomplete tail is just the record that it is appending.
   if (database.dropped_tail.bytes > 0 && !database.writer_lock &&
       WriterLock::IsHeld(database.directory).value_or(false)) {
     database.dropped_tail = {};

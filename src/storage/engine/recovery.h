@@ -83,8 +83,8 @@ absl::Status OpenDirectory(StoredDatabase& database, const Options& options);
 // DataLoss if the directory has a log that is newer than the loaded manifest.
 absl::Status CheckManifestIsCurrent(const StoredDatabase& database);
 
-// DataLoss if the readers' file or the lock file is too large: it may have changed places with a
-// log, which would then pass for an empty one.
+// Returns DataLoss if the readers' file or the lock file is larger than it can be. Such a file may
+// have been swapped with a log, which would then look like a valid empty log.
 absl::Status CheckControlFiles(const Directory& directory);
 
 }  // namespace widetable::internal

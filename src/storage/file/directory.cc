@@ -59,9 +59,11 @@ absl::Status Directory::Create() const {
     status = file_system->CreateDirectory(path);
   }
   if (!status.ok() && !absl::IsAlreadyExists(status)) return status;
-  // Also if it exists: whoever made it may have died before this step.
+  // Sync even if the directory already existed, because its creator may have crashed before
+  // syncing.
   status = file_system->SyncDirectory(parent.path.empty() ? "." : parent.path);
-  // A parent that may not be read is not one that this process has just changed.
+  // Syncing needs permission to read the parent. Without that permission, assume that the directory
+  // was not created just now, and so needs no sync.
   return absl::IsPermissionDenied(status) ? absl::OkStatus() : status;
 }
 

@@ -12,7 +12,7 @@
 
 namespace widetable::internal {
 
-// While one lives, its file is not deleted.
+// A file is not deleted while any copy of its claim exists.
 using FileClaim = std::shared_ptr<const FileName>;
 
 // The one deleter of a database's numbered files. A file goes once nothing claims it: no manifest
@@ -21,7 +21,8 @@ class FileReaper {
  public:
   explicit FileReaper(Directory directory) : directory_(std::move(directory)) {}
 
-  // Each name is claimed once; the claim is then copied. It may outlive this object.
+  // Call this once per name, and copy the result to share the claim. A claim may outlive the
+  // reaper.
   FileClaim Claim(FileName name);
 
   // Deletes the files whose claims have ended, but for those that a read-only open has pinned. What
@@ -31,7 +32,8 @@ class FileReaper {
   // Why the last Sweep could not delete a file that nobody needs, if it could not.
   absl::Status status() const;
 
-  // The files that wait only for readers in other processes, or for a fault to pass.
+  // The unclaimed files that Sweep has not deleted, because a read-only open pins them or deleting
+  // failed.
   std::vector<FileName> Waiting() const;
 
   // Deletes nothing from now on.

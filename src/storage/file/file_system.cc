@@ -89,7 +89,8 @@ class PosixFile final : public ReadableFile,
         read_only_((flags & O_ACCMODE) == O_RDONLY) {}
 
   ~PosixFile() override {
-    // A child process shares the lock from its fork to its exec, so closing may not release it.
+    // Unlock explicitly, because a forked child shares the lock until it calls exec, and so closing
+    // the descriptor might not release it.
     if (const pid_t locker = locker_; locker != 0 && locker == getpid()) {
       flock(descriptor_, LOCK_UN);
       SetLock(F_UNLCK, {});
@@ -124,7 +125,8 @@ class PosixFile final : public ReadableFile,
 
   absl::Status Sync() override { return Check(fdatasync(descriptor_), "sync", path_); }
 
-  // Real zeros: after fallocate, each sync would still have an extent to convert.
+  // Writes real zeros. With fallocate, each sync would still have to update metadata to mark the
+  // extent as written.
   void Reserve(uint64_t size) override {
     const uint64_t start = std::max(end_, reserved_);
     if (size <= start) return;
@@ -210,7 +212,8 @@ class Posix final : public FileSystem {
 
   absl::StatusOr<std::unique_ptr<WritableFile>> Create(const std::string& path) override {
     auto file = PosixFile::Open(path, O_WRONLY | O_CREAT | O_EXCL);
-    // The directory has gone. To a writer, NotFound would speak of a table or a family.
+    // The database's directory is gone. The caller of a write would take NotFound to mean a missing
+    // table or family, so report Unavailable.
     if (absl::IsNotFound(file.status())) return absl::UnavailableError(file.status().message());
     return file;
   }

@@ -15,8 +15,9 @@ absl::Status CheckFormatVersion(std::string_view path, uint32_t version) {
 
 absl::Status ReadFields(std::string_view path, std::string_view fields,
                         absl::FunctionRef<bool(uint64_t tag, ByteReader& body)> read) {
-  // A later release may put more in a field that is known here, and say so in one that follows it.
-  // So a field that seems malformed is damage only if no unknown one is required.
+  // A later release may extend a field that this one knows, and announce that with a required field
+  // further on. So a malformed field is reported as damage only if no unknown required field
+  // follows.
   absl::Status damage;
   for (ByteReader reader(fields); !reader.empty();) {
     const uint64_t tag = reader.Varint();

@@ -31,8 +31,8 @@ void AppendField(std::string& out, Tag tag, std::string_view body) {
   AppendSized(out, body);
 }
 
-// Calls `read` for each field. It returns false for a tag that it does not know, and otherwise
-// reads the whole body, or fails it. Later fields are still read after one has failed.
+// Calls `read` for each field. `read` returns false for an unknown tag. Otherwise it must consume
+// the whole body, or call Fail on it. Later fields are still read after one has failed.
 absl::Status ReadFields(std::string_view path, std::string_view fields,
                         absl::FunctionRef<bool(uint64_t tag, ByteReader& body)> read);
 

@@ -7,7 +7,8 @@ namespace {
 
 absl::Status ExplainLockFailure(const Directory& directory, const absl::Status& status) {
   if (!absl::IsFailedPrecondition(status)) return status;
-  // The same code stands for a path that is not a directory.
+  // FailedPrecondition may also mean that the path is not a directory. Listing it tells the two
+  // apart.
   WT_RETURN_IF_ERROR(directory.file_system->List(directory.path).status());
   return FailedPrecondition(
       "%s is locked: another writer has it open. Close that one, or open it with read_only",

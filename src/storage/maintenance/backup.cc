@@ -42,7 +42,8 @@ absl::Status FirstFault(const SortedFile& file) {
   return check.problems.empty() ? absl::OkStatus() : check.problems.front();
 }
 
-// Reads all of the copy. If it is damaged, the original most likely is too, and gets the blame.
+// Checks the whole copy. If it is damaged, checks the original too, and reports the original's
+// damage if there is any.
 absl::Status CheckCopy(const SortedFile& original, const Destination& destination) {
   absl::Status status = FirstFault(SortedFile(destination.store(), original.summary(), nullptr));
   if (absl::IsDataLoss(status)) WT_RETURN_IF_ERROR(FirstFault(original));
@@ -67,7 +68,7 @@ absl::StatusOr<BackupReport> CopyDatabase(const std::filesystem::path& directory
   std::set<FileId> linked;
   for (const auto& [id, file] : view.Files()) {
     report.bytes += file->summary().size;
-    if (id >= source.manifest.next_file) {  // It was made of the logs just now.
+    if (id >= source.manifest.next_file) {  // FlushSource has just written this file from the logs.
       ++report.files_copied;
       continue;
     }

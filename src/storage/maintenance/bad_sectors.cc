@@ -55,7 +55,8 @@ class TolerantFileSystem final : public FileSystem {
   explicit TolerantFileSystem(std::shared_ptr<FileSystem> base) : base_(std::move(base)) {}
 
   absl::StatusOr<std::unique_ptr<ReadableFile>> Open(const std::string& path) override {
-    // In a log, zeros would pass for its end.
+    // Only sorted files get this treatment. In a log, zeros would be mistaken for the end of the
+    // log.
     const auto name = FileName::Parse(std::filesystem::path(path).filename().native());
     if (!name || name->kind != FileKind::kRows) return base_->Open(path);
     WT_ASSIGN_OR_RETURN(std::unique_ptr<ReadableFile> file, WithIoErrorAsDamage(base_->Open(path)));

@@ -74,18 +74,19 @@ absl::Status Destination::Begin() {
   const Directory& source = source_.directory;
   is_private_ = !source.file_system->IsPublic(source.PathOf(kManifestName)).value_or(false);
   if (is_private_) WT_RETURN_IF_ERROR(here.file_system->MakePrivate(here.path));
-  // With this file and no manifest, the directory cannot pass for a new database. With the lock
-  // file alone it could, so that comes second.
+  // Create the readers' file before the lock file. Open refuses a directory with a readers' file
+  // and no manifest, but would create a new database in one that has only a lock file.
   const absl::Status marked = here.file_system->Create(here.PathOf(kReadersName)).status();
   if (absl::IsAlreadyExists(marked))
-    lock_.reset();  // It is another host's work, and not to be erased.
+    lock_.reset();  // Another host is writing here, so the destructor must not erase the directory.
   WT_RETURN_IF_ERROR(marked);
   WT_RETURN_IF_ERROR(here.file_system->SyncDirectory(here.path));
   return lock_->LockFile(here);
 }
 
 absl::StatusOr<View> Destination::FlushSource() {
-  // Time stands still, so the copy expires nothing that the source may not.
+  // Freeze the clock at the source's trusted time, so that the copy drops no cell that the source
+  // would still keep.
   CommitClock clock({.clock = [] { return kFirstTime; }},
                     {source_.last.sequence, source_.trusted_time()}, std::nullopt);
   VersionSet versions({}, source_.view, files_, clock);

@@ -46,7 +46,7 @@ struct Totals {
 // Passes on any error but a DataLoss, which it adds to the problems.
 absl::Status Note(const absl::Status& status, FileCheck& check) {
   if (!absl::IsDataLoss(status)) return status;
-  // A damaged dictionary fails every block in the same words.
+  // A damaged dictionary makes every block fail with the same error, so skip repeats.
   if (check.problems.empty() || check.problems.back() != status) check.problems.push_back(status);
   return absl::OkStatus();
 }
@@ -180,13 +180,13 @@ class SectionChecker {
     totals_.framed_bytes += extent.size;
   }
 
-  // Once anything is lost, so is the count.
+  // After any damage the running byte count is unreliable, so it is no longer checked.
   absl::Status CheckBytesSoFar(uint64_t indexed) {
     if (indexed == section_bytes_ || !check_.problems.empty()) return absl::OkStatus();
     return Note(file_.Damage("an index miscounts its blocks' bytes"), check_);
   }
 
-  // As Note, for a fault that costs the current row, and whatever was passed over.
+  // Like Note, for a fault that loses the current row and any rows that are skipped because of it.
   absl::Status Lose(const absl::Status& status) {
     if (!absl::IsDataLoss(status)) return status;
     gap_cause_.Update(status);

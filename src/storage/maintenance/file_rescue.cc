@@ -82,7 +82,7 @@ absl::StatusOr<std::optional<Slice>> CopySoundRows(const SortedFile& file, const
     cursors.emplace_back(section, check.sound[cursors.size()], context);
   }
 
-  // At the first moment of time, the rules collect nothing that the file has.
+  // Fold at the earliest possible time, so that the GC rules remove none of the file's cells.
   RowFold row({.rules = &rules, .time = GcTime::At(kFirstTime), .tombstones = Tombstones::kKeep},
               context);
   std::unique_ptr<FileWriter> writer;
@@ -121,7 +121,8 @@ absl::StatusOr<RescuedFile> RescueFile(const SortedFile& file, std::optional<Tab
   RescuedFile rescued{.label = check.label, .gaps = check.gaps};
   if (!check.label) return rescued;
   absl::StatusOr<std::optional<Slice>> copy = CopySoundRows(file, check, destination);
-  // A failing disk need not give the same bytes twice.
+  // A failing disk may return different bytes on a second read, so the copy can meet damage that
+  // the check did not.
   if (absl::IsDataLoss(copy.status())) {
     rescued.gaps = {{RowRange::All(), copy.status()}};
     return rescued;

@@ -158,7 +158,8 @@ void AddNewestFile(TableState& table, const FileLabel& label, Slice file) {
   std::vector<Run>& runs = tablet.runs;
   if (runs.empty() || runs.front().order != label.order ||
       !runs.front().Overlapping(file.range()).empty()) {
-    // Epochs of different tablets cannot be compared. This one at worst applies a rule twice.
+    // The files may come from different tablets, whose epochs are not comparable. Using the order
+    // as the epoch is safe: at worst a retired rule is applied twice.
     runs.insert(runs.begin(), {.order = label.order, .epoch = label.order});
   }
   std::vector<Slice>& slices = runs.front().slices;

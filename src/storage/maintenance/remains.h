@@ -39,9 +39,9 @@ absl::Status ReplayRemains(StoredDatabase& source);
 // Adds a file to a table, as newer than those added before. The table is left with one tablet.
 void AddNewestFile(TableState& table, const FileLabel& label, Slice file);
 
-// Where a change of a table is lost, its rows may have families that its schema lacks. This retires
-// each table's rules in favour of themselves, so that reads and flushes leave those out. `last` is
-// the last commit in the view's memtables.
+// If a schema change was lost, a table's rows may have families that its schema lacks. This adds
+// each table's current rules to its retired rules, which forces existing rows through a fold that
+// leaves such families out. `last` is the last commit in the view's memtables.
 void ConfineToSchemas(View& view, Moment last);
 
 // Makes a view that was pieced together fit for a manifest: each table has a name of its own, and

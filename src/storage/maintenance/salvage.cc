@@ -63,9 +63,11 @@ absl::StatusOr<uint64_t> CountRows(const TableState& table, const KeyRange& rang
   return count;
 }
 
-// The last file need not have the latest definition: a compaction keeps the one that it began with.
+// Keeps the newest definition of each table. The newest file need not have it, because a compaction
+// labels its output with the definition that it started with.
 void KeepLatest(const TableDefinition& table, std::map<TableId, TableDefinition>& definitions) {
-  // Within a revision, retired rules are only ever forgotten, and a stale file may need them.
+  // Within one revision, definitions differ only in how many retired rules have been pruned. Prefer
+  // the one with the most, since an old file may still need them.
   const auto rank = [](const TableDefinition& definition) {
     return std::pair(definition.revision, definition.retired.size());
   };
@@ -87,7 +89,8 @@ class Salvager {
     if (!doubt_.ok())
       ConfineToSchemas(source_.view, {source_.last.sequence, source_.trusted_time()});
     WT_ASSIGN_OR_RETURN(View view, destination_->FlushSource());
-    source_.view = {};  // So that the copies which the logs made useless are deleted.
+    // Release the rescued files that the flush made obsolete, so that they are deleted.
+    source_.view = {};
     if (!doubt_.ok()) Reconcile(view);
     for (const std::shared_ptr<const TableState>& table : view.tables) {
       if (!table->definition.is_stream()) WT_RETURN_IF_ERROR(Report(*table));

@@ -12,7 +12,8 @@
 
 namespace widetable::internal {
 
-// Nothing of it is loaded yet, but its writer deletes no file until UnpinUnusedFiles.
+// Prepares to read a database without loading anything yet. Pins all its files, so that a live
+// writer deletes none until UnpinUnusedFiles.
 absl::StatusOr<StoredDatabase> LockSource(const std::filesystem::path& directory,
                                           const Environment& environment);
 

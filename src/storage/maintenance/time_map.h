@@ -19,7 +19,8 @@ class TimeMap {
   // `latest` is the database's time, which is after `now`.
   TimeMap(const ClockRecord& record, Timestamp latest, Timestamp now);
 
-  // The timestamps that are wrong. Others that lie in the future are taken to be meant.
+  // The range of timestamps that came from the wrong clock. Other future timestamps are assumed to
+  // be intentional.
   const Interval& wrong() const { return wrong_; }
   // For a time after `now`. The result is not after `now`, and never falls as the time rises.
   Timestamp Corrected(Timestamp time) const;

@@ -43,7 +43,7 @@ struct TreeNode {
   const TreeNode* right;
   const void* stored;
   uint32_t priority;  // No lower than its children's.
-  uint32_t mutation;  // The one that made it.
+  uint32_t mutation;  // The number of the mutation that created this node.
 
   const TreeEntry& entry() const { return *static_cast<const TreeEntry*>(stored); }
   EntryKey key() const { return entry().key(); }
@@ -193,9 +193,10 @@ TreeNode* TreeEditor::NewNode(const Entry& entry) {
   return node;
 }
 
-// A mutation's entries come in order. Every second one outranks its neighbours, every fourth
-// outranks those, and so on, which balances them better than chance would. The count starts at
-// random for each mutation, so that no pattern of writes gives some column a rank of its own.
+// A mutation's entries arrive in key order. Every second entry gets a higher priority than its
+// neighbours, every fourth a higher one still, and so on, which balances the tree better than
+// random priorities would. The count starts at a random value for each mutation, so that repeated
+// writes do not always give the same column the same priority.
 uint32_t TreeEditor::NextPriority() {
   constexpr int kRandomBits = 26;
   const auto rank = static_cast<uint32_t>(std::countr_zero(++count_));

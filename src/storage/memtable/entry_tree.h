@@ -37,7 +37,8 @@ class TreeEditor {
   const TreeNode* Join(const TreeNode* left, const TreeNode* right);
   TreeNode* NewNode(const Entry& entry);
   uint32_t NextPriority();
-  // The node itself if the current mutation made it, and otherwise a copy.
+  // Returns a node that may be modified: `node` itself if the current mutation created it, and
+  // otherwise a copy.
   TreeNode* Own(const TreeNode* node);
 
   Arena& arena_;

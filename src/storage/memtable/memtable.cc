@@ -21,7 +21,7 @@ namespace {
 
 constexpr size_t kBytesPerBucket = 128;
 
-// Whether a search through it from the start is quick enough.
+// Whether the fragment is small enough for linear search, and so need not be put in a tree.
 bool IsSmall(const Fragment& fragment) {
   constexpr size_t kColumns = 64;
   constexpr size_t kBytes = 1024;

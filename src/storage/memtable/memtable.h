@@ -26,12 +26,14 @@ namespace widetable::internal {
 // What a memtable holds of a row after some commit. Immutable.
 struct RowVersion {
   Sequence sequence{};
-  // Two sources: a small first mutation as it was packed, and newer than it, all the others.
+  // The row is stored in two parts, which are read as separate sources. If the first mutation was
+  // small, `packed` holds it unchanged. `tree` holds all other mutations, and is the newer source.
   const Fragment* packed = nullptr;
   const TreeNode* tree = nullptr;
   bool deletes_row = false;  // It hides the row in older memtables and files.
 
-  // `jump` skips ahead among the earlier versions, so that any is found in logarithmic time.
+  // Links to the row's earlier versions. `jump` skips over several of them, so that any version can
+  // be found in logarithmic time.
   uint32_t depth = 0;
   const RowVersion* previous = nullptr;
   const RowVersion* jump = nullptr;
@@ -45,19 +47,20 @@ struct RangeDrop {
   const RangeDrop* previous = nullptr;
 };
 
-// The commits of one log file, for all tables. One thread writes while any number read, without
-// locks; a reader names the last commit that it may see.
+// Holds the commits of one write-ahead log file, for all tables. One thread writes while any number
+// read, without locks. Each read passes the sequence of the last commit that it may see.
 class Memtable {
  public:
   // `first` is the first commit that it will take.
   Memtable(std::shared_ptr<ChunkPool> pool, size_t capacity, Sequence first);
 
-  // Starts a commit, to which the changes that follow belong. The time is that by which the commit
-  // judged ages, or an earlier one.
+  // Starts a commit. The following calls of Apply and Drop belong to it. `commit.time` must not be
+  // later than the time against which the commit measured the ages of cells.
   void Begin(Moment commit);
   void Apply(TableId table, const HashedKey& key, const PackedMutation& mutation);
   void Drop(TableId table, const KeyRange& range);
-  // Counts the bytes of a commit's log record, since they too must stay bounded.
+  // Adds the size of a commit's log record. The log's size must be bounded too, so these bytes
+  // count towards full().
   void CountLogged(size_t bytes) {
     logged_bytes_.store(logged_bytes() + bytes, std::memory_order_relaxed);
   }
@@ -68,7 +71,8 @@ class Memtable {
   size_t filled() const { return std::max(bytes_used(), logged_bytes()); }
   bool ChangedAfter(TableId table, const HashedKey& key, Sequence sequence) const;
 
-  // Null if it has nothing of the row, or has dropped it since.
+  // Returns null if the memtable has no visible version of the row, or if a later key-range delete
+  // covers the row.
   const RowVersion* Find(TableId table, const HashedKey& key, Sequence visible) const {
     const RowIndex::Node* node = rows_.Find(table, key);
     return node != nullptr ? VersionOf(*node, visible) : nullptr;
@@ -100,7 +104,7 @@ class Memtable {
   std::atomic<uint64_t>& read_debt() const { return read_debt_; }
 
  private:
-  // Each read looks through all of them.
+  // Every read scans the whole list of drops, so the memtable counts as full at this many.
   static constexpr size_t kMaxDrops = 64;
 
   const RangeDrop* drops() const { return drops_.load(std::memory_order_acquire); }
@@ -118,7 +122,9 @@ class Memtable {
   mutable std::atomic<uint64_t> read_debt_ = 0;
   size_t drop_count_ = 0;
   std::atomic<size_t> logged_bytes_ = 0;
-  std::array<std::string_view, 16> recent_layouts_;  // By their size, for rows to share.
+  // Recently stored layouts, hashed by their size, so that rows with the same columns share one
+  // copy.
+  std::array<std::string_view, 16> recent_layouts_;
 };
 
 }  // namespace widetable::internal

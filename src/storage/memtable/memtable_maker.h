@@ -24,7 +24,7 @@ class MemtableMaker {
   }
 
   size_t capacity() const { return capacity_; }
-  // What all of its memtables that still live hold.
+  // The memory held by all memtables from this maker that are still alive.
   size_t bytes_held() const { return pool_->bytes_lent(); }
   void FreeIdleMemory() const { pool_->FreeIdle(); }
 

@@ -28,7 +28,8 @@ bool IsBefore(const RowIndex::Node* node, TableId table, std::string_view key) {
   return node != nullptr && (node->table() != table ? node->table() < table : node->key() < key);
 }
 
-// A node, with a number that stands for a part of its key. Sorting these seldom touches the nodes.
+// A node and a radix-sort digit taken from its key. The sort compares digits, so it seldom has to
+// load the nodes.
 struct Sortable {
   uint64_t digit;
   RowIndex::Node* node;
@@ -36,7 +37,8 @@ struct Sortable {
 
 constexpr size_t kDigitBytes = 7;
 
-// The key's next seven bytes, and then how many it has left, up to eight.
+// Packs the seven key bytes at `offset` into the high bytes of a digit. The low byte is the number
+// of key bytes from `offset` on, capped at eight.
 uint64_t DigitAt(std::string_view key, size_t offset) {
   const std::string_view rest = key.substr(std::min(offset, key.size()));
   const auto bytes = static_cast<uint64_t>(rest.size() > kDigitBytes
@@ -45,7 +47,8 @@ uint64_t DigitAt(std::string_view key, size_t offset) {
   return (bytes & ~uint64_t{0xff}) | std::min(rest.size(), kDigitBytes + 1);
 }
 
-// Sorts by the digits that are there, and each group of equals by its keys from `offset` on.
+// Sorts `nodes` by their current digits. Then sorts each group with equal digits recursively, by
+// the key bytes from `offset` on.
 void Sort(std::span<Sortable> nodes, size_t offset) {
   if (!std::ranges::is_sorted(nodes, {}, &Sortable::digit)) {
     std::ranges::sort(nodes, {}, &Sortable::digit);
@@ -144,7 +147,8 @@ RowIndex::Node* RowIndex::Search(TableId table, std::string_view key, int level,
   return limit;
 }
 
-// `path` leads to the node that was linked before, which has a lower key.
+// Inserts `node` into the skiplist. The search resumes from `path`, which the previous call left at
+// a lower key.
 void RowIndex::Link(Node& node, Path& path) {
   int stale = 0;
   while (stale < kMaxHeight && IsBefore(path[stale]->links()[stale].load(std::memory_order_relaxed),

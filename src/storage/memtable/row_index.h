@@ -20,9 +20,9 @@ struct RowVersion;
 // The rows of a memtable: a hash table for finding one, and a skiplist for their order. One thread
 // adds rows while any number read, without locks.
 //
-// A search of the skiplist would be the dearest part of a write. So new rows wait for a scan or a
-// flush to need their order, and are then sorted and linked in all at once, at a fraction of the
-// cost.
+// Inserting into the skiplist would be the most expensive part of a write. So a new row goes only
+// into the hash table. When a scan or a flush needs the order, all new rows are sorted and linked
+// into the skiplist together, which is much cheaper.
 class RowIndex {
  public:
   // Its links and then its key follow it in memory.
@@ -66,8 +66,8 @@ class RowIndex {
     __builtin_prefetch(&buckets_[BucketOf(table, key)]);
   }
 
-  // Makes the rows added so far known to FirstFrom, LastBefore and Node::next. Any thread may call
-  // it; it waits for another that is doing the same.
+  // Links the rows added so far into the skiplist, so that FirstFrom, LastBefore and Node::next see
+  // them. Any thread may call this. Concurrent calls run one at a time.
   void Order() const;
 
   // These return null if there is no such row. The last two may return another table's.

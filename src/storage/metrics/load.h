@@ -23,7 +23,7 @@
 
 namespace widetable::internal {
 
-// More than one part in this many of a table's load is a lot, for a tablet or a row.
+// A tablet or a row counts as hot if it has more than 1/kLoadParts of its table's load.
 inline constexpr size_t kLoadParts = 8;
 // Fewer samples than this are too few to judge by.
 inline constexpr size_t kTellingSamples = 32;
@@ -34,7 +34,7 @@ struct LoadSample {
   TableId table{};
   std::string key = {};
   RowUse use = RowUse::kRead;
-  uint64_t lot = 0;  // Random. A window keeps the samples with the lowest.
+  uint64_t lot = 0;  // A random number. A window keeps the samples with the lowest numbers.
 };
 
 // The sample of a stretch of time.
@@ -51,12 +51,13 @@ struct LoadWindow {
 // Newest first.
 using LoadWindows = std::vector<std::shared_ptr<const LoadWindow>>;
 
-// Draws a lot for each use of a row, and keeps those under a bar, which it halves whenever it has
-// too many. So all uses in a window have the same chance, whatever their rate, and counting one
-// takes neither a lock nor the clock. Thread-safe.
+// Samples row accesses. Each access draws a random number, and is kept if that is below a
+// threshold. The threshold is halved whenever there are too many samples. So all accesses in a
+// window have the same chance of being kept, and one that is not sampled needs neither a lock nor
+// the clock. Thread-safe.
 class LoadSampler {
  public:
-  // A window ends with the first look at it after this long.
+  // A window ends at the first call of Ended or Recent after it has lasted this long.
   static constexpr Duration kWindow = std::chrono::seconds(5);
 
   explicit LoadSampler(Timestamp now);
@@ -74,7 +75,7 @@ class LoadSampler {
 
   // The last two windows that have ended, if that was not long ago.
   LoadWindows Ended(Timestamp now);
-  // Those, after what there is of the current one.
+  // The current, unfinished window, followed by the windows that Ended returns.
   LoadWindows Recent(Timestamp now);
 
  private:
@@ -91,7 +92,7 @@ class LoadSampler {
 
   alignas(kCacheLineBytes) Mutex mutex_;
   LoadWindow current_ ABSL_GUARDED_BY(mutex_);  // Its samples are in no order.
-  size_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;    // That they take.
+  size_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;    // The memory that the samples of current_ take.
   LoadWindows ended_ ABSL_GUARDED_BY(mutex_);
 };
 

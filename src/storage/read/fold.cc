@@ -49,7 +49,8 @@ void Fold::Seek(const EntryKey& target) {
     in_column_ = false;
     return FindNextEntry();
   }
-  // The versions that it passes have to be counted, for as long as the rule cares.
+  // While the GC rule still distinguishes ranks, step through the versions one at a time to keep
+  // rank_ exact. Beyond that it is safe to seek.
   const Timestamp time = target.time;
   while (rank_ + 1 < family_->retention.counted_versions()) {
     Next();
@@ -102,8 +103,8 @@ void Fold::FindNextEntry() {
   }
 }
 
-// Passes over what is left out of a family that is deleted, or was dropped. Returns whether the
-// table has the family.
+// Skips the family in the inputs that are older than its tombstone, or in all inputs if the family
+// was dropped from the table. Returns whether the table has the family.
 bool Fold::EnterFamily(std::string_view name) {
   const std::string family(name);
   family_ = rules_->Find(family);
@@ -171,7 +172,7 @@ bool Fold::FindCell() {
       return true;
     } else {
       waste_ += rank_ == 0 ? 1 : 0;
-      // A rule keeps only a column's newest versions.
+      // The GC rule collects this version, so it also collects all older ones.
       SeekInColumn(Column().At(EntryKind::kColumnEnd));
       return false;
     }

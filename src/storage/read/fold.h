@@ -63,8 +63,8 @@ class Fold final : public EntryCursor {
              Tombstones tombstones, ReadContext* context = nullptr);
 
   void Next() override;
-  // Only with Tombstones::kDrop, and not past the end of the current family. Unlike other cursors,
-  // it allows `target` to use the bytes of its own entry.
+  // Requires Tombstones::kDrop, and a `target` that is not past the end of the current family.
+  // Unlike with other cursors, `target` may point into this cursor's current entry.
   void Seek(const EntryKey& target) override;
 
   // The tombstones and expired columns that it has gone through since the last call.
@@ -74,7 +74,8 @@ class Fold final : public EntryCursor {
   struct Input {
     EntryCursor* cursor = nullptr;
     bool in_column = false;  // Whether it is at a cell of the current column.
-    // Its tombstones in the column that later cells may yet meet, as positions in deleted_.
+    // The range of deleted_ that holds this input's tombstones for the column, without those that
+    // the fold has already passed.
     size_t next_deleted = 0;
     size_t end_deleted = 0;
   };

@@ -14,7 +14,8 @@ void ReadMeter::AddDebts(const View& view, const Tablet* tablet, uint64_t dead, 
   const uint64_t weight = debt < kLargeDebt ? Monitor::kSampledReads : 1;
   const auto add = [this](std::atomic<uint64_t>& total, uint64_t amount) {
     const uint64_t before = total.fetch_add(amount, std::memory_order_relaxed);
-    // Each time that it doubles, something may have become due.
+    // A flush or a compaction may have become due. Wake the background threads only when the debt
+    // passes a power of two, to keep wake-ups rare.
     if (before + amount >= std::max(kMinReadDebt, std::bit_ceil(before + 1))) executor_.Wake();
   };
   if (dead > 0) add(view.memtables.front()->read_debt(), dead * kCostOfBloomProbe * weight);

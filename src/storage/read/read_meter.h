@@ -25,9 +25,9 @@ class ReadMeter {
   // At the end of a read.
   void CountBlocks(const ReadContext& context) { monitor_.CountRead(context); }
 
-  // Adds to the read debts (see TabletActivity::read_debt). `dead` counts the deleted rows and
-  // columns that were looked at in vain, wherever their tombstones are. `of_runs` is the cost of
-  // the tablet's having more than one run. `tablet` may be null.
+  // Adds to the read debts (see TabletActivity::read_debt). `dead` is the number of deleted rows
+  // and columns that the read skipped, whether their tombstones are in a memtable or in a run.
+  // `of_runs` is the extra cost of reading more than one run. `tablet` may be null.
   void ChargeWaste(const View& view, const Tablet* tablet, uint64_t dead, uint64_t of_runs) {
     if (dead > 0 || of_runs > 0) AddDebts(view, tablet, dead, of_runs);
   }

@@ -22,7 +22,7 @@ absl::StatusOr<Row> ReadRow(const VersionSet& versions, ReadMeter& meter,
                             const TableReading& reading, std::string_view key,
                             const Filter& filter);
 
-// The stream keeps `versions`, and through it the open database, which owns `meter` too.
+// The stream holds `versions`, which keeps the whole open database alive, including `meter`.
 absl::StatusOr<std::unique_ptr<RowStream>> ScanRows(std::shared_ptr<const VersionSet> versions,
                                                     ReadMeter& meter, TableReading reading,
                                                     const RowSet& rows, const ScanOptions& options);

@@ -34,7 +34,8 @@ class RowAssembler {
   bool Assemble(RowFold& source, Row& row) {
     const Fragment* plain = copies_plain_rows_ ? source.Plain() : nullptr;
     if (plain == nullptr || !CopyPlain(source.key(), *plain, row)) return Filter(source, row);
-    // A row without any of the columns took a look at a cell, as it would through the filter.
+    // A row with none of the wanted columns counts as one cell seen, as it would if it had gone
+    // through FilteredRow.
     context_.stats.cells_seen += std::max<size_t>(row.cells().size(), 1);
     context_.stats.cells_returned += row.cells().size();
     return !row.empty();

@@ -24,7 +24,8 @@ EntryCursor& RowFold::Open() {
   absl::InlinedVector<EntryCursor*, 8> inputs;
   for (const Part& part : parts_) inputs.push_back(OpenPart(part));
 
-  // The sources that retired rules bind are the oldest. Each fold takes their place as one input.
+  // Retired rules apply to the oldest sources, which are at the end of `inputs`. Those are folded
+  // under the retired rules first, and that fold then replaces them as a single input.
   retired_folds_.resize(rules_.retired.size());
   size_t unbound = parts_.size();
   for (size_t i = 0; i < rules_.retired.size(); ++i) {

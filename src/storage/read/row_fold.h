@@ -27,7 +27,8 @@ namespace widetable::internal {
 
 // How the sources of rows are to be folded.
 struct FoldRules {
-  // Each of these applies, in turn, to the sources that it binds. Then `rules` apply to all.
+  // Each of these is applied in turn to the sources that are older than its change. Then `rules`
+  // are applied to all sources.
   std::span<const RetiredRules> retired = {};
   const TableRules* rules = nullptr;
   GcTime time = {};
@@ -73,7 +74,8 @@ class RowFold final : public RowCells {
   size_t parts() const { return parts_.size(); }
   uint64_t TakeWaste() { return fold_.TakeWaste(); }
 
-  // The row's cells, if they are just those of one plain fragment. Otherwise null.
+  // Returns the row's fragment if the row consists of a single plain fragment from which no rule
+  // removes anything, so that no fold is needed. Otherwise returns null.
   const Fragment* Plain() const {
     if (parts_.size() != 1 || rules_.outdated) return nullptr;
     const Part& part = parts_[0];
@@ -89,7 +91,7 @@ class RowFold final : public RowCells {
 
  private:
   struct Part {
-    StoredRow row;  // Unless there is a tree. Its section is null in a memtable.
+    StoredRow row;  // Used if `tree` is null. Its section is null if it comes from a memtable.
     const TreeNode* tree;
     Sequence epoch;
   };

@@ -37,10 +37,11 @@ struct TableReading {
 // The NotFound for a handle whose table is gone.
 absl::Status TableDropped(std::string_view name);
 
-// Null if the filter is.
+// Returns a test for the families that `filter` needs, or null (all families) if `filter` is null.
 FamilyTest FamiliesOf(const FilterNode* filter);
 
-// Gives `row` the sources of one row. Returns the tablet that it looked in, if it got that far.
+// Looks `key` up in the memtables and runs, and adds what it finds to `row`. Returns the key's
+// tablet, or null if a delete in a memtable made it unnecessary to look there.
 const Tablet* LookUp(const TableReading& reading, const HashedKey& key, const FamilyTest& families,
                      ReadContext& context, RowFold& row);
 

@@ -34,7 +34,7 @@ class BlockWriter {
 
   void Add(const RawBlock& block);
 
-  // What it has not yet passed on.
+  // The size of the blocks that are held back to train the dictionary.
   size_t held_bytes() const { return held_bytes_; }
 
   // Nothing if there were no blocks. The caller adds the families.

@@ -17,7 +17,8 @@ class Cache::Bucket {
  public:
   explicit Bucket(std::atomic<uintptr_t>& slot) : slot_(slot) {
     uintptr_t value = slot.load(std::memory_order_relaxed) & ~kLocked;
-    // The item's misses overlap the wait for the lock, and each other.
+    // Prefetch the first item, so that its cache misses overlap each other and the wait for the
+    // lock.
     for (size_t line = 0; value != 0 && line < kPrefetchedLines; ++line) {
       __builtin_prefetch(std::bit_cast<const char*>(value) + line * kCacheLineBytes);
     }
@@ -118,7 +119,8 @@ void Cache::InsertItem(Key key, Item& item, size_t charge, CachePriority priorit
     item.key_ = key;
     item.charge_ = charge;
     item.priority_ = priority;
-    // Rows have to be used again to earn credit, so that a scan does not displace what is hot.
+    // A new block of rows starts with no credit, and is evicted first unless it is read again. So a
+    // scan does not push out hot blocks.
     item.credit_ = static_cast<uint8_t>(priority) - 1;
     item.next_ = std::exchange(bucket.first, &item);
     usage_.fetch_add(charge, std::memory_order_relaxed);

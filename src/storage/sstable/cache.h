@@ -14,7 +14,7 @@
 
 namespace widetable::internal {
 
-// How many passes of the clock hand an item survives after it is used.
+// How many sweeps of CLOCK eviction an item survives after its last use.
 enum class CachePriority : uint8_t { kRows = 1, kIndex = 3 };
 
 // Keeps what was read from files, up to a capacity. Thread-safe.
@@ -104,8 +104,9 @@ class Cache {
     InsertItem(key, *item.item_, charge, priority);
   }
 
-  // Whether to insert an item that may well not be used again. Once the cache is full, only one in
-  // a few is: what is hot soon gets in all the same, and the rest evicts nothing.
+  // Whether to insert an item that may never be used again. Once the cache is nearly full, only one
+  // such item in four is admitted. A hot item is offered often and so soon gets in, while most cold
+  // items evict nothing.
   bool Admits() {
     constexpr size_t kOffersForEachAdmitted = 4;
     if (usage() < capacity_ - capacity_ / 64) return true;
@@ -115,8 +116,9 @@ class Cache {
   void Erase(Key key);
   void Clear();
 
-  // Charges for something that its owner keeps, unless all such charges would exceed `limit`,
-  // which must be below the capacity.
+  // Counts `charge` against the capacity, for memory that the caller keeps outside the cache.
+  // Returns false if all reservations together would exceed `limit`, which must be below the
+  // capacity.
   bool TryReserve(size_t charge, size_t limit);
   void Unreserve(size_t charge);
 
@@ -126,7 +128,8 @@ class Cache {
  private:
   class Bucket;
 
-  // Enough for some tens of gigabytes. A budget that means "no limit" must not be allocated.
+  // Enough slots for some tens of gigabytes. Without this cap, a huge capacity that is meant as "no
+  // limit" would allocate a huge hash table.
   static constexpr size_t kMaxSlots = size_t{1} << 23;
 
   static void Share(const Item& item) { item.owners_.fetch_add(1, std::memory_order_relaxed); }

@@ -24,8 +24,9 @@ namespace {
 
 constexpr int kLevel = 1;
 
-// What makes a zstd frame of one compressed block: the magic number, no optional fields, a window
-// of 1 MiB, and the block's own header. With small blocks, these bytes would be over 1% of a file.
+// The header of a zstd frame with one compressed block: the magic number, no optional fields, a
+// window of 1 MiB, and the block's own header. With small blocks these bytes would be over 1% of a
+// file, so they are not stored, and are rebuilt for decompression.
 using FrameHeader = std::array<char, 9>;
 constexpr size_t kWindowAt = 5;
 
@@ -37,7 +38,8 @@ FrameHeader HeaderFor(size_t block_bytes) {
   return header;
 }
 
-// Nothing unless HeaderFor can restore `frame`, but for its window.
+// Returns `frame` without its header. Returns nullopt if HeaderFor could not rebuild that header; a
+// different window size does not matter.
 std::optional<std::string_view> OnlyBlockOf(std::string_view frame) {
   if (frame.size() <= sizeof(FrameHeader)) return std::nullopt;
   const std::string_view block = frame.substr(sizeof(FrameHeader));
@@ -84,7 +86,7 @@ std::optional<std::string_view> Compressor::Compress(std::string_view bytes) {
     context_.reset(ZSTD_createCCtx());
     if (context_ == nullptr) return std::nullopt;
     ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, kLevel);
-    // The frame around the result says both.
+    // Our own Frame records the size and whether a dictionary is used, so zstd need not store them.
     ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_contentSizeFlag, 0);
     ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_dictIDFlag, 0);
     ZSTD_CCtx_refCDict(context_.get(), dictionary_.get());
@@ -122,7 +124,8 @@ bool Decompressor::Decompress(std::string_view compressed, const Dictionary* dic
   std::atomic<ZSTD_DCtx*>& slot = idle_[ThreadShard()].context;
   ZSTD_DCtx* context = slot.exchange(nullptr, std::memory_order_acquire);
   if (context == nullptr) context = ZSTD_createDCtx();
-  if (context == nullptr) throw std::bad_alloc();  // False would be taken for damage.
+  // Returning false would be reported as a damaged file.
+  if (context == nullptr) throw std::bad_alloc();
   const size_t size =
       dictionary != nullptr
           ? ZSTD_decompress_usingDDict(context, output.data(), output.size(), compressed.data(),

@@ -17,16 +17,17 @@
 
 namespace widetable::internal {
 
-// What suits a run of blocks like `samples`, which are `sizes` long each. Empty if zstd finds
-// nothing in them to learn.
+// Builds a zstd dictionary for blocks that resemble the samples. `samples` is their concatenation,
+// and `sizes` has the length of each. Returns an empty string if zstd cannot build one.
 std::string TrainDictionary(std::string_view samples, std::span<const size_t> sizes);
 
 class Compressor {
  public:
   explicit Compressor(std::string_view dictionary = {});
 
-  // A zstd frame or, with a dictionary, the contents of its only block. Nothing if that would save
-  // too little. The result lasts until the next call.
+  // Returns a zstd frame or, if there is a dictionary, only the contents of the frame's single
+  // block. Returns nullopt if compression would save too little. The result is valid until the next
+  // call.
   std::optional<std::string_view> Compress(std::string_view bytes);
 
   bool has_dictionary() const { return dictionary_ != nullptr; }

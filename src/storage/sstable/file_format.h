@@ -50,7 +50,8 @@ struct Frame {
   static std::optional<Frame> Parse(std::string_view bytes, FileIdentity file, uint64_t offset);
 };
 
-// What an index says of a block, or of a partition and its last block. Its key is the last row key.
+// The value of an index record, which points to a block or to an index partition. For a partition,
+// the fields after `extent` describe its last block. The record's key is the block's last row key.
 struct IndexValue {
   Extent extent = {};
   // The bytes of the section that precede the block, large values included.
@@ -59,7 +60,7 @@ struct IndexValue {
   std::string_view last_entry = {};
 
   void AppendTo(std::string& out) const;
-  // A malformed value gives an extent that no frame has.
+  // If `bytes` is malformed, the result has an empty extent, so reading its frame fails.
   static IndexValue Parse(std::string_view bytes) {
     ByteReader in(bytes);
     const Extent extent = Extent::Read(in);
@@ -68,12 +69,13 @@ struct IndexValue {
   }
 
   static std::string EncodeEntry(const EntryKey& key);
-  // Whether the last row has entries in later blocks, and none here, from `target` on.
+  // Whether the block's last row continues in the next block, and all of that row's entries in this
+  // block come before `target`.
   bool EndsBefore(const EntryKey& target) const;
 };
 
-// The value of a row in a block has, after its time, a varint: its layout's offset, then these
-// bits.
+// In a block, a row's value has its base time and then a varint. These flags are the low bits of
+// the varint, and the offset of the row's layout is in the bits above them.
 enum RowFlags : uint8_t {
   kPlainRow = 1,
   kDeletesRow = 2,
@@ -92,7 +94,7 @@ struct SectionInfo {
 
 struct FileMetadata {
   std::vector<SectionInfo> sections = {};
-  // For whoever finds the file without a manifest.
+  // An encoded FileLabel, so that a salvage can identify the file without a manifest.
   std::string label = {};
 
   std::string Encode() const;

@@ -19,8 +19,8 @@ namespace {
 
 constexpr size_t kMaxOpenFiles = 4096;
 
-// Less than a block, so that few share a slot. The table has at most two slots for each such
-// charge.
+// The item size for which the cache's hash table is sized. It is less than a block, so that few
+// items share a slot. The table has at most two slots for each kUsualCharge bytes of capacity.
 constexpr size_t kUsualCharge = 1024;
 constexpr size_t kCacheBytesPerTableByte = kUsualCharge / (2 * sizeof(void*));
 

@@ -45,7 +45,7 @@ class FileStore {
   // Gives back the descriptors and the cache's memory.
   void Clear();
 
-  // The sizes of all living SortedFile objects, which keep it up to date.
+  // The total file size of all live SortedFile objects. Their constructor and destructor update it.
   std::atomic<uint64_t>& live_bytes() { return live_bytes_; }
 
  private:

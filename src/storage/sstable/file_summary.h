@@ -32,11 +32,11 @@ struct FileSummary {
   uint64_t cells = 0;
   uint64_t row_tombstones = 0;  // Of rows and of families.
   uint64_t cell_tombstones = 0;
-  // When its first cell expires; then an eighth of its bytes, two eighths, and so on. What never
-  // expires is left out.
+  // The time at which the file's first cell expires, then the times by which one eighth of its
+  // bytes have expired, two eighths, and so on. Quantiles that never expire are left out.
   std::vector<Timestamp> expiries = {};
-  // For each family of which it may hold cells, a time that none of them is after. Without it, the
-  // file is never taken to have expired as a whole. AppendTo and Read leave it out.
+  // For each family that may have cells in the file, an upper bound on their timestamps. If this is
+  // absent, the file is never dropped as wholly expired. AppendTo and Read do not include it.
   std::optional<NewestCells> newest_cells = std::nullopt;
 
   // The share of its bytes that have expired before `time`, rounded down.

@@ -41,7 +41,7 @@ class FileWriter {
   // About the size that the file would have now.
   uint64_t size() const;
 
-  // Syncs the file, but not its name.
+  // Syncs the file's contents, but not its directory entry.
   absl::StatusOr<std::shared_ptr<const SortedFile>> Finish(std::string label);
 
  private:

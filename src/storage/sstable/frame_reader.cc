@@ -53,8 +53,9 @@ Cached<Page> FrameReader::FetchPartition(const Section& section, size_t position
   return page;
 }
 
-// A block is cached under an offset within its partition's frame, which no other item has. Its own
-// offset is in the partition's record, and a cached read would wait for memory to get at that.
+// A block's cache key is its partition's offset plus one plus its position in the partition. That
+// offset lies inside the partition's frame, so no other item uses it. The block's real offset would
+// have to be loaded from the partition's record, which would add a CPU cache miss to every hit.
 Cached<Page> FrameReader::FetchBlock(const Section& section, size_t root_position,
                                      const Page& partition, size_t position, ReadContext& context) {
   const Cache::Key key{file_->id(), ExtentAt(*section.root, root_position).offset + 1 + position};

@@ -29,8 +29,8 @@ class FrameReader {
   Cached<Page> FetchBlock(const Section& section, size_t root_position, const Page& partition,
                           size_t position, ReadContext& context);
 
-  // Always from the file. `dictionary` is that of the block's section. A page that is `lasting`
-  // is put where the cache's are.
+  // Reads from the file, bypassing the cache. `dictionary` is that of the block's section. Set
+  // `lasting` if the page will be kept, to allocate it from the cache's heap.
   absl::StatusOr<Cached<Page>> ReadBlock(Extent extent, Extent dictionary, bool lasting = false);
   absl::Status ReadLargeValue(Extent extent, std::string& bytes, ReadContext* context = nullptr);
   // The same for what is never compressed: a root or a partition, and metadata or a dictionary.

@@ -15,7 +15,8 @@
 
 namespace widetable::internal {
 
-// Appends frames to a new sorted file. After an error it only counts them; see status().
+// Appends frames to a new sorted file. After an error, further frames add to size() but are not
+// written; see status().
 class FrameWriter {
  public:
   FrameWriter(std::unique_ptr<WritableFile> file, FileIdentity identity);

@@ -19,7 +19,7 @@ size_t FindEntry(const Page& page, std::string_view key, const EntryKey& target)
   for (size_t end = page.count(); first < end;) {
     const size_t middle = first + (end - first) / 2;
     const Page::Record record = page.at(middle);
-    // One of these is next.
+    // Prefetch both records that the next step of the search may look at.
     page.PrefetchRecord((first + middle) / 2);
     page.PrefetchRecord(std::min((middle + 1 + end) / 2, end - 1));
     if (record.suffix == suffix && IndexValue::Parse(record.value).EndsBefore(target)) {

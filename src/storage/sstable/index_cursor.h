@@ -32,7 +32,8 @@ class IndexCursor {
   }
   bool SeekInPartition(std::string_view key);
 
-  // To the block with the first entry from `target` on in a row that exists, or that row's last.
+  // Moves to the block with the first entry at or after `target` in row `key`, which must exist. If
+  // the row has no such entry, moves to the row's last block.
   bool Seek(std::string_view key, const EntryKey& target);
   bool SeekLast();
   bool Next();

@@ -80,13 +80,15 @@ size_t Page::LowerBound(std::string_view key) const {
     return order < 0 ? 0 : count_;
   }
   const std::string_view suffix = key.substr(prefix_size_);
-  if (suffix.empty()) return 0;  // As in each page of a wide row's index.
+  // This is common: in the index of a very wide row, all keys of a page are equal.
+  if (suffix.empty()) return 0;
   const uint32_t head = Head(suffix);
 
   const uint32_t* const end = heads() + count_;
   const uint32_t* first = heads();
   for (size_t left = count_; left > 1; left -= left / 2) {
-    // Of a conditional, g++ makes a branch, which is mispredicted half of the time.
+    // A mask is used because g++ compiles a conditional expression to a branch, which is
+    // mispredicted half of the time.
     first += left / 2 & (0 - size_t{first[left / 2 - 1] < head});
   }
   first += *first < head ? 1 : 0;

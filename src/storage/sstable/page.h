@@ -18,8 +18,9 @@
 
 namespace widetable::internal {
 
-// The sizes of a page's keys, or of its values. A record has only its excess over the least, and
-// nothing if all are equal: zstd spends nearly a byte on each byte that stands between two matches.
+// How the sizes of a page's keys, or of its values, are encoded. A record stores only the amount by
+// which its size exceeds `least`, and stores nothing if all sizes are equal. This matters even with
+// compression, because zstd spends nearly a full byte on each literal byte between two matches.
 struct PageSizes {
   uint32_t least = 0;
   bool vary = false;
@@ -89,8 +90,8 @@ class Page final : public Cache::Item {
  private:
   Page(uint32_t count, uint32_t size) : count_(count), size_(size) {}
 
-  // After the object come the first four bytes of each suffix, as numbers that sort alike; then
-  // each record's offset; then the bytes.
+  // The object is followed in memory by three arrays: the first four bytes of each key suffix, as
+  // big-endian integers for quick comparison; the offset of each record; and the page's bytes.
   const uint32_t* heads() const { return reinterpret_cast<const uint32_t*>(this + 1); }
   uint32_t* heads() { return reinterpret_cast<uint32_t*>(this + 1); }
   const char* data() const { return reinterpret_cast<const char*>(heads() + 2 * count_); }

@@ -71,8 +71,9 @@ std::optional<SectionInfo> SectionWriter::Finish() {
   return blocks_.Finish();
 }
 
-// A row is kept whole if it can be. Once it is not, it may be very wide, and each seek in it goes
-// through a piece from its start: so later pieces are short.
+// The size at which a row is cut. The limit for the first piece is generous, so that most rows stay
+// whole. A row that is cut may be very wide, and a seek scans a piece from its start, so later
+// pieces are short.
 size_t SectionWriter::PieceLimit() const {
   return flags_ == kRowContinued ? shape_.block_bytes / 2 : 2 * shape_.block_bytes;
 }
@@ -87,7 +88,8 @@ void SectionWriter::AddPiece(const Fragment& fragment, uint8_t flags) {
   page_.Add(key_->bytes, {head, end}, fragment.data);
   if ((flags & kRowContinued) == 0) block_.hashes.push_back(key_->hash);
 
-  // Large values count for a little, so that the index can tell where a section's bytes lie.
+  // Large values are stored outside the block, but a fraction of their size counts towards it. This
+  // keeps the index fine enough to estimate the size of a key range.
   const size_t weight = page_.size() + extra_.size() + block_.large_value_bytes / 128;
   if ((flags & kRowContinues) != 0 || weight >= shape_.block_bytes) EndBlock();
 }

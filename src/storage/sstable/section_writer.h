@@ -33,7 +33,7 @@ class SectionWriter {
 
   // Whether AddRow may be given this plain fragment.
   bool TakesWhole(const Fragment& fragment) const;
-  // All three steps at once.
+  // Equivalent to StartRow, Add for each entry, and EndRow.
   void AddRow(const HashedKey& key, bool deletes_row, const Fragment& fragment);
 
   // What it has not yet written.

@@ -27,9 +27,9 @@
 namespace widetable::internal {
 namespace {
 
-// It lies in the heap of the pages. That seldom shrinks when pages are evicted, so anything that
-// took their place from other memory could double what the cache holds. A value that is too large
-// for the heap is therefore not cached.
+// A cached large value. It is allocated from the same heap as the pages. That heap seldom shrinks
+// when pages are evicted, so replacing pages with items from other memory could double the cache's
+// real size. For the same reason, a value that is too large for the heap is not cached.
 class LargeValue final : public Cache::Item {
  public:
   static bool Fits(std::string_view bytes) {
@@ -52,7 +52,7 @@ class LargeValue final : public Cache::Item {
   const size_t size_;
 };
 
-// No frame is at this offset.
+// The offset in the cache key of a file's FileContents. No frame starts at 0, so it cannot collide.
 constexpr uint64_t kContentsOffset = 0;
 
 size_t ChargeOf(const FileContents& contents) {

@@ -88,7 +88,8 @@ class SortedFile final : public EntryFile {
       return contents_ != nullptr ? contents_->sections : std::span<const Section>();
     }
     std::string_view label() const { return contents_->label; }
-    // What must be kept for them to last, if anything.
+    // Returns the handle that keeps the sections alive. It is empty if they are resident in the
+    // SortedFile.
     Cached<FileContents> TakeOwner() { return std::move(owner_); }
 
    private:
@@ -110,13 +111,13 @@ class SortedFile final : public EntryFile {
   FileIdentity identity() const { return {store_->database(), summary_.id}; }
   FileStore& store() const { return *store_; }
 
-  // None, unless they are at hand.
+  // The sections, if they are resident in memory. Otherwise empty. Never reads the file.
   std::span<const Section> ResidentSections() const {
     const FileContents* contents = resident_.load(std::memory_order_acquire);
     return contents != nullptr ? contents->sections : std::span<const Section>();
   }
 
-  // None, if it fails the context.
+  // Loads the sections if necessary. On an error, fails the context and returns no sections.
   Sections Open(ReadContext& context) const {
     Sections sections;
     sections.contents_ = resident_.load(std::memory_order_acquire);
@@ -137,8 +138,8 @@ class SortedFile final : public EntryFile {
   void Fetch(ReadContext& context, Sections& sections) const;
   absl::StatusOr<std::unique_ptr<FileContents>> ReadContents() const;
 
-  // Every read needs the contents, so while the cache has room for it they stay here, where readers
-  // need not write to a shared count.
+  // Every read needs the FileContents. So if the cache can reserve room for them, they are pinned
+  // here, where readers can use them without updating a shared reference count.
   mutable std::atomic<const FileContents*> resident_ = nullptr;
   const std::shared_ptr<FileStore> store_;
   const FileSummary summary_;

@@ -44,7 +44,8 @@ void CurrentView::Publish(const std::shared_ptr<View>& view) {
   struct alignas(kCacheLineBytes) Owner {
     std::shared_ptr<const View> view;
   };
-  // All that can fail comes first, so that the shards never disagree for good.
+  // Allocate everything before changing any shard, so that a failed allocation cannot leave the
+  // shards with different views.
   std::array<std::shared_ptr<const View>, kThreadShards> copies;
   for (size_t i = 0; view != nullptr && i < kThreadShards; ++i) {
     copies[i] = {std::make_shared<Owner>(Owner{view}), view.get()};

@@ -23,8 +23,8 @@ class CurrentView {
     const MutexLock lock(shard.lock);
     return shard.view;
   }
-  // The same, but it waits for an Edit to end. So it never returns an older view than it has
-  // before.
+  // Like Get, but waits for an Edit in progress. So successive calls never go back to an older
+  // view.
   std::shared_ptr<const View> GetLatest() const;
   bool Is(const View* view) const { return current_.load() == view; }
 

@@ -43,8 +43,9 @@ struct IndexName {
   std::string index;
 };
 
-// For an index whose declaration is damaged: a table whose name fits what is left of the index's.
-// The hash stands in for the index's own name, so that it can still be listed and dropped.
+// Guesses the name of an index whose stored declaration is damaged. The owner is taken to be a
+// table whose name matches the truncated name in `hashed`. The hash is used as the index's name, so
+// that the index can still be listed and dropped.
 std::optional<IndexName> GuessIndexName(const View& view, std::string_view hashed) {
   for (const std::shared_ptr<const TableState>& table : view.tables) {
     const std::string& name = table->definition.name;
@@ -56,7 +57,7 @@ std::optional<IndexName> GuessIndexName(const View& view, std::string_view hashe
   return std::nullopt;
 }
 
-// Nothing if the index's creation went no further than its table.
+// Returns nullopt if the index's table was created but its declaration was never written.
 absl::StatusOr<std::optional<IndexName>> FindIndexName(const View& view, const TableState& store,
                                                        CellReader read_cell) {
   std::string_view name = store.definition.name;

@@ -31,7 +31,7 @@ class History {
   // For a `commit` that is not after the database's last.
   bool Contains(BranchId branch, Sequence commit) const;
 
-  // If a branch starts right after `commit`: a time that none of its commits is before.
+  // If a branch starts right after `commit`, returns a lower bound on the times of its commits.
   std::optional<Timestamp> BranchedAfter(Sequence commit) const;
 
   // Starts a branch that has the commits from `first` on.

@@ -42,8 +42,9 @@ using FileMaker = absl::FunctionRef<std::shared_ptr<const SortedFile>(DatabaseId
 absl::StatusOr<Manifest> DecodeManifest(std::string_view path, std::string_view bytes,
                                         FileMaker make_file);
 
-// The two steps of replacing a directory's manifest. The first changes nothing that counts, and
-// makes the names of all new files durable. If the second fails, a crash may leave either manifest.
+// The two steps of replacing a directory's manifest. DraftManifest writes a temporary file and
+// syncs the directory, which makes the names of all new files durable. InstallDraftManifest renames
+// the draft into place. If that step fails, a crash may leave either the old or the new manifest.
 absl::Status DraftManifest(const Directory& directory, std::string_view bytes);
 absl::Status InstallDraftManifest(const Directory& directory);
 

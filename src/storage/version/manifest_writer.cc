@@ -64,7 +64,8 @@ absl::Status ManifestWriter::Write(bool for_time) {
   const bool due =
       manifest.view.edits != edits_saved_ || last_save_failed_ || (for_time && time_moved);
   if (!due || manifest.view.recovering) return absl::OkStatus();
-  // A manifest that breaks these would not open again, and the one on disk still does.
+  // A manifest that breaks the invariants could not be opened, so keep the valid one that is on
+  // disk.
   WT_RETURN_IF_ERROR(manifest.view.CheckInvariants());
 
   const Directory& directory = files_.directory();

@@ -16,8 +16,8 @@ namespace widetable::internal {
 
 // Keeps the manifest on disk up to date with the current view. Thread-safe.
 //
-// It holds on to the files of every manifest that a crash could leave. So a save that fails loses
-// nothing, and the next one makes up for it.
+// After a failed save, a crash could leave either the old or the new manifest. So the files that
+// either one lists are kept from deletion until a later save succeeds.
 class ManifestWriter {
  public:
   // `stored` is the manifest on disk. The other arguments must outlast this.
@@ -26,14 +26,14 @@ class ManifestWriter {
 
   // Writes the manifest, if the view has changed and is not recovering.
   absl::Status Save();
-  // The same, and also if only the time has moved on.
+  // Like Save, but also writes the manifest if only the stored clock state has changed.
   absl::Status SaveWithTime();
   // Waits for a save in progress, and lets go of the files.
   void Close();
 
   bool last_save_failed() const { return last_save_failed_.load(); }
-  // Whether the manifest lacks a reading of the clock that a later start needs in order to trust
-  // it.
+  // Whether the clock record has changed in a way that must be saved, because the next open needs
+  // it to decide whether to trust the system clock.
   bool clock_unsaved();
   // The size of the manifest that was last written or read.
   uint64_t manifest_bytes() const { return manifest_bytes_.load(std::memory_order_relaxed); }

@@ -85,7 +85,8 @@ absl::Status AddMarks(const Slice& slice, uint64_t resolution, std::vector<Mark>
     // Returns whether there may be more to mark.
     const auto visit = [&](std::string key, const IndexValue& value) {
       if (key >= slice.end) return false;
-      // Only the first block that ends with a row says where that row begins.
+      // A wide row is the last key of several blocks. Only the first of them tells where the row
+      // begins, so the others are skipped.
       if (key <= last_key) return true;
       last_key = key;
       const uint64_t bytes = Scaled(value.bytes_before - marked, scale, unmarked);

@@ -28,7 +28,8 @@ struct Slice {
 // The part of `slice` in `range`, if it has rows there. It reads a few blocks.
 absl::StatusOr<std::optional<Slice>> Clip(const Slice& slice, const KeyRange& range);
 
-// A key, and the bytes that lie between the mark before it and that key.
+// A point in the key space for estimating sizes: a key, and the number of bytes between the
+// previous mark and that key.
 struct Mark {
   std::string key = {};
   uint64_t bytes = 0;

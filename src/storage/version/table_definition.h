@@ -21,15 +21,17 @@ inline TableId ReadTableId(ByteReader& in) {
   return static_cast<TableId>(in.Varint(UINT32_MAX - 1));
 }
 
-// The rules that a table had until a family was dropped or a GC rule changed. The data of that time
-// passes through them first, so what they had collected stays gone.
+// The rules that a table had until a family was dropped or a GC rule changed. Data written before
+// the change is filtered by these rules first, so cells that they had collected do not reappear
+// under more lenient rules.
 struct RetiredRules {
   Moment change = {};
   // Without the families that the change dropped.
   std::shared_ptr<const TableRules> rules = nullptr;
 
   bool Binds(Sequence epoch) const { return epoch < change.sequence; }
-  // Whether applying them for good would remove cells on the word of a clock that is not trusted.
+  // Whether these rules expire cells by age and were retired at a time that is not trusted yet. If
+  // so, a compaction must not apply them, because a wrong clock would make it delete live cells.
   bool RestsOnDoubt(Timestamp trusted) const {
     return change.time > trusted && rules->depends_on_time();
   }
@@ -38,7 +40,8 @@ struct RetiredRules {
 // From a table to its change stream, which is a table of its own.
 struct StreamLink {
   TableId table{};
-  // It has the records from this time on, but for those that its present retention has removed.
+  // The stream has every record from this time on, except those that its current retention has
+  // removed.
   Timestamp complete_since = kFirstTime;
 };
 
@@ -46,13 +49,14 @@ struct TableDefinition {
   TableId id{};
   std::string name = {};
   std::shared_ptr<const TableRules> rules = nullptr;
-  // Oldest first. Each stays until no run or memtable is subject to it.
+  // Oldest first. An entry is removed once every run and memtable is newer than its change.
   std::vector<RetiredRules> retired = {};
   // Present if the schema has a change stream.
   std::optional<StreamLink> stream = std::nullopt;
   TableRole role = TableRole::kUser;
   TableId owner{};  // If the role has one. It is lower than `id`.
-  // How often it has been changed. View::Define counts, so logs and AppendTo leave it out.
+  // The number of times the definition has changed. View::Define maintains it, so neither log
+  // records nor AppendTo include it.
   uint64_t revision = 0;
 
   bool is_stream() const { return role == TableRole::kStream; }
@@ -66,7 +70,8 @@ struct TableDefinition {
 // The creation, change or removal of one table.
 struct TableEdit {
   TableId table{};
-  std::optional<TableDefinition> definition = std::nullopt;  // Nothing drops it.
+  // nullopt means that the table is dropped.
+  std::optional<TableDefinition> definition = std::nullopt;
 };
 
 // What a sorted file says of itself, for a salvage that has no manifest.

@@ -21,12 +21,14 @@
 
 namespace widetable::internal {
 
-// Slices in key order, which together hold each row once.
+// A sorted run: slices of sorted files, in key order and without overlap.
 struct Run {
   std::vector<Slice> slices = {};
-  // Higher is newer: the first commit of the newest memtable that went into it.
+  // Orders the runs of a tablet; higher is newer. It is the sequence of the first commit in the
+  // newest memtable that contributed to the run.
   Sequence order{};
-  // It is subject to the rules that were retired after this commit.
+  // Rules that were retired after this commit still have to be applied to the run. See
+  // RetiredRules.
   Sequence epoch{};
   // No write in it was committed before this.
   Timestamp oldest_write = kFirstTime;
@@ -34,13 +36,14 @@ struct Run {
   Timestamp written = kFirstTime;
   // Whether its files still hold rows that a key-range delete took from it.
   bool trimmed = false;
-  // Whether a slice may lack a row at a bound, since its file was unreadable when it was trimmed.
+  // Whether a slice's bounds may be wider than its rows. That happens if the file could not be read
+  // when the run was trimmed.
   bool loose = false;
 
   uint64_t bytes() const;
   // The slices that overlap `range`.
   std::span<const Slice> Overlapping(const KeyRange& range) const;
-  // Null if no slice has room for `key`.
+  // The slice whose range contains `key`, or null.
   const Slice* Find(std::string_view key) const {
     const auto found = std::ranges::partition_point(
         slices, [key](const Slice& slice) { return std::string_view(slice.end) <= key; });
@@ -49,33 +52,41 @@ struct Run {
 
   // Its part in `range`.
   absl::StatusOr<Run> Clip(const KeyRange& range) const;
-  // Removes its rows in `range`. It cannot fail, or one bad file would stop all flushes.
+  // Removes the run's rows in `range`. One unreadable file must not stop all flushes, so this never
+  // fails: on a read error it keeps approximate bounds and sets `loose`.
   void Trim(const KeyRange& range);
   // Takes in the slices of a run that it does not overlap, and that is not newer.
   void Join(const Run& other);
 };
 
-// What a read adds to a read debt (see TabletActivity::read_debt). The first is for a Bloom filter
-// or a deleted row that it looks at in vain. The second is for each source beyond the first that it
-// has to seek in or fold.
+// The amounts that a read adds to a read debt (see TabletActivity::read_debt). kCostOfBloomProbe is
+// charged for each extra Bloom filter checked and each deleted row skipped. kCostOfExtraSource is
+// charged for each source beyond the first that the read has to seek in or merge.
 inline constexpr uint64_t kCostOfBloomProbe = 4;
 inline constexpr uint64_t kCostOfExtraSource = 32;
-// Less than this does not pay for the files and syncs of a flush or a compaction.
+// A smaller read debt does not justify the new files and syncs of a flush or a compaction.
 inline constexpr uint64_t kMinReadDebt = 256 << 10;
 
-// What goes on in a tablet. It is not stored, and lasts until the tablet is split or merged.
+// The mutable, in-memory state of a tablet. All versions of the Tablet share it, until the tablet
+// is split or merged.
 struct TabletActivity {
-  // The work that reads would have been spared by a compaction, as the number of bytes that could
-  // be compacted with as much work.
+  // The extra work that reads have done because the tablet was not compacted. The unit is the work
+  // of compacting one byte, so the debt can be compared with the tablet's size.
   std::atomic<uint64_t> read_debt = 0;
 
   // The rest is guarded by the VersionSet's mutex for tablets.
-  bool reserved = false;            // By a job, whose inputs no other may replace.
-  std::vector<RowRange> trims;      // Since it was reserved, for the job to apply to its output.
+
+  // Whether a job is running on the tablet. No other job may replace its runs meanwhile.
+  bool reserved = false;
+  // Key ranges deleted by flushes since the tablet was reserved. The job must remove them from its
+  // output.
+  std::vector<RowRange> trims;
   uint64_t unsplittable_bytes = 0;  // Its size when a split last found no place to cut.
-  std::optional<Timestamp> warm;    // When it was last seen with load, or else first seen.
-  // The order of the oldest input of a job that failed, and of one that met damage. Jobs keep to
-  // newer runs: than the first until a retry is due, and than the second for good.
+  // When the tablet was last seen under load or, if it never was, when it was first seen.
+  std::optional<Timestamp> warm;
+  // `failed` is the Run::order of the oldest input of a job that failed, and `damaged` is the same
+  // for a job that found a damaged file. Background jobs use only runs newer than `failed` until a
+  // retry is due, and only runs newer than `damaged` for as long as that is set.
   Sequence failed{};
   Sequence damaged{};
   Retry retry{/*longest=*/64};
@@ -92,8 +103,9 @@ struct Tablet {
   // Whether it still has the run at which a job failed.
   bool HasFailedRun() const { return !runs.empty() && runs.back().order <= activity->failed; }
 
-  // Keys of its rows that are about `spacing` bytes apart, each with the bytes before it. None is
-  // its first row's. If there is any such key to be found, `at_least_one` gives one.
+  // Returns row keys that are about `spacing` bytes apart, each with the number of the tablet's
+  // bytes before it. The first row's key is never included. With `at_least_one`, returns one key
+  // even if the tablet is smaller than `spacing`, provided that there is a candidate.
   absl::StatusOr<std::vector<Mark>> Divide(uint64_t spacing, bool at_least_one) const;
 };
 

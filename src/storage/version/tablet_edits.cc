@@ -15,7 +15,7 @@ absl::StatusOr<std::shared_ptr<const Tablet>> WithFlush(std::shared_ptr<const Ta
   const auto overlaps = [&](const KeyRange& drop) { return drop.Overlaps(range); };
   const bool drops_rows = std::ranges::any_of(flush.drops, overlaps);
   if (added.slices.empty() && !drops_rows) return before;
-  // The rows that go may be the damaged ones.
+  // The dropped rows may include the damaged ones, so let compactions try those runs again.
   if (drops_rows) before->activity->damaged = {};
 
   Tablet after = *before;

@@ -61,7 +61,8 @@ void VersionSet::EndRecovery() {
   const ReadTimes times = clock_.Peek();
   view_.Edit([&](View& view) {
     WT_ASSERT(view.memtables.size() == 1 && view.memtables.front()->empty());
-    // A read-only open may have seen the commits that failed, and given out tokens for them.
+    // A read-only open may have seen the failed commits in the log, and issued change tokens for
+    // them. Starting a new branch makes those tokens invalid.
     if (times.moment.sequence < last) view.StartBranch(After(times.moment.sequence), times);
     view.flushed = last;
     view.logs.clear();
@@ -93,7 +94,8 @@ absl::Status VersionSet::InstallFlush(std::span<const TableFlush> flushes) {
     }
     for (const auto& table : before->tables) view.PruneRetired(table->id());
   });
-  // Only now, and without allocating: a flush that failed must leave no trim behind.
+  // Record the trims only after the edit has succeeded, and without allocating, so that a failed
+  // flush leaves none behind.
   for (auto& [activity, ranges] : trims) activity->trims = std::move(ranges);
   return absl::OkStatus();
 }
@@ -209,7 +211,7 @@ void VersionSet::Release(const Reservation& reserved,
     activity->reserved = false;
     activity->trims.clear();
   }
-  // In this order, whoever finds no reservation also finds the release counted.
+  // Count the release first, so that a thread that sees no reservations also sees the new count.
   ++releases_;
   --reservations_;
   released_.NotifyAll();

@@ -49,11 +49,13 @@ struct Reservation {
   TableDefinition table = {};
   std::shared_ptr<const Tablet> tablet = nullptr;
   std::shared_ptr<const Tablet> next_tablet = nullptr;
-  // Of the oldest memtable, and the trusted time then.
+  // The first commit of the oldest memtable, that commit's time, and the trusted time at which the
+  // tablet was reserved.
   Sequence memtable_epoch{};
   Timestamp memtable_first_time = kLastTime;
   Timestamp now = kFirstTime;
-  // Of the two tablets, for Release. A job may let go of the tablets before that.
+  // The activities of the two tablets. Release needs them, and the job may reset `tablet` and
+  // `next_tablet` before then.
   std::shared_ptr<TabletActivity> activity = nullptr;
   std::shared_ptr<TabletActivity> next_activity = nullptr;
 };
@@ -83,8 +85,8 @@ struct Reservation {
 // tablet [9, 7, 4].
 class VersionSet {
  public:
-  // `stored` is the manifest on disk, and `view` is that with the commits of its logs. `files` and
-  // `clock` must outlast this.
+  // `stored` is the manifest on disk, and `view` is its view after the write-ahead logs have been
+  // replayed. `files` and `clock` must outlast this.
   VersionSet(const Manifest& stored, View view, FileAllocator& files, CommitClock& clock);
 
   // Null once it is closed.
@@ -92,8 +94,9 @@ class VersionSet {
   bool IsCurrent(const View* view) const { return view_.Is(view); }
   bool closed() const { return IsCurrent(nullptr); }
 
-  // The view is null if the database is closed. `needs_time` takes the view; if it says no, the
-  // clock is not read, and the moment's time means nothing.
+  // Returns the current view and a matching moment. The view is null if the database is closed.
+  // `needs_time` is called with the view. If it returns false, the clock is not read, and the
+  // moment's time is meaningless.
   template <class NeedsTime>
   Reading Read(NeedsTime needs_time) const {
     for (Backoff backoff;; backoff.Wait()) {
@@ -104,9 +107,11 @@ class VersionSet {
       reading.moment = times.moment;
       reading.trusted = times.trusted;
       reading.watermark = times.watermark;
-      // A change of tables is durable, and in the view, just before it is published.
+      // A catalog change becomes durable and enters the view just before its sequence is published.
+      // A read that sees the new view must count that commit as visible.
       reading.moment.sequence = std::max(reading.moment.sequence, reading.view->catalog_changed);
-      // Otherwise the moment might include commits that went to a memtable which the view lacks.
+      // Retry if the view has changed, because the moment might then include commits in a memtable
+      // that this view does not have.
       if (IsCurrent(reading.view.get())) return reading;
     }
   }
@@ -114,7 +119,7 @@ class VersionSet {
     return Read([](const View& /*view*/) { return true; });
   }
 
-  // The edits of the commit path. Each is whole or, if it throws, absent.
+  // The edits that the commit path makes. Each is atomic: if it throws, the view is unchanged.
 
   void EditCatalog(Sequence commit, std::span<const TableEdit> edits);
   // Later commits go to `memtable`.

@@ -27,8 +27,10 @@ std::vector<std::shared_ptr<const Tablet>> FirstTablets(const TableSchema& schem
   return tablets;
 }
 
-// A flush or a compaction forgets retired rules as soon as it has applied them, and no manifest may
-// have recorded that job. So a commit's definition adds retired rules, and removes none.
+// A flush or a compaction removes retired rules from the view once it has applied them, and a
+// logged definition may already lack them. After a crash that job may be lost, so the rules are
+// needed again. A definition from a commit therefore only adds retired rules, and never removes
+// any.
 TableDefinition WithRetiredRulesOf(const TableState* table, TableDefinition definition) {
   if (table == nullptr) return definition;
   std::vector<RetiredRules> retired = table->definition.retired;
@@ -92,7 +94,8 @@ void View::Drop(TableId id) {
 }
 
 void View::EditCatalog(Sequence commit, std::span<const TableEdit> changes) {
-  // A manifest has the tables as they were when it was written, which may be ahead of its files.
+  // A manifest stores the catalog as of the time it was saved, which may be later than the last
+  // flush. So replaying the log can repeat edits that the view already has.
   if (commit <= catalog_changed) return;
   catalog_changed = commit;
   for (const TableEdit& edit : changes) {

@@ -86,14 +86,14 @@ struct View {
   void Drop(TableId id);
   // Carries out the edits of one commit, unless the view has them already.
   void EditCatalog(Sequence commit, std::span<const TableEdit> changes);
-  // Forgets the table's retired rules that bind nothing any more.
+  // Removes the table's retired rules that no longer apply to any run or memtable.
   void PruneRetired(TableId id);
 
   // Starts a branch of the history, and forgets those that no change token can name any more.
   void StartBranch(Sequence first, const ReadTimes& times);
 
   FileMap Files() const;
-  // Internal unless the tables, tablets, runs and slices are in order.
+  // Returns an Internal error unless the tables, tablets, runs and slices are in order.
   absl::Status CheckInvariants() const;
 };
 

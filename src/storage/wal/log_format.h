@@ -29,8 +29,8 @@ absl::StatusOr<bool> HasLogHeader(std::string_view path, FileIdentity log,
 
 struct RecordHeader {
   Moment commit = {};
-  // The commits through this one were safe on disk before this record was made. So a fault in one
-  // of them is damage, and not a write that a crash tore.
+  // The commits through this sequence had been synced before this record was created. So if one of
+  // them is unreadable, the log is damaged, and was not merely torn by a crash.
   Sequence durable{};
   uint32_t payload_size = 0;
   uint64_t payload_hash = 0;

@@ -27,7 +27,8 @@ class Replayer {
            Sequence last, CommitVisitor visit)
       : directory_(directory), database_(database), logs_(logs), last_(last), visit_(visit) {}
 
-  // Visits what it can from where it stopped before, and notes what the records beyond vouch for.
+  // Visits the commits from where the previous pass stopped, up to the first bad record. Then looks
+  // for witnesses: later records whose headers say that an unvisited commit was synced.
   absl::Status Pass() {
     tail_ = {};
     for (size_t index = log_; index < logs_.size(); ++index) {
@@ -65,7 +66,7 @@ class Replayer {
     return directory_.PathOf(FileName{FileKind::kLog, logs_[index]});
   }
 
-  // Zeros at the end are room that the writer had set aside.
+  // Trailing zeros are space that the writer reserved, so they do not count as part of the tail.
   void NoteTail(const std::string& path, std::string_view contents, uint64_t offset) {
     const size_t end = contents.find_last_not_of('\0') + 1;
     if (end <= offset) return;
@@ -99,7 +100,8 @@ class Replayer {
     bool found = false;
     while (offset < contents.size()) {
       const std::optional<RecordHeader> header = RecordHeader::Load(log, contents, offset);
-      // The check has only 32 bits, so chance may pass it; but not with a likely sequence as well.
+      // The header's checksum has only 32 bits, so random bytes may pass it. Require a plausible
+      // sequence number too.
       if (!header || Number(header->commit.sequence) - Number(last_) > UINT32_MAX) {
         ++offset;
         continue;
@@ -137,8 +139,8 @@ absl::StatusOr<LogTail> ReplayLogs(const Directory& directory, DatabaseId databa
   Replayer replayer(directory, database, logs, last, visit);
   WT_RETURN_IF_ERROR(replayer.Pass());
   durable = std::max(durable, replayer.witnessed());
-  // A live writer may have filled the gap after it was read. It did so before it wrote the witness,
-  // so one more look settles the matter.
+  // A live writer may have appended the missing commit after that part of the log was read. It
+  // would have done so before writing the witness, so one more pass is enough to tell.
   if (replayer.last() < durable) WT_RETURN_IF_ERROR(replayer.Pass());
   if (replayer.last() < durable) return replayer.Loss();
   return replayer.tail();

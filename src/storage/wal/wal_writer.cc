@@ -36,7 +36,8 @@ constexpr int kSmallSyncsBeforeReserving = 16;
 constexpr uint64_t kSmallSyncBytes = 16 << 10;
 constexpr uint64_t kReservedBytes = 256 << 10;
 
-// A write without a sync takes less time than going to sleep and waking.
+// Followers spin before they sleep, because a write without a sync takes less time than sleeping
+// and waking.
 constexpr int kFollowerSpins = 200;
 
 }  // namespace
@@ -100,7 +101,7 @@ void WalWriter::FailFrom(Sequence sequence) {
 
 absl::Status WalWriter::Await(Sequence sequence, bool sync) {
   const MutexLock lock(mutex_);
-  // Nobody would ever write it, and the loop below would not end.
+  // Waiting for a commit that was never appended would loop forever.
   WT_ENSURE(sequence <= appended_ || !error_.ok());
 
   if (sync) sync_wanted_ = std::max(sync_wanted_, sequence);
@@ -148,8 +149,8 @@ void WalWriter::Follow() {
   while (!ended()) round_ended_.Wait(mutex_);
 }
 
-// The threads that the last sync released are likely on their way back. Without a short wait for
-// them, the threads would settle into two groups that take turns.
+// Waits briefly for the threads of the previous sync, which are probably about to commit again.
+// Otherwise the writers would split into two groups that sync alternately, each half the size.
 void WalWriter::Gather() {
   const Clock::time_point deadline = Clock::now() + last_sync_took_ / 2;
   while (syncs_queued_ < syncs_expected_ && Clock::now() < deadline) {
@@ -164,7 +165,8 @@ void WalWriter::Lead() {
   if (sync) Gather();
   const Sequence through = appended_;
   const size_t syncs = std::exchange(syncs_queued_, 0);
-  absl::InlinedVector<std::shared_ptr<Segment>, 4> due;  // More than there are logs: no allocation.
+  // The inline capacity exceeds the number of logs, so this never allocates.
+  absl::InlinedVector<std::shared_ptr<Segment>, 4> due;
   for (const std::shared_ptr<Segment>& segment : segments_) {
     if (segment->size == (sync ? segment->synced : segment->written)) continue;
     segment->writing.swap(segment->queued);

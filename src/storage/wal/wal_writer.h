@@ -41,9 +41,10 @@ class WalWriter {
   // Later commits go to `next`.
   void Switch(LogFile next);
 
-  // Queues the next commit. `record` is kRecordHeaderBytes of room and then the payload; it is left
-  // with any contents. A commit that is not the next one is refused, because recovery would stop at
-  // the gap and lose all that follows. If it fails or throws, nothing is queued.
+  // Queues the next commit. `record` is kRecordHeaderBytes of room and then the payload; its
+  // contents are unspecified afterwards. A commit that is not the next one is refused, because
+  // recovery would stop at the gap and lose all that follows. If it fails or throws, nothing is
+  // queued.
   absl::Status Append(Moment commit, std::string& record, bool sync);
 
   // Makes failed() true, and takes back the commits from `sequence` on, which have not been
@@ -69,7 +70,7 @@ class WalWriter {
     Sequence last{};
     uint64_t size = 0;  // With what is queued.
     std::string queued;
-    // The rest is the leader's.
+    // The remaining fields are used only by the leader, the thread that writes for the whole group.
     std::string writing;
     uint64_t written = 0;
     uint64_t synced = 0;
@@ -88,7 +89,7 @@ class WalWriter {
   const std::function<void(Sequence)> on_synced_;
   std::atomic<bool> failed_ = false;
   std::atomic<uint64_t> rounds_ = 0;  // How often a leader has finished.
-  int small_syncs_ = 0;               // In a row. The leader's.
+  int small_syncs_ = 0;  // The number of consecutive small syncs. Used only by the leader.
 
   Mutex mutex_;
   CondVar round_ended_;

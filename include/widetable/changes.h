@@ -75,7 +75,7 @@ struct ChangeRecord {
 
   Kind kind = Kind::kHeartbeat;
   // The commit's time. In a heartbeat, the low watermark: no later record has an earlier time,
-  // unless the reader is on a read-only open, or ResetClock has run since. A token always resumes
+  // within one opening of the database by a writer. A token always resumes
   // at the right record.
   Timestamp time = {};
   // The place just after this record.

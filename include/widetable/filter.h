@@ -27,7 +27,7 @@ struct FilterNode;
 // bytes, is cheap to copy, and may be used by many threads. A read that is given a malformed filter
 // returns its status(); one whose filter names a family that the table lacks returns NotFound.
 //
-// Filters on families, columns, timestamps and counts seek past what they reject. Filters on values
+// Filters on families, columns, timestamps and limits seek past what they reject. Filters on values
 // and row keys must look at every candidate: RowReader::stats() shows what that costs.
 class Filter {
  public:

@@ -54,7 +54,7 @@ struct IndexQueryOptions {
 };
 
 struct CatchUpOptions {
-  // Both are heeded between steps of a few thousand rows. What was done by then is kept.
+  // Both are heeded between steps of about a thousand rows. What was done by then is kept.
   std::optional<std::chrono::milliseconds> timeout = std::nullopt;
   std::stop_token stop = {};
 };

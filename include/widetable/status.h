@@ -11,9 +11,9 @@ namespace widetable {
 // the two apart.
 //
 // Repeating such a write is safe only if applying it twice does no harm, as with a Set that has a
-// timestamp. An Increment or an AddToCell would count twice. With an embedded database, read the
-// row first. A server may still apply the write after such a read, so there guard it with
-// CheckAndMutate on a cell that names the attempt.
+// timestamp. An Increment or an AddToCell would count twice. With an embedded database that was
+// reopened since, read the row first. A server may still apply the write after such a read, so
+// there guard it with CheckAndMutate on a cell that names the attempt.
 //
 // The mark is a payload of the status, so a new status made from its code and message lacks it.
 bool IsOutcomeUnknown(const absl::Status& status);

@@ -21,7 +21,8 @@ endfunction()
 # anonymous namespace must be unique within its folder.
 function(widetable_compile_in_units target)
   set_target_properties(${target} PROPERTIES
-    UNITY_BUILD ${WIDETABLE_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+    UNITY_BUILD ${WIDETABLE_UNITY_BUILD} UNITY_BUILD_MODE GROUP
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
   if(WIDETABLE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # It takes every source of a unit for a header, where an anonymous namespace would be a mistake.
     target_compile_options(${target} PRIVATE -Wno-subobject-linkage)

@@ -119,11 +119,18 @@ TEST(MigrationTest, StreamsAndIndexesGetTheirOwners) {
 
 TEST(MigrationTest, ADamagedIndexKeepsNoTableFromOpening) {
   SimulatedMachine machine = LoadLongNames();
-  machine.disk().Replace(SimulatedMachine::PathOf("000018.rows"), std::string(736, 'x'));
+  const std::string name = "000018.rows";  // The first table's index.
+  const std::string sound = machine.Files().at(name);
+  machine.disk().Replace(SimulatedMachine::PathOf(name), std::string(sound.size(), 'x'));
   const Database database = Must(machine.Open());
   EXPECT_EQ(KeysText(Must(database.OpenTable(kEast)).ReadRows(RowRange::All())), "row-east");
-  EXPECT_STATUS(Index::List(database, kEast), kDataLoss);
-  ASSERT_OK(database.DropTable(kEast));
+  EXPECT_STATUS(Index::Open(database, kEast, kLongIndex), kDataLoss);
+
+  SimulatedMachine mended = machine.AfterProcessDeath();
+  mended.disk().Replace(SimulatedMachine::PathOf(name), sound);
+  EXPECT_EQ(Must(Index::List(Must(mended.Open()), kEast)).size(), 1);
+
+  ASSERT_OK(Index::Drop(database, kEast, kLongIndex));
   EXPECT_EQ(IndexLines(database).size(), 2);
 }
 

@@ -31,6 +31,7 @@ SimulatedMachine MachineForSpecimens() {
                             .memtable_bytes = 1 << 20,
                             .cache_bytes = 1 << 20});
   Must(machine.disk().CreateDirectory(SimulatedMachine::kDirectory));
+  Must(machine.disk().SyncDirectory("/"));
   return machine;
 }
 

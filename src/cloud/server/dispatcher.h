@@ -64,8 +64,8 @@ class Dispatcher {
 
   internal::Mutex mutex_;  // It comes before the mutexes of calls and pools.
   internal::CondVar call_ended_;
-  std::list<std::shared_ptr<ActiveCall>> calls_
-      ABSL_GUARDED_BY(mutex_);                  // Until their statuses are sent. Oldest first.
+  // Until their statuses are sent. Oldest first.
+  std::list<std::shared_ptr<ActiveCall>> calls_ ABSL_GUARDED_BY(mutex_);
   size_t running_ ABSL_GUARDED_BY(mutex_) = 0;  // Those that have a thread.
   bool draining_ ABSL_GUARDED_BY(mutex_) = false;
 

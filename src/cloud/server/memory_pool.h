@@ -55,8 +55,8 @@ class MemoryPool {
   mutable internal::Mutex mutex_;
   std::condition_variable_any changed_;
   size_t used_ ABSL_GUARDED_BY(mutex_) = 0;
-  std::list<Reservation*> reservations_
-      ABSL_GUARDED_BY(mutex_);  // Those that hold or wait, oldest first.
+  // Those that hold or wait, oldest first.
+  std::list<Reservation*> reservations_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace widetable::server

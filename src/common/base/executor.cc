@@ -16,7 +16,7 @@ class ThreadExecutor final : public Executor {
 
   void Start(std::vector<Worker> workers) override {
     const MutexLock lock(mutex_);
-    stopping_ ABSL_GUARDED_BY(mutex_) = false;
+    stopping_ = false;
     for (Worker& worker : workers) {
       threads_.emplace_back([this, work = std::move(worker)] { Run(work); });
     }
@@ -30,7 +30,7 @@ class ThreadExecutor final : public Executor {
 
   void Stop() override {
     MutexLock lock(mutex_);
-    stopping_ ABSL_GUARDED_BY(mutex_) = true;
+    stopping_ = true;
     changed_.NotifyAll();
     std::vector<std::thread> threads = std::exchange(threads_, {});
     lock.Unlock();

@@ -52,8 +52,8 @@ class HugePageHeap {
   const bool enabled_;
   SpinLock lock_;
   std::array<FreeBlock*, kLists> lists_ ABSL_GUARDED_BY(lock_) = {};
-  std::array<uint64_t, kLists / 64> listed_
-      ABSL_GUARDED_BY(lock_) = {};  // A bit for each list that is not empty.
+  // A bit for each list that is not empty.
+  std::array<uint64_t, kLists / 64> listed_ ABSL_GUARDED_BY(lock_) = {};
 };
 
 }  // namespace widetable::internal

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "common/base/hash.h"
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
 #include "common/model/schema.h"
@@ -11,7 +12,10 @@
 namespace widetable::internal {
 
 std::string IndexStoreName(std::string_view table, std::string_view index) {
-  return Sprintf("%s%s.%s", kIndexStorePrefix, table, index);
+  std::string whole = Sprintf("%s%s.%s", kIndexStorePrefix, table, index);
+  // Only a hashed name has the full length, so the two kinds never collide.
+  if (whole.size() < kMaxTableNameBytes) return whole;
+  return Sprintf("%s.%016x", whole.substr(0, kUnhashedNameBytes), Hash(whole));
 }
 
 std::string StreamName(std::string_view table) { return Sprintf("%s/changes", table); }

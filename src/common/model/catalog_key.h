@@ -1,6 +1,7 @@
 #ifndef WIDETABLE_COMMON_MODEL_CATALOG_KEY_H_
 #define WIDETABLE_COMMON_MODEL_CATALOG_KEY_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -46,6 +47,8 @@ struct CatalogKey {
 // No two tables have the same name, whatever their roles, so that a message or a salvage report can
 // name any of them. These make the names of owned tables, which no user can give a table.
 inline constexpr std::string_view kIndexStorePrefix = "_index.";
+// A name that would be too long keeps this many bytes, and ends in "." and a hash of the whole.
+inline constexpr size_t kUnhashedNameBytes = 33;
 std::string IndexStoreName(std::string_view table, std::string_view index);
 std::string StreamName(std::string_view table);
 

@@ -255,8 +255,8 @@ class Copier {
 
   internal::Mutex mutex_;
   CopyProgress progress_ ABSL_GUARDED_BY(mutex_);
-  std::vector<std::optional<RowRange>> remaining_
-      ABSL_GUARDED_BY(mutex_);                    // Of each range to be copied.
+  // Of each range to be copied.
+  std::vector<std::optional<RowRange>> remaining_ ABSL_GUARDED_BY(mutex_);
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);  // The first.
 };
 

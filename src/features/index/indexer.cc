@@ -72,7 +72,7 @@ class Indexer::Worker {
         internal::CatchOutOfMemory([&] { return internal::CatchUp(*index_, {.stop = stop}); });
     {
       const internal::MutexLock lock(mutex_);
-      status_ ABSL_GUARDED_BY(mutex_) = position.status();
+      status_ = position.status();
     }
     WT_RETURN_IF_ERROR(position.status());
     return internal::CatchOutOfMemory([&] { return AwaitChange(*index_, *position, stop); });

@@ -114,8 +114,8 @@ class CommitClock {
 
   alignas(kCacheLineBytes) mutable SpinLock lock_;
   Moment last_ ABSL_GUARDED_BY(lock_);
-  std::vector<Stamp> unpublished_
-      ABSL_GUARDED_BY(lock_);  // Oldest first; at most one for each writing thread.
+  // Oldest first; at most one for each writing thread.
+  std::vector<Stamp> unpublished_ ABSL_GUARDED_BY(lock_);
   // The rest is for the system clock.
   std::optional<ClockWatch> watch_ ABSL_GUARDED_BY(lock_);
   Timestamp time_before_last_ ABSL_GUARDED_BY(lock_);  // For Abandon, and for the gaps.

@@ -71,10 +71,17 @@ absl::Status DiskReserve::Resize(uint64_t size) {
 void DiskReserve::Fit() noexcept {
   const std::shared_ptr<const View> view = versions_.Current();
   const MutexLock lock(mutex_);
-  if (closed_ || lent()) return;
+  if (view == nullptr || closed_ || lent()) return;
   const uint64_t needed = BytesNeeded(*view, 0);
   if (held_ >= needed && held_ <= needed + kLeastReserve) return;
-  IgnoreOutOfMemory([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { Resize(needed).IgnoreError(); });
+  IgnoreOutOfMemory([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    if (Resize(needed).ok()) return;
+    // Some file systems give all or nothing. A small reserve is still enough for most drops.
+    const uint64_t most = directory_.SizeOf(kReserveName).value_or(0) +
+                          directory_.file_system->FreeBytes(directory_.path).value_or(0);
+    if (most < needed) Resize(most).IgnoreError();
+    is_short_ = true;
+  });
 }
 
 void DiskReserve::Close() noexcept {
@@ -87,6 +94,7 @@ absl::Status DiskReserve::RunWithRoom(absl::FunctionRef<absl::Status()> work) {
   absl::Status first = CatchOutOfMemory(work);
   if (!absl::IsResourceExhausted(first) || first == OutOfMemory() ||
       first == OutOfMemoryWithOutcomeUnknown()) {
+    if (is_short()) Fit();  // The work may have made room, which another program would take.
     return first;
   }
   {

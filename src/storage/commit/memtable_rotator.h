@@ -90,20 +90,20 @@ class MemtableRotator {
   FlushRight flush_right_;
   // Keeps each log from being deleted while a manifest on disk may list it.
   std::map<FileId, FileClaim> claims_ ABSL_GUARDED_BY(flush_right_);
-  std::vector<LogFile> unsaved_
-      ABSL_GUARDED_BY(flush_right_);  // Listed in the view, but perhaps in no manifest yet.
+  // Listed in the view, but perhaps in no manifest yet.
+  std::vector<LogFile> unsaved_ ABSL_GUARDED_BY(flush_right_);
 
   mutable Mutex mutex_;
   CondVar changed_;
   bool flushing_ ABSL_GUARDED_BY(mutex_) = false;
   std::shared_ptr<WalWriter>
       log_;  // Changed with the commit lock, the flush right and the mutex all held.
-  absl::Status failure_
-      ABSL_GUARDED_BY(mutex_);  // While there is no log: why the logs could not be reset.
+  // While there is no log: why the logs could not be reset.
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
   std::vector<LogFile> spares_ ABSL_GUARDED_BY(mutex_);
   Sequence sealed_ ABSL_GUARDED_BY(mutex_);  // The last commit that is not in the newest memtable.
-  Sequence saved_
-      ABSL_GUARDED_BY(mutex_);  // The last commit that is in the files of a durable manifest.
+  // The last commit that is in the files of a durable manifest.
+  Sequence saved_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace widetable::internal

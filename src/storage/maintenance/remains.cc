@@ -96,9 +96,11 @@ void DropNamesakes(View& view) {
 // StopBrokenStreams sees to streams.
 void DropOrphanIndexes(View& view) {
   for (const std::shared_ptr<const TableState>& table : std::vector(view.tables)) {
-    if (table->definition.role == TableRole::kIndex &&
-        view.Find(table->definition.owner) == nullptr)
-      view.Drop(table->id());
+    const TableDefinition& index = table->definition;
+    if (index.role == TableRole::kIndex && index.owner != TableId{} &&
+        view.Find(index.owner) == nullptr) {
+      view.Drop(index.id);
+    }
   }
 }
 

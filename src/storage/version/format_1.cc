@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/base/sprintf.h"
 #include "common/base/status.h"
 #include "common/model/catalog_key.h"
 #include "common/model/schema.h"
@@ -14,12 +15,7 @@
 namespace widetable::internal {
 namespace {
 
-// The stream of table T was "T/changes", and its index N was "_index.T.N". A name of an index that
-// would have had 50 bytes or more was cut to 33, and ended in "." and a hash.
 constexpr std::string_view kFormat1StreamSuffix = "/changes";
-constexpr std::string_view kFormat1IndexPrefix = "_index.";
-constexpr size_t kHashedNameBytes = 50;
-constexpr size_t kKeptNameBytes = 33;
 
 std::shared_ptr<const TableRules> ReadFormat1Rules(ByteReader& in) {
   TableSchema schema;
@@ -38,56 +34,56 @@ std::shared_ptr<const TableRules> ReadFormat1Rules(ByteReader& in) {
   return std::make_shared<const TableRules>(std::move(checked).value_or(TableSchema()));
 }
 
-struct IndexName {
-  std::string table;
-  std::string index;
-};
-
-// Guesses the name of an index whose stored declaration is damaged. The owner is taken to be a
-// table whose name matches the truncated name in `hashed`. The hash is used as the index's name, so
-// that the index can still be listed and dropped.
-std::optional<IndexName> GuessIndexName(const View& view, std::string_view hashed) {
-  for (const std::shared_ptr<const TableState>& table : view.tables) {
-    const std::string& name = table->definition.name;
-    const std::string prefix = IndexStoreName(name, "").substr(0, kKeptNameBytes);
-    if (table->definition.role == TableRole::kUser && hashed.starts_with(prefix)) {
-      return IndexName{name, std::string(hashed.substr(kKeptNameBytes + 1))};
-    }
-  }
-  return std::nullopt;
-}
-
-// Returns nullopt if the index's table was created but its declaration was never written.
-absl::StatusOr<std::optional<IndexName>> FindIndexName(const View& view, const TableState& store,
-                                                       CellReader read_cell) {
-  std::string_view name = store.definition.name;
-  if (name.size() != kHashedNameBytes) {
-    name.remove_prefix(kFormat1IndexPrefix.size());
-    const size_t dot = name.rfind('.');  // An index's own name has none.
-    return IndexName{std::string(name.substr(0, dot)), std::string(name.substr(dot + 1))};
-  }
-  const absl::StatusOr<std::string> declaration = read_cell(store, "\xff", "state", "declaration");
-  if (absl::IsDataLoss(declaration.status())) return GuessIndexName(view, name);
-  WT_RETURN_IF_ERROR(declaration.status());
-  if (declaration->empty()) return std::nullopt;
-  ByteReader in(*declaration);
-  in.Varint();  // The index's own format.
-  IndexName declared{std::string(in.Sized()), std::string(in.Sized())};
-  if (!in.ok() || !CheckTableName(declared.index, TableRole::kIndex).ok())
-    return GuessIndexName(view, name);
-  return declared;
-}
-
-// In a salvage, dropped tables of the same name may have come back. The owner is the last that was
-// created before the table that it owns.
-TableId FindOwner(const View& view, std::string_view name, TableId owned) {
-  TableId owner{};
+// In a salvage, dropped tables of the same name may have come back. The owner is the last one that
+// was created before the table that it owns. Nothing if there is none.
+std::optional<TableId> FindOwner(const View& view, std::string_view name, TableId owned) {
+  std::optional<TableId> owner;
   for (const std::shared_ptr<const TableState>& table : view.tables) {
     const TableDefinition& definition = table->definition;
     if (definition.id < owned && definition.role == TableRole::kUser && definition.name == name)
       owner = definition.id;
   }
   return owner;
+}
+
+// The owner of an index with a hashed name, if what is left of that name fits only one table.
+// Otherwise 0, which leaves the question to a later open.
+TableId InferOwner(const View& view, const TableDefinition& store) {
+  std::vector<TableId> fitting;
+  for (const std::shared_ptr<const TableState>& table : view.tables) {
+    const TableDefinition& definition = table->definition;
+    const std::string start =
+        Sprintf("%s%s.", kIndexStorePrefix, definition.name).substr(0, kUnhashedNameBytes);
+    if (definition.id < store.id && definition.role == TableRole::kUser &&
+        store.name.starts_with(start))
+      fitting.push_back(definition.id);
+  }
+  return fitting.size() == 1 ? fitting.front() : TableId{};
+}
+
+// Nothing if the table belongs to no other.
+absl::StatusOr<std::optional<TableId>> FindOwner(const View& view, const TableState& table,
+                                                 CellReader read_cell) {
+  const std::string_view name = table.definition.name;
+  if (table.definition.is_stream())
+    return FindOwner(view, name.substr(0, name.rfind(kFormat1StreamSuffix)), table.id());
+  if (!name.starts_with(kIndexStorePrefix)) return std::nullopt;
+  if (name.size() < kMaxTableNameBytes) {
+    const std::string_view rest = name.substr(kIndexStorePrefix.size());
+    return FindOwner(view, rest.substr(0, rest.rfind('.')),
+                     table.id());  // An index's name has no ".".
+  }
+
+  // The name is hashed, but the index's declaration has the table's name in full. A damaged index
+  // must not keep the database from opening.
+  const absl::StatusOr<std::string> declaration = read_cell(table, "\xff", "state", "declaration");
+  if (absl::IsDataLoss(declaration.status()) || absl::IsUnavailable(declaration.status()))
+    return InferOwner(view, table.definition);
+  WT_RETURN_IF_ERROR(declaration.status());
+  ByteReader in(
+      *declaration);  // It is empty if the index's creation went no further than its table.
+  in.Varint();        // The index's own format.
+  return FindOwner(view, in.Sized(), table.id());
 }
 
 }  // namespace
@@ -100,7 +96,7 @@ TableDefinition ReadFormat1Definition(ByteReader& in) {
   if (table.rules->schema().change_stream) table.stream = StreamLink{ReadTableId(in), ReadTime(in)};
   if (table.name.ends_with(kFormat1StreamSuffix)) {
     table.role = TableRole::kStream;
-  } else if (table.name.starts_with(kFormat1IndexPrefix)) {
+  } else if (table.name.starts_with(kIndexStorePrefix)) {
     table.role = TableRole::kIndex;
   }
   return table;
@@ -108,24 +104,12 @@ TableDefinition ReadFormat1Definition(ByteReader& in) {
 
 absl::Status AdoptFormat1Tables(View& view, CellReader read_cell) {
   for (const std::shared_ptr<const TableState>& table : std::vector(view.tables)) {
-    TableDefinition definition = table->definition;
-    if (!HasOwner(definition.role) || definition.owner != TableId{}) continue;
-    if (definition.is_stream()) {
-      const std::string_view name = definition.name;
-      definition.owner =
-          FindOwner(view, name.substr(0, name.rfind(kFormat1StreamSuffix)), definition.id);
-    } else if (definition.name.starts_with(kFormat1IndexPrefix)) {
-      WT_ASSIGN_OR_RETURN(const std::optional<IndexName> name,
-                          FindIndexName(view, *table, read_cell));
-      if (name) {
-        definition.owner = FindOwner(view, name->table, definition.id);
-        definition.name = IndexStoreName(name->table, name->index);
-      }
-    }
-    if (definition.owner == TableId{}) {
-      view.Drop(definition.id);
+    if (!HasOwner(table->definition.role) || table->definition.owner != TableId{}) continue;
+    WT_ASSIGN_OR_RETURN(const std::optional<TableId> owner, FindOwner(view, *table, read_cell));
+    if (owner) {
+      view.Change(table->id())->definition.owner = *owner;
     } else {
-      view.Change(definition.id)->definition = std::move(definition);
+      view.Drop(table->id());
     }
   }
   return absl::OkStatus();

@@ -32,8 +32,9 @@ using CellReader = absl::FunctionRef<absl::StatusOr<std::string>(
     const TableState& table, std::string_view row, std::string_view family,
     std::string_view qualifier)>;
 
-// Gives each stream and index in `view` that has no owner its owner, and an index its whole name.
-// One that belongs to no table is dropped: version 1 could not reach it either.
+// Finds the owner of each stream and index in `view` that has none. One that belongs to no table is
+// dropped, since version 1 could not reach it either. A damaged index may be left without an owner.
+// It can still be dropped by its name, and the next open tries again.
 absl::Status AdoptFormat1Tables(View& view, CellReader read_cell);
 
 }  // namespace widetable::internal

@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "common/base/ids.h"
 #include "common/model/table_rules.h"
+#include "storage/clock/commit_clock.h"
 #include "storage/memtable/memtable.h"
 #include "storage/sstable/sorted_file.h"
 #include "storage/version/history.h"

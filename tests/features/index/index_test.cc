@@ -472,7 +472,7 @@ TEST_F(IndexTest, KeepsTheStoredFormatOfWhatIsLongAndOfItsProgress) {
   const std::string head(3000, 'k');
   Set(head + "rest", std::string(513, 'v'), At(7));
   const Table store = StoreOf(database, Filled({"t", std::string(41, 'n'), "f", "q"}));
-  EXPECT_EQ(store.name(), "_index.t." + std::string(41, 'n'));
+  EXPECT_EQ(store.name(), "_index.t." + std::string(24, 'n') + ".4ad1dcc1f0cf227a");
   const std::string code = "\xff" + std::string(512, 'v') + "\0\2\xaf\xae\xf4\xa7\x33\xfc\xf6\x4c"s;
   EXPECT_EQ(CellsText(store.ReadRow(code + head)), "entry:rest@7=");
 

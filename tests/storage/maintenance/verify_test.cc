@@ -144,7 +144,7 @@ TEST_F(VerifyTest, FindsWrongOrdersAndReferencesUnderRightChecksums) {
     if (name.ends_with(".rows")) reseal = RowsResealer(contents);
     if (name.ends_with(".wal")) continue;
     for (size_t offset = 0; offset < contents.size(); offset += kStride) {
-      for (const int mask : {1, 1 << offset % 8}) {
+      for (const int mask : {1, 2 << offset % 7, 2}) {
         SCOPED_TRACE(absl::StrFormat("%s at %d ^ %d", name, offset, mask));
         SimulatedMachine machine = With(name, reseal(Flipped(contents, offset, mask)));
         const auto report = internal::Verify(kDirectory, machine.environment());

@@ -42,17 +42,22 @@ function(widetable_add_test target)
     DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 endfunction()
 
-# A folder becomes the program <folder>_test, unless it has a CMakeLists.txt of its own.
-file(GLOB entries CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
-  */CMakeLists.txt */*_test.cc */*/*_test.cc tools/*/CMakeLists.txt)
-list(TRANSFORM entries REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
-list(REMOVE_DUPLICATES folders)
-foreach(folder IN LISTS folders)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-    add_subdirectory(${folder})
-  else()
-    cmake_path(GET folder FILENAME name)
-    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
-    widetable_add_test(${name}_test ${sources})
-  endif()
+# Makes the program <folder>_test of all sources in and below the folder.
+function(widetable_add_folder_test folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  widetable_add_test(${folder}_test ${sources})
+  # GoogleTest's headers take longer than most folders' own code, so they all share one unit.
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
+endfunction()
+
+foreach(folder common storage features durability stress)
+  widetable_add_folder_test(${folder})
 endforeach()
+foreach(folder cloud/wire cloud/remote cloud/server tools/import tools/keylab tools/cli examples package)
+  add_subdirectory(${folder})
+endforeach()
+# These start no thread, so ThreadSanitizer would find nothing in them.
+if(NOT sanitizer_flag STREQUAL "-fsanitize=thread")
+  widetable_add_folder_test(allocation)
+  add_subdirectory(fuzz)
+endif()

@@ -15,10 +15,10 @@ class AllocationFaults {
   // stands in for the operating system, which would not allocate on the process's heap.
   class Exemption {
    public:
-    Exemption() { ++exemptions_; }
+    Exemption() { ++exemptions; }
     Exemption(const Exemption&) = delete;
     Exemption& operator=(const Exemption&) = delete;
-    ~Exemption() { --exemptions_; }
+    ~Exemption() { --exemptions; }
   };
 
   // Allocation number `first`, counted from 0, is the first to fail. If the trouble `lasts`, so do
@@ -28,8 +28,8 @@ class AllocationFaults {
   // Calls `call`, and counts or fails its allocations.
   template <class Call>
   auto During(Call call) {
-    const absl::Cleanup disarm = [] { armed_ = nullptr; };
-    armed_ = this;
+    const absl::Cleanup disarm = [] { armed = nullptr; };
+    armed = this;
     return call();
   }
 
@@ -37,14 +37,14 @@ class AllocationFaults {
   void Mend() { lasts_ = false; }
 
   static bool ShouldFail() {
-    if (armed_ == nullptr || exemptions_ > 0) return false;
-    const std::uint64_t number = armed_->seen_++;
-    return number == armed_->first_ || (armed_->lasts_ && number > armed_->first_);
+    if (armed == nullptr || exemptions > 0) return false;
+    const std::uint64_t number = armed->seen_++;
+    return number == armed->first_ || (armed->lasts_ && number > armed->first_);
   }
 
  private:
-  static inline thread_local AllocationFaults* armed_ = nullptr;
-  static inline thread_local int exemptions_ = 0;
+  static inline thread_local AllocationFaults* armed = nullptr;
+  static inline thread_local int exemptions = 0;
 
   const std::uint64_t first_;
   bool lasts_;

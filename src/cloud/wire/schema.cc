@@ -192,23 +192,23 @@ absl::StatusOr<TableSchema> FromWire(const admin::CreateTableRequest& request) {
 }
 
 absl::Status ToWire(const SchemaChange& change, Repeated<Modification>& out) {
-  using Kind = SchemaChange::Step::Kind;
+  using StepKind = SchemaChange::Step::Kind;
   for (const SchemaChange::Step& step : change.steps()) {
     Modification& modification = *out.Add();
     modification.set_id(step.family.name);
     switch (step.kind) {
-      case Kind::kAddFamily:
+      case StepKind::kAddFamily:
         WriteFamily(step.family, *modification.mutable_create());
         break;
-      case Kind::kDropFamily:
+      case StepKind::kDropFamily:
         modification.set_drop(true);
         break;
-      case Kind::kSetGcRule:
+      case StepKind::kSetGcRule:
         ToWire(step.family.gc, *modification.mutable_update()->mutable_gc_rule());
         break;
-      case Kind::kSetStorage:
+      case StepKind::kSetStorage:
         return absl::UnimplementedError("Cloud Bigtable has no SchemaChange::SetStorage");
-      case Kind::kSetChangeStream:
+      case StepKind::kSetChangeStream:
         return absl::UnimplementedError(
             "SchemaChange::SetChangeStream is not sent to Cloud Bigtable");
     }

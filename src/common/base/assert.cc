@@ -12,9 +12,9 @@ void FailAssertion(const char* condition, const char* file, int line) {
   std::abort();
 }
 
-absl::Status BrokenInvariant(const char* condition, const char* function) {
+absl::Status BrokenInvariant(const char* condition) {
   return absl::InternalError(
-      Sprintf("widetable has a bug: %s expected %s. Please report it", function, condition));
+      Sprintf("widetable has a bug: it expected %s. Please report that", condition));
 }
 
 }  // namespace widetable::internal

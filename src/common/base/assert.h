@@ -19,10 +19,10 @@
 #define WT_ASSERT(...) (true ? void() : void(__VA_ARGS__))
 #endif
 
-#define WT_ENSURE(...)                                                       \
-  do {                                                                       \
-    if (!(__VA_ARGS__)) [[unlikely]]                                         \
-      return ::widetable::internal::BrokenInvariant(#__VA_ARGS__, __func__); \
+#define WT_ENSURE(...)                                             \
+  do {                                                             \
+    if (!(__VA_ARGS__)) [[unlikely]]                               \
+      return ::widetable::internal::BrokenInvariant(#__VA_ARGS__); \
   } while (false)
 
 namespace widetable::internal {
@@ -31,7 +31,7 @@ namespace widetable::internal {
 [[noreturn]] void FailAssertion(const char* condition, const char* file, int line);
 
 // The Internal error of WT_ENSURE.
-absl::Status BrokenInvariant(const char* condition, const char* function);
+absl::Status BrokenInvariant(const char* condition);
 
 }  // namespace widetable::internal
 

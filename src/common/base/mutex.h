@@ -11,8 +11,17 @@
 #include <mutex>
 #include <stop_token>
 
+#include "absl/base/attributes.h"
 #include "absl/base/thread_annotations.h"
 #include "common/base/threads.h"
+
+// ABSL_UNLOCK_FUNCTION does not say which kind of lock it releases, and for MutexUnlock clang must
+// know.
+#if ABSL_HAVE_ATTRIBUTE(release_capability)
+#define WT_EXCLUSIVE_UNLOCK_FUNCTION(...) __attribute__((release_capability(__VA_ARGS__)))
+#else
+#define WT_EXCLUSIVE_UNLOCK_FUNCTION(...)
+#endif
 
 namespace widetable::internal {
 
@@ -78,7 +87,7 @@ class ABSL_SCOPED_LOCKABLE MutexLock {
 template <class Lockable>
 class ABSL_SCOPED_LOCKABLE MutexUnlock {
  public:
-  explicit MutexUnlock(Lockable& mutex) ABSL_UNLOCK_FUNCTION(mutex) : mutex_(mutex) {
+  explicit MutexUnlock(Lockable& mutex) WT_EXCLUSIVE_UNLOCK_FUNCTION(mutex) : mutex_(mutex) {
     mutex.unlock();
   }
   MutexUnlock(const MutexUnlock&) = delete;

@@ -134,9 +134,11 @@ class ClockResetter {
   // Gives a commit's row in a change stream its corrected time. Its records keep the wrong
   // timestamps, as they were written, and the records of MoveCells then correct them.
   absl::Status MoveCommit(const TableState& stream, RowFold& row, ReadContext& context) {
-    const absl::Status malformed = absl::DataLossError("a change stream holds a malformed record");
+    const auto malformed = [] {
+      return absl::DataLossError("a change stream holds a malformed record");
+    };
     const std::optional<Moment> commit = ParseStreamKey(row.key());
-    if (!commit) return malformed;
+    if (!commit) return malformed();
     if (stream.id() != last_stream_) last_commit_time_ = kFirstTime;
     last_stream_ = stream.id();
     last_commit_time_ = std::max(last_commit_time_,
@@ -149,7 +151,7 @@ class ClockResetter {
       bytes.append(cells.entry().Value(context, buffer));
     WT_RETURN_IF_ERROR(context.status);
     const std::optional<std::string> records = WithTimestamps(bytes, commit->time);
-    if (!records) return malformed;
+    if (!records) return malformed();
     return writer_.Commit([&](BatchBuilder& builder) {
       FragmentBuilder cells;
       builder.batch().WriteRow(stream.definition, row.key(),

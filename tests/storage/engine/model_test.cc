@@ -1,6 +1,6 @@
 // Random histories, on the engine and on a plain model, which must always agree.
 //
-//   WIDETABLE_SEED=7 WIDETABLE_OPERATIONS=5000000 engine_test --gtest_filter='ModelTest.*'
+//   WIDETABLE_SEED=7 WIDETABLE_OPERATIONS=5000000 storage_test --gtest_filter='ModelTest.*'
 //
 // runs the histories with seeds 7, 8, 9 and so on, until they add up to that many steps. So with
 // WIDETABLE_OPERATIONS=1, it runs the one history.

@@ -32,7 +32,6 @@
 namespace widetable::test {
 namespace {
 
-using Kind = FileOperation::Kind;
 using testing::IsEmpty;
 
 constexpr const char* kCopy = "/backups/one";
@@ -115,7 +114,7 @@ TEST_F(BackupTest, LinksIfAskedWhereItCanAndChangesNothing) {
   EXPECT_EQ(linked.bytes, bytes);
 
   machine_.disk().Intercept([](const FileOperation& operation) {
-    return operation.kind == Kind::kLink ? Fault::kIoError : Fault::kNone;
+    return operation.kind == FileOperation::Kind::kLink ? Fault::kIoError : Fault::kNone;
   });
   const BackupReport copied = Must(Backup("/far", {.link_files = true}));
   EXPECT_EQ(copied.files_linked, 0);

@@ -37,6 +37,11 @@ function(widetable_add_test target)
   widetable_compile_in_units(${target})
   # A test's body runs once, so optimizing it costs more time than it saves.
   target_compile_options(${target} PRIVATE -O0)
+  # The linker keeps the first copy of each inline function that it meets. Link options come before
+  # the test's own objects, so this makes the library and the helpers run their optimized copies.
+  if(NOT BUILD_SHARED_LIBS)
+    target_link_options(${target} PRIVATE "LINKER:--whole-archive,$<TARGET_FILE:widetable>,$<TARGET_FILE:widetable_test_support>,--no-whole-archive")
+  endif()
   widetable_enable_warnings(${target})
   gtest_discover_tests(${target}
     DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)

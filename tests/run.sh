@@ -7,8 +7,10 @@ cd "$(dirname "$0")/.."
 source src/cmake/packages.sh
 
 preset=${1:-release}
-# shellcheck disable=SC2119 # The tests' own packages are enough.
-require_test_packages
+extra=()
+# clang builds with sanitizers in half the time that g++ takes.
+[[ $preset != ?san ]] || extra=(clang-22 libclang-rt-22-dev)
+require_test_packages "${extra[@]}"
 cmake --preset "$preset" "${@:2}"
 cmake --build --preset "$preset" --parallel "$(nproc)"
 ctest --preset "$preset" --parallel "$(nproc)"

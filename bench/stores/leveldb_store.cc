@@ -47,7 +47,7 @@ class JobCountingEnv final : public leveldb::EnvWrapper {
   }
 
   void Count(int change) {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     jobs_ += change;
     changed_.notify_all();
   }

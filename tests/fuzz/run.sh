@@ -3,7 +3,7 @@
 #
 #   tests/fuzz/run.sh [SECONDS [TARGET...]]    By default, 60 seconds for each target.
 #
-# It needs clang-19 and libclang-rt-19-dev. Corpora, and inputs that fail, stay in build/fuzz. To run
+# It needs clang-22 and libclang-rt-22-dev. Corpora, and inputs that fail, stay in build/fuzz. To run
 # one again: WIDETABLE_FUZZ_TARGET=TARGET build/fuzz/tests/fuzz/fuzzer FILE
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -12,7 +12,7 @@ seconds=${1:-60}
 targets=("${@:2}")
 ((${#targets[@]} > 0)) || targets=(manifest log commit rows page fragment schema changes)
 
-cmake --preset asan -B build/fuzz --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 \
+cmake --preset asan -B build/fuzz --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-22 \
   -DWIDETABLE_BUILD_GRPC=OFF \
   -DCMAKE_CXX_FLAGS="-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all" >/dev/null
 cmake --build build/fuzz --target fuzzer --parallel "$(nproc)"

@@ -253,7 +253,7 @@ class SimulatedFileSystem::Descriptor {
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor() {
-    const std::lock_guard lock(owner_->mutex_);
+    const std::scoped_lock lock(owner_->mutex_);
     --owner_->open_descriptors_;
   }
 
@@ -300,7 +300,7 @@ class SimulatedFileSystem::Writer final : public WritableFile, private Descripto
     Fault fault = owner().Ask({Kind::kAppend, path()});
     size_t count = TakesEffect(fault) ? bytes.size() : 0;
     if (fault == Fault::kShortWrite) count = bytes.size() / 2;
-    const std::lock_guard lock(owner().mutex_);
+    const std::scoped_lock lock(owner().mutex_);
     if (count > owner().Room()) {
       fault = Fault::kDiskFull;
       count = owner().Room();
@@ -315,7 +315,7 @@ class SimulatedFileSystem::Writer final : public WritableFile, private Descripto
     const AllocationFaults::Exemption exemption;
     const Fault fault = owner().Ask({Kind::kSync, path()});
     if (fault == Fault::kSkipped) return absl::OkStatus();
-    const std::lock_guard lock(owner().mutex_);
+    const std::scoped_lock lock(owner().mutex_);
     Node& file = node();
     if (TakesEffect(fault)) {
       file.durable_size = file.size;
@@ -328,7 +328,7 @@ class SimulatedFileSystem::Writer final : public WritableFile, private Descripto
 
   void Reserve(uint64_t size) override {
     if (!TakesEffect(owner().Ask({Kind::kReserve, path()}))) return;
-    const std::lock_guard lock(owner().mutex_);
+    const std::scoped_lock lock(owner().mutex_);
     node().size = std::max(node().size, size);
   }
 };
@@ -338,7 +338,7 @@ class SimulatedFileSystem::DirectoryLock final : public FileLock, private Descri
   using Descriptor::Descriptor;
 
   ~DirectoryLock() override {
-    const std::lock_guard lock(owner().mutex_);
+    const std::scoped_lock lock(owner().mutex_);
     node().directory_locked = false;
   }
 };
@@ -349,7 +349,7 @@ class SimulatedFileSystem::Control final : public ControlFile, private Descripto
       : Descriptor(owner, std::move(node), std::move(path)), exclusive_(mode == Mode::kWrite) {}
 
   ~Control() override {
-    const std::lock_guard lock(owner().mutex_);
+    const std::scoped_lock lock(owner().mutex_);
     std::erase_if(node().locks,
                   [this](const Node::HeldRange& held) { return held.holder == this; });
   }
@@ -420,42 +420,42 @@ std::shared_ptr<SimulatedFileSystem> SimulatedFileSystem::New() {
 
 void SimulatedFileSystem::Intercept(Interceptor interceptor) {
   auto shared = interceptor ? std::make_shared<const Interceptor>(std::move(interceptor)) : nullptr;
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   interceptor_.swap(shared);
 }
 
 void SimulatedFileSystem::SetCapacity(std::optional<uint64_t> bytes) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   capacity_ = bytes;
 }
 
 void SimulatedFileSystem::SetDescriptorLimit(size_t limit) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   descriptor_limit_ = limit;
 }
 
 void SimulatedFileSystem::IgnoreDirectoryLocks() {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   ignores_directory_locks_ = true;
 }
 
 std::shared_ptr<SimulatedFileSystem> SimulatedFileSystem::AfterProcessDeath() const {
   std::shared_ptr<SimulatedFileSystem> copy = New();
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   copy->root_ = Copier(std::nullopt).Copy(root_);
   return copy;
 }
 
 std::shared_ptr<SimulatedFileSystem> SimulatedFileSystem::AfterPowerCut(uint64_t seed) const {
   std::shared_ptr<SimulatedFileSystem> copy = New();
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   copy->root_ = Copier(seed).Copy(root_);
   return copy;
 }
 
 std::map<std::string, std::string> SimulatedFileSystem::Files(const std::string& directory) const {
   std::map<std::string, std::string> files;
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   const std::shared_ptr<Node> parent = Find(directory);
   if (!parent) return files;
   for (const auto& [name, node] : parent->entries) {
@@ -471,7 +471,7 @@ void SimulatedFileSystem::Replace(const std::string& path, std::optional<std::st
     file->size = file->durable_size = file->dirty_from = contents->size();
     file->written = *std::move(contents);
   }
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   const Location location = Locate(path).value();
   const Node::Entries change = {{location.name, file}};
   Node::Apply(change, location.directory->entries);
@@ -480,12 +480,12 @@ void SimulatedFileSystem::Replace(const std::string& path, std::optional<std::st
 }
 
 uint64_t SimulatedFileSystem::UsedBytes() const {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return root_->UsedBytes();
 }
 
 size_t SimulatedFileSystem::OpenDescriptors() const {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return open_descriptors_;
 }
 
@@ -671,7 +671,7 @@ absl::Status SimulatedFileSystem::MakePrivate(const std::string& path) {
 }
 
 size_t SimulatedFileSystem::DescriptorLimit() {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return descriptor_limit_;
 }
 

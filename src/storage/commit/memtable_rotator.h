@@ -61,7 +61,7 @@ class MemtableRotator {
  private:
   // The right to flush and to change the list of logs, which one thread holds at a time. It is not
   // a mutex because a waiting thread must be able to stop waiting when another has done its work.
-  class ABSL_LOCKABLE FlushRight{};
+  class ABSL_LOCKABLE FlushRight {};
   class FlushLock;
 
   absl::Status StartLog();

@@ -16,9 +16,10 @@ if(TARGET widetable_wire)
   target_link_libraries(widetable_cli PRIVATE widetable::remote widetable::server absl::synchronization)
 endif()
 
-# Only this source includes CLI11. It runs once, and takes several times as long to optimize.
+# Only this source includes CLI11. It runs once, and takes several times as long to optimize fully.
+# At -O0, the linker could pick its slow copies of inline functions for the whole program.
 set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS WIDETABLE_VERSION="${PROJECT_VERSION}"
-  COMPILE_OPTIONS -O0
+  COMPILE_OPTIONS -O1
   SKIP_UNITY_BUILD_INCLUSION ON)
 

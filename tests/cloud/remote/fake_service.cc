@@ -25,7 +25,7 @@ class FakeService::Server final : public grpc::CallbackGenericService {
 
   grpc::ServerGenericBidiReactor* CreateReactor(
       grpc::GenericCallbackServerContext* context) override {
-    const std::lock_guard lock(mutex);
+    const std::scoped_lock lock(mutex);
     ++open_calls;
     return new Exchange(*this, *context);
   }
@@ -70,7 +70,7 @@ class FakeService::Server final : public grpc::CallbackGenericService {
 
     void OnDone() override {
       {
-        const std::lock_guard lock(server_.mutex);
+        const std::scoped_lock lock(server_.mutex);
         --server_.open_calls;
         server_.call_ended.notify_all();
       }
@@ -91,7 +91,7 @@ class FakeService::Server final : public grpc::CallbackGenericService {
       grpc::Slice slice;
       if (buffer_.DumpToSingleSlice(&slice).ok()) request.message = {slice.begin(), slice.end()};
 
-      const std::lock_guard lock(server_.mutex);
+      const std::scoped_lock lock(server_.mutex);
       const std::size_t turn = server_.requests.size();
       reply_ = turn < server_.script.size() ? server_.script[turn] : Reply{.messages = {""}};
       server_.requests.push_back(std::move(request));
@@ -114,13 +114,13 @@ int FakeService::port() const { return server_->port; }
 
 void FakeService::Script(std::vector<Reply> replies) {
   AwaitIdle();
-  const std::lock_guard lock(server_->mutex);
+  const std::scoped_lock lock(server_->mutex);
   server_->script = std::move(replies);
   server_->requests.clear();
 }
 
 std::vector<FakeService::Request> FakeService::requests() const {
-  const std::lock_guard lock(server_->mutex);
+  const std::scoped_lock lock(server_->mutex);
   return server_->requests;
 }
 

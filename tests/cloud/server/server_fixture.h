@@ -196,6 +196,7 @@ class ServerTest : public testing::Test {
         "/CN=test"
         " -addext subjectAltName=IP:127.0.0.1 -keyout '%s/key' -out '%s/certificate' 2>/dev/null",
         at, at);
+    // NOLINTNEXTLINE(bugprone-command-processor): the command is the test's own.
     EXPECT_EQ(std::system(command.c_str()), 0) << command;
     const auto contents = [&](const char* name) {
       std::ifstream file(directory.path() / name);

@@ -15,22 +15,22 @@ namespace {
 template <class T>
 constexpr int CallsThatTake() {
   const bool compiles[] = {
-      requires(const T& n, Mutation mutation){mutation.AddToCell("f", "q", n, Timestamp());
+      requires(const T& n, Mutation mutation) { mutation.AddToCell("f", "q", n, Timestamp()); },
+      requires(const T& n) { Mutation().AddToCell("f", "q", n, Timestamp()); },
+      requires(const T& n, RowUpdate update) { update.Increment("f", "q", n); },
+      requires(const T& n) { RowUpdate().Increment("f", "q", n); },
+      requires(const T& n, const Table& table) { table.Increment("k", "f", "q", n); },
+      requires(const T& n, Table table) { table.Increment("k", "f", "q", n, {.sync = true}); },
+      requires(const T& n) { EncodeInt64(n); },
+      requires(const T& n) { Filter::Latest(n); },
+      requires(const T& n) { Filter::CellsPerRowLimit(n); },
+      requires(const T& n) { Filter::CellsPerRowOffset(n); },
+      requires(const T& n) { GcRule::MaxVersions(n); },
+  };
+  int count = 0;
+  for (const bool each : compiles) count += each ? 1 : 0;
+  return count;
 }
-, requires(const T& n) { Mutation().AddToCell("f", "q", n, Timestamp()); },
-    requires(const T& n, RowUpdate update) { update.Increment("f", "q", n); },
-    requires(const T& n) { RowUpdate().Increment("f", "q", n); },
-    requires(const T& n, const Table& table) { table.Increment("k", "f", "q", n); },
-    requires(const T& n, Table table) { table.Increment("k", "f", "q", n, {.sync = true}); },
-    requires(const T& n) { EncodeInt64(n); }, requires(const T& n) { Filter::Latest(n); },
-    requires(const T& n) { Filter::CellsPerRowLimit(n); },
-    requires(const T& n) { Filter::CellsPerRowOffset(n); },
-    requires(const T& n) { GcRule::MaxVersions(n); },
-};  // namespace
-int count = 0;
-for (const bool each : compiles) count += each ? 1 : 0;
-return count;
-}  // namespace widetable::test
 
 constexpr int kIntegerCalls = 11;
 

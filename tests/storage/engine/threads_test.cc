@@ -92,7 +92,7 @@ TEST_F(ThreadsTest, EachIncrementGetsANumberOfItsOwn) {
       [&](int /*thread*/, int round) {
         const std::int64_t number = Must(table.Increment("r", "f", "n", 1, SometimesSynced(round)));
         EXPECT_GE(NumberIn(Must(table.ReadRow("r")), "f", "n"), number);
-        const std::lock_guard lock(mutex);
+        const std::scoped_lock lock(mutex);
         numbers.insert(number);
       },
       [&] {

@@ -69,7 +69,7 @@ class WalTest : public testing::Test {
   std::string Contents(FileId id) const { return Must(ReadWholeFile(*disk_, PathOf(id))); }
 
   Sequence Append(bool sync) {
-    const std::lock_guard lock(commit_mutex_);
+    const std::scoped_lock lock(commit_mutex_);
     std::string record = std::string(kRecordHeaderBytes, '\0') + PayloadOf(++commits_);
     Must(log_->Append({Sequence{commits_}, At(commits_ * 10)}, record, sync));
     return Sequence{commits_};

@@ -9,7 +9,7 @@ source src/cmake/packages.sh
 preset=${1:-release}
 extra=()
 # clang builds with sanitizers in half the time that g++ takes.
-[[ $preset != ?san ]] || extra=(clang-22 libclang-rt-22-dev)
+[[ $preset != ?san ]] || extra=(clang-22 libclang-rt-22-dev llvm-22)
 require_test_packages "${extra[@]}"
 cmake --preset "$preset" "${@:2}"
 cmake --build --preset "$preset" --parallel "$(nproc)"

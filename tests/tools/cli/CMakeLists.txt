@@ -25,8 +25,9 @@ add_cli_test(AtATerminal at_a_terminal)
 add_cli_test(BesideAWriter beside_a_writer)
 add_cli_test(Copies copies)
 add_cli_test(Maintenance maintenance)
-add_cli_test(WrongClock wrong_clock)
 if(NOT sanitizer_flag)
+  # A sanitizer reads the clock while it starts, before libfaketime can.
+  add_cli_test(WrongClock wrong_clock)
   add_cli_test(Flights flights "${PROJECT_SOURCE_DIR}/../shared/data/nycflights13.csv.gz")
 endif()
 

@@ -3,10 +3,15 @@ add_library(widetable ${sources})
 widetable_configure_library(widetable widetable)
 target_link_libraries(widetable
   PUBLIC absl::core_headers absl::status absl::statusor
-  PRIVATE absl::btree absl::cleanup absl::flat_hash_map absl::function_ref absl::inlined_vector
+  PRIVATE absl::cleanup absl::function_ref absl::inlined_vector
           absl::str_format absl::strings absl::time
           PkgConfig::widetable_re2 PkgConfig::widetable_xxhash Threads::Threads
           zstd::libzstd_shared)
+set_source_files_properties(common/base/hash_avx2.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  set_source_files_properties(common/base/hash_avx2.cc PROPERTIES COMPILE_OPTIONS -mavx2)
+  target_compile_definitions(widetable PRIVATE WIDETABLE_HAS_AVX2_HASH)
+endif()
 
 if(WIDETABLE_BUILD_GRPC)
   find_program(WIDETABLE_PROTOC protoc)

@@ -1,8 +1,10 @@
 #ifndef WIDETABLE_FILTER_H_
 #define WIDETABLE_FILTER_H_
 
+#include <compare>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +19,14 @@ namespace internal {
 struct Access;
 struct FilterNode;
 }  // namespace internal
+
+// An element of Filter::Columns.
+struct ColumnName {
+  std::string family = {};
+  std::string qualifier = {};
+
+  friend auto operator<=>(const ColumnName&, const ColumnName&) = default;
+};
 
 // Chooses and transforms the cells of each row that is read. A row with no cell left is not
 // returned. Filters see only the cells that the family's GcRule keeps.
@@ -39,6 +49,8 @@ class Filter {
   // Cells by where they are.
   static Filter Family(std::string_view family);
   static Filter Column(std::string_view family, std::string_view qualifier);
+  // Any set of columns, in any order. A column that is named twice is returned once.
+  static Filter Columns(std::vector<ColumnName> columns);
   static Filter ColumnRange(std::string_view family, ByteRange qualifiers);
 
   // Cells by time.

@@ -97,6 +97,11 @@ struct ImportOptions {
   // Called every few thousand lines.
   std::function<void(const ImportReport&)> on_progress = nullptr;
 
+  // Whether to write through an Ingest where the table allows it, which is faster. The lines then
+  // appear together when the import ends or stops at a bad line, and are synced. So leave it off
+  // for input that keeps coming.
+  bool ingest = false;
+
   // InvalidArgument if these options would suit no file. Importer::Open begins with this check.
   absl::Status status() const;
 };

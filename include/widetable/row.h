@@ -83,6 +83,7 @@ class Row {
   void Swap(Row& other) noexcept;
 
   // One allocation: room for cells at `cells_`, then room for the key and their bytes at `bytes_`.
+  // A large value may lie elsewhere, and is then shared through a reference count.
   Cell* cells_ = nullptr;
   char* bytes_ = nullptr;
   std::size_t cell_count_ = 0;
@@ -91,6 +92,7 @@ class Row {
   std::size_t byte_capacity_ = 0;
   std::size_t key_size_ = 0;
   bool continues_ = false;
+  bool shares_values_ = false;
 };
 
 }  // namespace widetable

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -17,6 +18,7 @@
 #include "widetable/byte_range.h"
 #include "widetable/changes.h"
 #include "widetable/filter.h"
+#include "widetable/ingest.h"
 #include "widetable/internal/floating_point.h"
 #include "widetable/mutation.h"
 #include "widetable/row.h"
@@ -140,6 +142,9 @@ class Table {
   [[nodiscard]] std::vector<absl::Status> BulkApply(std::span<const RowMutation> entries,
                                                     const WriteOptions& options = {}) const;
 
+  // Starts to load many rows, which appear all at once. See Ingest.
+  absl::StatusOr<Ingest> BeginIngest() const;
+
   // Deletes every row in `range`, atomically, in a time that does not depend on their number.
   absl::Status DropRows(const RowRange& range, const WriteOptions& options = {}) const;
 
@@ -169,6 +174,17 @@ class Table {
 
   // A row that does not exist is an empty Row, not an error.
   absl::StatusOr<Row> ReadRow(std::string_view key, const ReadOptions& options = {}) const;
+
+  // A row for each key, in the order of `keys`, all from one moment. A key may repeat. It is faster
+  // than a ReadRow for each, because their waits for memory and for the disk overlap.
+  absl::StatusOr<std::vector<Row>> ReadMany(std::span<const std::string> keys,
+                                            const ReadOptions& options = {}) const;
+  absl::StatusOr<std::vector<Row>> ReadMany(std::span<const std::string_view> keys,
+                                            const ReadOptions& options = {}) const;
+  absl::StatusOr<std::vector<Row>> ReadMany(std::initializer_list<std::string_view> keys,
+                                            const ReadOptions& options = {}) const {
+    return ReadMany(std::span(keys), options);
+  }
 
   // Each row of `rows` once, as of this call, in key order: descending with `options.reversed`.
   // Errors come from the reader, which needs neither `rows`, `options` nor this handle afterwards.

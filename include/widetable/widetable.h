@@ -26,6 +26,7 @@
 #include "widetable/filter.h"
 #include "widetable/gc_rule.h"
 #include "widetable/index.h"
+#include "widetable/ingest.h"
 #include "widetable/key_format.h"
 #include "widetable/limits.h"
 #include "widetable/maintenance.h"

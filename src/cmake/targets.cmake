@@ -26,6 +26,8 @@ function(widetable_compile_in_units target)
   if(WIDETABLE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # It takes every source of a unit for a header, where an anonymous namespace would be a mistake.
     target_compile_options(${target} PRIVATE -Wno-subobject-linkage)
+    # It stops inlining once a large unit has grown by 40%, even the smallest and hottest functions.
+    target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:--param=inline-unit-growth=200>)
   endif()
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)

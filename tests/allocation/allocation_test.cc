@@ -92,6 +92,15 @@ std::vector<Call> Calls() {
          // With no memory for the vector of results, it can only throw.
          return internal::CatchOutOfMemory([&] { return scene.table.BulkApply(entries).front(); });
        }},
+      {"Ingest",
+       [=](Scene& scene) {
+         absl::StatusOr<Ingest> ingest = scene.table.BeginIngest();
+         absl::Status status = ingest.status();
+         // Each of these fills a memtable.
+         for (int i = 0; i < 2 && status.ok(); ++i)
+           status = ingest->Add(i == 0 ? "first" : "second", plain);
+         return status.ok() ? ingest->Commit() : status;
+       }},
       {"CheckAndMutate",
        [=](Scene& scene) { return scene.table.CheckAndMutate(key, filter, branches).status(); }},
       {"Increment", [=](Scene& scene) { return scene.table.Increment(key, "g", "n", 1).status(); }},
@@ -110,6 +119,8 @@ std::vector<Call> Calls() {
        }},
       {"Close", [](Scene& scene) { return scene.database.Close(); }},
       {"ReadRow", [=](Scene& scene) { return scene.table.ReadRow(key).status(); }},
+      {"ReadMany",
+       [=](Scene& scene) { return scene.table.ReadMany({key, "row00004", "logged"}).status(); }},
       {"ReadRows", [=](Scene& scene) { return Drain(scene.table.ReadRows(all)); }},
       {"ReadChanges", [options = ChangeOptions{.start = ChangeStart::kOldest, .follow = false}](
                           Scene& scene) { return Drain(scene.table.ReadChanges(options)); }},

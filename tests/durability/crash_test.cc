@@ -216,9 +216,9 @@ TEST(CrashTest, RecoveryFindsAPrefixWithEverySyncedCommit) {
   EXPECT_GE(sweep.points(), points);
   EXPECT_THAT(sweep.syncs(), testing::UnorderedElementsAreArray(kSyncs));
   if (points < 10'000) return;  // Too few scripts to be sure of everything.
-  for (const char* name :
-       {"Apply", "BulkApply", "DropRows", "Alter", "DropTable", "Close", "flushes", "compactions",
-        "splits", "merges", "crash points during recovery", "crash points with change streams"}) {
+  for (const char* name : {"Apply", "BulkApply", "DropRows", "Alter", "DropTable", "Ingest",
+                           "Close", "flushes", "compactions", "splits", "merges",
+                           "crash points during recovery", "crash points with change streams"}) {
     EXPECT_TRUE(sweep.tally().contains(name)) << name;
   }
 }

@@ -172,7 +172,10 @@ TEST_F(KnownFaultTest, ReadErrorIsNotTheEndOfACompactionsInput) {
     const Table table = EnsureSampleTable(Must(machine.Open()));
     reads = 0;
     machine.disk().Intercept([&](const FileOperation& operation) {
-      return operation.kind == Kind::kRead && reads++ == failures ? Fault::kIoError : Fault::kNone;
+      if (operation.kind != Kind::kRead) return Fault::kNone;
+      // A read that went ahead of its block is tried again for the block alone, so both fail.
+      const int read = reads++;
+      return read == failures || read == failures + 1 ? Fault::kIoError : Fault::kNone;
     });
     const absl::Status status = table.Compact();
     machine.disk().Intercept(nullptr);

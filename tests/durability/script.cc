@@ -20,12 +20,13 @@ namespace {
 using std::chrono::microseconds;
 
 // In the order of Operation::Call.
-constexpr std::array kCallNames = {"Apply",           "BulkApply", "DropRows",    "CheckAndMutate",
-                                   "ReadModifyWrite", "Alter",     "CreateTable", "DropTable"};
+constexpr std::array kCallNames = {"Apply",          "BulkApply",       "DropRows",
+                                   "CheckAndMutate", "ReadModifyWrite", "Alter",
+                                   "CreateTable",    "DropTable",       "Ingest"};
 
 bool IsAlwaysSynced(const Operation::Call& call) {
   return std::holds_alternative<Alter>(call) || std::holds_alternative<CreateTable>(call) ||
-         std::holds_alternative<DropTable>(call);
+         std::holds_alternative<DropTable>(call) || std::holds_alternative<IngestRows>(call);
 }
 
 // Spares a database that is no longer wanted the work of closing.

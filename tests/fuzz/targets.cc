@@ -15,6 +15,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_format.h"
+#include "common/base/cache.h"
 #include "common/base/coding.h"
 #include "common/base/hash.h"
 #include "common/base/ids.h"
@@ -29,7 +30,6 @@
 #include "storage/file/directory.h"
 #include "storage/maintenance/maintenance.h"
 #include "storage/sstable/bloom.h"
-#include "storage/sstable/cache.h"
 #include "storage/sstable/compression.h"
 #include "storage/sstable/file_format.h"
 #include "storage/sstable/file_shape.h"
@@ -212,10 +212,12 @@ Seeds PageSeeds() {
   builder.Finish(std::string(64, 'x'), page);
   const auto size = static_cast<uint32_t>(page.size());
   internal::Compressor compressor;
+  internal::CompressionStream stream(16);
   Seeds seeds;
   for (const internal::Frame& frame :
        {internal::Frame{internal::Codec::kNone, count, size, page},
-        internal::Frame{internal::Codec::kZstd, count, size, compressor.Compress(page).value()}}) {
+        internal::Frame{internal::Codec::kZstd, count, size,
+                        compressor.Compress(page, stream).value()}}) {
     std::string& bytes = seeds.emplace_back();
     frame.AppendTo(bytes, {}, 0);
     bytes.resize(bytes.size() - internal::Frame::kChecksumBytes);
@@ -228,9 +230,9 @@ bool RunPage(std::string_view input) {
   internal::AppendFixed(bytes, internal::FileIdentity().Checksum(0, input));
   const auto disk = SimulatedFileSystem::New();
   const internal::Directory directory{disk, "/"};
-  const internal::SortedFile file(std::make_shared<internal::FileStore>(
-                                      directory, internal::DatabaseId{}, internal::FileShape(), 1),
-                                  {.size = bytes.size()}, nullptr);
+  const internal::DataFile file(std::make_shared<internal::FileStore>(
+                                    directory, internal::DatabaseId{}, internal::FileShape(), 1),
+                                internal::FileId{}, {.size = bytes.size()}, nullptr);
   disk->Replace(file.path(), bytes);
   const auto read = internal::FrameReader(file).ReadBlock({0, bytes.size()}, {});
   if (absl::IsDataLoss(read.status())) return false;

@@ -38,7 +38,9 @@ struct Pattern {
 
 bool Lacks(std::string_view bytes, char byte) { return bytes.find(byte) == std::string_view::npos; }
 
-constexpr std::array<Pattern, 8> kPatterns = {{
+constexpr std::array<Pattern, 10> kPatterns = {{
+    {"b", [](std::string_view s) { return s == "b"; }},
+    {"a\\.b", [](std::string_view s) { return s == "a.b"; }},
     {"a", [](std::string_view s) { return s == "a"; }},
     {"a|b|cc", [](std::string_view s) { return s == "a" || s == "b" || s == "cc"; }},
     {".*", [](std::string_view s) { return Lacks(s, '\n'); }},
@@ -216,6 +218,21 @@ ModelFilter ArgumentGenerator::ColumnFilter(const Place& place) {
     filter.families = {family};
     return filter;
   };
+  if (random_.OneIn(4)) {
+    std::vector<ColumnName> columns(random_.Pick({0, 2, 3, 8}));
+    std::string text = "Columns";
+    std::vector<std::string> families;
+    for (ColumnName& column : columns) {
+      column = {families.emplace_back(random_.PickFrom(place.schema->families).name), Qualifier()};
+      absl::StrAppend(&text, " ", column.family, ":", Escape(column.qualifier));
+    }
+    ModelFilter filter = ModelFilter::Where(
+        Filter::Columns(columns), text, [=](std::string_view, const ModelCell& cell) {
+          return std::ranges::count(columns, ColumnName{cell.family, cell.qualifier}) > 0;
+        });
+    filter.families = std::move(families);
+    return filter;
+  }
   if (random_.OneIn(3)) return within(Filter::Family(family), "Family", ByteRange::All());
   if (random_.OneIn(2)) {
     return within(Filter::Column(family, qualifier), "Column",

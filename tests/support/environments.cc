@@ -22,7 +22,11 @@ internal::Environment RandomTinyEnvironment(Random& random) {
   return {.file_shape = {.block_bytes = random.Pick<std::size_t>({1, 24, 64, 200, 600, 2048}),
                          .partition_blocks = random.Pick<std::size_t>({1, 2, 3, 8, 128}),
                          .large_value_bytes = random.Pick<std::size_t>({1, 7, 8, 40, 200, 2048}),
-                         .training_bytes = random.Pick<std::size_t>({1, 4096, 1 << 17, 1 << 17})},
+                         .training_bytes = random.Pick<std::size_t>({1, 4096, 1 << 17, 1 << 17}),
+                         .least_linked_bytes = random.Pick<std::size_t>({1, 1, 300, 1 << 20}),
+                         .least_packed_files = random.Pick<std::size_t>({1, 2, 8}),
+                         .part_bytes = random.Pick<std::size_t>({100, 2000, 1 << 22}),
+                         .least_cut_rows = random.Pick<std::size_t>({1, 2, 16})},
           .memtable_bytes = random.Pick<std::size_t>({512, 2048, 8192, 32768, 1 << 20}),
           .cache_bytes = random.Pick<std::size_t>({1, 4096, 65536, 1 << 22})};
 }

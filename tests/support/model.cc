@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "common/model/retention.h"
 #include "support/row_text.h"
 #include "widetable/encoding.h"
 
@@ -63,6 +64,22 @@ class TableEditor {
     Outcome outcome;
     for (const Apply& entry : call.entries) outcome.push_back((*this)(entry).front());
     return outcome;
+  }
+
+  Outcome operator()(const IngestRows& call) {
+    const auto must_read_row = [this](const Edit& edit) {
+      return edit.kind == Edit::Kind::kDeleteColumn && edit.range.start > Timestamp() &&
+             internal::Retention(Find(edit.family)->gc).counted_versions() > 0;
+    };
+    std::string codes;
+    for (const Apply& entry : call.entries) {
+      const bool refused =
+          Check(entry.edits).ok() && std::ranges::any_of(entry.edits, must_read_row);
+      codes +=
+          absl::StatusCodeToString((refused ? Invalid() : (*this)(entry).front().status()).code()) +
+          " ";
+    }
+    return {codes};
   }
 
   Outcome operator()(const DropRows& call) {

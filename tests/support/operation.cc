@@ -51,6 +51,18 @@ struct Caller {
     return outcome;
   }
 
+  Outcome operator()(const IngestRows& call) const {
+    absl::StatusOr<Ingest> ingest = table.BeginIngest();
+    if (!ingest.ok()) return {ingest.status()};
+    std::string codes;
+    for (const Apply& entry : call.entries) {
+      codes +=
+          absl::StatusCodeToString(ingest->Add(entry.key, ToMutation(entry.edits)).code()) + " ";
+    }
+    if (absl::Status status = ingest->Commit(); !status.ok()) return {status};
+    return {codes};
+  }
+
   Outcome operator()(const DropRows& call) const {
     return OutcomeOf(table.DropRows(call.range, options));
   }
@@ -149,6 +161,10 @@ struct Describer {
   std::string operator()(const BulkApply& call) const {
     return "BulkApply " + ListText(call.entries, *this);
   }
+  std::string operator()(const IngestRows& call) const {
+    return "Ingest " + ListText(call.entries, *this);
+  }
+
   std::string operator()(const DropRows& call) const { return "DropRows " + Describe(call.range); }
   std::string operator()(const CheckAndMutate& call) const {
     return absl::StrCat("CheckAndMutate ", Escape(call.key), " ", call.predicate.text, " ",

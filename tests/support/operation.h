@@ -73,16 +73,22 @@ struct CreateTable {
 };
 struct DropTable {};
 
+// An Ingest of these entries.
+struct IngestRows {
+  std::vector<Apply> entries = {};
+};
+
 struct Operation {
   using Call = std::variant<Apply, BulkApply, DropRows, CheckAndMutate, ReadModifyWrite, Alter,
-                            CreateTable, DropTable>;
+                            CreateTable, DropTable, IngestRows>;
 
   std::string table = {};
   Call call = {};
 };
 
 // What a call returned: one result, or one for each entry of a BulkApply. A result's text is "true"
-// or "false" for CheckAndMutate, the new cells for ReadModifyWrite, and otherwise empty.
+// or "false" for CheckAndMutate, the new cells for ReadModifyWrite, the code of each Add for
+// IngestRows, and otherwise empty.
 using Outcome = std::vector<absl::StatusOr<std::string>>;
 
 // The outcome of a call that returns only a status.

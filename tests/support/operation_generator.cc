@@ -118,6 +118,24 @@ Operation::Call OperationGenerator::AnyWrite(const Target& target) {
   if (random().OneIn(2 * wipe_rarity_)) {
     return DropRows{random().OneIn(20) ? RowRange::Closed("b", "a") : arguments_.KeyRange()};
   }
+  if (random().OneIn(40)) {
+    IngestRows ingest;
+    for (int batches = random().Pick({1, 1, 3, 12}); batches > 0; --batches) {
+      const BulkApply batch = AnyBulkApply({target.table, target.now, arguments_.Key()});
+      ingest.entries.insert(ingest.entries.end(), batch.entries.begin(), batch.entries.end());
+    }
+    return ingest;
+  }
+  // Neighbouring rows, as a queue deletes them.
+  if (random().OneIn(2 * wipe_rarity_)) {
+    BulkApply deletes;
+    auto row = target.table->rows.lower_bound(target.key);
+    for (int rows = random().Pick({2, 5, 20}); rows > 0 && row != target.table->rows.end();
+         --rows) {
+      deletes.entries.push_back({(row++)->first, {{Edit::Kind::kDeleteRow}}});
+    }
+    return deletes;
+  }
   switch (random().Below(10)) {
     case 0:
       return AnyBulkApply(target);

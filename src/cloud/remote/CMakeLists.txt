@@ -3,4 +3,4 @@ add_library(widetable_remote ${sources})
 widetable_configure_library(widetable_remote remote)
 target_link_libraries(widetable_remote
   PUBLIC widetable
-  PRIVATE widetable_wire absl::flat_hash_map absl::flat_hash_set)
+  PRIVATE widetable_wire absl::hash)

@@ -66,6 +66,10 @@ class RemoteTable final : public internal::TableBackend {
     return remote::BulkApply(table_, entries);
   }
 
+  absl::StatusOr<std::unique_ptr<internal::IngestBackend>> BeginIngest() override {
+    return NotOnBigtable("BeginIngest");
+  }
+
   absl::Status DropRows(const RowRange& range, const WriteOptions& /*options*/) override {
     admin::DropRowRangeRequest request;
     WT_RETURN_IF_ERROR(wire::ToWire(range, request));
@@ -87,6 +91,11 @@ class RemoteTable final : public internal::TableBackend {
 
   absl::StatusOr<Row> ReadRow(std::string_view key, const ReadOptions& options) override {
     return remote::ReadRow(table_, key, options.filter);
+  }
+
+  absl::StatusOr<std::vector<Row>> ReadMany(std::span<const std::string_view> keys,
+                                            const ReadOptions& options) override {
+    return remote::ReadMany(table_, keys, options.filter);
   }
 
   absl::StatusOr<std::unique_ptr<internal::RowStream>> ReadRows(

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -209,6 +210,25 @@ absl::StatusOr<Row> ReadRow(const TableRef& table, std::string_view key, const F
   }
   WT_RETURN_IF_ERROR(scan->status());
   return row;
+}
+
+absl::StatusOr<std::vector<Row>> ReadMany(const TableRef& table,
+                                          std::span<const std::string_view> keys,
+                                          const Filter& filter) {
+  RowSet wanted;
+  std::multimap<std::string_view, size_t> positions;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    wanted.AddKey(keys[i]);
+    positions.emplace(keys[i], i);
+  }
+  WT_ASSIGN_OR_RETURN(const std::unique_ptr<Scan> scan,
+                      Scan::Plan(table, wanted, {.filter = filter}, Scan::Kind::kScan));
+  std::vector<Row> rows(keys.size());
+  for (Row row; scan->Next(row);) {
+    for (auto [at, end] = positions.equal_range(row.key()); at != end; ++at) rows[at->second] = row;
+  }
+  WT_RETURN_IF_ERROR(scan->status());
+  return rows;
 }
 
 absl::StatusOr<std::unique_ptr<internal::RowStream>> ReadRows(const TableRef& table,

@@ -3,6 +3,7 @@
 #define WIDETABLE_CLOUD_REMOTE_READS_H_
 
 #include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -14,6 +15,9 @@
 namespace widetable::remote {
 
 absl::StatusOr<Row> ReadRow(const TableRef& table, std::string_view key, const Filter& filter);
+absl::StatusOr<std::vector<Row>> ReadMany(const TableRef& table,
+                                          std::span<const std::string_view> keys,
+                                          const Filter& filter);
 absl::StatusOr<std::unique_ptr<internal::RowStream>> ReadRows(const TableRef& table,
                                                               const RowSet& rows,
                                                               const ScanOptions& options);

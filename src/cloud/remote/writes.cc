@@ -5,12 +5,14 @@
 #include <cstdint>
 #include <memory>
 #include <ranges>
+#include <set>
 #include <string>
 #include <tuple>
+#include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
+#include "absl/hash/hash.h"
 #include "cloud/remote/attempts.h"
 #include "cloud/wire/data.h"
 #include "cloud/wire/entry_memory.h"
@@ -131,15 +133,15 @@ class RowRound {
 
   size_t rounds_ = 0;
   bool closed_ = true;
-  absl::flat_hash_set<CellName> cells_;  // Those that the round sets.
+  std::unordered_set<CellName, absl::Hash<CellName>> cells_;  // Those that the round sets.
 };
 
 // The service applies a request's entries in any order. So entries whose order matters go in
 // different rounds, and no request spans rounds. Returns each round's entries, by their indexes.
 std::vector<std::vector<size_t>> PlanRounds(std::span<const RowMutation> entries) {
-  absl::flat_hash_map<std::string_view, size_t> entries_of_row;
+  std::unordered_map<std::string_view, size_t> entries_of_row;
   for (const RowMutation& entry : entries) ++entries_of_row[entry.key];
-  absl::flat_hash_map<std::string_view, RowRound> repeated_rows;
+  std::unordered_map<std::string_view, RowRound> repeated_rows;
   std::vector<std::vector<size_t>> rounds;
   for (size_t i = 0; i < entries.size(); ++i) {
     const auto& [key, mutation] = entries[i];
@@ -263,7 +265,7 @@ class BulkWriter {
 // An error unless `row`, the answer to `update`, has a number for each column whose last rule is an
 // increment.
 absl::Status CheckCounters(const RowUpdate& update, const Row& row) {
-  absl::flat_hash_set<std::pair<std::string_view, std::string_view>> seen;
+  std::set<std::pair<std::string_view, std::string_view>> seen;
   const std::vector<RowOperation> rules = update.operations();
   for (const RowOperation& rule : std::views::reverse(rules)) {
     if (!seen.emplace(rule.family, rule.qualifier).second || rule.kind != Kind::kIncrement)

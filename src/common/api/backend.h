@@ -46,6 +46,14 @@ class RecordStream {
   virtual absl::Status status() const = 0;
 };
 
+class IngestBackend {
+ public:
+  virtual ~IngestBackend() = default;
+
+  virtual absl::Status Add(std::string_view key, const Mutation& mutation) = 0;
+  virtual absl::Status Commit() = 0;
+};
+
 class TableBackend {
  public:
   virtual ~TableBackend() = default;
@@ -56,6 +64,7 @@ class TableBackend {
                              const WriteOptions& options) = 0;
   virtual std::vector<absl::Status> BulkApply(std::span<const RowMutation> entries,
                                               const WriteOptions& options) = 0;
+  virtual absl::StatusOr<std::unique_ptr<IngestBackend>> BeginIngest() = 0;
   virtual absl::Status DropRows(const RowRange& range, const WriteOptions& options) = 0;
   virtual absl::StatusOr<bool> CheckAndMutate(std::string_view key, const Filter& predicate,
                                               const Branches& branches,
@@ -64,6 +73,8 @@ class TableBackend {
                                               const WriteOptions& options) = 0;
 
   virtual absl::StatusOr<Row> ReadRow(std::string_view key, const ReadOptions& options) = 0;
+  virtual absl::StatusOr<std::vector<Row>> ReadMany(std::span<const std::string_view> keys,
+                                                    const ReadOptions& options) = 0;
   virtual absl::StatusOr<std::unique_ptr<RowStream>> ReadRows(const RowSet& rows,
                                                               const ScanOptions& options) = 0;
   virtual absl::StatusOr<std::vector<KeySample>> SampleRowKeys(const SampleOptions& options) = 0;

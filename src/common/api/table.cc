@@ -26,6 +26,11 @@ std::vector<absl::Status> Table::BulkApply(std::span<const RowMutation> entries,
   return backend_->BulkApply(entries, options);
 }
 
+absl::StatusOr<Ingest> Table::BeginIngest() const {
+  WT_ASSIGN_OR_RETURN(auto ingest, CatchOutOfMemory([&] { return backend_->BeginIngest(); }));
+  return Ingest(std::move(ingest));
+}
+
 absl::Status Table::DropRows(const RowRange& range, const WriteOptions& options) const {
   return CatchOutOfMemoryInWrite(*backend_, [&] { return backend_->DropRows(range, options); });
 }
@@ -56,6 +61,18 @@ absl::StatusOr<std::int64_t> Table::Increment(std::string_view key, std::string_
 
 absl::StatusOr<Row> Table::ReadRow(std::string_view key, const ReadOptions& options) const {
   return CatchOutOfMemory([&] { return backend_->ReadRow(key, options); });
+}
+
+absl::StatusOr<std::vector<Row>> Table::ReadMany(std::span<const std::string> keys,
+                                                 const ReadOptions& options) const {
+  return CatchOutOfMemory([&] {
+    return backend_->ReadMany(std::vector<std::string_view>(keys.begin(), keys.end()), options);
+  });
+}
+
+absl::StatusOr<std::vector<Row>> Table::ReadMany(std::span<const std::string_view> keys,
+                                                 const ReadOptions& options) const {
+  return CatchOutOfMemory([&] { return backend_->ReadMany(keys, options); });
 }
 
 RowReader Table::ReadRows(const RowSet& rows, const ScanOptions& options) const {

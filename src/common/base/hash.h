@@ -10,6 +10,8 @@
 namespace widetable::internal {
 
 uint64_t Hash(std::string_view bytes, uint64_t seed = 0);
+// The hash of `head` followed by `rest`.
+uint64_t Hash(std::string_view head, std::string_view rest, uint64_t seed);
 
 // Which file of which database.
 struct FileIdentity {
@@ -18,8 +20,11 @@ struct FileIdentity {
 
   // A checksum that holds only at `offset` of this file, so that misplaced bytes fail it too.
   uint64_t Checksum(uint64_t offset, std::string_view bytes) const {
+    return Hash(bytes, Seed(offset));
+  }
+  uint64_t Seed(uint64_t offset) const {
     constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
-    return Hash(bytes, Number(database) + Number(file) * kOdd + offset);
+    return Number(database) + Number(file) * kOdd + offset;
   }
 
   friend bool operator==(const FileIdentity&, const FileIdentity&) = default;

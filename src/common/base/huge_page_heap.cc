@@ -31,23 +31,48 @@ struct HugePageHeap::FreeBlock : Block {
 
 namespace {
 
-constexpr uint32_t kUnitsInPage = kHugePageBytes / kCacheLineBytes - 1;
+// Blocks of fewer units than this have a list for each size. Above it, each doubling of the size is
+// divided among 2^kStepBits lists, and a request is rounded up to the least size of one.
+constexpr uint32_t kExactUnits = 256;
+constexpr int kStepBits = 5;
+
+int StepShift(uint32_t units) { return static_cast<int>(std::bit_width(units)) - 1 - kStepBits; }
+
+size_t ListFor(uint32_t units) {
+  if (units < kExactUnits) return units;
+  const int shift = StepShift(units);
+  return kExactUnits + ((shift - StepShift(kExactUnits) - 1) * (1 << kStepBits)) + (units >> shift);
+}
 
 }  // namespace
 
-HugePageHeap::~HugePageHeap() {
-  for (FreeBlock* page = lists_.back(); page != nullptr;) {
-    FreeHugePage(std::exchange(page, page->next));
-  }
+HugePageHeap::Owner HugePageHeap::Make(size_t expected_bytes) {
+  return Owner(expected_bytes >= 8 * kHugePageBytes ? new HugePageHeap : nullptr);
+}
+
+void HugePageHeap::Abandon::operator()(HugePageHeap* heap) const {
+  MutexLock lock(heap->lock_);
+  heap->abandoned_ = true;
+  Block* const spare = std::exchange(heap->spare_, nullptr);
+  const bool unused = heap->pages_in_use_ == 0;
+  lock.Unlock();
+  if (spare != nullptr) FreeHugePage(spare);
+  if (unused) delete heap;
+}
+
+size_t HugePageHeap::Footprint(size_t size) {
+  const size_t units = (sizeof(Block) + size + kUnitBytes - 1) / kUnitBytes;
+  if (units < kExactUnits || size > kMaxBytes) return units * kUnitBytes;
+  const size_t step = size_t{1} << StepShift(static_cast<uint32_t>(units));
+  return (units + step - 1) / step * step * kUnitBytes;
 }
 
 void* HugePageHeap::Allocate(HugePageHeap* heap, size_t size) {
-  const size_t units = (sizeof(Block) + size + kUnitBytes - 1) / kUnitBytes;
-  if (heap == nullptr || !heap->enabled_ || units >= kLists) {
+  if (heap == nullptr || size > kMaxBytes) {
     auto* block = new (::operator new(sizeof(Block) + size)) Block;
     return block + 1;
   }
-  return heap->Take(static_cast<uint32_t>(units)) + 1;
+  return heap->Take(static_cast<uint32_t>(Footprint(size) / kUnitBytes)) + 1;
 }
 
 void HugePageHeap::Free(void* memory) {
@@ -62,8 +87,13 @@ HugePageHeap::Block* HugePageHeap::Take(uint32_t units) {
   if (block != nullptr) {
     Unlist(static_cast<FreeBlock*>(block));
   } else {
-    const MutexUnlock unlock(lock_);
-    block = new (AllocateHugePage()) Block{.heap = this, .units = kUnitsInPage};
+    void* page = std::exchange(spare_, nullptr);
+    if (page == nullptr) {
+      const MutexUnlock unlock(lock_);
+      page = AllocateHugePage();
+    }
+    ++pages_in_use_;
+    block = new (page) Block{.heap = this, .units = kUnitsInPage};
     new (block->Offset(kUnitsInPage)) Block{.units_before = kUnitsInPage};
   }
   if (const uint32_t rest = block->units - units; rest > 0) {
@@ -86,16 +116,18 @@ void HugePageHeap::Return(Block* block) {
     units += before->units;
     block = before;
   }
-  // Keep a wholly free huge page only if there is no other large free block for the next
-  // allocation.
-  if (units < kUnitsInPage || lists_.back() == nullptr) return List(block, units);
+  if (units < kUnitsInPage) return List(block, units);
+  const bool last = --pages_in_use_ == 0 && abandoned_;
+  if (!abandoned_) std::swap(block, spare_);
   lock.Unlock();
-  FreeHugePage(block);
+  if (block != nullptr) FreeHugePage(block);
+  if (last) delete this;
 }
 
 HugePageHeap::FreeBlock* HugePageHeap::FindFit(uint32_t units) const {
-  uint64_t wanted = ~uint64_t{0} << units % 64;
-  for (size_t word = units / 64; word < listed_.size(); ++word, wanted = ~uint64_t{0}) {
+  const size_t first = ListFor(units);
+  uint64_t wanted = ~uint64_t{0} << first % 64;
+  for (size_t word = first / 64; word < listed_.size(); ++word, wanted = ~uint64_t{0}) {
     if (const uint64_t lists = listed_[word] & wanted; lists != 0) {
       return lists_[word * 64 + std::countr_zero(lists)];
     }
@@ -104,7 +136,8 @@ HugePageHeap::FreeBlock* HugePageHeap::FindFit(uint32_t units) const {
 }
 
 void HugePageHeap::List(Block* block, uint32_t units) {
-  const size_t list = std::min<size_t>(units, kLists - 1);
+  const size_t list = ListFor(units);
+  idle_units_.store(idle_units_.load(std::memory_order_relaxed) + units, std::memory_order_relaxed);
   const Block header{this, static_cast<uint16_t>(units), block->units_before, /*free=*/true};
   auto* listed = new (block) FreeBlock{header, nullptr, lists_[list]};
   listed->Offset(units)->units_before = header.units;
@@ -114,7 +147,9 @@ void HugePageHeap::List(Block* block, uint32_t units) {
 }
 
 void HugePageHeap::Unlist(FreeBlock* block) {
-  const size_t list = std::min<size_t>(block->units, kLists - 1);
+  const size_t list = ListFor(block->units);
+  idle_units_.store(idle_units_.load(std::memory_order_relaxed) - block->units,
+                    std::memory_order_relaxed);
   (block->previous != nullptr ? block->previous->next : lists_[list]) = block->next;
   if (block->next != nullptr) block->next->previous = block->previous;
   if (lists_[list] == nullptr) listed_[list / 64] &= ~(uint64_t{1} << list % 64);

@@ -25,4 +25,12 @@ absl::Status OutOfMemory() noexcept { return TheMemoryErrors().plain; }
 
 absl::Status OutOfMemoryWithOutcomeUnknown() noexcept { return TheMemoryErrors().outcome_unknown; }
 
+absl::Status WithOutcomeUnknown(const absl::Status& cause) noexcept {
+  try {
+    return OutcomeUnknown(cause);
+  } catch (const std::bad_alloc&) {
+    return OutOfMemoryWithOutcomeUnknown();
+  }
+}
+
 }  // namespace widetable::internal

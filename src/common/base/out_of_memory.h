@@ -17,6 +17,9 @@ absl::Status OutOfMemory() noexcept;
 // The same, for a write that may have taken effect before the allocation failed.
 absl::Status OutOfMemoryWithOutcomeUnknown() noexcept;
 
+// As OutcomeUnknown, for where nothing may throw.
+absl::Status WithOutcomeUnknown(const absl::Status& cause) noexcept;
+
 // Returns what `work` returns, which is a Status or a StatusOr, or else OutOfMemory() if it throws
 // std::bad_alloc. `work` runs at once, so it may say that it needs a lock which the caller holds.
 template <class Work>

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -13,6 +14,7 @@
 #include "absl/status/status.h"
 #include "common/base/coding.h"
 #include "common/base/status.h"
+#include "common/model/large_value.h"
 #include "common/model/time.h"
 #include "common/model/value_memory.h"
 #include "widetable/row_reader.h"
@@ -99,6 +101,12 @@ inline int Compare(const EntryKey& a, const EntryKey& b) {
   return Order(b.time, a.time);
 }
 
+// The buffers in which a scan reads large values ahead. Only sorted files know what they hold.
+class ValueBuffers {
+ public:
+  virtual ~ValueBuffers() = default;
+};
+
 // What the cursors of one read share. A cursor that fails records why here, and ends. So whoever
 // drives the cursors must check ok() before using anything that it got from them.
 struct ReadContext {
@@ -130,18 +138,28 @@ struct ReadContext {
   uint64_t bloom_false_positives = 0;
   // False for a pass over data that is unlikely to be read again soon.
   bool fill_cache = true;
+  // Whether it goes through rows in order, so that reading ahead may pay.
+  bool scans = false;
   const std::stop_token* stop = nullptr;
   ValueMemory* value_memory = nullptr;
   bool holds_value_memory = false;
+
+  // What it has had to read from files, and how many buffers it has for that. The buffers share a
+  // fixed amount of memory.
+  uint64_t bytes_loaded = 0;
+  size_t read_buffers = 0;
+  std::unique_ptr<ValueBuffers> value_buffers = nullptr;
 };
 
 // The file that entries came from.
 class EntryFile {
  public:
   virtual const std::string& path() const = 0;
-  // Sets `value` to the large value at `reference`, or fails the context.
-  virtual void ReadLargeValue(std::string_view reference, ReadContext& context,
-                              std::string& value) const = 0;
+  // Returns the large value at `reference`, or nothing if it fails the context.
+  virtual Cached<LargeValue> ReadLargeValue(std::string_view reference,
+                                            ReadContext& context) const = 0;
+  // A hint that it will soon be read.
+  virtual void WillReadLargeValue(std::string_view reference) const = 0;
 
  protected:
   ~EntryFile() = default;
@@ -161,12 +179,13 @@ struct Entry {
 
   Interval deleted() const { return {oldest_deleted, key.time}; }
 
-  // The cell's value, read into `buffer` if it is large.
-  std::string_view Value(ReadContext& context, std::string& buffer) const {
+  // The cell's value. If that is large, it lasts as long as `holder` has it.
+  std::string_view Value(ReadContext& context, Cached<LargeValue>& holder) const {
     if (large_value_in == nullptr) [[likely]]
       return value;
-    large_value_in->ReadLargeValue(value, context, buffer);
-    return buffer;
+    holder = {};  // So that two large values are not in memory at once.
+    holder = large_value_in->ReadLargeValue(value, context);
+    return holder ? holder->bytes() : std::string_view();
   }
 };
 

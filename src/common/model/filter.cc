@@ -46,6 +46,7 @@ Filter Finish(FilterNode node) {
   node.bytes += kBytesPerFilter + node.text.size();
   node.status.Update(CheckLimits(node));
   if (!node.status.ok()) return Invalid(node.status);
+  node.selection = internal::Selection::Of(node);
   return Access::MakeFilter(std::make_shared<FilterNode>(std::move(node)));
 }
 
@@ -129,6 +130,16 @@ Filter Filter::Family(std::string_view family) { return InFamily(family, ByteRan
 
 Filter Filter::Column(std::string_view family, std::string_view qualifier) {
   return InFamily(family, ByteRange::Closed(qualifier, qualifier), qualifier.size());
+}
+
+Filter Filter::Columns(std::vector<ColumnName> columns) {
+  std::ranges::sort(columns);
+  columns.erase(std::ranges::unique(columns).begin(), columns.end());
+  std::vector<Filter> members;
+  members.reserve(columns.size());
+  for (const ColumnName& column : columns)
+    members.push_back(Column(column.family, column.qualifier));
+  return members.empty() ? BlockAll() : Interleave(std::move(members));
 }
 
 Filter Filter::ColumnRange(std::string_view family, ByteRange qualifiers) {

@@ -52,19 +52,9 @@ bool FilterNode::Matches(std::string_view bytes_to_match) const {
 }
 
 bool FilterNode::Needs(std::string_view family) const {
+  if (selection.exact && selection.columns != nullptr) return selection.columns->HasFamily(family);
   const Use use = UseOf(*this, family);
   return use.outputs || use.observes;
-}
-
-const FilterNode* FilterNode::ColumnsOfSingleVersions() const {
-  if (kind != Kind::kChain) return kind == Kind::kColumnRange ? this : nullptr;
-  const FilterNode* columns = nullptr;
-  for (const std::shared_ptr<const FilterNode>& member : members) {
-    if (member->PassesSingleVersions()) continue;
-    if (columns != nullptr || member->kind != Kind::kColumnRange) return nullptr;
-    columns = member.get();
-  }
-  return columns;
 }
 
 absl::Status FilterNode::CheckAgainst(const TableRules& table) const {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "common/model/selection.h"
 #include "common/model/table_rules.h"
 #include "common/model/time.h"
 #include "widetable/byte_range.h"
@@ -84,6 +85,7 @@ struct FilterNode {
   // see all of its input, or it would miscount. For example, after Latest(2) it is safe to skip the
   // rest of a column, but not just some of its versions.
   Reach least_safe_reach = Reach::kNothing;
+  Selection selection = {};
   // Only in a root that StoppableFilter made.
   std::stop_token stop = {};
 
@@ -91,12 +93,6 @@ struct FilterNode {
 
   // Whether the result could differ if the row had no cells in `family`.
   bool Needs(std::string_view family) const;
-
-  // Whether it passes every row whose columns have one version each, unchanged.
-  bool PassesSingleVersions() const { return kind == Kind::kLatest || kind == Kind::kPass; }
-  // If, on rows with one version per column, this filter is equivalent to a single kColumnRange
-  // node, returns that node. Otherwise returns null.
-  const FilterNode* ColumnsOfSingleVersions() const;
 
   // Returns `status` if that is an error. Otherwise checks that the table has the families that the
   // filter names, and that the filter's times fit the table's granularity.

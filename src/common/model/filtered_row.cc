@@ -34,7 +34,7 @@ Filter StoppableFilter(const Filter& filter, std::stop_token stop) {
 bool FilteredRow::Skip::ShorterThan(const Skip& other) const {
   if (reach != other.reach) return reach < other.reach;
   if (reach == Reach::kVersions) return time > other.time;
-  return reach == Reach::kQualifiers && qualifiers->start() < other.qualifiers->start();
+  return reach == Reach::kQualifiers && qualifier < other.qualifier;
 }
 
 FilteredRow::FilteredRow(const FilterNode* filter, ReadContext& context)
@@ -45,8 +45,7 @@ FilteredRow::FilteredRow(const FilterNode* filter, ReadContext& context)
 void FilteredRow::Start(RowCells& row) {
   row_ = &row;
   for (State& state : states_) state.verdict.reset();
-  if (filter_ != nullptr) Decide(*filter_, 0);
-  deciding_.reset();
+  if (filter_ != nullptr && filter_->conditions) DecideConditions();
   Rewind();
 }
 
@@ -68,23 +67,39 @@ void FilteredRow::Rewind() {
   next_output_ = 0;
 }
 
-// Evaluates the predicate of each Condition in `node`, with one pass over the row for each. A
-// predicate's input may depend on other conditions, so those are evaluated first.
-void FilteredRow::Decide(const FilterNode& node, size_t number) {
-  if (!node.conditions) return;
-  size_t member_number = number + 1;
-  for (size_t i = 0; i < node.members.size(); member_number += node.members[i++]->nodes) {
-    const bool predicate = node.kind == Kind::kCondition && i == 0;
-    const bool branch = node.kind == Kind::kCondition && i > 0;
-    std::optional<bool>& verdict = states_[number].verdict;
-    if (branch && *verdict != (i == 1)) continue;
-    Decide(*node.members[i], member_number);
-    if (!predicate) continue;
-    deciding_ = number;
+// Gives a verdict to each Condition that the row reaches.
+void FilteredRow::DecideConditions() {
+  while (PlanPass(*filter_, 0)) {
     Rewind();
-    while (!verdict && (Advance(), cursor_ != nullptr)) FilterCell();
-    verdict = verdict.value_or(false);
+    while (undecided_ > 0 && (Advance(), cursor_ != nullptr)) FilterCell();
+    for (State& state : states_) {
+      if (state.deciding) state.verdict = state.verdict.value_or(false);
+      state.deciding = state.pending = false;
+    }
+    undecided_ = 0;
   }
+}
+
+// Marks the conditions in `node` that the next pass can decide, which are those whose input and
+// predicate depend on no missing verdict. Returns whether the node is pending.
+bool FilteredRow::PlanPass(const FilterNode& node, size_t number) {
+  if (!node.conditions) return false;
+  State& state = states_[number++];
+  if (node.kind != Kind::kCondition) {
+    for (const auto& member : node.members) {
+      state.pending |= PlanPass(*member, number);
+      if (state.pending && node.kind == Kind::kChain) break;
+      number += member->nodes;
+    }
+    return state.pending;
+  }
+  if (state.verdict) {
+    number += node.members[0]->nodes + (*state.verdict ? 0 : node.members[1]->nodes);
+    return state.pending = PlanPass(*node.members[*state.verdict ? 1 : 2], number);
+  }
+  state.deciding = !PlanPass(*node.members[0], number);
+  undecided_ += state.deciding ? 1 : 0;
+  return state.pending = true;
 }
 
 // Leaves cursor_ null at the end of the row.
@@ -104,7 +119,7 @@ void FilteredRow::Advance() {
         cursor_->Seek(key.At(EntryKind::kColumnEnd));
         break;
       case Reach::kQualifiers:
-        cursor_->Seek(EntryKey::ColumnStart(key.family, skip_.qualifiers->start()));
+        cursor_->Seek(EntryKey::ColumnStart(key.family, skip_.qualifier));
         break;
       case Reach::kFamily:
         cursor_->Seek(EntryKey::FamilyEnd(key.family));
@@ -145,7 +160,7 @@ FilteredRow::Skip FilteredRow::Apply(const FilterNode& node, size_t number, Copi
     case Kind::kBlock:
       return reject(Reach::kRow);
     case Kind::kColumnRange:
-      return ApplyColumnRange(node, copies);
+      return ApplyColumns(*node.selection.columns, copies);
     case Kind::kTimestampRange:
       return ApplyInterval(node, copies);
     case Kind::kAsOf:
@@ -186,6 +201,10 @@ FilteredRow::Skip FilteredRow::Apply(const FilterNode& node, size_t number, Copi
     case Kind::kChain:
       return ApplyChain(node, number, copies);
     case Kind::kInterleave:
+      if (const Selection& selection = node.selection;
+          selection.is_exact_by_columns() && selection.versions == Selection::kAllVersions) {
+        return ApplyColumns(*selection.columns, copies);
+      }
       return ApplyInterleave(node, number, copies);
     case Kind::kCondition:
       return ApplyCondition(node, number, copies);
@@ -207,9 +226,9 @@ FilteredRow::Skip FilteredRow::ApplyChain(const FilterNode& node, size_t number,
     if (skip.reach >= least_safe && longest.ShorterThan(skip)) longest = skip;
     last_column |= skip.last_column && least_safe <= Reach::kRow;
     least_safe = std::max(least_safe, member->least_safe_reach);
-    // If this pass evaluates a condition inside `member`, the rest of the chain must not run: its
-    // skips could drop cells that the predicate needs to see.
-    if (deciding_ >= number && deciding_ < number + member->nodes) copies.clear();
+    // The input of the rest of the chain is not known yet, and its skips could drop cells that a
+    // predicate needs to see.
+    if (states_[number].pending) copies.clear();
     number += member->nodes;
   }
   longest.last_column = last_column;
@@ -222,14 +241,15 @@ FilteredRow::Skip FilteredRow::ApplyInterleave(const FilterNode& node, size_t nu
   bool last_column = true;
   const Copies input = copies;
   copies.clear();
-  ++number;
+  const bool pending = states_[number++].pending;
   for (const auto& member : node.members) {
+    const size_t member_number = std::exchange(number, number + member->nodes);
+    if (pending && !states_[member_number].pending) continue;
     Copies branch = input;
-    const Skip skip = Apply(*member, number, branch);
+    const Skip skip = Apply(*member, member_number, branch);
     copies.insert(copies.end(), branch.begin(), branch.end());
     if (skip.ShorterThan(shortest)) shortest = skip;
     last_column &= skip.last_column || skip.reach == Reach::kRow;
-    number += member->nodes;
   }
   shortest.last_column = last_column;
   return shortest;
@@ -239,36 +259,37 @@ FilteredRow::Skip FilteredRow::ApplyCondition(const FilterNode& node, size_t num
                                               Copies& copies) {
   const FilterNode& predicate = *node.members[0];
   const FilterNode& if_true = *node.members[1];
-  std::optional<bool>& verdict = states_[number].verdict;
+  State& state = states_[number];
+  std::optional<bool>& verdict = state.verdict;
   const size_t branches = number + 1 + predicate.nodes;
-  if (verdict) {
+  if (verdict && !state.deciding) {
     return *verdict ? Apply(if_true, branches, copies)
                     : Apply(*node.members[2], branches + if_true.nodes, copies);
   }
-  // The condition has no verdict yet. Its predicate runs only if this pass evaluates this
-  // condition, or one that is nested in the predicate.
+  // The predicate runs to decide either this condition or one inside it.
   Skip skip{Reach::kRow};
-  if (deciding_ >= number && deciding_ < branches) {
+  if (!verdict) {
     skip = Apply(predicate, number + 1, copies);
-    if (deciding_ == number && !copies.empty()) verdict = true;
+    if (state.deciding && !copies.empty()) {
+      verdict = true;
+      --undecided_;
+    }
   }
   copies.clear();
   return skip;
 }
 
-FilteredRow::Skip FilteredRow::ApplyColumnRange(const FilterNode& node, Copies& copies) const {
-  const std::string_view qualifier = cell().qualifier;
-  const int order = CompareNames(cell().family, node.text);
-  const std::optional<std::string_view> end = node.range.end();
-  if (order != 0 || (end && CompareNames(qualifier, *end) >= 0)) {
+FilteredRow::Skip FilteredRow::ApplyColumns(const ColumnSet& columns, Copies& copies) const {
+  const ColumnSet::Range* range = columns.RangeFrom(cell().family, cell().qualifier);
+  if (range == nullptr || CompareNames(range->family, cell().family) != 0) {
     copies.clear();
-    return {order < 0 ? Reach::kFamily : Reach::kRow};
+    return {range != nullptr ? Reach::kFamily : Reach::kRow};
   }
-  if (CompareNames(qualifier, node.range.start()) < 0) {
+  if (CompareNames(cell().qualifier, range->start) < 0) {
     copies.clear();
-    return {.reach = Reach::kQualifiers, .qualifiers = &node.range};
+    return {.reach = Reach::kQualifiers, .qualifier = range->start};
   }
-  return {.last_column = KeyRange{qualifier, end}.IsSingleKey()};
+  return {.last_column = range->single && range == &columns.ranges().back()};
 }
 
 FilteredRow::Skip FilteredRow::ApplyInterval(const FilterNode& node, Copies& copies) const {

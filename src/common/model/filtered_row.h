@@ -32,8 +32,9 @@ Filter StoppableFilter(const Filter& filter, std::stop_token stop);
 
 // Runs a filter over one row after another, a cell at a time, so memory use does not depend on the
 // size of the row. For each cell, every filter also reports how much of the following data it would
-// reject, and the cursor seeks past the cells that cannot reach the output. Each Condition costs an
-// extra pass over the row, which ends at the first cell that its predicate outputs.
+// reject, and the cursor seeks past the cells that cannot reach the output. Conditions cost an
+// extra pass over the row, which ends once each predicate has output a cell. A condition whose
+// input depends on another one needs a later pass.
 class FilteredRow {
  public:
   // A null filter passes everything.
@@ -45,6 +46,11 @@ class FilteredRow {
 
   const EntryKey& cell() const { return cursor_->entry().key; }
   std::string_view value() { return Value(output_[next_output_ - 1]); }
+  // After value(): what holds that value, if it is large.
+  const Cached<LargeValue>* large_value() const {
+    const bool large = cursor_->entry().large_value_in != nullptr && large_value_;
+    return large && !output_[next_output_ - 1].stripped ? &large_value_ : nullptr;
+  }
   std::string_view label() const {
     const FilterNode* node = output_[next_output_ - 1].label;
     return node != nullptr ? std::string_view(node->text) : std::string_view();
@@ -65,7 +71,7 @@ class FilteredRow {
     // Whether it will also reject all that follows this column.
     bool last_column = false;
     Timestamp time = {};  // For kVersions: the newest timestamp that the filter may accept.
-    const ByteRange* qualifiers = nullptr;  // For kQualifiers: skip to the start of this range.
+    std::string_view qualifier = {};  // For kQualifiers: the first one that it may accept.
 
     bool ShorterThan(const Skip& other) const;
   };
@@ -75,10 +81,15 @@ class FilteredRow {
     uint64_t column = 0;  // The column that `count` is for.
     int64_t count = 0;
     std::optional<bool> verdict;  // The node's decision for the whole row, once it is known.
+    // Whether the node's output is unknown in this pass, because it has a condition without a
+    // verdict.
+    bool pending = false;
+    bool deciding = false;  // Whether this pass runs the predicate of this condition.
   };
 
   void Rewind();
-  void Decide(const FilterNode& node, size_t number);
+  void DecideConditions();
+  bool PlanPass(const FilterNode& node, size_t number);
   void Advance();
   void FilterCell();
 
@@ -86,7 +97,7 @@ class FilteredRow {
   Skip ApplyChain(const FilterNode& node, size_t number, Copies& copies);
   Skip ApplyInterleave(const FilterNode& node, size_t number, Copies& copies);
   Skip ApplyCondition(const FilterNode& node, size_t number, Copies& copies);
-  Skip ApplyColumnRange(const FilterNode& node, Copies& copies) const;
+  Skip ApplyColumns(const ColumnSet& columns, Copies& copies) const;
   Skip ApplyInterval(const FilterNode& node, Copies& copies) const;
   Skip ApplyCount(const FilterNode& node, State& state, Copies& copies) const;
   bool PassesRow(const FilterNode& node);
@@ -98,8 +109,8 @@ class FilteredRow {
   RowCells* row_ = nullptr;
   EntryCursor* cursor_ = nullptr;
   absl::InlinedVector<State, 4> states_;
-  // The number of the Condition node whose predicate the current pass evaluates, if any.
-  std::optional<size_t> deciding_;
+  // The conditions of this pass whose predicates have output nothing yet.
+  size_t undecided_ = 0;
   uint64_t random_ = 0;
 
   // About the current cell.
@@ -110,7 +121,7 @@ class FilteredRow {
   size_t next_output_ = 0;
   Skip skip_;
   std::optional<std::string_view> value_;
-  std::string large_value_;
+  Cached<LargeValue> large_value_;
 };
 
 }  // namespace widetable::internal

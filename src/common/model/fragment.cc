@@ -1,16 +1,10 @@
 #include "common/model/fragment.h"
 
+#include "common/base/ids.h"
 #include "common/base/status.h"
 #include "widetable/limits.h"
 
 namespace widetable::internal {
-namespace {
-
-// The low two bits of an entry's head in a listed column.
-enum Listed : uint8_t { kInlineCell, kLargeCell, kTombstone };
-
-}  // namespace
-
 void FragmentBuilder::Add(const Entry& entry, bool large) {
   const EntryKey& key = entry.key;
   if (CompareNames(key.family, Text(family_)) != 0) {
@@ -89,12 +83,13 @@ void FragmentBuilder::EndColumn() {
 
 void FragmentBuilder::List(const Entry& entry, bool large) {
   if (entry.key.kind == EntryKind::kDeleteVersions) {
-    AppendVarint(list_, kTombstone);
+    AppendVarint(list_, Number(ListedKind::kTombstone));
     AppendTime(list_, entry.oldest_deleted);
     AppendTime(list_, entry.key.time);
     return;
   }
-  AppendVarint(list_, entry.value.size() << 2 | (large ? kLargeCell : kInlineCell));
+  AppendVarint(list_, entry.value.size() << kListedKindBits |
+                          Number(large ? ListedKind::kLargeCell : ListedKind::kCell));
   AppendVarint(list_, EncodeDelta(Micros(previous_), Micros(entry.key.time)));
   list_.append(entry.value);
   previous_ = entry.key.time;
@@ -176,9 +171,9 @@ void FragmentCursor::ReadColumn() {
 
 void FragmentCursor::ReadListed() {
   const uint64_t head = list_.Varint();
-  const bool large = (head & 3) == kLargeCell;
+  const bool large = ListedKindOf(head) == ListedKind::kLargeCell;
   entry_.large_value_in = large ? file_ : nullptr;
-  if (head == kTombstone) {
+  if (head == Number(ListedKind::kTombstone)) {
     entry_.key.kind = EntryKind::kDeleteVersions;
     entry_.oldest_deleted = ReadTime(list_);
     entry_.key.time = ReadTime(list_);
@@ -188,8 +183,8 @@ void FragmentCursor::ReadListed() {
   }
   entry_.key.kind = EntryKind::kCell;
   entry_.key.time = previous_ = FromMicros(DecodeDelta(Micros(previous_), list_.Varint()));
-  entry_.value = list_.Bytes(head >> 2);
-  if ((head & 3) >= kTombstone || (large && file_ == nullptr)) list_.Fail();
+  entry_.value = list_.Bytes(head >> kListedKindBits);
+  if (ListedKindOf(head) >= ListedKind::kTombstone || (large && file_ == nullptr)) list_.Fail();
 }
 
 void FragmentCursor::Check() {

@@ -35,6 +35,13 @@ struct Fragment {
 inline constexpr uint64_t kFamilyItem = 1;
 inline constexpr uint64_t kListedColumn = 1;
 
+// The low bits of an entry's head in a listed column.
+enum class ListedKind : uint8_t { kCell, kLargeCell, kTombstone };
+inline constexpr int kListedKindBits = 2;
+inline ListedKind ListedKindOf(uint64_t head) {
+  return static_cast<ListedKind>(head & ((1 << kListedKindBits) - 1));
+}
+
 // The byte that follows a family's name in a layout.
 inline constexpr uint8_t kFamilyDeleted = 1;
 inline uint8_t FamilyFlags(Aggregation aggregation, bool deleted) {

@@ -1,5 +1,6 @@
 #include "common/model/key_range.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "common/base/status.h"
@@ -9,6 +10,27 @@ namespace widetable::internal {
 
 ByteRange KeyRange::ToOwned() const {
   return end ? ByteRange::RightOpen(start, *end) : ByteRange::StartingAt(start);
+}
+
+std::vector<KeyRange> Unite(std::vector<KeyRange> ranges) {
+  std::ranges::sort(ranges, {}, &KeyRange::start);
+  std::vector<KeyRange> united;
+  for (const KeyRange& range : ranges) {
+    if (united.empty() || (united.back().end && *united.back().end < range.start)) {
+      united.push_back(range);
+    } else if (!united.back().Covers(range)) {
+      united.back().end = range.end;
+    }
+  }
+  return united;
+}
+
+std::span<const KeyRange> Overlapping(std::span<const KeyRange> ranges, const KeyRange& range) {
+  const auto first = std::ranges::partition_point(
+      ranges, [&](const KeyRange& other) { return !other.EndsAfter(range.start); });
+  return {first, std::partition_point(first, ranges.end(), [&](const KeyRange& other) {
+            return range.EndsAfter(other.start);
+          })};
 }
 
 void AppendRange(std::string& out, const KeyRange& range) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,6 +43,11 @@ struct KeyRange {
     return {std::max(start, other.start), other.end && EndsAfter(*other.end) ? other.end : end};
   }
 };
+
+// The union of `ranges`, as sorted ranges that neither overlap nor touch.
+std::vector<KeyRange> Unite(std::vector<KeyRange> ranges);
+// Those of the sorted and disjoint `ranges` that overlap `range`.
+std::span<const KeyRange> Overlapping(std::span<const KeyRange> ranges, const KeyRange& range);
 
 void AppendRange(std::string& out, const KeyRange& range);
 KeyRange ReadRange(ByteReader& in);

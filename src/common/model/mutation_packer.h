@@ -32,6 +32,8 @@ class MutationPacker {
   // Reorders `operations`, which have been checked. Cells without a timestamp get `cell_time`. The
   // result lasts until the next call.
   PackedMutation Pack(std::span<Operation> operations, Timestamp cell_time);
+  // Ends the life of that result, and frees its memory if that is much.
+  void Clear() { builder_.Clear(); }
 
  private:
   void PackColumn(std::span<Operation> column, Timestamp cell_time);

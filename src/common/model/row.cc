@@ -25,7 +25,9 @@ Row& Row::operator=(Row&& other) noexcept {
 }
 
 Row::~Row() {
-  if (cells_ != nullptr) ::operator delete(cells_);
+  if (cells_ == nullptr) return;
+  if (shares_values_) internal::RowBuilder::ReleaseValues(*this);
+  ::operator delete(cells_);
 }
 
 void Row::Swap(Row& other) noexcept {
@@ -37,6 +39,7 @@ void Row::Swap(Row& other) noexcept {
   std::swap(byte_capacity_, other.byte_capacity_);
   std::swap(key_size_, other.key_size_);
   std::swap(continues_, other.continues_);
+  std::swap(shares_values_, other.shares_values_);
 }
 
 std::optional<std::string_view> Row::Find(std::string_view family,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <new>
 #include <utility>
 
@@ -11,6 +12,7 @@
 namespace widetable::internal {
 
 void RowBuilder::Start(Row& row, std::string_view key) {
+  if (row.shares_values_) ReleaseValues(row);
   row_ = &row;
   key_ = key;
   cell_bytes_ = layout_size_ = 0;
@@ -55,7 +57,32 @@ void RowBuilder::Add(const EntryKey& cell, std::string_view value, std::string_v
   cell_bytes_ += size;
 }
 
-bool RowBuilder::AssignPlain(Row& row, std::string_view key, const Fragment& fragment) {
+void RowBuilder::Share(size_t position, Cached<LargeValue> value) {
+  Cell& cell = row_->cells_[position];
+  const std::string_view bytes = std::move(value).Leak()->bytes();
+  cell.value_ = bytes.data();
+  cell.value_size_ = static_cast<uint32_t>(bytes.size());
+  row_->shares_values_ = true;
+  cell_bytes_ += bytes.size();
+}
+
+void RowBuilder::Reserve(size_t cells, size_t bytes) {
+  Row& row = *row_;
+  cells += row.cell_count_;
+  bytes += row.byte_count_ + key_.size() - row.key_size_;
+  const auto grown = [](size_t needed, size_t capacity) {
+    return needed <= capacity ? capacity : std::max(needed, 2 * capacity);
+  };
+  if (cells > row.cell_capacity_ || bytes > row.byte_capacity_) {
+    Relocate(row, row, grown(cells, row.cell_capacity_), grown(bytes, row.byte_capacity_));
+  }
+  if (row.key_size_ > 0) return;
+  Store(key_);
+  row.key_size_ = key_.size();
+}
+
+bool RowBuilder::AssignPlain(Row& row, std::string_view key, const Fragment& fragment,
+                             const ColumnSet* columns) {
   const std::string_view layout = fragment.layout;
   const size_t bytes = key.size() + fragment.size();
   const bool same_layout = row_ == &row && layout_size_ > 0 && row.key_size_ == key.size() &&
@@ -63,15 +90,16 @@ bool RowBuilder::AssignPlain(Row& row, std::string_view key, const Fragment& fra
                            std::string_view(row.bytes_ + key.size(), layout_size_) == layout;
   if (!same_layout) {
     Start(row, key);
-    const uint64_t columns = fragment.columns();
-    if (columns == 0 || columns > layout.size()) return false;
-    if (columns > row.cell_capacity_ || bytes > row.byte_capacity_) {
-      Relocate(row, row, std::max<size_t>(columns, row.cell_capacity_),
+    uint64_t cells = fragment.columns();
+    if (cells == 0 || cells > layout.size()) return false;
+    if (columns != nullptr) cells = std::min(cells, columns->most_columns());
+    if (cells > row.cell_capacity_ || bytes > row.byte_capacity_) {
+      Relocate(row, row, std::max<size_t>(cells, row.cell_capacity_),
                std::max(bytes + bytes / 4, row.byte_capacity_));
     }
     row.key_size_ = key.size();
     StoreBytes(row.bytes_ + key.size(), layout);
-    if (!ReadLayout(row, {row.bytes_ + key.size(), layout.size()})) return false;
+    if (!ReadLayout(row, {row.bytes_ + key.size(), layout.size()}, columns)) return false;
     layout_size_ = layout.size();
   }
   StoreBytes(row.bytes_, key);
@@ -83,57 +111,51 @@ bool RowBuilder::AssignPlain(Row& row, std::string_view key, const Fragment& fra
   // until the stores complete.
   ByteReader in(fragment.data);
   uint64_t heads = 0;
-  for (Cell& cell : std::span(row.cells_, row.cell_count_)) {
+  const auto read = [&](Cell& cell) {
     const uint64_t head = in.Varint();
     const std::string_view value = in.Bytes(head >> 1);
     heads |= head;
     cell.value_ = data + (value.data() - fragment.data.data());
     cell.value_size_ = static_cast<uint32_t>(value.size());
     cell.timestamp_ = fragment.base;
+  };
+  if (columns == nullptr) {
+    for (Cell& cell : std::span(row.cells_, row.cell_count_)) read(cell);
+    return in.done() && (heads & kListedColumn) == 0;
   }
-  return in.done() && (heads & kListedColumn) == 0;
+  const uint32_t* gap = gaps_.data();
+  for (Cell& cell : std::span(row.cells_, row.cell_count_)) {
+    for (uint32_t unwanted = *gap++; unwanted > 0; --unwanted) in.Bytes(in.Varint() >> 1);
+    read(cell);
+  }
+  return in.ok() && (heads & kListedColumn) == 0;
 }
 
-bool RowBuilder::AssignPlain(Row& row, std::string_view key, const Fragment& fragment,
-                             std::string_view family, const KeyRange& qualifiers) {
-  Start(row, key);
-  ByteReader layout(fragment.layout);
-  ByteReader data(fragment.data);
-  layout.Varint();
-  int order = -1;  // How the current family compares with `family`.
-  while (!layout.empty() && order <= 0) {
-    const uint64_t item = layout.Varint();
-    const std::string_view name = layout.Bytes(item >> 1);
-    if ((item & kFamilyItem) != 0) {
-      order = CompareNames(name, family);
-      layout.Bytes(1);
-      continue;
-    }
-    const uint64_t head = data.Varint();
-    const std::string_view value = data.Bytes(head >> 1);
-    if ((head & kListedColumn) != 0 || name.size() > kMaxQualifierBytes) return false;
-    if (order < 0 || CompareNames(name, qualifiers.start) < 0) continue;
-    if (qualifiers.end && CompareNames(name, *qualifiers.end) >= 0) break;
-    Add({family, name, EntryKind::kCell, fragment.base}, value);
-  }
-  return layout.ok() && data.ok();
-}
-
-bool RowBuilder::ReadLayout(Row& row, std::string_view layout) {
+bool RowBuilder::ReadLayout(Row& row, std::string_view layout, const ColumnSet* columns) {
   ByteReader in(layout);
-  const uint64_t columns = in.Varint();
+  const uint64_t total = in.Varint();
+  ColumnSet::Walker wanted(columns);
+  gaps_.clear();
   std::string_view family;
   size_t count = 0;
-  while (!in.empty()) {
+  uint32_t gap = 0;
+  while (!in.empty() && !wanted.ended()) {
     const uint64_t item = in.Varint();
     const std::string_view name = in.Bytes(item >> 1);
     if ((item & kFamilyItem) != 0) {
       family = name;
       in.Bytes(1);
       if (family.size() > kMaxFamilyNameBytes) return false;
+      wanted.EnterFamily(family);
       continue;
     }
-    if (count == columns || name.size() > kMaxQualifierBytes || family.empty()) return false;
+    if (columns != nullptr) {
+      ++gap;
+      if (!wanted.Contains(name)) continue;
+      gaps_.push_back(std::exchange(gap, 0) - 1);
+    }
+    if (count == row.cell_capacity_ || name.size() > kMaxQualifierBytes || family.empty())
+      return false;
     Cell& cell = *new (row.cells_ + count++) Cell;
     cell.family_ = family.data();
     cell.family_size_ = static_cast<uint8_t>(family.size());
@@ -141,7 +163,20 @@ bool RowBuilder::ReadLayout(Row& row, std::string_view layout) {
     cell.qualifier_size_ = static_cast<uint16_t>(name.size());
   }
   row.cell_count_ = count;
-  return in.ok() && count == columns;
+  return in.ok() && (columns != nullptr || count == total);
+}
+
+bool RowBuilder::IsShared(const Row& row, const Cell& cell) {
+  return row.shares_values_ &&
+         (std::less()(cell.value_, static_cast<const char*>(row.bytes_)) ||
+          std::greater()(cell.value_, static_cast<const char*>(row.bytes_ + row.byte_count_)));
+}
+
+void RowBuilder::ReleaseValues(Row& row) {
+  for (const Cell& cell : row.cells()) {
+    if (IsShared(row, cell)) Cached<LargeValue>::Adopt(LargeValue::Holding(cell.value_));
+  }
+  row.shares_values_ = false;
 }
 
 void RowBuilder::Copy(const Row& from, Row& to) {
@@ -158,11 +193,16 @@ void RowBuilder::Relocate(const Row& from, Row& to, size_t cells, size_t bytes) 
   moved.byte_count_ = from.byte_count_;
   moved.key_size_ = from.key_size_;
   moved.continues_ = from.continues_;
+  moved.shares_values_ = from.shares_values_;
   StoreBytes(moved.bytes_, {from.bytes_, from.byte_count_});
   for (size_t i = 0; i < from.cell_count_; ++i) {
     Cell& cell = *new (moved.cells_ + i) Cell(from.cells_[i]);
-    for (const char** pointer : {&cell.family_, &cell.qualifier_, &cell.value_}) {
-      *pointer = moved.bytes_ + (*pointer - from.bytes_);
+    cell.family_ = moved.bytes_ + (cell.family_ - from.bytes_);
+    cell.qualifier_ = moved.bytes_ + (cell.qualifier_ - from.bytes_);
+    if (IsShared(from, from.cells_[i])) {
+      Cached<LargeValue>::Copy(LargeValue::Holding(cell.value_)).Leak();
+    } else {
+      cell.value_ = moved.bytes_ + (cell.value_ - from.bytes_);
     }
   }
   to.Swap(moved);

@@ -71,7 +71,9 @@ std::string TimeText(Timestamp time) {
 class Feed final : public RecordStream {
  public:
   Feed(StreamSource source, ChangeOptions options)
-      : source_(std::move(source)), options_(std::move(options)) {
+      : source_(std::move(source)),
+        options_(std::move(options)),
+        listener_(*source_.signal, source_.table.id) {
     options_.follow &= !is_frozen();
   }
 
@@ -102,7 +104,7 @@ class Feed final : public RecordStream {
   bool is_frozen() const { return source_.frozen || source_.frozen_at; }
 
   absl::StatusOr<StreamReading> Look() {
-    seen_ = source_.signal->count();
+    listener_.Reset();
     WT_ASSIGN_OR_RETURN(StreamReading reading, ReadStream(source_));
     end_ = reading.end;
     history_ = reading.rows.view->history;
@@ -270,7 +272,7 @@ class Feed final : public RecordStream {
     // Wake up periodically even if nothing is written, so that an idle reader's position advances
     // before it falls out of the retention period.
     const auto deadline = std::min(heartbeat_due_, SteadyClock::now() + longest_idle_);
-    source_.signal->Wait(seen_, deadline, options_.stop);
+    listener_.Wait(deadline, options_.stop);
     pass_ended_ = false;
     WT_ASSIGN_OR_RETURN(const StreamReading reading, Look());
     const bool idle = end_.commit == place_.commit && end_.stream == place_.stream;
@@ -287,6 +289,7 @@ class Feed final : public RecordStream {
 
   const StreamSource source_;
   ChangeOptions options_;
+  ChangeSignal::Listener listener_;
 
   absl::Status status_;
   bool ended_ = false;
@@ -295,7 +298,6 @@ class Feed final : public RecordStream {
   // The keys of the rows that are still to be read. Commit times never fall, so new rows land
   // there.
   std::optional<RowRange> unread_;
-  uint64_t seen_ = 0;  // The signal's count before this pass began.
   SteadyClock::time_point heartbeat_due_ = SteadyClock::time_point::min();
   Duration longest_idle_ = kLongestWait;
 

@@ -68,11 +68,24 @@ Timestamp CommitClock::NextCommitTime() const {
   return SaturatingAdd(last_.time, std::max(kTick, (steady_ - steady_at_commit_) / 2));
 }
 
-Moment CommitClock::Confirm(Duration span) {
+Moment CommitClock::Confirm(Duration span, uint64_t commits, Timestamp first_cell) {
   const MutexLock lock(lock_);
-  if (watch_) watch_->record().NoteCommit(time_before_last_, last_.time);
-  last_.time = SaturatingAdd(last_.time, span);
+  if (watch_) {
+    const Timestamp first = std::max(time_before_last_, std::min(first_cell, last_.time));
+    watch_->record().NoteCommit(time_before_last_, first);
+    watch_->record().NoteCommit(first, last_.time);
+  }
+  unpublished_.back().commit.time = last_.time = SaturatingAdd(last_.time, span);
+  last_.sequence = Sequence{Number(last_.sequence) + commits - 1};
   return last_;
+}
+
+Timestamp CommitClock::PeekCommitTime() {
+  const Timestamp clock = source_.clock();
+  const MutexLock lock(lock_);
+  if (!watch_) return std::max(last_.time, clock);
+  if (!watch_->Follow(clock)) Observe();
+  return std::max({clock, watch_->now(), SaturatingAdd(last_.time, kTick)});
 }
 
 void CommitClock::Abandon() {

@@ -76,7 +76,11 @@ class CommitClock {
   // Starts the next commit. One thread at a time may be between Begin and logging that commit.
   Stamp Begin();
   // Says that the commit will be logged, makes its time later by `span`, and returns it.
-  Moment Confirm(Duration span);
+  // If it is the first of several `commits` that share that time, this returns the last.
+  // `first_cell` is for a commit whose cells took their times earlier, from PeekCommitTime.
+  Moment Confirm(Duration span, uint64_t commits = 1, Timestamp first_cell = kLastTime);
+  // The time that a commit would get now.
+  Timestamp PeekCommitTime();
   // Takes back the last Begin.
   void Abandon();
 

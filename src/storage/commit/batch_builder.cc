@@ -82,6 +82,7 @@ absl::Status BatchBuilder::MutateInGeneral(const TableState& table, const Hashed
   PackedMutation packed = packer_.Pack(operations_, cell_time);
   packed.takes_commit_time = takes_commit_time && !mixes_times;
   batch_.MutateRow(table.definition, key.bytes, mutation, packed);
+  packer_.Clear();
   return absl::OkStatus();
 }
 

@@ -19,14 +19,7 @@
 namespace widetable::internal {
 namespace {
 
-// Marks `cause` as "outcome unknown", for a failed commit that may have reached the log.
-absl::Status WithOutcomeUnknown(const absl::Status& cause) noexcept {
-  try {
-    return OutcomeUnknown(cause);
-  } catch (const std::bad_alloc&) {
-    return OutOfMemoryWithOutcomeUnknown();
-  }
-}
+constexpr size_t kLargeCommitBytes = 4 << 20;
 
 WriteBatch BatchFor(CatalogChange change, const View& view, const Stamp& stamp) {
   WriteBatch batch;
@@ -78,6 +71,7 @@ absl::Status Committer::Commit(BatchBuilder& builder, const WriteOptions& option
       });
       !admitted.ok() || batch.empty()) {
     clock_.Abandon();
+    if (options.sync && admitted.ok()) log->WantSync();
     lock.Unlock();
     view.reset();
     // Nothing was written, but the result may depend on earlier commits that are not in the
@@ -87,6 +81,7 @@ absl::Status Committer::Commit(BatchBuilder& builder, const WriteOptions& option
     clock_.Publish(last);
     return admitted;
   }
+  const size_t bytes = batch.size();
   WT_RETURN_IF_ERROR(ApplyAndQueue(batch, stamp, memtable, options.sync));
   const Throttle::Delay delay = throttle_.DelayFor(*view, filled, memtable.filled());
   lock.Unlock();
@@ -94,10 +89,15 @@ absl::Status Committer::Commit(BatchBuilder& builder, const WriteOptions& option
 
   WT_RETURN_IF_ERROR(AwaitLog(*log, stamp.commit.sequence, options.sync));
   clock_.Publish(stamp.commit.sequence);
-  if (batch.has_change_records()) signal_.Raise();
+  for (const WriteBatch::StreamRecords& stream : batch.streams()) signal_.Raise(stream.source);
   if (batch.span() > Duration::zero())
     AwaitLastTick(stamp.commit.time + batch.span(), batch.span());
   if (delay.pause > Duration::zero()) throttle_.Serve(delay);
+  // Otherwise each memtable could come to hold a value that is larger than the whole budget. If
+  // this fails, background work tries again.
+  if (bytes > std::max(memtable_capacity(), kLargeCommitBytes)) [[unlikely]] {
+    CatchOutOfMemory([this] { return Flush(); }).IgnoreError();
+  }
   return absl::OkStatus();
 }
 
@@ -153,7 +153,7 @@ absl::Status Committer::ChangeCatalog(
   const Stamp stamp = clock_.Begin();
   WT_RETURN_IF_ERROR(LogAndApply(std::move(change), stamp));
   clock_.Publish(stamp.commit.sequence);
-  signal_.Raise();
+  signal_.RaiseAll();
   executor_.Wake();
   return absl::OkStatus();
 }
@@ -180,6 +180,43 @@ absl::Status Committer::LogAndApply(CatalogChange change, const Stamp& stamp) {
   if (status.ok()) return status;
   Retract(sequence);
   return queued ? WithOutcomeUnknown(status) : status;
+}
+
+absl::Status Committer::CommitUnlogged(UnloggedCommit& commit) {
+  // This leaves little for the flush under the lock, which holds up other writers.
+  WT_RETURN_IF_ERROR(Flush());
+  MutexLock lock(mutex_);
+  if (closed_) return DatabaseClosed();
+  WT_RETURN_IF_ERROR(rotator_.FlushAllAndResetLogs());
+  const std::shared_ptr<const View> view = versions_.Current();
+  WT_RETURN_IF_ERROR(reserve_.Cover(*view, 0));
+  const Stamp stamp = clock_.Begin();
+  if (absl::Status refusal = CatchOutOfMemory([&] { return commit.Check(*view, stamp); });
+      !refusal.ok()) {
+    clock_.Abandon();
+    return refusal;
+  }
+  const Duration span = std::max(commit.cell_times().newest - stamp.commit.time, Duration::zero());
+  Moment last;
+  absl::Status status = rotator_.CommitWithoutLog(
+      [&](const MemtableMaker& memtables) -> absl::StatusOr<const Memtable*> {
+        last = clock_.Confirm(span, commit.commits(), commit.cell_times().oldest);
+        const Moment first{stamp.commit.sequence, last.time};
+        WT_ASSIGN_OR_RETURN(const std::vector<TableFlush> runs,
+                            commit.MakeRuns(*view, first, stamp.trusted));
+        const std::shared_ptr<Memtable> memtable = memtables.Make(After(last.sequence));
+        WT_RETURN_IF_ERROR(versions_.InstallIngest(first.sequence, runs, memtable));
+        return memtable.get();
+      });
+  if (!status.ok()) {
+    clock_.Withdraw(stamp.commit.sequence);
+    return status;
+  }
+  clock_.Publish(last.sequence);
+  lock.Unlock();
+  signal_.Raise(commit.table());
+  if (span > Duration::zero()) AwaitLastTick(last.time, span);
+  return absl::OkStatus();
 }
 
 // The memtable may hold part of the commit, so nothing may follow it in this memtable or this log.

@@ -37,6 +37,25 @@ struct CatalogChange {
   SchemaChange steps = {};
 };
 
+// Rows that are in sorted files already, and become visible without passing through the log.
+class UnloggedCommit {
+ public:
+  virtual TableId table() const = 0;
+  // How many sequences it takes. A change stream needs one for each row of its records.
+  virtual uint64_t commits() const = 0;
+  // The timestamps that it has given to cells. The commit's time will not be before them.
+  virtual Interval cell_times() const = 0;
+
+  // These are called under the commit lock. An error from Check refuses the commit.
+  virtual absl::Status Check(const View& view, const Stamp& stamp) = 0;
+  // Returns the runs to add, for the commits from `first.sequence` on.
+  virtual absl::StatusOr<std::vector<TableFlush>> MakeRuns(const View& view, Moment first,
+                                                           Timestamp trusted) = 0;
+
+ protected:
+  ~UnloggedCommit() = default;
+};
+
 // The commit pipeline. Thread-safe.
 //
 // A commit passes through these states:
@@ -62,7 +81,8 @@ struct CatalogChange {
 // sequence. If B is quicker, it publishes 7 along with 8, and A has nothing left to do.
 //
 // A change of the catalog differs in one way. A new view is visible at once, so the change is
-// logged and synced first, with the lock held, and only then applied.
+// logged and synced first, with the lock held, and only then applied. An ingest does the same, but
+// a manifest takes the place of the log.
 class Committer {
  public:
   // The arguments must outlast it. Only this may call the parts of `rotator` that need the commit
@@ -85,6 +105,9 @@ class Committer {
   // Commits and syncs the change that `decide` returns. No other commit can come between the call
   // of `decide` and this commit.
   absl::Status ChangeCatalog(absl::FunctionRef<absl::StatusOr<CatalogChange>(const View&)> decide);
+
+  // Commits and syncs `commit`. Its runs must be newer than all other data, so this flushes first.
+  absl::Status CommitUnlogged(UnloggedCommit& commit);
 
   // Moves every commit so far to sorted files.
   absl::Status Flush();

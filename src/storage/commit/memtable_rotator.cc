@@ -11,6 +11,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "common/base/assert.h"
 #include "common/base/executor.h"
 #include "common/base/ids.h"
 #include "common/base/mutex.h"
@@ -57,13 +58,14 @@ class ABSL_SCOPED_LOCKABLE MemtableRotator::FlushLock {
 };
 
 MemtableRotator::MemtableRotator(VersionSet& versions, FileAllocator& files, CommitClock& clock,
-                                 Monitor& monitor, Executor& executor, MemtableMaker memtables,
-                                 std::function<void(Sequence)> on_synced)
+                                 Monitor& monitor, Executor& executor, TaskPool& helpers,
+                                 MemtableMaker memtables, std::function<void(Sequence)> on_synced)
     : versions_(versions),
       files_(files),
       clock_(clock),
       monitor_(monitor),
       executor_(executor),
+      helpers_(helpers),
       memtables_(std::move(memtables)),
       on_synced_(std::move(on_synced)) {
   // So that adding to them cannot fail.
@@ -141,12 +143,28 @@ absl::Status MemtableRotator::FlushAll() {
   // A commit that failed may have its sequence without having reached the memtable.
   if (newest_->first() <= clock_.last()) AddMemtable();
   while (versions_.Current()->memtables.size() > 1)
-    WT_RETURN_IF_ERROR(FlushOldestMemtable(versions_, files_, monitor_));
+    WT_RETURN_IF_ERROR(FlushOldestMemtable(versions_, files_, monitor_, helpers_));
 
   versions_.EndRecovery();
   // No memtable holds the commits that failed any more.
   clock_.Publish(clock_.last());
   return Save();
+}
+
+absl::Status MemtableRotator::CommitWithoutLog(
+    absl::FunctionRef<absl::StatusOr<const Memtable*>(const MemtableMaker&)> install) {
+  const FlushLock flushing(*this);
+  absl::Status status = CatchOutOfMemory([&]() -> absl::Status {
+    WT_ENSURE(log_ == nullptr);
+    WT_ASSIGN_OR_RETURN(newest_, install(memtables_));
+    return absl::OkStatus();
+  });
+  const Sequence last = clock_.last();
+  executor_.Wake();
+  const MutexLock lock(mutex_);
+  if (status.ok()) sealed_ = saved_ = last;
+  failure_ = status.ok() ? status : recovering_status_;
+  return status;
 }
 
 void MemtableRotator::Close() {
@@ -194,7 +212,12 @@ absl::Status MemtableRotator::StartLog() {
 absl::Status MemtableRotator::FlushUntil(absl::FunctionRef<bool()> done) {
   while (true) {
     MutexLock lock(mutex_);
-    while (!done() && flushing_) changed_.Wait(mutex_);
+    while (!done() && flushing_) {
+      constexpr std::chrono::milliseconds kPatience(1);
+      if (changed_.WaitUntil(mutex_, std::chrono::steady_clock::now() + kPatience)) continue;
+      const MutexUnlock unlock(mutex_);
+      helpers_.Help();
+    }
     if (done()) return absl::OkStatus();
     if (log_ == nullptr) return failure_;
     flushing_ = true;
@@ -216,7 +239,7 @@ absl::Status MemtableRotator::FlushOne() {
   if (flush) {
     WT_RETURN_IF_ERROR(log_->Await(last, /*sync=*/false));
     clock_.Publish(last);
-    WT_RETURN_IF_ERROR(FlushOldestMemtable(versions_, files_, monitor_));
+    WT_RETURN_IF_ERROR(FlushOldestMemtable(versions_, files_, monitor_, helpers_));
   }
   // Even without a new log, the manifest is saved: on a full disk, that is what makes room.
   absl::Status status = AddSpareLogs();

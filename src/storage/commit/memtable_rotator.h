@@ -13,6 +13,7 @@
 #include "common/base/ids.h"
 #include "common/base/mutex.h"
 #include "common/base/status.h"
+#include "common/base/task_pool.h"
 #include "storage/file/file_reaper.h"
 #include "storage/memtable/memtable_maker.h"
 #include "storage/metrics/monitor.h"
@@ -31,7 +32,7 @@ class MemtableRotator {
   // The view's logs, if it has any, are those that it was recovered from. `on_synced` is passed on
   // to each WalWriter. The references must outlast this.
   MemtableRotator(VersionSet& versions, FileAllocator& files, CommitClock& clock, Monitor& monitor,
-                  Executor& executor, MemtableMaker memtables,
+                  Executor& executor, TaskPool& helpers, MemtableMaker memtables,
                   std::function<void(Sequence)> on_synced);
 
   // These are for the holder of the commit lock.
@@ -44,6 +45,11 @@ class MemtableRotator {
   // Flushes every memtable, and saves a manifest without logs. It is how recovery ends, and the way
   // back from a failed log, whose file is never trusted again. Commits that failed are dropped.
   absl::Status FlushAllAndResetLogs();
+  // After FlushAllAndResetLogs, for commits that have been stamped but go to no log. `install` must
+  // make them durable, put a new memtable in the view, and return that. If it fails, the commits
+  // are left behind as those of a failed log are.
+  absl::Status CommitWithoutLog(
+      absl::FunctionRef<absl::StatusOr<const Memtable*>(const MemtableMaker&)> install);
   // Refuses all further work. Any thread may call it.
   void Close();
   const std::shared_ptr<WalWriter>& log() const { return log_; }
@@ -78,6 +84,7 @@ class MemtableRotator {
   CommitClock& clock_;
   Monitor& monitor_;
   Executor& executor_;
+  TaskPool& helpers_;
   const MemtableMaker memtables_;
   const std::function<void(Sequence)> on_synced_;
   // Made in advance, since they are needed where nothing may fail.

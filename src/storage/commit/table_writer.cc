@@ -28,6 +28,7 @@
 #include "common/model/time.h"
 #include "storage/commit/batch_builder.h"
 #include "storage/commit/committer.h"
+#include "storage/commit/named_columns.h"
 #include "storage/read/row_fold.h"
 #include "storage/read/table_reading.h"
 #include "widetable/byte_range.h"
@@ -54,7 +55,7 @@ absl::StatusOr<bool> Test(const TableReading& reading, const HashedKey& key,
   }
 
   ReadContext context;
-  RowFold row(reading.fold_rules(), context);
+  RowFold row(reading.fold_rules(filter), context);
   LookUp(reading, key, FamiliesOf(filter), context, row);
   FilteredRow cells(filter, context);
   cells.Start(row);
@@ -97,25 +98,19 @@ absl::StatusOr<std::vector<NewCell>> Update(const TableReading& reading, const H
   WT_RETURN_IF_ERROR(ReadOperations(Access::Operations(update), reading.table->rules(), rules));
   SortByColumn(rules);
 
-  ReadContext context;
-  RowFold row(reading.fold_rules(), context);
-  const auto named = [&rules](std::string_view family) {
-    return std::ranges::binary_search(rules, family, {}, &Operation::family);
-  };
-  LookUp(reading, key, named, context, row);
-  EntryCursor& stored = row.Open();
+  NamedColumns stored(reading, key, rules);
   std::vector<NewCell> cells;
   size_t bytes = 0;
   for (std::span<Operation> rest = rules; !rest.empty();) {
     const std::span<Operation> column = FirstColumn(rest);
     rest = rest.subspan(column.size());
     NewCell cell{column[0].family, column[0].qualifier};
-    if (SeekColumn(stored, cell.family, cell.qualifier)) {
-      std::string buffer;
-      cell.value = stored.entry().Value(context, buffer);
-      cell.time_read = stored.entry().key.time;
+    if (stored.Seek(column[0])) {
+      Cached<LargeValue> buffer;
+      cell.value = stored.cell().Value(stored.context(), buffer);
+      cell.time_read = stored.cell().key.time;
     }
-    WT_RETURN_IF_ERROR(context.status);
+    WT_RETURN_IF_ERROR(stored.context().status);
     for (const Operation& rule : column) WT_RETURN_IF_ERROR(ApplyRule(rule, cell));
     bytes += cell.family.size() + cell.qualifier.size() + cell.value->size();
     if (bytes > kMaxMutationBytes) {

@@ -40,7 +40,8 @@ Throttle::Delay Throttle::DelayFor(const View& view, size_t before, size_t after
 
 void Throttle::Serve(Delay delay) {
   const auto start = std::chrono::steady_clock::now();
-  if (!delay.compact || compactor_.busy() || !compactor_.Poll()) executor_.Pause(delay.pause);
+  const bool worked = tasks_.Help() || (delay.compact && !compactor_.busy() && compactor_.Poll());
+  if (!worked) executor_.Pause(delay.pause);
   monitor_.throttled_micros +=
       std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - start).count();
 }

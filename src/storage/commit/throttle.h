@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "common/base/executor.h"
+#include "common/base/task_pool.h"
 #include "common/model/time.h"
 #include "storage/compaction/compactor.h"
 #include "storage/metrics/monitor.h"
@@ -22,15 +23,18 @@ class Throttle {
   };
 
   // The references must outlast it.
-  Throttle(size_t memtable_capacity, Compactor& compactor, Executor& executor, Monitor& monitor)
+  Throttle(size_t memtable_capacity, Compactor& compactor, Executor& executor, Monitor& monitor,
+           TaskPool& tasks)
       : memtable_capacity_(memtable_capacity),
         compactor_(compactor),
         executor_(executor),
-        monitor_(monitor) {}
+        monitor_(monitor),
+        tasks_(tasks) {}
 
   // For a writer that has filled the view's memtable from `before` to `after`.
   Delay DelayFor(const View& view, size_t before, size_t after) const;
-  // The writer calls this once it holds no lock.
+  // The writer calls this once it holds no lock. If it can help with background work, it does that
+  // instead of pausing.
   void Serve(Delay delay);
 
  private:
@@ -38,6 +42,7 @@ class Throttle {
   Compactor& compactor_;
   Executor& executor_;
   Monitor& monitor_;
+  TaskPool& tasks_;
 };
 
 }  // namespace widetable::internal

@@ -86,7 +86,8 @@ void WriteBatch::RecordMutation(const TableDefinition& table, std::string_view k
 std::string& WriteBatch::RecordsFor(const TableDefinition& table) {
   const auto found = std::ranges::find(streams_, table.stream->table, &StreamRecords::stream);
   if (found != streams_.end()) return found->records;
-  return streams_.emplace_back(StreamRecords{table.stream->table, table.rules->in_milliseconds()})
+  return streams_
+      .emplace_back(StreamRecords{table.id, table.stream->table, table.rules->in_milliseconds()})
       .records;
 }
 

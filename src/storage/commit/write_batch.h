@@ -2,6 +2,7 @@
 #define WIDETABLE_STORAGE_COMMIT_WRITE_BATCH_H_
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,14 @@ namespace widetable::internal {
 // 1000, 1001 and 1002, and the commit's time is 1002.
 class WriteBatch {
  public:
+  // The change records for one stream.
+  struct StreamRecords {
+    TableId source{};
+    TableId stream{};
+    bool in_milliseconds = false;
+    std::string records = {};
+  };
+
   // Changes take effect in the order in which they are added.
   void WriteRow(const TableDefinition& table, std::string_view key, const PackedMutation& mutation);
   // These two also make a record for the table's change stream, if it has one. `packed` is what
@@ -50,7 +59,7 @@ class WriteBatch {
   bool empty() const { return record_.empty(); }
   // What it will put in the log, more or less.
   size_t size() const;
-  bool has_change_records() const { return !streams_.empty(); }
+  std::span<const StreamRecords> streams() const { return streams_; }
   // Whether it writes no row, and so is allowed on a full disk.
   bool only_frees_space() const { return !writes_rows_; }
 
@@ -63,13 +72,6 @@ class WriteBatch {
   void Clear();
 
  private:
-  // The change records for one stream.
-  struct StreamRecords {
-    TableId stream{};
-    bool in_milliseconds = false;
-    std::string records = {};
-  };
-
   void RecordMutation(const TableDefinition& table, std::string_view key, const Mutation& mutation);
   std::string& RecordsFor(const TableDefinition& table);
   // The record, with room made for its header.

@@ -11,7 +11,7 @@
 #include "common/model/mutation_packer.h"
 #include "common/model/retention.h"
 #include "common/model/time.h"
-#include "storage/read/row_fold.h"
+#include "storage/commit/named_columns.h"
 
 namespace widetable::internal {
 namespace {
@@ -22,29 +22,24 @@ absl::Status AddGuards(TableReading reading, Timestamp time, bool keep_expired,
                        const HashedKey& key, std::span<Operation> deletes,
                        std::vector<Operation>& guards) {
   reading.moment.time = time;
-  ReadContext context;
-  RowFold row(reading.fold_rules(), context);
-  LookUp(reading, key, nullptr, context, row);
-  EntryCursor& cells = row.Open();
+  NamedColumns cells(reading, key, deletes);
   for (; !deletes.empty(); deletes = deletes.subspan(FirstColumn(deletes).size())) {
     Operation guard = deletes.front();
     const Retention& retention = guard.rules->retention;
     guard.position = 0;
     guard.times = {keep_expired ? std::max(kFirstTime, retention.Cutoff(0, time)) : kFirstTime};
-    for (bool more = SeekColumn(cells, guard.family, guard.qualifier); more;
-         more = cells.valid() && cells.entry().rank > 0) {
+    for (bool more = cells.Seek(guard); more; more = cells.NextVersion()) {
       // From this rank on the rule depends only on age, so the cutoff can be computed without
       // reading the remaining versions.
-      if (cells.entry().rank >= retention.counted_versions()) {
-        guard.times.end = std::max(kFirstTime, retention.Cutoff(cells.entry().rank, time));
+      if (cells.cell().rank >= retention.counted_versions()) {
+        guard.times.end = std::max(kFirstTime, retention.Cutoff(cells.cell().rank, time));
         break;
       }
-      guard.times.end = cells.entry().key.time;
-      cells.Next();
+      guard.times.end = cells.cell().key.time;
     }
     if (!guard.times.end || *guard.times.start < *guard.times.end) guards.push_back(guard);
   }
-  return context.status;
+  return cells.context().status;
 }
 
 // Whether one of the `guards`, which are in the order of their columns, deletes a cell that is
@@ -52,18 +47,13 @@ absl::Status AddGuards(TableReading reading, Timestamp time, bool keep_expired,
 absl::StatusOr<bool> DeletesLiveCell(TableReading reading, Timestamp time, const HashedKey& key,
                                      std::span<const Operation> guards) {
   reading.moment.time = time;
-  ReadContext context;
-  RowFold row(reading.fold_rules(), context);
-  LookUp(reading, key, nullptr, context, row);
-  EntryCursor& cells = row.Open();
+  NamedColumns cells(reading, key, guards);
   for (const Operation& guard : guards) {
-    for (bool more = SeekColumn(cells, guard.family, guard.qualifier); more;
-         more = cells.valid() && cells.entry().rank > 0) {
-      if (ToInterval(guard.times).Contains(cells.entry().key.time)) return true;
-      cells.Next();
+    for (bool more = cells.Seek(guard); more; more = cells.NextVersion()) {
+      if (ToInterval(guard.times).Contains(cells.cell().key.time)) return true;
     }
   }
-  WT_RETURN_IF_ERROR(context.status);
+  WT_RETURN_IF_ERROR(cells.context().status);
   return false;
 }
 
@@ -88,15 +78,14 @@ IntervalSet DeletedTimes(std::span<const Operation> column) {
 
 // The newest timestamp in the column that is later than the system clock but not later than the
 // commit's time. Cells that the mutation deletes are ignored.
-std::optional<Timestamp> FindCellAheadOfClock(EntryCursor& cells, std::span<const Operation> column,
+std::optional<Timestamp> FindCellAheadOfClock(NamedColumns& cells,
+                                              std::span<const Operation> column,
                                               const Stamp& stamp) {
   const IntervalSet deleted = DeletedTimes(column);
-  bool more = SeekColumn(cells, column[0].family, column[0].qualifier);
-  while (more && cells.entry().key.time > *stamp.clock_behind) {
-    const Timestamp time = cells.entry().key.time;
+  for (bool more = cells.Seek(column[0]); more && cells.cell().key.time > *stamp.clock_behind;
+       more = cells.NextVersion()) {
+    const Timestamp time = cells.cell().key.time;
     if (time <= stamp.commit.time && !deleted.Contains(time)) return time;
-    cells.Next();
-    more = cells.valid() && cells.entry().rank > 0;
   }
   return std::nullopt;
 }
@@ -155,10 +144,7 @@ absl::Status CheckNotLostToClock(const TableReading& reading, const Stamp& stamp
 
   std::vector<Operation> sorted(operations.begin(), operations.end());
   SortByColumn(sorted);
-  ReadContext context;
-  RowFold row(reading.fold_rules(), context);
-  LookUp(reading, key, nullptr, context, row);
-  EntryCursor& cells = row.Open();
+  NamedColumns cells(reading, key, sorted);
   const FamilyRules* deleted_family = nullptr;
   for (std::span<Operation> rest = sorted; !rest.empty();) {
     const std::span<Operation> column = FirstColumn(rest);
@@ -176,7 +162,7 @@ absl::Status CheckNotLostToClock(const TableReading& reading, const Stamp& stamp
       }
     }
   }
-  return context.status;
+  return cells.context().status;
 }
 
 }  // namespace widetable::internal

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -44,9 +45,9 @@ void NoteSuccess(TabletActivity& activity, Sequence oldest_input) {
 bool Compactor::Poll() {
   bool found = false;
   const absl::Status status = CatchOutOfMemory([&] {
-    std::optional<Job> job = Choose(RetryMode::kSkipFailing);
-    found = job.has_value();
-    if (found) return Run(*job);
+    std::vector<Job> jobs = Choose(RetryMode::kSkipFailing);
+    found = !jobs.empty();
+    if (found) return Run(jobs);
     return unsaved_jobs_ > 0 ? Save() : absl::OkStatus();
   });
   if (!status.ok() && !stopped_) monitor_.ReportFailure("a compaction", status);
@@ -55,14 +56,14 @@ bool Compactor::Poll() {
 
 absl::StatusOr<bool> Compactor::RunOrAwaitJob() {
   const uint64_t releases = versions_.releases();
-  if (std::optional<Job> job = Choose(RetryMode::kTryAll)) {
-    WT_RETURN_IF_ERROR(Run(*job));
+  if (std::vector<Job> jobs = Choose(RetryMode::kTryAll); !jobs.empty()) {
+    WT_RETURN_IF_ERROR(Run(jobs));
     return true;
   }
   if (stopped_) return DatabaseClosed();
   // A job that has ended since may have made another one due.
   if (busy() || versions_.releases() != releases) {
-    versions_.AwaitRelease(releases);
+    HelpUntilRelease(releases);
     return true;
   }
   WT_RETURN_IF_ERROR(Save());
@@ -70,31 +71,65 @@ absl::StatusOr<bool> Compactor::RunOrAwaitJob() {
 }
 
 absl::Status Compactor::CompactTable(TableId table) {
+  std::set<FileId> old_files;
+  const auto all_runs = [&](const Tablet& tablet) {
+    for (const internal::Run& run : tablet.runs) {
+      for (const Slice& slice : run.slices) old_files.insert(slice.file->data()->id());
+    }
+    return tablet.runs.size();
+  };
+  WT_RETURN_IF_ERROR(CompactEachTablet(table, all_runs));
+
+  // Other tables may share those files, and would keep this table's old rows on the disk.
+  const auto is_in_old_file = [&](const Slice& slice) {
+    return old_files.contains(slice.file->data()->id());
+  };
+  const auto runs_in_old_files = [&](const Tablet& tablet) {
+    size_t count = tablet.runs.size();
+    while (count > 0 && std::ranges::none_of(tablet.runs[count - 1].slices, is_in_old_file))
+      --count;
+    return count;
+  };
+  std::set<TableId> sharing;
+  if (const std::shared_ptr<const View> view = versions_.Current()) {
+    for (const auto& other : view->tables) {
+      other->ForEachSlice([&](const Slice& slice) {
+        if (other->id() != table && is_in_old_file(slice)) sharing.insert(other->id());
+      });
+    }
+  }
+  for (const TableId other : sharing)
+    WT_RETURN_IF_ERROR(CompactEachTablet(other, runs_in_old_files));
+  return Save();
+}
+
+absl::Status Compactor::CompactEachTablet(TableId table,
+                                          absl::FunctionRef<size_t(const Tablet&)> newest_runs) {
   for (std::optional<std::string> key = ""; key;) {
     const uint64_t releases = versions_.releases();
     bool taken = false;
-    Plan plan{.reason = "it was asked for"};
-    std::optional<Reservation> reserved =
-        versions_.Reserve([&](const View& view) -> std::optional<TabletChoice> {
-          const TableState* state = view.Find(table);
-          if (state == nullptr) {
-            key.reset();
-            return std::nullopt;
-          }
-          const Tablet& tablet = *state->tablets[state->TabletOf(*key)];
-          taken = tablet.activity->reserved;
-          if (taken) return std::nullopt;
-          key = tablet.rows.end();
-          plan.count = MergeableRuns(state->definition, tablet, clock_.Peek().trusted);
-          return plan.count > 0 ? std::optional(TabletChoice{table, tablet.rows.start()})
-                                : std::nullopt;
-        });
-    if (std::optional<Job> job = MakeJob(std::move(plan), std::move(reserved)))
-      WT_RETURN_IF_ERROR(Run(*job));
+    std::vector<Job> jobs = Reserve([&](const View& view) -> std::vector<PickedJob> {
+      const TableState* state = view.Find(table);
+      if (state == nullptr) {
+        key.reset();
+        return {};
+      }
+      const Tablet& tablet = *state->tablets[state->TabletOf(*key)];
+      taken = tablet.activity->reserved;
+      if (taken) return {};
+      key = tablet.rows.end();
+      size_t count = newest_runs(tablet);
+      // Some of the runs can be merged only if the same rules apply to all.
+      if (count > 0 && !state->definition.retired.empty())
+        count = MergeableRuns(state->definition, tablet, clock_.Peek().trusted);
+      if (count == 0) return {};
+      return {{{table, tablet.rows.start()}, {.count = count, .reason = "it was asked for"}}};
+    });
+    if (!jobs.empty()) WT_RETURN_IF_ERROR(Run(jobs));
     if (stopped_) return DatabaseClosed();
-    if (taken) versions_.AwaitRelease(releases);
+    if (taken) HelpUntilRelease(releases);
   }
-  return Save();
+  return absl::OkStatus();
 }
 
 void Compactor::Stop() {
@@ -102,51 +137,75 @@ void Compactor::Stop() {
   versions_.StopReserving();
 }
 
-std::optional<Job> Compactor::Choose(RetryMode retry) {
-  Plan plan;
-  std::optional<Reservation> reserved =
-      versions_.Reserve([&](const View& view) -> std::optional<TabletChoice> {
-        const ReadTimes times = clock_.Peek();
-        std::optional<PickedJob> picked =
-            PickJob(view, times, load_.Ended(times.moment.time), retry);
-        if (!picked) return std::nullopt;
-        plan = std::move(picked->plan);
-        return picked->tablet;
-      });
-  return MakeJob(std::move(plan), std::move(reserved));
+std::vector<Job> Compactor::Choose(RetryMode retry) {
+  return Reserve([&](const View& view) {
+    const ReadTimes times = clock_.Peek();
+    return PickJobs(view, times, load_.Ended(times.moment.time), files_.store()->shape(), retry);
+  });
 }
 
-std::optional<Job> Compactor::MakeJob(Plan plan, std::optional<Reservation> reserved) noexcept {
-  if (!reserved) return std::nullopt;
-  // A rule may have changed since the plan was made.
-  if (plan.kind == Plan::Kind::kCompact &&
-      plan.first + plan.count > MergeableRuns(reserved->table, *reserved->tablet, reserved->now)) {
-    versions_.Release(*reserved, [](TabletActivity& /*activity*/) {});
-    return std::nullopt;
+std::vector<Job> Compactor::Reserve(absl::FunctionRef<std::vector<PickedJob>(const View&)> pick) {
+  std::vector<PickedJob> picked;
+  std::vector<Job> jobs;
+  std::vector<std::optional<Reservation>> reservations = versions_.Reserve([&](const View& view) {
+    picked = pick(view);
+    jobs.reserve(picked.size());  // Nothing may fail once the tablets are reserved.
+    std::vector<TabletChoice> choices;
+    choices.reserve(picked.size());
+    for (const PickedJob& job : picked) choices.push_back(job.tablet);
+    return choices;
+  });
+  for (size_t i = 0; i < reservations.size(); ++i) {
+    std::optional<Reservation>& reserved = reservations[i];
+    if (!reserved) continue;
+    Plan& plan = picked[i].plan;
+    // A rule may have changed since the plan was made.
+    if (plan.kind == Plan::Kind::kCompact &&
+        plan.first + plan.count >
+            MergeableRuns(reserved->table, *reserved->tablet, reserved->now)) {
+      versions_.Release(*reserved, [](TabletActivity& /*activity*/) {});
+      continue;
+    }
+    Job& job = jobs.emplace_back(
+        Job{std::move(plan), std::move(picked[i].linkable), *std::move(reserved)});
+    job.oldest_input = OldestInput(job);
+    job.failed_before = job.reserved.tablet->HasFailedRun();
   }
-  return Job{std::move(plan), *std::move(reserved)};
+  return jobs;
 }
 
-absl::Status Compactor::Run(Job& job) noexcept {
-  Reservation& reserved = job.reserved;
-  const Sequence oldest_input = OldestInput(job);
-  const bool avoids_failure =
-      reserved.tablet->HasFailedRun() && oldest_input > reserved.activity->failed;
-  absl::Status status =
-      CatchOutOfMemory([&] { return RunJob(job, versions_, files_, monitor_, stopped_); });
-  reserved.tablet = reserved.next_tablet = nullptr;  // So that the inputs can be deleted.
+absl::Status Compactor::Run(std::span<Job> jobs) noexcept {
+  RunJobs(jobs, {versions_, files_, monitor_, helpers_, stopped_});
+  // So that the inputs can be deleted.
+  for (Job& job : jobs) job.reserved.tablet = job.reserved.next_tablet = nullptr;
   files_.reaper().Sweep();
 
   // The manifest grows with the database and is rewritten in full, so when there are many tablets
   // it is saved only once for several jobs.
   constexpr size_t kTabletsForEachUnsavedJob = 64;
-  if (status.ok() && ++unsaved_jobs_ > versions_.Current()->tablets / kTabletsForEachUnsavedJob)
-    status = Save();
-  versions_.Release(reserved, [&](TabletActivity& activity) {
-    if (!status.ok()) NoteFailure(activity, oldest_input, status);
-    if (status.ok() && !avoids_failure) NoteSuccess(activity, oldest_input);
-  });
-  return status;
+  const size_t done = std::ranges::count_if(jobs, [](const Job& job) { return job.status.ok(); });
+  const bool due = done > 0 && (unsaved_jobs_ += done) >
+                                   versions_.Current()->tablets / kTabletsForEachUnsavedJob;
+  const absl::Status saved = due ? Save() : absl::OkStatus();
+
+  absl::Status first_failure;
+  for (Job& job : jobs) {
+    job.status.Update(saved);
+    first_failure.Update(job.status);
+    versions_.Release(job.reserved, [&](TabletActivity& activity) {
+      const bool avoids_failure = job.failed_before && job.oldest_input > activity.failed;
+      if (!job.status.ok()) NoteFailure(activity, job.oldest_input, job.status);
+      if (job.status.ok() && !avoids_failure) NoteSuccess(activity, job.oldest_input);
+    });
+  }
+  return first_failure;
+}
+
+void Compactor::HelpUntilRelease(uint64_t releases) {
+  constexpr std::chrono::milliseconds kPatience(1);
+  while (helpers_.Help() ? versions_.releases() == releases
+                         : !versions_.AwaitRelease(releases, kPatience)) {
+  }
 }
 
 absl::Status Compactor::Save() {

@@ -1,76 +1,116 @@
 #include "storage/compaction/flush.h"
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <memory>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "absl/status/status.h"
-#include "absl/status/statusor.h"
-#include "absl/strings/str_format.h"
-#include "common/base/ids.h"
 #include "common/base/status.h"
-#include "common/model/key_range.h"
+#include "storage/compaction/dead_rows.h"
+#include "storage/compaction/output_files.h"
 #include "storage/compaction/run_writer.h"
-#include "storage/memtable/memtable.h"
-#include "storage/version/tablet.h"
-#include "storage/version/version_set.h"
-#include "storage/version/view.h"
-#include "widetable/statistics.h"
 
 namespace widetable::internal {
 namespace {
 
-absl::StatusOr<TableFlush> WriteTable(FileAllocator& files, const Reading& reading,
-                                      const TableState& table) {
-  const auto& memtables = reading.view->memtables;
-  const Memtable& memtable = *memtables.back();
-  const Memtable& next = *memtables[memtables.size() - 2];
-  RunWriter writer(
-      files, table.definition,
-      {.output = {{}, memtable.first(), memtable.first(), memtable.first_time(), reading.trusted},
-       .includes_oldest = std::ranges::all_of(
-           table.tablets, [](const auto& tablet) { return tablet->runs.empty(); }),
-       .next_epoch = next.first(),
-       .next_oldest_write = next.first_time()});
-  writer.inputs().Add(memtable, table.id(), reading.moment.sequence);
+class Flush {
+ public:
+  Flush(const Reading& reading, FileAllocator& files, TaskPool& helpers)
+      : reading_(reading),
+        memtable_(*reading.view->memtables.back()),
+        shape_(files.store()->shape()),
+        helpers_(helpers),
+        separate_(files),
+        packed_(files, OutputFiles::Mode::kPacked) {}
 
-  // A file that tablets share stays on disk until the last of them has merged its part. So a file
-  // ends with a tablet, unless it is too small to be worth a sync of its own.
-  constexpr uint64_t kLeastFileBytes = 1 << 20;
-  size_t tablet = 0;
-  const auto ends_file = [&](uint64_t bytes, std::string_view last, std::string_view key) {
-    if (table.tablets[tablet]->range().EndsAfter(key)) return false;
-    tablet = table.TabletOf(key);
-    return bytes >= kLeastFileBytes && table.TabletOf(last) != tablet;
-  };
-  TableFlush flush{table.id()};
-  WT_ASSIGN_OR_RETURN(flush.run, writer.Write(ends_file, /*stop=*/false));
-  memtable.ForEachDrop(table.id(), reading.moment.sequence,
-                       [&](const KeyRange& range) { flush.drops.push_back(range); });
-  return flush;
-}
+  // The result points into this object and the memtable.
+  absl::StatusOr<std::vector<TableFlush>> Write() {
+    const auto is_small = [](const auto& table) {
+      return table.second.bytes < OutputFiles::kSmallBytes;
+    };
+    const bool pack = std::cmp_greater_equal(std::ranges::count_if(memtable_.tables(), is_small),
+                                             shape_.least_packed_files);
+    std::vector<TableFlush> flushes;
+    for (const auto& written : memtable_.tables()) {
+      const TableState* table = reading_.view->Find(written.first);
+      if (table == nullptr) continue;
+      WT_ASSIGN_OR_RETURN(
+          TableFlush flush,
+          WriteTable(*table, written.second, pack && is_small(written) ? packed_ : separate_));
+      if (!flush.run.slices.empty() || !flush.drops.empty()) flushes.push_back(std::move(flush));
+    }
+    WT_RETURN_IF_ERROR(separate_.Finish());
+    WT_RETURN_IF_ERROR(packed_.Finish());
+    return flushes;
+  }
+
+ private:
+  absl::StatusOr<TableFlush> WriteTable(const TableState& table, const TableWrites& writes,
+                                        OutputFiles& output) {
+    const Sequence visible = reading_.moment.sequence;
+    const auto& memtables = reading_.view->memtables;
+    const Memtable& next = *memtables[memtables.size() - 2];
+    const bool has_runs = std::ranges::any_of(
+        table.tablets, [](const auto& tablet) { return !tablet->runs.empty(); });
+
+    std::vector<KeyRange> dead;
+    // Rows that were emptied a column at a time are looked for only if reads have stepped over
+    // some.
+    if (has_runs && (writes.row_deletes >= shape_.least_cut_rows || memtable_.read_debt() > 0)) {
+      for (RowRange& range :
+           FindDeadRanges(memtable_, visible, table, reading_.trusted, shape_.least_cut_rows)) {
+        dead.push_back(KeyRange::Of(dead_ranges_.emplace_back(std::move(range))));
+      }
+    }
+    const RunPlan plan{.table = &table.definition,
+                       .scope = {.output = {{},
+                                            memtable_.first(),
+                                            memtable_.first(),
+                                            memtable_.first_time(),
+                                            reading_.trusted},
+                                 .includes_oldest = !has_runs,
+                                 .next_epoch = next.first(),
+                                 .next_oldest_write = next.first_time()},
+                       .memtable = &memtable_,
+                       .visible = visible,
+                       .left_out = dead,
+                       .onto = &table};
+    memtable_.rows().Order();
+    const std::vector<std::string> cuts =
+        memtable_.rows().Divide(table.id(), writes.bytes / shape_.part_bytes);
+    TableFlush flush{table.id()};
+    WT_ASSIGN_OR_RETURN(flush.run, WriteRun(plan, cuts, output, helpers_));
+    flush.drops = memtable_.drops().Ranges(table.id(), visible);
+    flush.drops.insert(flush.drops.end(), dead.begin(), dead.end());
+    flush.drops = Unite(std::move(flush.drops));
+    return flush;
+  }
+
+  const Reading& reading_;
+  const Memtable& memtable_;
+  const FileShape& shape_;
+  TaskPool& helpers_;
+  OutputFiles separate_;
+  OutputFiles packed_;
+  std::deque<RowRange> dead_ranges_;
+};
 
 }  // namespace
 
-absl::Status FlushOldestMemtable(VersionSet& versions, FileAllocator& files, Monitor& monitor) {
+absl::Status FlushOldestMemtable(VersionSet& versions, FileAllocator& files, Monitor& monitor,
+                                 TaskPool& helpers) {
   const Reading reading = versions.ReadNow();
-  std::vector<TableFlush> flushes;
+  Flush flush(reading, files, helpers);
+  WT_ASSIGN_OR_RETURN(const std::vector<TableFlush> tables, flush.Write());
+  WT_RETURN_IF_ERROR(versions.InstallFlush(tables));
+  if (tables.empty()) return absl::OkStatus();
   uint64_t bytes = 0;
-  for (const std::shared_ptr<const TableState>& table : reading.view->tables) {
-    WT_ASSIGN_OR_RETURN(TableFlush flush, WriteTable(files, reading, *table));
-    bytes += flush.run.bytes();
-    if (!flush.run.slices.empty() || !flush.drops.empty()) flushes.push_back(std::move(flush));
-  }
-  WT_RETURN_IF_ERROR(versions.InstallFlush(flushes));
-  if (!flushes.empty()) {
-    monitor.flush_bytes += bytes;
-    monitor.Report(Event::Kind::kFlush, "flushed %d bytes of %d table(s) to disk", bytes,
-                   flushes.size());
-  }
+  for (const TableFlush& table : tables) bytes += table.run.bytes();
+  monitor.flush_bytes += bytes;
+  monitor.Report(Event::Kind::kFlush, "flushed %d bytes of %d table(s) to disk", bytes,
+                 tables.size());
   return absl::OkStatus();
 }
 

@@ -2,6 +2,7 @@
 #define WIDETABLE_STORAGE_COMPACTION_FLUSH_H_
 
 #include "absl/status/status.h"
+#include "common/base/task_pool.h"
 #include "storage/metrics/monitor.h"
 #include "storage/version/file_allocator.h"
 #include "storage/version/version_set.h"
@@ -13,7 +14,8 @@ namespace widetable::internal {
 // published by now are left out for good. One thread at a time may flush.
 //
 // It publishes the result, in which the memtable's log is no longer listed, but does not save it.
-absl::Status FlushOldestMemtable(VersionSet& versions, FileAllocator& files, Monitor& monitor);
+absl::Status FlushOldestMemtable(VersionSet& versions, FileAllocator& files, Monitor& monitor,
+                                 TaskPool& helpers);
 
 }  // namespace widetable::internal
 

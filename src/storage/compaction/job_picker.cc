@@ -3,29 +3,55 @@
 #include <algorithm>
 #include <memory>
 #include <string>
-#include <unordered_map>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "common/model/schema.h"
 #include "storage/compaction/balance.h"
+#include "storage/compaction/file_usage.h"
 
 namespace widetable::internal {
 namespace {
 
-// Not an absl::flat_hash_map, which is left broken if it fails to grow.
-using LiveBytes = std::unordered_map<FileId, uint64_t>;
+struct Candidate {
+  const TableState* table;
+  size_t position;
+  Plan plan;
+};
 
-// The run's share of the bytes in its files that no tablet uses. A file's unused bytes are divided
-// among the slices that keep it alive, in proportion to their sizes.
-uint64_t DeadBytes(const Run& run, const LiveBytes& live_bytes) {
-  double dead = 0;
-  for (const Slice& slice : run.slices) {
-    const auto size = static_cast<double>(slice.file->summary().size);
-    const auto live = static_cast<double>(live_bytes.at(slice.file->id()));
-    if (size > live && live > 0) dead += (size - live) * static_cast<double>(slice.bytes) / live;
+// Takes the most urgent candidates, until their compactions add up to enough work.
+std::vector<PickedJob> TakeBatch(std::vector<Candidate> candidates, const FileUsage& usage,
+                                 const FileShape& shape) {
+  constexpr uint64_t kBatchBytes = 8 << 20;
+  constexpr uint64_t kBytesForEachJob = 8 << 10;
+  std::ranges::sort(candidates, {}, [](const Candidate& candidate) {
+    return std::tuple(SIZE_MAX - candidate.plan.urgency, candidate.table->id(), candidate.position);
+  });
+  std::vector<PickedJob> jobs;
+  std::set<const Tablet*> taken;
+  uint64_t bytes = 0;
+  for (auto& [table, position, plan] : candidates) {
+    const Tablet& tablet = *table->tablets[position];
+    const bool with_next = plan.kind == Plan::Kind::kMerge;
+    const Tablet* next = with_next ? table->tablets[position + 1].get() : nullptr;
+    if (taken.contains(&tablet) || (with_next && taken.contains(next))) continue;
+    const std::span<const Run> inputs = plan.kind == Plan::Kind::kCompact
+                                            ? std::span(tablet.runs).subspan(plan.first, plan.count)
+                                            : std::span<const Run>();
+    bytes += kBytesForEachJob;
+    for (const Run& run : inputs) bytes += run.bytes();
+    if (!jobs.empty() && bytes > kBatchBytes) break;
+    taken.insert({&tablet, next});
+    // A small tablet can have only so much in each file.
+    const uint64_t least_linked =
+        std::min<uint64_t>(shape.least_linked_bytes, TabletBytes(table->rules().schema()) / 16);
+    std::set<FileId> linkable =
+        plan.copies_all_values ? std::set<FileId>() : usage.Linkable(inputs, least_linked);
+    jobs.push_back(
+        {{table->id(), tablet.rows.start(), with_next}, std::move(plan), std::move(linkable)});
   }
-  return static_cast<uint64_t>(dead);
+  return jobs;
 }
 
 bool HasRulesInDoubt(const TableDefinition& table, Timestamp trusted) {
@@ -82,14 +108,13 @@ size_t MergeableRuns(const TableDefinition& table, const Tablet& tablet, Timesta
       tablet.runs, [&](const Run& run) { return !table.retired.back().Binds(run.epoch); });
 }
 
-std::optional<PickedJob> PickJob(const View& view, const ReadTimes& times, const LoadWindows& load,
-                                 RetryMode retry) {
-  if (view.recovering) return std::nullopt;
+std::vector<PickedJob> PickJobs(const View& view, const ReadTimes& times, const LoadWindows& load,
+                                const FileShape& shape, RetryMode retry) {
+  if (view.recovering) return {};
   const Timestamp now = times.moment.time;
-  std::optional<PickedJob> best;
+  const FileUsage usage(view);
+  std::vector<Candidate> candidates;
   for (const std::shared_ptr<const TableState>& table : view.tables) {
-    LiveBytes live_bytes;
-    table->ForEachSlice([&](const Slice& slice) { live_bytes[slice.file->id()] += slice.bytes; });
     PolicyInput input = PolicyInputFor(view, *table, times.trusted);
     NoteWarmth(*table, load, now);
     for (size_t position = 0; position < table->tablets.size(); ++position) {
@@ -104,19 +129,22 @@ std::optional<PickedJob> PickJob(const View& view, const ReadTimes& times, const
       }
       input.may_split = tablet->bytes() != activity.unsplittable_bytes;
       input.dead_bytes.clear();
+      input.dead_linked_bytes.clear();
+      input.keeps_dead_rows = false;
       for (const Run& run : tablet->runs) {
-        input.dead_bytes.push_back(DeadBytes(run, live_bytes));
+        const FileUsage::DeadBytes dead = usage.DeadBytesOf(run);
+        input.dead_bytes.push_back(dead.own);
+        input.dead_linked_bytes.push_back(dead.linked);
+        input.keeps_dead_rows |= usage.KeepsDeadRows(run);
       }
       input.read_debt = activity.read_debt.load(std::memory_order_relaxed);
       std::optional<Plan> plan;
       if (input.damaged == Sequence{}) plan = PlanForLoad(*table, position, load, now);
       if (!plan) plan = PlanFor(*tablet, input);
-      if (!plan || (best && best->plan.urgency >= plan->urgency)) continue;
-      best = {{table->id(), tablet->rows.start(), plan->kind == Plan::Kind::kMerge},
-              *std::move(plan)};
+      if (plan) candidates.push_back({table.get(), position, *std::move(plan)});
     }
   }
-  return best;
+  return TakeBatch(std::move(candidates), usage, shape);
 }
 
 }  // namespace widetable::internal

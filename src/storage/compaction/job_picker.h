@@ -6,10 +6,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
+#include <vector>
 
 #include "storage/clock/commit_clock.h"
 #include "storage/compaction/policy.h"
 #include "storage/metrics/load.h"
+#include "storage/sstable/file_shape.h"
 #include "storage/version/version_set.h"
 #include "storage/version/view.h"
 
@@ -23,12 +26,14 @@ enum class RetryMode : uint8_t {
 struct PickedJob {
   TabletChoice tablet = {};
   Plan plan = {};
+  std::set<FileId> linkable = {};  // See FileOptions.
 };
 
-// The most urgent job among the tablets that are not reserved. It is for VersionSet::Reserve to
-// call.
-std::optional<PickedJob> PickJob(const View& view, const ReadTimes& times, const LoadWindows& load,
-                                 RetryMode retry);
+// The most urgent job among the tablets that are not reserved. If that is quick, the next most
+// urgent ones come too, so that they share the cost of this search and of saving the manifest. It
+// is for VersionSet::Reserve to call.
+std::vector<PickedJob> PickJobs(const View& view, const ReadTimes& times, const LoadWindows& load,
+                                const FileShape& shape, RetryMode retry);
 
 // How many of the tablet's runs, from the newest, one compaction may merge.
 size_t MergeableRuns(const TableDefinition& table, const Tablet& tablet, Timestamp trusted);

@@ -3,15 +3,18 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "common/base/out_of_memory.h"
 #include "common/base/status.h"
 #include "common/model/schema.h"
 #include "storage/compaction/balance.h"
+#include "storage/compaction/output_files.h"
 #include "storage/compaction/run_writer.h"
 
 namespace widetable::internal {
@@ -70,61 +73,123 @@ void RunJoin(const Job& job, VersionSet& versions) {
   versions.InstallCompaction(job.reserved, InputsOf(job), std::move(joined));
 }
 
-absl::Status RunCompaction(const Job& job, VersionSet& versions, FileAllocator& files,
-                           Monitor& monitor, const std::atomic<bool>& stop) {
+uint64_t InputBytes(const Job& job) {
+  uint64_t bytes = 0;
+  for (const Run& run : InputsOf(job)) bytes += run.bytes();
+  return bytes;
+}
+
+absl::StatusOr<Run> WriteOutput(const Job& job, const JobContext& context, OutputFiles& output) {
   const Reservation& reserved = job.reserved;
   const std::span<const Run> inputs = InputsOf(job);
   const std::vector<Run>& runs = reserved.tablet->runs;
   const Run* next = job.plan.first > 0 ? &runs[job.plan.first - 1] : nullptr;
-  RunWriter writer(
-      files, reserved.table,
-      {.output = {{},
-                  inputs.front().order,
-                  inputs.front().epoch,
-                  inputs.back().oldest_write,
-                  reserved.now},
-       .includes_oldest = &inputs.back() == &runs.back(),
-       .next_epoch = next != nullptr ? next->epoch : reserved.memtable_epoch,
-       .next_oldest_write = next != nullptr ? next->oldest_write : reserved.memtable_first_time});
-  uint64_t bytes_before = 0;
-  for (const Run& run : inputs) {
-    writer.inputs().Add(run);
-    bytes_before += run.bytes();
-  }
+  const RunPlan plan{
+      .table = &reserved.table,
+      .scope = {.output = {{},
+                           inputs.front().order,
+                           inputs.front().epoch,
+                           inputs.back().oldest_write,
+                           reserved.now},
+                .includes_oldest = &inputs.back() == &runs.back(),
+                .next_epoch = next != nullptr ? next->epoch : reserved.memtable_epoch,
+                .next_oldest_write =
+                    next != nullptr ? next->oldest_write : reserved.memtable_first_time},
+      .runs = inputs,
+      .older = std::span(runs).subspan(job.plan.first + job.plan.count),
+      // A tablet splits in the middle. With files of half its size, the two halves share few of
+      // them.
+      .file_bytes = TabletBytes(reserved.table.rules->schema()) / 2,
+      .files = {.linkable = job.linkable},
+      .stop = &context.stop};
+  // A compaction that leaves the values where they are has too little work to divide.
+  WT_ASSIGN_OR_RETURN(const std::vector<std::string> cuts,
+                      DivideRuns(job.linkable.empty() ? inputs : inputs.first(0),
+                                 context.files.store()->shape().part_bytes));
+  return WriteRun(plan, cuts, output, context.helpers);
+}
 
-  // A tablet splits in the middle. With files of half its size, the two halves share few of them.
-  const uint64_t file_bytes = TabletBytes(reserved.table.rules->schema()) / 2;
-  const auto ends_file = [file_bytes](uint64_t bytes, std::string_view /*last*/,
-                                      std::string_view /*next*/) { return bytes >= file_bytes; };
-  WT_ASSIGN_OR_RETURN(Run output, writer.Write(ends_file, stop));
+void InstallOutput(const Job& job, Run output, const JobContext& context) {
+  const Reservation& reserved = job.reserved;
+  const std::span<const Run> inputs = InputsOf(job);
   const uint64_t bytes = output.bytes();
-  versions.InstallCompaction(reserved, inputs, std::move(output));
+  uint64_t written = 0;
+  for (const Slice& slice : output.slices) written += slice.file->summary().size;
+  // The linked files keep what the inputs had of garbage, so its time to go is not put off.
+  if (!job.linkable.empty())
+    output.written = std::ranges::min_element(inputs, {}, &Run::written)->written;
+  context.versions.InstallCompaction(reserved, inputs, std::move(output));
+  if (inputs.size() == reserved.tablet->runs.size()) reserved.activity->read_debt = 0;
+  context.monitor.compaction_bytes += written;
+  context.monitor.Report(
+      Event::Kind::kCompaction, "compacted %d run(s) of table %s from %d to %d bytes, because %s",
+      inputs.size(), Quote(reserved.table.name), InputBytes(job), bytes, job.plan.reason);
+}
 
-  if (inputs.size() == runs.size()) reserved.activity->read_debt = 0;
-  monitor.compaction_bytes += bytes;
-  monitor.Report(Event::Kind::kCompaction,
-                 "compacted %d run(s) of table %s from %d to %d bytes, because %s", inputs.size(),
-                 Quote(reserved.table.name), bytes_before, bytes, job.plan.reason);
+absl::Status RunCompaction(const Job& job, const JobContext& context) {
+  OutputFiles files(context.files);
+  WT_ASSIGN_OR_RETURN(Run output, WriteOutput(job, context, files));
+  WT_RETURN_IF_ERROR(files.Finish());
+  InstallOutput(job, std::move(output), context);
+  return absl::OkStatus();
+}
+
+absl::Status RunJob(const Job& job, const JobContext& context) {
+  switch (job.plan.kind) {
+    case Plan::Kind::kSplit:
+      return RunSplit(job, context.versions, context.monitor);
+    case Plan::Kind::kCompact:
+      return RunCompaction(job, context);
+    case Plan::Kind::kMerge:
+      RunMerge(job, context.versions, context.monitor);
+      break;
+    case Plan::Kind::kJoin:
+      RunJoin(job, context.versions);
+      break;
+  }
+  return absl::OkStatus();
+}
+
+bool IsSmallCompaction(const Job& job) {
+  return job.plan.kind == Plan::Kind::kCompact && InputBytes(job) < OutputFiles::kSmallBytes;
+}
+
+// Runs the small compactions into shared files. Damaged input fails only its own job. Any other
+// failure may have spoiled those files, and is returned for all.
+absl::Status RunSmallCompactions(std::span<Job> jobs, const JobContext& context) {
+  OutputFiles files(context.files, OutputFiles::Mode::kPacked);
+  std::vector<std::pair<const Job*, Run>> outputs;
+  for (Job& job : jobs) {
+    if (!IsSmallCompaction(job)) continue;
+    absl::StatusOr<Run> output = WriteOutput(job, context, files);
+    job.status = output.status();
+    if (absl::IsDataLoss(job.status)) continue;
+    WT_RETURN_IF_ERROR(job.status);
+    outputs.emplace_back(&job, *std::move(output));
+  }
+  WT_RETURN_IF_ERROR(files.Finish());
+  for (auto& [job, output] : outputs) InstallOutput(*job, std::move(output), context);
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status RunJob(const Job& job, VersionSet& versions, FileAllocator& files, Monitor& monitor,
-                    const std::atomic<bool>& stop) {
-  switch (job.plan.kind) {
-    case Plan::Kind::kSplit:
-      return RunSplit(job, versions, monitor);
-    case Plan::Kind::kCompact:
-      return RunCompaction(job, versions, files, monitor, stop);
-    case Plan::Kind::kMerge:
-      RunMerge(job, versions, monitor);
-      break;
-    case Plan::Kind::kJoin:
-      RunJoin(job, versions);
-      break;
+void RunJobs(std::span<Job> jobs, const JobContext& context) noexcept {
+  // A job that has failed before runs alone, so that a bad sector cannot hold up the others.
+  const auto others =
+      std::ranges::partition(jobs, [](const Job& job) { return !job.failed_before; });
+  const std::span<Job> sound(jobs.begin(), others.begin());
+  const bool pack = std::cmp_greater_equal(std::ranges::count_if(sound, IsSmallCompaction),
+                                           context.files.store()->shape().least_packed_files);
+  const absl::Status packed =
+      pack ? CatchOutOfMemory([&] { return RunSmallCompactions(sound, context); })
+           : absl::OkStatus();
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    Job& job = jobs[i];
+    job.status.Update(pack && i < sound.size() && IsSmallCompaction(job)
+                          ? packed
+                          : CatchOutOfMemory([&] { return RunJob(job, context); }));
   }
-  return absl::OkStatus();
 }
 
 }  // namespace widetable::internal

@@ -33,34 +33,48 @@ double Ratio(uint64_t part, uint64_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max<uint64_t>(whole, 1));
 }
 
-uint64_t DeadBytes(const PolicyInput& input, size_t run) {
-  return run < input.dead_bytes.size() ? input.dead_bytes[run] : 0;
+uint64_t OfRun(const std::vector<uint64_t>& figures, size_t run) {
+  return run < figures.size() ? figures[run] : 0;
+}
+
+// What a file's tombstones hide, and take themselves.
+double DeletedBytes(const FileSummary& file, const FileSummary& typical) {
+  const uint64_t tombstones = file.row_tombstones + file.cell_tombstones;
+  const double own = static_cast<double>(tombstones) *
+                     Ratio(file.size - file.value_bytes, file.cells + tombstones);
+  if (file.hidden_bytes) return own + static_cast<double>(*file.hidden_bytes);
+  // Without a measurement, a tombstone is taken to hide a row or a cell like those of `typical`.
+  return own +
+         static_cast<double>(file.row_tombstones) * Ratio(typical.total_bytes(), typical.rows) +
+         static_cast<double>(file.cell_tombstones) *
+             Ratio(typical.total_bytes(), std::max(typical.cells, typical.rows));
 }
 
 Garbage EstimateGarbage(const Tablet& tablet, const PolicyInput& input) {
-  // A tombstone is taken to hide a row or a cell like those of the oldest run.
   const FileSummary& typical = tablet.runs.back().slices.front().file->summary();
-  const double row_bytes = Ratio(typical.size, typical.rows);
-  const double cell_bytes = Ratio(typical.size, std::max(typical.cells, typical.rows));
-
-  Garbage garbage{.any = tablet.runs.size() > 1};
+  Garbage garbage{.any = tablet.runs.size() > 1 || input.keeps_dead_rows};
   for (size_t i = 0; i < tablet.runs.size(); ++i) {
     const Run& run = tablet.runs[i];
-    const uint64_t dead = DeadBytes(input, i);
+    const uint64_t dead = OfRun(input.dead_bytes, i) + OfRun(input.dead_linked_bytes, i);
     if (run.trimmed) garbage.bytes += static_cast<double>(dead);
     garbage.any |= dead > run.bytes() / 16;
     garbage.any |= run.trimmed;
     for (const Slice& slice : run.slices) {
       const FileSummary& file = slice.file->summary();
-      const double own_bytes = Ratio(file.size, file.cells + file.row_tombstones);
-      const double deleted = static_cast<double>(file.row_tombstones) * (row_bytes + own_bytes) +
-                             static_cast<double>(file.cell_tombstones) * cell_bytes;
-      garbage.bytes += deleted * Ratio(slice.bytes, file.size) +
+      const double deleted = DeletedBytes(file, typical);
+      garbage.bytes += deleted * Ratio(slice.bytes, file.total_bytes()) +
                        static_cast<double>(slice.bytes) * file.ExpiredShare(input.horizon);
       garbage.any |= deleted > 0 || (!file.expiries.empty() && file.expiries[0] < input.horizon);
     }
   }
   return garbage;
+}
+
+// Each slice takes memory, and room in the manifest.
+bool IsInShreds(const Run& run) {
+  constexpr size_t kFewSlices = 1024;
+  constexpr uint64_t kBytesForEachMore = 8 << 10;
+  return run.trimmed && run.slices.size() > kFewSlices + run.bytes() / kBytesForEachMore;
 }
 
 // Keys that are written in order produce runs that do not overlap, which can be joined without
@@ -103,14 +117,34 @@ std::optional<Plan> PlanTier(std::span<const uint64_t> sizes) {
   return best;
 }
 
+// Only a compaction finds out which large values have been overwritten. Where those are nearly all
+// of a tablet, it has little to copy, so it comes as soon as the newer runs could have replaced
+// half of the oldest.
+bool IsCheapToMerge(const Tablet& tablet) {
+  constexpr double kMostCopied = 1.0 / 16;
+  double copied = 0;
+  for (const Run& run : tablet.runs) {
+    for (const Slice& slice : run.slices) {
+      const FileSummary& file = slice.file->summary();
+      copied += static_cast<double>(slice.bytes) *
+                Ratio(file.size - file.value_bytes, file.total_bytes());
+    }
+  }
+  const uint64_t bytes = tablet.bytes();
+  return 2 * bytes >= 3 * tablet.runs.back().bytes() &&
+         copied <= kMostCopied * static_cast<double>(bytes);
+}
+
 // After a flush or a split, several tablets may share a file, and the whole file stays on disk
 // while any of them uses it. Ordinary compactions usually free such files, so this plans one only
-// when the tablet keeps as many dead bytes as live ones.
+// when the tablet keeps as many dead bytes as live ones. Files of large values are seldom freed in
+// passing, so for those it takes a third as many. The compaction then copies the values out of each
+// file that is more than a quarter dead.
 std::optional<Plan> PlanRelease(const Tablet& tablet, const PolicyInput& input) {
   const uint64_t bytes = tablet.bytes();
   uint64_t dead = 0;
   for (size_t i = 0; i < tablet.runs.size(); ++i) {
-    dead += DeadBytes(input, i);
+    dead += OfRun(input.dead_bytes, i) + 3 * OfRun(input.dead_linked_bytes, i);
     if (dead >= bytes)
       return Plan{Plan::Kind::kCompact, 0, i + 1, 0, "their files were mostly unused"};
   }
@@ -139,6 +173,11 @@ std::optional<Plan> PlanFor(const Tablet& tablet, const PolicyInput& input) {
     return Plan{Plan::Kind::kCompact, 0, runs.size(), runs.size(), reason};
   };
 
+  const auto rewrite_all = [&](std::string_view reason) {
+    Plan plan = merge_all(reason);
+    plan.copies_all_values = true;
+    return plan;
+  };
   if (bytes > input.tablet_bytes && input.may_split) {
     return Plan{.kind = Plan::Kind::kSplit, .urgency = SIZE_MAX};
   }
@@ -148,13 +187,15 @@ std::optional<Plan> PlanFor(const Tablet& tablet, const PolicyInput& input) {
   if (input.rules_in_doubt && runs.back().epoch < input.rules_changed) {
     return PlanNewerRuns(tablet, input);
   }
-  if (runs.back().epoch < input.rules_changed) return merge_all("the rules had changed");
+  if (runs.back().epoch < input.rules_changed) return rewrite_all("the rules had changed");
 
   const Garbage garbage = EstimateGarbage(tablet, input);
   if (garbage.any && 4 * garbage.bytes >= static_cast<double>(bytes)) {
     return merge_all("a quarter was garbage");
   }
 
+  if (std::ranges::any_of(runs, IsInShreds))
+    return merge_all("deletes had cut it into many pieces");
   std::vector<uint64_t> sizes;
   for (size_t i = 0; i < runs.size(); ++i) {
     if (i > 0 && CanJoin(runs[i - 1], runs[i], input.tablet_bytes)) {
@@ -162,15 +203,14 @@ std::optional<Plan> PlanFor(const Tablet& tablet, const PolicyInput& input) {
     }
     sizes.push_back(runs[i].bytes());
   }
+  if (IsCheapToMerge(tablet)) return merge_all("large values may have been replaced");
   if (std::optional<Plan> plan = PlanTier(sizes)) return plan;
   if (std::optional<Plan> plan = PlanRelease(tablet, input)) return plan;
 
   if (!garbage.any) return std::nullopt;
   if (input.read_debt >= std::max(bytes, kMinReadDebt)) return merge_all("reads were slowed");
   const Timestamp earliest = std::ranges::min_element(runs, {}, &Run::written)->written;
-  if (SaturatingAdd(earliest, kMaxGarbageAge) <= input.now) {
-    return merge_all("a day had passed");
-  }
+  if (SaturatingAdd(earliest, kMaxGarbageAge) <= input.now) return rewrite_all("a day had passed");
   return std::nullopt;
 }
 

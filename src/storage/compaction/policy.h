@@ -36,6 +36,10 @@ struct PolicyInput {
   bool rules_in_doubt = false;
   // For each run, its share of the bytes in its files that no tablet uses. Empty stands for none.
   std::vector<uint64_t> dead_bytes = {};
+  // The same for the other data files that hold its large values.
+  std::vector<uint64_t> dead_linked_bytes = {};
+  // Whether one of its data files also holds a sorted file that no tablet uses, however small.
+  bool keeps_dead_rows = false;
   uint64_t read_debt = 0;
   // Only runs of a higher order may be merged, since a job failed on this one or a newer one.
   Sequence damaged{};
@@ -57,6 +61,8 @@ struct Plan {
   std::string_view reason = {};
   // Where to split. Without it, a tablet is divided by size.
   std::optional<std::string> cut = std::nullopt;
+  // Whether a compaction copies every large value, even out of a file that is mostly in use.
+  bool copies_all_values = false;
 };
 
 std::optional<Plan> PlanFor(const Tablet& tablet, const PolicyInput& input);

@@ -4,22 +4,23 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "common/base/ids.h"
-#include "common/model/entry.h"
-#include "common/model/time.h"
+#include "common/base/executor.h"
+#include "common/base/task_pool.h"
+#include "storage/compaction/output_files.h"
+#include "storage/memtable/memtable.h"
 #include "storage/read/row_fold.h"
 #include "storage/read/row_merger.h"
 #include "storage/sstable/file_writer.h"
-#include "storage/version/file_allocator.h"
 #include "storage/version/table_definition.h"
 #include "storage/version/tablet.h"
-#include "widetable/timestamp.h"
+#include "storage/version/view.h"
 
 namespace widetable::internal {
 
@@ -35,13 +36,44 @@ struct MergeScope {
   Timestamp next_oldest_write = kLastTime;
 };
 
+// What a new run is made of, and how. All that it points to must outlast the writing.
+struct RunPlan {
+  // Unless the inputs include the oldest source, the same retired rules must apply to all of them.
+  // GC rules are evaluated at `scope.output.written`, which must be a trusted time.
+  const TableDefinition* table = nullptr;
+  MergeScope scope = {};
+
+  // The inputs, newest first: the commits of a memtable through `visible`, and some runs.
+  const Memtable* memtable = nullptr;
+  Sequence visible{};
+  std::span<const Run> runs = {};
+  std::span<const KeyRange> left_out = {};  // Sorted.
+
+  // What lies below the output. That is either all the runs of a table's tablets, or some of one's.
+  const TableState* onto = nullptr;
+  std::span<const Run> older = {};
+
+  uint64_t file_bytes = UINT64_MAX;
+  FileOptions files = {};
+  // The writing gives up once this is set.
+  const std::atomic<bool>* stop = nullptr;
+  // If it is set, its idle threads are asked to help. Otherwise only threads that wait anyway do.
+  Executor* wakes = nullptr;
+};
+
+// Writes a run, which may be empty. The parts between `cuts` are offered to `helpers`. The caller
+// must finish `output` before it uses the run.
+absl::StatusOr<Run> WriteRun(const RunPlan& plan, std::span<const std::string> cuts,
+                             OutputFiles& output, TaskPool& helpers);
+
 // Writes the output of a flush or a compaction: it folds the rows of some sources into a new run.
 //
-// The caller adds the inputs, and then calls Write once. The writer is in one of two states:
+// The caller calls Write for each of some key ranges in order, and then Finish. The writer is in
+// one of two states:
 //
 //   Between files  No file is open. The next row that has something to write starts one.
-//   In a file      Rows are appended until `ends_file` says so, or until the inputs end. The file
-//                  is then synced, and becomes the next slice of the run.
+//   In a file      Rows are appended until the file is large enough, or until the inputs end. The
+//                  file then becomes the next slice of the run, or one for each of its tablets.
 //
 // Invariants:
 //   - The inputs are adjacent in age, so the output can take their place in the stack of runs.
@@ -61,36 +93,37 @@ struct MergeScope {
 // and q@20. Had run 2 been an input too, "a" would not have been written at all.
 class RunWriter {
  public:
-  // `table` must outlast the writer. Unless the inputs include the oldest source, the same retired
-  // rules must apply to all of them. GC rules are evaluated at `scope.output.written`, which must
-  // be a trusted time.
-  RunWriter(FileAllocator& files, const TableDefinition& table, const MergeScope& scope);
+  RunWriter(const RunPlan& plan, OutputFiles& output);
 
-  // For adding the inputs.
-  RowMerger& inputs() { return inputs_; }
-
-  // Whether a file of this size is to end between these two keys.
-  using FileEnd =
-      absl::FunctionRef<bool(uint64_t bytes, std::string_view last, std::string_view next)>;
-
-  // It gives up once `stop` is set. The run may be empty.
-  absl::StatusOr<Run> Write(FileEnd ends_file, const std::atomic<bool>& stop);
+  absl::Status Write(const KeyRange& range);
+  absl::StatusOr<Run> Finish();
 
  private:
-  FoldRules ChooseRules(const MergeScope& scope);
+  // A slice of the open file, and how much the file had taken when the slice ended.
+  struct OpenSlice {
+    std::string start;
+    std::string end = {};
+    uint64_t cell_bytes = 0;
+    uint64_t large_value_bytes = 0;
+  };
+
+  FoldRules ChooseRules();
+  absl::Status WriteRows(const KeyRange& range);
   absl::Status WriteRow();
-  absl::Status StartFile();
+  absl::Status MakeRoomFor(std::string_view key);
+  void EndSlice();
   absl::Status EndFile();
 
-  FileAllocator& files_;
-  const TableDefinition& table_;
+  const RunPlan& plan_;
+  OutputFiles& output_;
   Run run_;
   const FoldRules rules_;
-  ReadContext context_{.fill_cache = false};
+  ReadContext context_{.fill_cache = false, .scans = true};
   RowMerger inputs_;
   RowFold row_;
   std::unique_ptr<FileWriter> file_;
-  std::string first_key_;
+  std::vector<OpenSlice> slices_;
+  KeyRange tablet_;  // Of the last row.
   std::string last_key_;
 };
 

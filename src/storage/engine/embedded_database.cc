@@ -153,6 +153,7 @@ class EmbeddedDatabase final : public DatabaseBackend {
 
   absl::StatusOr<Snapshot> TakeSnapshot() override {
     Reading reading = engine_->versions().ReadNow();
+    reading.visible_rows = std::make_shared<VisibleRows>();
     if (reading.view == nullptr) return DatabaseClosed();
     return Access::MakeHandle<Snapshot>(
         std::make_shared<EmbeddedSnapshot>(engine_, std::move(reading)));

@@ -18,6 +18,8 @@
 #include "storage/commit/committer.h"
 #include "storage/commit/table_writer.h"
 #include "storage/engine/engine.h"
+#include "storage/ingest/ingester.h"
+#include "storage/read/read_many.h"
 #include "storage/read/reads.h"
 #include "storage/read/survey.h"
 #include "storage/read/table_reading.h"
@@ -58,6 +60,11 @@ class EmbeddedTable final : public TableBackend {
     return TableWriter(**committer, engine_->load(), table_).BulkApply(entries, options);
   }
 
+  absl::StatusOr<std::unique_ptr<IngestBackend>> BeginIngest() override {
+    WT_RETURN_IF_ERROR(Writer().status());
+    return internal::BeginIngest({engine_, &engine_->ingest_context()}, table_);
+  }
+
   absl::Status DropRows(const RowRange& range, const WriteOptions& options) override {
     WT_ASSIGN_OR_RETURN(Committer* const committer, Writer());
     WT_RETURN_IF_ERROR(engine_->RunWithRoom(
@@ -86,6 +93,12 @@ class EmbeddedTable final : public TableBackend {
   absl::StatusOr<Row> ReadRow(std::string_view key, const ReadOptions& options) override {
     WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
     return internal::ReadRow(versions_, engine_->read_meter(), reading, key, options.filter);
+  }
+
+  absl::StatusOr<std::vector<Row>> ReadMany(std::span<const std::string_view> keys,
+                                            const ReadOptions& options) override {
+    WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
+    return internal::ReadMany(versions_, engine_->read_meter(), reading, keys, options.filter);
   }
 
   absl::StatusOr<std::unique_ptr<RowStream>> ReadRows(const RowSet& rows,
@@ -151,7 +164,8 @@ class EmbeddedTable final : public TableBackend {
   absl::StatusOr<TableReading> Read() const {
     if (frozen_) {
       if (versions_.closed()) return DatabaseClosed();
-      return TableReading{frozen_->view, frozen_->view->Find(table_.id), frozen_->moment};
+      return TableReading{frozen_->view, frozen_->view->Find(table_.id), frozen_->moment,
+                          frozen_->visible_rows};
     }
     const TableState* table = nullptr;
     Reading reading = versions_.Read([&](const View& view) {

@@ -93,13 +93,15 @@ Engine::Engine(StoredDatabase stored, const Options& options, TimeSource time,
       versions_(stored.manifest, std::move(stored.view), files_, clock_),
       load_(clock_.Peek().moment.time),
       read_meter_(monitor_, load_, *executor_),
-      compactor_(versions_, files_, clock_, load_, monitor_),
+      compactor_(versions_, files_, clock_, load_, monitor_, tasks_),
       reserve_(stored.directory, versions_, monitor_),
-      rotator_(versions_, files_, clock_, monitor_, *executor_, memtables_,
+      rotator_(versions_, files_, clock_, monitor_, *executor_, tasks_, memtables_,
                [this](Sequence synced) { SyncMark{id(), synced}.Write(writer_lock_->file()); }),
-      throttle_(memtables_.capacity(), compactor_, *executor_, monitor_),
+      throttle_(memtables_.capacity(), compactor_, *executor_, monitor_, tasks_),
       committer_(versions_, clock_, rotator_, reserve_, throttle_, change_signal_, *executor_),
-      housekeeper_(versions_, files_.reaper(), clock_, monitor_, committer_, reserve_) {
+      housekeeper_(versions_, files_.reaper(), clock_, monitor_, committer_, reserve_),
+      ingest_context_{versions_, files_,      clock_,     committer_, memtables_,
+                      tasks_,    long_tasks_, *executor_, monitor_,   ingest_gate_} {
   if (read_only_) files_.reaper().Stop();
 }
 
@@ -120,7 +122,9 @@ absl::Status Engine::StartWriting(size_t compaction_threads) {
   reserve_.Fit();
 
   std::vector<Executor::Worker> workers = {[this] { return KeepHouse(); }};
-  workers.resize(1 + compaction_threads, [this] { return !reserve_.lent() && compactor_.Poll(); });
+  workers.resize(1 + compaction_threads, [this] {
+    return tasks_.Help() || long_tasks_.Help() || (!reserve_.lent() && compactor_.Poll());
+  });
   try {
     executor_->Start(std::move(workers));
   } catch (const std::system_error& error) {
@@ -195,7 +199,7 @@ absl::Status Engine::Close() {
   if (versions_.closed()) return absl::OkStatus();
   absl::Status status = read_only_ ? absl::OkStatus() : StopWriting();
   versions_.Close();
-  change_signal_.Raise();
+  change_signal_.RaiseAll();
   files_.store()->Clear();
   memtables_.FreeIdleMemory();
   writer_lock_.reset();
@@ -204,6 +208,7 @@ absl::Status Engine::Close() {
 }
 
 absl::Status Engine::StopWriting() {
+  ingest_gate_.Close();
   compactor_.Stop();
   executor_->Stop();
   housekeeper_.ReportClock();

@@ -12,6 +12,7 @@
 #include "common/base/executor.h"
 #include "common/base/ids.h"
 #include "common/base/mutex.h"
+#include "common/base/task_pool.h"
 #include "storage/changes/signal.h"
 #include "storage/commit/committer.h"
 #include "storage/commit/disk_reserve.h"
@@ -22,6 +23,7 @@
 #include "storage/engine/recovery.h"
 #include "storage/file/file_pins.h"
 #include "storage/file/writer_lock.h"
+#include "storage/ingest/ingest_context.h"
 #include "storage/metrics/load.h"
 #include "storage/metrics/monitor.h"
 #include "storage/read/read_meter.h"
@@ -48,6 +50,7 @@ class Engine {
   LoadSampler& load() { return load_; }
   LoadWindows RecentLoad() { return load_.Recent(clock_.Peek().moment.time); }
   ChangeSignal& change_signal() { return change_signal_; }
+  const IngestContext& ingest_context() const { return ingest_context_; }
   DatabaseId id() const { return files_.store()->database(); }
   // Set for a read-only database: it contains every commit that was made before this time.
   std::optional<Timestamp> frozen_at() const { return frozen_at_; }
@@ -86,6 +89,8 @@ class Engine {
   // Each part uses only those above it.
   const std::shared_ptr<Executor> executor_;
   Monitor monitor_;
+  TaskPool tasks_;
+  TaskPool long_tasks_;
   CommitClock clock_;
   FileAllocator files_;
   VersionSet versions_;
@@ -98,6 +103,8 @@ class Engine {
   Throttle throttle_;
   Committer committer_;
   Housekeeper housekeeper_;
+  IngestGate ingest_gate_{reserve_};
+  const IngestContext ingest_context_;
 };
 
 }  // namespace widetable::internal

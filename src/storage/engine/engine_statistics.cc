@@ -21,13 +21,54 @@
 namespace widetable::internal {
 namespace {
 
-TableStatistics StatisticsOf(const TableState& table) {
-  TableStatistics statistics{.name = table.definition.name, .tablets = table.tablets.size()};
-  std::set<FileId> files;
+// For each data file, the bytes that one table has in it.
+using TableBytes = std::map<const DataFile*, uint64_t>;
+
+TableBytes BytesOf(const TableState& table) {
+  TableBytes bytes;
+  std::set<const SortedFile*> seen;
   table.ForEachSlice([&](const Slice& slice) {
-    if (files.insert(slice.file->id()).second) statistics.disk_bytes += slice.file->summary().size;
+    const SortedFile& file = *slice.file;
+    if (!seen.insert(&file).second) return;
+    bytes[file.data().get()] += file.summary().size;
+    for (size_t i = 0; i < file.linked().size(); ++i)
+      bytes[file.linked()[i].get()] += file.summary().links[i].bytes;
   });
-  statistics.files = files.size();
+  return bytes;
+}
+
+// A data file that tables share is divided in proportion to their bytes in it.
+std::vector<uint64_t> DiskBytesOf(std::span<const TableBytes> tables) {
+  struct Rest {
+    uint64_t used = 0;
+    uint64_t size = 0;
+  };
+  std::map<const DataFile*, Rest> rests;
+  for (const TableBytes& table : tables) {
+    for (const auto& [file, bytes] : table)
+      rests.try_emplace(file, Rest{0, file->size()}).first->second.used += bytes;
+  }
+  std::vector<uint64_t> totals;
+  for (const TableBytes& table : tables) {
+    uint64_t& total = totals.emplace_back(0);
+    for (const auto& [file, bytes] : table) {
+      Rest& rest = rests[file];
+      const uint64_t share =
+          bytes == rest.used
+              ? rest.size
+              : static_cast<uint64_t>(static_cast<double>(rest.size) * static_cast<double>(bytes) /
+                                      static_cast<double>(rest.used));
+      total += share;
+      rest = {rest.used - bytes, rest.size - share};
+    }
+  }
+  return totals;
+}
+
+TableStatistics StatisticsOf(const TableState& table, size_t files, uint64_t disk_bytes) {
+  TableStatistics statistics{.name = table.definition.name, .tablets = table.tablets.size()};
+  statistics.files = files;
+  statistics.disk_bytes = disk_bytes;
   for (const std::shared_ptr<const Tablet>& tablet : table.tablets) {
     statistics.runs += tablet->runs.size();
     statistics.max_runs = std::max<uint64_t>(statistics.max_runs, tablet->runs.size());
@@ -80,8 +121,14 @@ absl::StatusOr<Statistics> MeasureStorage(const View& view, const FileAllocator&
   // An owner has a lower id than what it owns, so it comes first.
   std::map<TableId, TableStatistics> figures;
   uint64_t table_bytes = 0;
-  for (const std::shared_ptr<const TableState>& table : view.tables) {
-    TableStatistics own = StatisticsOf(*table);
+  std::vector<TableBytes> bytes;
+  bytes.reserve(view.tables.size());
+  for (const std::shared_ptr<const TableState>& table : view.tables)
+    bytes.push_back(BytesOf(*table));
+  const std::vector<uint64_t> disk_bytes = DiskBytesOf(bytes);
+  for (size_t i = 0; i < view.tables.size(); ++i) {
+    const TableState* table = view.tables[i].get();
+    TableStatistics own = StatisticsOf(*table, bytes[i].size(), disk_bytes[i]);
     table_bytes += own.disk_bytes;
     const TableDefinition& definition = table->definition;
     if (IsPublic(definition.role)) {

@@ -195,9 +195,9 @@ absl::Status LoadManifest(StoredDatabase& database) {
     }
     return database.store;
   };
-  const auto make_file = [&](DatabaseId id, FileSummary summary) {
-    FileClaim claim = database.reaper->Claim({FileKind::kRows, summary.id});
-    return std::make_shared<const SortedFile>(store(id), std::move(summary), std::move(claim));
+  const auto make_file = [&](DatabaseId owner, FileId id, DataFile::Seal seal) {
+    return std::make_shared<const DataFile>(store(owner), id, seal,
+                                            database.reaper->Claim({FileKind::kRows, id}));
   };
   WT_ASSIGN_OR_RETURN(database.manifest, DecodeManifest(path, *bytes, make_file));
   store(database.manifest.database);
@@ -282,7 +282,7 @@ absl::Status Migrate(StoredDatabase& database) {
         RowFold row(reading.fold_rules(), context);
         LookUp(reading, HashedKey(key), nullptr, context, row);
         EntryCursor& cells = row.Open();
-        std::string buffer;
+        Cached<LargeValue> buffer;
         std::string value(
             SeekColumn(cells, family, qualifier) ? cells.entry().Value(context, buffer) : "");
         WT_RETURN_IF_ERROR(context.status);

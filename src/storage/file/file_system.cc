@@ -117,6 +117,10 @@ class PosixFile final : public ReadableFile,
     return info.st_size;
   }
 
+  void WillRead(uint64_t offset, uint64_t size) const override {
+    posix_fadvise(descriptor_, offset, size, POSIX_FADV_WILLNEED);
+  }
+
   absl::Status Append(std::string_view bytes) override {
     WT_RETURN_IF_ERROR(WriteAt(end_, bytes));
     end_ += bytes.size();
@@ -124,6 +128,9 @@ class PosixFile final : public ReadableFile,
   }
 
   absl::Status Sync() override { return Check(fdatasync(descriptor_), "sync", path_); }
+
+  // Without a flag to wait, this consumes no error, so Sync still reports it.
+  void WillSync() override { sync_file_range(descriptor_, 0, end_, SYNC_FILE_RANGE_WRITE); }
 
   // Writes real zeros. With fallocate, each sync would still have to update metadata to mark the
   // extent as written.
@@ -307,7 +314,11 @@ class Posix final : public FileSystem {
 
 }  // namespace
 
-std::shared_ptr<FileSystem> PosixFileSystem() { return std::make_shared<Posix>(); }
+std::shared_ptr<FileSystem> PosixFileSystem() {
+  // One for the process, so that all its databases share a DescriptorCache. It is never destroyed.
+  static const auto& shared = *new std::shared_ptr<FileSystem>(std::make_shared<Posix>());
+  return shared;
+}
 
 absl::StatusOr<std::string> ReadWholeFile(FileSystem& file_system, const std::string& path) {
   WT_ASSIGN_OR_RETURN(const auto file, file_system.Open(path));

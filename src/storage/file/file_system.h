@@ -27,6 +27,8 @@ class ReadableFile {
   // Returns the number of bytes read, which is short only at the end of the file.
   virtual absl::StatusOr<size_t> ReadAt(uint64_t offset, std::span<char> buffer) const = 0;
   virtual absl::StatusOr<uint64_t> Size() const = 0;
+  // A hint that these bytes will soon be read. It does not wait for the disk.
+  virtual void WillRead(uint64_t /*offset*/, uint64_t /*size*/) const {}
 };
 
 // For one thread at a time. Destroying it closes the file without syncing.
@@ -39,6 +41,8 @@ class WritableFile {
   virtual absl::Status Append(std::string_view bytes) = 0;
   // Makes the contents durable, but not the file's name.
   virtual absl::Status Sync() = 0;
+  // A hint that a Sync will follow, so that the disk can start on what has been appended.
+  virtual void WillSync() {}
   // A hint that may extend the file with zeros to `size`, so that a Sync has no size to update.
   virtual void Reserve(uint64_t size) = 0;
 };

@@ -24,10 +24,10 @@
 namespace widetable::internal {
 namespace {
 
-absl::Status CopyFile(const SortedFile& file, FileSystem& file_system, const std::string& path) {
+absl::Status CopyFile(const DataFile& file, FileSystem& file_system, const std::string& path) {
   constexpr uint64_t kBufferBytes = 1 << 20;
   WT_ASSIGN_OR_RETURN(const auto copy, file_system.Create(path));
-  const uint64_t size = file.summary().size;
+  const uint64_t size = file.size();
   std::string buffer;
   for (uint64_t offset = 0; offset < size; offset += buffer.size()) {
     buffer.resize(std::min(size - offset, kBufferBytes));
@@ -42,12 +42,30 @@ absl::Status FirstFault(const SortedFile& file) {
   return check.problems.empty() ? absl::OkStatus() : check.problems.front();
 }
 
-// Checks the whole copy. If it is damaged, checks the original too, and reports the original's
-// damage if there is any.
-absl::Status CheckCopy(const SortedFile& original, const Destination& destination) {
-  absl::Status status = FirstFault(SortedFile(destination.store(), original.summary(), nullptr));
-  if (absl::IsDataLoss(status)) WT_RETURN_IF_ERROR(FirstFault(original));
-  return status;
+// Checks all that `view` uses of the copies. If one is damaged, checks its original too, and
+// reports the original's damage if there is any.
+absl::Status CheckCopies(const View& view, const Destination& destination) {
+  const auto blame = [](const absl::Status& of_copy,
+                        absl::FunctionRef<absl::Status()> of_original) {
+    if (absl::IsDataLoss(of_copy)) WT_RETURN_IF_ERROR(of_original());
+    return of_copy;
+  };
+  FileMap copies;
+  for (const auto& entry : view.Files()) {
+    const DataFile& original = *entry.second;
+    auto& copy = copies[entry.first];
+    copy = std::make_shared<const DataFile>(destination.store(), entry.first, original.seal(),
+                                            nullptr);
+    WT_RETURN_IF_ERROR(blame(CheckEnds(*copy), [&] { return CheckEnds(original); }));
+  }
+  for (const auto& entry : view.SortedFiles()) {
+    const SortedFile& original = *entry.second;
+    DataFiles linked;
+    for (const auto& file : original.linked()) linked.push_back(copies[file->id()]);
+    const SortedFile copy(copies[original.data()->id()], original.summary(), std::move(linked));
+    WT_RETURN_IF_ERROR(blame(FirstFault(copy), [&] { return FirstFault(original); }));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<BackupReport> CopyDatabase(const std::filesystem::path& directory,
@@ -67,7 +85,7 @@ absl::StatusOr<BackupReport> CopyDatabase(const std::filesystem::path& directory
   BackupReport report{.dropped_log_bytes = source.dropped_tail.bytes};
   std::set<FileId> linked;
   for (const auto& [id, file] : view.Files()) {
-    report.bytes += file->summary().size;
+    report.bytes += file->size();
     if (id >= source.manifest.next_file) {  // FlushSource has just written this file from the logs.
       ++report.files_copied;
       continue;
@@ -80,8 +98,8 @@ absl::StatusOr<BackupReport> CopyDatabase(const std::filesystem::path& directory
       WT_RETURN_IF_ERROR(CopyFile(*file, *target.file_system, path));
       ++report.files_copied;
     }
-    WT_RETURN_IF_ERROR(CheckCopy(*file, destination));
   }
+  WT_RETURN_IF_ERROR(CheckCopies(view, destination));
   WT_RETURN_IF_ERROR(destination.Finish(view, linked));
   return report;
 }

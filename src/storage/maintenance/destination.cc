@@ -91,8 +91,9 @@ absl::StatusOr<View> Destination::FlushSource() {
                     {source_.last.sequence, source_.trusted_time()}, std::nullopt);
   VersionSet versions({}, source_.view, files_, clock);
   Monitor monitor(nullptr);
+  TaskPool no_helpers;
   while (versions.Current()->memtables.size() > 1)
-    WT_RETURN_IF_ERROR(FlushOldestMemtable(versions, files_, monitor));
+    WT_RETURN_IF_ERROR(FlushOldestMemtable(versions, files_, monitor, no_helpers));
 
   View view = *versions.Current();
   view.memtables.clear();

@@ -38,7 +38,7 @@ class Destination {
 
   const Directory& directory() const { return files_.directory(); }
   const std::shared_ptr<FileStore>& store() const { return files_.store(); }
-  FileClaim NewFile() { return files_.NewFile(FileKind::kRows); }
+  FileAllocator& files() { return files_; }
 
   // The source's view without logs: what its memtables hold is written to new files here. So the
   // copy has no tail that could be torn, and all damage to it shows.

@@ -12,6 +12,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "common/base/cache.h"
 #include "common/base/coding.h"
 #include "common/base/hash.h"
 #include "common/base/ids.h"
@@ -23,10 +24,10 @@
 #include "storage/file/directory.h"
 #include "storage/file/format.h"
 #include "storage/sstable/bloom.h"
-#include "storage/sstable/cache.h"
 #include "storage/sstable/file_format.h"
 #include "storage/sstable/file_summary.h"
 #include "storage/sstable/frame_reader.h"
+#include "storage/sstable/large_values.h"
 #include "storage/sstable/page.h"
 #include "storage/sstable/row_cursor.h"
 #include "storage/sstable/sorted_file.h"
@@ -39,6 +40,7 @@ namespace {
 // What the sections of a file add up to.
 struct Totals {
   uint64_t framed_bytes = 0;
+  uint64_t linked_bytes = 0;
   uint64_t cells = 0;
   uint64_t cell_tombstones = 0;
 };
@@ -60,7 +62,7 @@ class SectionChecker {
         check_(check),
         sound_(check.sound.emplace_back()),
         totals_(totals),
-        reader_(file_) {}
+        reader_(*file_.data()) {}
 
   absl::Status Run() {
     const SectionInfo& info = section_.info;
@@ -169,10 +171,12 @@ class SectionChecker {
   }
 
   absl::Status CheckLargeValue(std::string_view reference) {
-    ByteReader in(reference);
-    const Extent extent = Extent::Read(in);
-    Count(extent);
-    return FrameReader(file_).ReadLargeValue(extent, buffer_);
+    const ValueReference parsed = ValueReference::Parse(reference);
+    const std::shared_ptr<const DataFile>* holder = file_.FileOf(parsed);
+    if (holder == nullptr) return file_.Damage("it refers to a value in a file that is missing");
+    section_bytes_ += parsed.extent.size;
+    (parsed.file ? totals_.linked_bytes : totals_.framed_bytes) += parsed.extent.size;
+    return ValueReaderFor(*holder, values_).ReadLargeValue(parsed.extent).status();
   }
 
   void Count(Extent extent) {
@@ -214,6 +218,7 @@ class SectionChecker {
   std::vector<SoundRows>& sound_;
   Totals& totals_;
   FrameReader reader_;
+  ReadContext values_;
   std::string buffer_;
   uint64_t section_bytes_ = 0;
 
@@ -225,7 +230,7 @@ class SectionChecker {
 
 absl::StatusOr<FileLabel> ReadLabel(const SortedFile& file, const SortedFile::Sections& sections,
                                     std::optional<TableId> table) {
-  absl::StatusOr<FileLabel> label = FileLabel::Parse(file.path(), sections.label());
+  absl::StatusOr<FileLabel> label = FileLabel::Parse(file.path(), sections.contents().label);
   WT_RETURN_IF_ERROR(label.status());
   if (RulesOf(*label).families().empty()) return file.Damage("its label is malformed");
   if (table && label->table.id != *table) return file.Damage("it belongs to another table");
@@ -240,22 +245,12 @@ absl::StatusOr<FileLabel> ReadLabel(const SortedFile& file, const SortedFile::Se
   return label;
 }
 
-// The bytes that no checksum covers, since no read needs them.
-absl::Status CheckEnds(const SortedFile& file) {
-  std::string magic(kRowsMagic.size(), '\0');
-  WT_RETURN_IF_ERROR(file.Read(0, magic));
-  if (magic != kRowsMagic) return file.Damage("it does not begin as a sorted file does");
-  WT_ASSIGN_OR_RETURN(const uint64_t size, file.store().directory().SizeOf(
-                                               FileName{FileKind::kRows, file.id()}.ToString()));
-  return size > file.summary().size ? file.Damage("it has bytes past its end") : absl::OkStatus();
-}
-
-absl::Status CheckTotals(const SortedFile& file, const Totals& totals) {
+absl::Status CheckTotals(const SortedFile& file, const FileContents& contents,
+                         const Totals& totals) {
   const FileSummary& summary = file.summary();
-  WT_ASSIGN_OR_RETURN(const Footer footer, ReadFooter(file.store().directory(),
-                                                      {FileKind::kRows, file.id()}, summary.size));
-  if (kRowsMagic.size() + totals.framed_bytes + footer.metadata.size + Footer::kBytes !=
-      summary.size) {
+  const uint64_t ends = contents.first_in_data_file ? kRowsMagic.size() + Footer::kBytes : 0;
+  if (ends + totals.framed_bytes + contents.metadata.size != summary.size ||
+      summary.size + totals.linked_bytes != summary.total_bytes()) {
     return file.Damage("its indexes do not account for all of its bytes");
   }
   if (totals.cells != summary.cells || totals.cell_tombstones != summary.cell_tombstones) {
@@ -283,9 +278,21 @@ absl::StatusOr<FileCheck> CheckFile(const SortedFile& file, std::optional<TableI
   for (const Section& section : sections.get()) {
     WT_RETURN_IF_ERROR(SectionChecker(section, check, totals).Run());
   }
-  if (check.problems.empty()) WT_RETURN_IF_ERROR(Note(CheckTotals(file, totals), check));
-  WT_RETURN_IF_ERROR(Note(CheckEnds(file), check));
+  if (check.problems.empty())
+    WT_RETURN_IF_ERROR(Note(CheckTotals(file, sections.contents(), totals), check));
+  WT_RETURN_IF_ERROR(Note(CheckEnds(*file.data()), check));
   return check;
+}
+
+absl::Status CheckEnds(const DataFile& file) {
+  WT_RETURN_IF_ERROR(file.ReadFooter().status());
+  // No checksum covers the rest, since no read needs it.
+  std::string magic(kRowsMagic.size(), '\0');
+  WT_RETURN_IF_ERROR(file.Read(0, magic));
+  if (magic != kRowsMagic) return file.Damage("it does not begin as a sorted file does");
+  WT_ASSIGN_OR_RETURN(const uint64_t size, file.store().directory().SizeOf(
+                                               FileName{FileKind::kRows, file.id()}.ToString()));
+  return size > file.size() ? file.Damage("it has bytes past its end") : absl::OkStatus();
 }
 
 const TableRules& RulesOf(const FileLabel& label) {

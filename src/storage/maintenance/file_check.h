@@ -46,6 +46,9 @@ struct FileCheck {
 // should belong to, if that is known.
 absl::StatusOr<FileCheck> CheckFile(const SortedFile& file, std::optional<TableId> table);
 
+// Checks the parts of a data file that belong to none of its sorted files.
+absl::Status CheckEnds(const DataFile& file);
+
 // The rules under which a file was written.
 const TableRules& RulesOf(const FileLabel& label);
 

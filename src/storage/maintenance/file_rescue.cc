@@ -16,6 +16,7 @@
 #include "common/model/retention.h"
 #include "common/model/table_rules.h"
 #include "common/model/time.h"
+#include "storage/compaction/output_files.h"
 #include "storage/maintenance/destination.h"
 #include "storage/maintenance/file_check.h"
 #include "storage/read/fold.h"
@@ -75,7 +76,7 @@ absl::StatusOr<std::optional<Slice>> CopySoundRows(const SortedFile& file, const
                                                    Destination& destination) {
   const TableRules& rules = RulesOf(*check.label);
 
-  ReadContext context{.fill_cache = false};
+  ReadContext context{.fill_cache = false, .scans = true};
   const SortedFile::Sections sections = file.Open(context);
   std::vector<SoundRowCursor> cursors;
   for (const Section& section : sections.get()) {
@@ -85,6 +86,8 @@ absl::StatusOr<std::optional<Slice>> CopySoundRows(const SortedFile& file, const
   // Fold at the earliest possible time, so that the GC rules remove none of the file's cells.
   RowFold row({.rules = &rules, .time = GcTime::At(kFirstTime), .tombstones = Tombstones::kKeep},
               context);
+  const FileOptions options;
+  OutputFiles output(destination.files());
   std::unique_ptr<FileWriter> writer;
   Slice slice;
   while (const std::optional<std::string> key = LeastKey(cursors)) {
@@ -94,8 +97,7 @@ absl::StatusOr<std::optional<Slice>> CopySoundRows(const SortedFile& file, const
     }
     if (EntryCursor& entries = row.Open(); entries.valid() || row.deletes_row()) {
       if (writer == nullptr) {
-        WT_ASSIGN_OR_RETURN(writer,
-                            FileWriter::Create(destination.store(), destination.NewFile(), rules));
+        WT_ASSIGN_OR_RETURN(writer, output.Start(rules, options));
         slice.start = *key;
       }
       writer->AddRow(*key, row.deletes_row(), entries, context);
@@ -108,7 +110,8 @@ absl::StatusOr<std::optional<Slice>> CopySoundRows(const SortedFile& file, const
   }
   WT_RETURN_IF_ERROR(context.status);
   if (writer == nullptr) return std::nullopt;
-  WT_ASSIGN_OR_RETURN(slice.file, writer->Finish(check.label->Encode()));
+  slice.file = writer->Finish(check.label->Encode(), file.summary().hidden_bytes);
+  WT_RETURN_IF_ERROR(output.Finish());
   slice.bytes = slice.file->summary().size;
   return slice;
 }

@@ -42,7 +42,7 @@ absl::Status OfflineWriter::Flush() {
     versions_.AddMemtable(memtables_.Make(After(clock_.last())));
   }
   while (view()->memtables.size() > 1)
-    WT_RETURN_IF_ERROR(FlushOldestMemtable(versions_, files_, monitor_));
+    WT_RETURN_IF_ERROR(FlushOldestMemtable(versions_, files_, monitor_, no_helpers_));
   return absl::OkStatus();
 }
 

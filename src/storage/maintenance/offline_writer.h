@@ -6,6 +6,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "common/base/task_pool.h"
 #include "storage/commit/batch_builder.h"
 #include "storage/engine/budget.h"
 #include "storage/engine/recovery.h"
@@ -35,6 +36,7 @@ class OfflineWriter {
  private:
   const MemtableMaker memtables_;
   Monitor monitor_{nullptr};
+  TaskPool no_helpers_;
   CommitClock clock_;
   FileAllocator files_;
   VersionSet versions_;

@@ -29,6 +29,7 @@
 #include "storage/maintenance/source.h"
 #include "storage/sstable/file_format.h"
 #include "storage/sstable/file_summary.h"
+#include "storage/sstable/frame_reader.h"
 #include "storage/version/manifest.h"
 #include "storage/version/slice.h"
 #include "storage/version/table_definition.h"
@@ -39,12 +40,11 @@
 namespace widetable::internal {
 namespace {
 
-absl::StatusOr<std::pair<DatabaseId, FileSummary>> IdentifyRows(const Directory& directory,
-                                                                FileName name) {
+absl::StatusOr<std::pair<DatabaseId, DataFile::Seal>> IdentifyRows(const Directory& directory,
+                                                                   FileName name) {
   WT_ASSIGN_OR_RETURN(const uint64_t size, directory.SizeOf(name.ToString()));
   WT_ASSIGN_OR_RETURN(const Footer footer, ReadFooter(directory, name, size));
-  return std::pair(footer.identity.database,
-                   FileSummary{.id = name.id, .size = size, .fingerprint = footer.fingerprint});
+  return std::pair(footer.identity.database, DataFile::Seal{size, footer.fingerprint});
 }
 
 // Nothing if it has no header that vouches for it.
@@ -125,7 +125,7 @@ absl::StatusOr<Remains> FindRemains(const Directory& directory) {
       status = database.status();
     } else if (auto file = IdentifyRows(directory, name); file.ok()) {
       ++votes[file->first];
-      remains.files.push_back(std::move(file->second));
+      remains.files[name.id] = file->second;
     } else {
       status = file.status();
     }
@@ -136,6 +136,40 @@ absl::StatusOr<Remains> FindRemains(const Directory& directory) {
       std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; });
   if (most != votes.end()) remains.database = most->first;
   return remains;
+}
+
+absl::StatusOr<std::vector<std::shared_ptr<const SortedFile>>> FindSortedFiles(
+    Remains& remains, const std::shared_ptr<FileStore>& store) {
+  DataFiles all;
+  for (const auto& [id, seal] : remains.files)
+    all.push_back(std::make_shared<const DataFile>(store, id, seal, nullptr));
+  std::vector<std::shared_ptr<const SortedFile>> sorted;
+  for (const std::shared_ptr<const DataFile>& file : all) {
+    // The footer leads to the last sorted file, and each of those to the one before.
+    const absl::Status status = [&]() -> absl::Status {
+      WT_ASSIGN_OR_RETURN(const Footer footer, file->ReadFooter());
+      for (std::optional<Extent> extent = footer.metadata; extent;) {
+        WT_ASSIGN_OR_RETURN(const FileMetadata metadata, FrameReader(*file).ReadMetadata(*extent));
+        DataFiles linked;
+        for (const FileId id : metadata.linked) {
+          const auto found = std::ranges::lower_bound(all, id, {}, &DataFile::id);
+          if (found != all.end() && (*found)->id() == id) linked.push_back(*found);
+        }
+        // One without a label belongs to no table.
+        if (!metadata.label.empty()) {
+          sorted.push_back(std::make_shared<const SortedFile>(
+              file, FileSummary{.id = file->id(), .metadata = extent}, std::move(linked)));
+        }
+        if (metadata.previous && metadata.previous->offset >= extent->offset)
+          return file->Damage("its sorted files are out of order");
+        extent = metadata.previous;
+      }
+      return absl::OkStatus();
+    }();
+    if (!IsUnreadable(status)) WT_RETURN_IF_ERROR(status);
+    if (!status.ok()) remains.unreadable.push_back(status);
+  }
+  return sorted;
 }
 
 absl::Status ReplayRemains(StoredDatabase& source) {

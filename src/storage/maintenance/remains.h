@@ -3,6 +3,7 @@
 #ifndef WIDETABLE_STORAGE_MAINTENANCE_REMAINS_H_
 #define WIDETABLE_STORAGE_MAINTENANCE_REMAINS_H_
 
+#include <map>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -25,13 +26,18 @@ inline bool IsUnreadable(const absl::Status& status) {
 
 // What a directory holds, going by its files' own headers and footers.
 struct Remains {
-  DatabaseId database{};                // The one that most of them belong to.
-  std::vector<FileSummary> files = {};  // Only enough of each to open it. By id.
-  std::vector<FileId> logs = {};        // By id.
+  DatabaseId database{};  // The one that most of them belong to.
+  std::map<FileId, DataFile::Seal> files = {};
+  std::vector<FileId> logs = {};  // By id.
   std::vector<absl::Status> unreadable = {};
 };
 
 absl::StatusOr<Remains> FindRemains(const Directory& directory);
+
+// The sorted files in the remains. Their summaries have only what is needed to read them.
+// It adds to `remains.unreadable`.
+absl::StatusOr<std::vector<std::shared_ptr<const SortedFile>>> FindSortedFiles(
+    Remains& remains, const std::shared_ptr<FileStore>& store);
 
 // As Replay, but it passes over what is damaged or missing, and applies the commits beyond.
 absl::Status ReplayRemains(StoredDatabase& source);

@@ -146,7 +146,7 @@ class ClockResetter {
     if (commit->time <= now_) return absl::OkStatus();
 
     std::string bytes;
-    std::string buffer;
+    Cached<LargeValue> buffer;
     for (EntryCursor& cells = row.Open(); cells.valid(); cells.Next())
       bytes.append(cells.entry().Value(context, buffer));
     WT_RETURN_IF_ERROR(context.status);
@@ -164,7 +164,7 @@ class ClockResetter {
   }
 
   absl::Status MoveCells(const TableState& table, RowFold& row, ReadContext& context) {
-    std::string buffer;
+    Cached<LargeValue> buffer;
     for (EntryCursor& cells = row.Open(); cells.valid();) {
       // The timestamp of an aggregate cell is a bucket that the writer chose.
       if (!map_.wrong().Contains(cells.entry().key.time) ||

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -73,6 +74,29 @@ void KeepLatest(const TableDefinition& table, std::map<TableId, TableDefinition>
   };
   TableDefinition& kept = definitions.try_emplace(table.id, table).first->second;
   if (rank(table) > rank(kept)) kept = table;
+}
+
+// A sorted file that was found without a manifest, and the copy of its sound rows.
+struct FoundFile {
+  std::shared_ptr<const SortedFile> original;
+  RescuedFile copy;
+};
+
+// A data file that is kept for its large values still has its old rows too. This cuts out those
+// that a compaction has replaced, or their deleted cells would return and their sums count twice.
+std::vector<Slice> CurrentParts(const FoundFile& file, std::span<const FoundFile* const> linking) {
+  const FileLabel& own = *file.copy.label;
+  std::vector<KeyRange> replaced;
+  for (const FoundFile* other : linking) {
+    const FileLabel& label = *other->copy.label;
+    if (label.table.id == own.table.id && label.below && *label.below < own.order &&
+        own.order <= label.order && other->copy.gaps.empty()) {
+      replaced.push_back(other->copy.rows->range());
+    }
+  }
+  Run run{.slices = {*file.copy.rows}};
+  run.Trim(Unite(std::move(replaced)));
+  return std::move(run.slices);
 }
 
 class Salvager {
@@ -147,34 +171,48 @@ class Salvager {
   // have been compacted into another file.
   absl::Status DoWithoutManifest(const absl::Status& cause) {
     WT_RETURN_IF_ERROR(DoubtEverything(cause));
-    WT_ASSIGN_OR_RETURN(const Remains remains, FindRemains(source_.directory));
-    for (const absl::Status& status : remains.unreadable) LoseUnknownRows(status);
+    WT_ASSIGN_OR_RETURN(Remains remains, FindRemains(source_.directory));
     source_.manifest = {.database = remains.database, .view = {.logs = remains.logs}};
     source_.store = std::make_shared<FileStore>(source_.directory, remains.database, source_.shape,
                                                 source_.budget.cache_bytes);
+    WT_ASSIGN_OR_RETURN(const auto found, FindSortedFiles(remains, source_.store));
+    for (const absl::Status& status : remains.unreadable) LoseUnknownRows(status);
     WT_RETURN_IF_ERROR(destination_.emplace(target_, source_, FileId{1}).Begin());
 
     View& view = source_.manifest.view;
     std::map<TableId, TableDefinition> definitions;
-    std::vector<RescuedFile> files;
-    for (const FileSummary& summary : remains.files) {
-      WT_ASSIGN_OR_RETURN(RescuedFile file, RescueFile(SortedFile(source_.store, summary, nullptr),
-                                                       std::nullopt, *destination_));
+    std::vector<FoundFile> files;
+    for (const std::shared_ptr<const SortedFile>& sorted : found) {
+      WT_ASSIGN_OR_RETURN(RescuedFile file, RescueFile(*sorted, std::nullopt, *destination_));
       if (!file.label) {
         LoseUnknownRows(file.gaps.front().cause);
         continue;
       }
       KeepLatest(file.label->table, definitions);
+      // An obsolete file may link to one that has rightly been deleted.
+      for (Gap& gap : file.gaps) {
+        gap.cause = absl::DataLossError(
+            Sprintf("%s. Nothing tells whether that file was in use, because %s",
+                    gap.cause.message(), cause.message()));
+      }
       AddGaps(file.label->table.id, file, {});
-      if (file.rows) files.push_back(std::move(file));
+      if (file.rows) files.push_back({sorted, std::move(file)});
     }
     for (auto& [id, definition] : definitions) view.Define(std::move(definition));
-    std::ranges::sort(files, {}, [](const RescuedFile& file) {
-      return std::pair(file.label->order, file.rows->file->id());
+    std::ranges::sort(files, {}, [](const FoundFile& file) {
+      return std::pair(file.copy.label->order, file.copy.rows->file->id());
     });
-    for (RescuedFile& file : files) {
-      AddNewestFile(*view.Change(file.label->table.id), *file.label, *std::move(file.rows));
+    std::map<FileId, std::vector<const FoundFile*>> linking;
+    for (const FoundFile& file : files) {
+      for (const auto& linked : file.original->linked()) linking[linked->id()].push_back(&file);
     }
+    for (const FoundFile& file : files) {
+      const FileLabel& label = *file.copy.label;
+      for (Slice& part : CurrentParts(file, linking[file.original->data()->id()])) {
+        AddNewestFile(*view.Change(label.table.id), label, std::move(part));
+      }
+    }
+    files.clear();
     absl::Status status = ReplayRemains(source_);
     view = {};
     return status;

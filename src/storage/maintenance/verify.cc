@@ -4,6 +4,7 @@
 #include <iterator>
 #include <map>
 #include <memory>
+#include <set>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -93,6 +94,11 @@ class Verifier {
     for (const std::shared_ptr<const TableState>& table : source_.view.tables) {
       WT_RETURN_IF_ERROR(CheckTable(*table));
     }
+    for (const auto& [id, file] : source_.view.Files()) {
+      ++report_.files;
+      report_.bytes += file->size();
+      if (!ends_checked_.contains(id)) WT_RETURN_IF_ERROR(Note(CheckEnds(*file)));
+    }
     return std::move(report_);
   }
 
@@ -101,9 +107,8 @@ class Verifier {
     for (const auto& [id, use] : UsesOfFiles(table)) {
       const SortedFile& file = *use.file;
       WT_ASSIGN_OR_RETURN(const FileCheck check, CheckFile(file, table.id()));
-      ++report_.files;
-      report_.bytes += file.summary().size;
-      std::ranges::copy(check.problems, std::back_inserter(report_.problems));
+      ends_checked_.insert(file.data()->id());
+      for (const absl::Status& problem : check.problems) WT_RETURN_IF_ERROR(Note(problem));
       if (!check.problems.empty()) continue;
       for (const Slice* slice : use.tight_slices) WT_RETURN_IF_ERROR(Note(CheckBounds(*slice)));
     }
@@ -121,12 +126,15 @@ class Verifier {
   // Passes on any error but a DataLoss, which goes in the report.
   absl::Status Note(const absl::Status& status) {
     if (!absl::IsDataLoss(status)) return status;
-    report_.problems.push_back(status);
+    // Sorted files that share a data file may meet the same fault.
+    if (noted_.emplace(status.message()).second) report_.problems.push_back(status);
     return absl::OkStatus();
   }
 
   StoredDatabase& source_;
   VerifyReport report_;
+  std::set<FileId> ends_checked_;
+  std::set<std::string> noted_;
 };
 
 }  // namespace

@@ -55,6 +55,9 @@ void Memtable::Begin(Moment commit) {
 }
 
 void Memtable::Apply(TableId table, const HashedKey& key, const PackedMutation& mutation) {
+  TableWrites& writes = tables_[table];
+  writes.bytes += key.bytes.size() + mutation.fragment.size();
+  writes.row_deletes += mutation.deletes_row ? 1 : 0;
   RowIndex::Node& node = rows_.FindOrAdd(table, key);
   RowVersion version{.sequence = last(), .deletes_row = mutation.deletes_row};
   if (const RowVersion* before = VersionOf(node, kLastSequence);
@@ -74,18 +77,15 @@ void Memtable::Apply(TableId table, const HashedKey& key, const PackedMutation& 
 }
 
 void Memtable::Drop(TableId table, const KeyRange& range) {
-  RangeDrop drop{table, {contents_.Copy(range.start)}, last(), drops()};
-  if (range.end) drop.range.end = contents_.Copy(*range.end);
-  drops_.store(contents_.New(drop), std::memory_order_release);
-  ++drop_count_;
+  tables_.try_emplace(table);
+  drops_.Add(contents_, table, range, last());
 }
 
 bool Memtable::ChangedAfter(TableId table, const HashedKey& key, Sequence sequence) const {
   if (last() <= sequence) return false;
   const RowIndex::Node* node = rows_.Find(table, key);
-  const RangeDrop* drop = FindDrop(table, key.bytes, kLastSequence);
   return (node != nullptr && node->latest()->sequence > sequence) ||
-         (drop != nullptr && drop->sequence > sequence);
+         drops_.Find(table, key.bytes, kLastSequence) > sequence;
 }
 
 const RowVersion* Memtable::VersionOf(const RowIndex::Node& node, Sequence visible) const {
@@ -95,8 +95,7 @@ const RowVersion* Memtable::VersionOf(const RowIndex::Node& node, Sequence visib
     version = jump != nullptr && jump->sequence > visible ? jump : version->previous;
   }
   if (version == nullptr) return nullptr;
-  const RangeDrop* drop = FindDrop(node.table(), node.key(), visible);
-  return drop != nullptr && drop->sequence > version->sequence ? nullptr : version;
+  return drops_.Find(node.table(), node.key(), visible) > version->sequence ? nullptr : version;
 }
 
 void Memtable::PrefetchAfter(const RowIndex::Node& node) {
@@ -104,20 +103,12 @@ void Memtable::PrefetchAfter(const RowIndex::Node& node) {
   const RowIndex::Node* next = node.next();
   if (next == nullptr) return;
   __builtin_prefetch(next->next());
+  next->PrefetchAhead();
   // A row's packed cells usually lie just before its version.
   const auto version = std::bit_cast<uintptr_t>(next->latest());
   for (int line = 0; line < kLines; ++line) {
     __builtin_prefetch(std::bit_cast<const char*>(version + 32 - line * kCacheLineBytes));
   }
-}
-
-const RangeDrop* Memtable::FindDrop(TableId table, std::string_view key, Sequence visible) const {
-  const RangeDrop* drop = drops();
-  while (drop != nullptr &&
-         (drop->sequence > visible || drop->table != table || !drop->range.Contains(key))) {
-    drop = drop->previous;
-  }
-  return drop;
 }
 
 const Fragment* Memtable::Keep(const Fragment& fragment) {

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string_view>
 
@@ -17,6 +18,7 @@
 #include "common/model/moment.h"
 #include "common/model/mutation_packer.h"
 #include "common/model/time.h"
+#include "storage/memtable/drop_index.h"
 #include "storage/memtable/entry_tree.h"
 #include "storage/memtable/row_index.h"
 #include "widetable/timestamp.h"
@@ -39,12 +41,10 @@ struct RowVersion {
   const RowVersion* jump = nullptr;
 };
 
-// A deletion of a key range. It hides what older memtables and files have there.
-struct RangeDrop {
-  TableId table{};
-  KeyRange range = {};
-  Sequence sequence{};
-  const RangeDrop* previous = nullptr;
+// What a memtable has taken for one table.
+struct TableWrites {
+  size_t bytes = 0;
+  size_t row_deletes = 0;
 };
 
 // Holds the commits of one write-ahead log file, for all tables. One thread writes while any number
@@ -67,7 +67,7 @@ class Memtable {
   size_t logged_bytes() const { return logged_bytes_.load(std::memory_order_relaxed); }
 
   // These three are for the writing thread.
-  bool full() const { return filled() >= capacity_ || drop_count_ >= kMaxDrops; }
+  bool full() const { return filled() >= capacity_ || drops_.count() >= kMaxDrops; }
   size_t filled() const { return std::max(bytes_used(), logged_bytes()); }
   bool ChangedAfter(TableId table, const HashedKey& key, Sequence sequence) const;
 
@@ -82,14 +82,10 @@ class Memtable {
   // Starts to load the rows that a scan at `node` comes to next, which lie anywhere in memory.
   static void PrefetchAfter(const RowIndex::Node& node);
 
-  // The newest visible drop that covers the key, or null.
-  const RangeDrop* FindDrop(TableId table, std::string_view key, Sequence visible) const;
-  template <class Visit>
-  void ForEachDrop(TableId table, Sequence visible, Visit visit) const {
-    for (const RangeDrop* drop = drops(); drop != nullptr; drop = drop->previous) {
-      if (drop->table == table && drop->sequence <= visible) visit(drop->range);
-    }
-  }
+  // A key-range delete hides what older memtables and files have in its range.
+  const DropIndex& drops() const { return drops_; }
+  // The tables that it has changed. Call it only once the memtable takes no more commits.
+  const std::map<TableId, TableWrites>& tables() const { return tables_; }
 
   Sequence first() const { return first_; }
   Sequence last() const { return last_.load(std::memory_order_acquire); }
@@ -104,10 +100,9 @@ class Memtable {
   std::atomic<uint64_t>& read_debt() const { return read_debt_; }
 
  private:
-  // Every read scans the whole list of drops, so the memtable counts as full at this many.
-  static constexpr size_t kMaxDrops = 64;
+  // Each key-range delete makes the flush read some blocks, so their number is bounded too.
+  static constexpr size_t kMaxDrops = 1024;
 
-  const RangeDrop* drops() const { return drops_.load(std::memory_order_acquire); }
   const Fragment* Keep(const Fragment& fragment);
 
   const size_t capacity_;
@@ -116,11 +111,12 @@ class Memtable {
   Arena contents_;
   RowIndex rows_;
   TreeEditor trees_;
-  std::atomic<const RangeDrop*> drops_ = nullptr;
+  DropIndex drops_;
+  std::map<TableId, TableWrites> tables_;
   std::atomic<Sequence> last_;
   std::atomic<Timestamp> first_time_ = kLastTime;
   mutable std::atomic<uint64_t> read_debt_ = 0;
-  size_t drop_count_ = 0;
+
   std::atomic<size_t> logged_bytes_ = 0;
   // Recently stored layouts, hashed by their size, so that rows with the same columns share one
   // copy.

@@ -122,6 +122,30 @@ const RowIndex::Node* RowIndex::LastBefore(TableId table, std::string_view key) 
   return path[0] != head ? path[0] : nullptr;
 }
 
+// Each level of the skiplist is a random sample of the rows. This uses the smallest that is enough.
+std::vector<std::string> RowIndex::Divide(TableId table, size_t parts) const {
+  constexpr size_t kSamplesForEachPart = 16;
+  Path path;
+  path.back() = head_.load(std::memory_order_acquire);
+  if (path.back() == nullptr || parts < 2) return {};
+  Search(table, "", kMaxHeight - 1, path);
+  std::vector<std::string_view> sample;
+  for (int level = kMaxHeight - 1; level >= 0 && sample.size() < kSamplesForEachPart * parts;
+       --level) {
+    sample.clear();
+    for (const Node* node = path[level]->links()[level].load(std::memory_order_acquire);
+         node != nullptr && node->table() <= table;
+         node = node->links()[level].load(std::memory_order_acquire)) {
+      if (node->table() == table) sample.push_back(node->key());
+    }
+  }
+  parts = std::min(parts, sample.size());
+  std::vector<std::string> cuts;
+  for (size_t part = 1; part < parts; ++part)
+    cuts.emplace_back(sample[part * sample.size() / parts]);
+  return cuts;
+}
+
 RowIndex::Node* RowIndex::FindNode(TableId table, const HashedKey& key) const {
   if (head_.load(std::memory_order_acquire) == nullptr) return nullptr;
   Node* node = buckets_[BucketOf(table, key)].load(std::memory_order_acquire);
@@ -137,7 +161,10 @@ RowIndex::Node* RowIndex::Search(TableId table, std::string_view key, int level,
   Node* limit = nullptr;  // Known not to be before the key.
   for (; level >= 0; --level) {
     Node* next = node->links()[level].load(std::memory_order_acquire);
-    while (next != limit && IsBefore(next, table, key)) {
+    while (next != limit) {
+      // This is the node to compare with next, if the search goes down here.
+      if (level > 0) __builtin_prefetch(node->links()[level - 1].load(std::memory_order_relaxed));
+      if (!IsBefore(next, table, key)) break;
       node = next;
       next = node->links()[level].load(std::memory_order_acquire);
     }

@@ -1,12 +1,15 @@
 #ifndef WIDETABLE_STORAGE_MEMTABLE_ROW_INDEX_H_
 #define WIDETABLE_STORAGE_MEMTABLE_ROW_INDEX_H_
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <random>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/base/arena.h"
 #include "common/base/hash.h"
@@ -33,6 +36,13 @@ class RowIndex {
       return {reinterpret_cast<const char*>(links() + height_), key_size_};
     }
     const Node* next() const { return links()[0].load(std::memory_order_acquire); }
+
+    // Starts to load some rows that lie further on than the next.
+    void PrefetchAhead() const {
+      for (int level = 1; level < std::min<int>(height_, 3); ++level) {
+        __builtin_prefetch(links()[level].load(std::memory_order_relaxed));
+      }
+    }
 
     const RowVersion* latest() const { return latest_.load(std::memory_order_acquire); }
     void set_latest(const RowVersion* version) {
@@ -74,6 +84,8 @@ class RowIndex {
   const Node* Find(TableId table, const HashedKey& key) const { return FindNode(table, key); }
   const Node* FirstFrom(TableId table, std::string_view key) const;
   const Node* LastBefore(TableId table, std::string_view key) const;
+  // Keys that divide the table's ordered rows into about this many parts of similar size.
+  std::vector<std::string> Divide(TableId table, size_t parts) const;
 
  private:
   static constexpr int kMaxHeight = 12;

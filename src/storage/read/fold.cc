@@ -18,13 +18,14 @@
 namespace widetable::internal {
 
 void Fold::Start(std::span<EntryCursor* const> inputs, const TableRules& rules, const GcTime& time,
-                 Tombstones tombstones, ReadContext* context) {
+                 Tombstones tombstones, ReadContext* context, const ColumnSet* columns) {
   inputs_.clear();
   for (EntryCursor* cursor : inputs) inputs_.push_back({cursor});
   rules_ = &rules;
   time_ = time;
   tombstones_ = tombstones;
   context_ = context;
+  columns_ = columns;
   family_ = nullptr;
   in_column_ = false;
   to_emit_.clear();
@@ -92,6 +93,7 @@ void Fold::FindNextEntry() {
       }
       continue;
     }
+    if (columns_ != nullptr && SeekPastUnwanted(*least)) continue;
     if (family_ == nullptr || CompareNames(family_->name, least->family) != 0) {
       family_ = rules_->Find(least->family);
     }
@@ -101,6 +103,25 @@ void Fold::FindNextEntry() {
       EnterFamily(least->family);
     }
   }
+}
+
+// If the column of `key` is not wanted, moves the inputs on to the next one that is, and returns
+// true.
+bool Fold::SeekPastUnwanted(const EntryKey& key) {
+  const ColumnSet::Range* next = columns_->RangeFrom(key.family, key.qualifier);
+  if (next == nullptr) {
+    inputs_.clear();
+    return true;
+  }
+  // In another family, a tombstone may come before the wanted columns.
+  const bool same_family = CompareNames(next->family, key.family) == 0;
+  if (same_family && CompareNames(next->start, key.qualifier) <= 0) return false;
+  const EntryKey target = same_family ? EntryKey::ColumnStart(next->family, next->start)
+                                      : EntryKey::FamilyStart(next->family);
+  for (const Input& input : inputs_) {
+    if (input.cursor->valid()) input.cursor->Seek(target);
+  }
+  return true;
 }
 
 // Skips the family in the inputs that are older than its tombstone, or in all inputs if the family

@@ -10,6 +10,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "common/model/aggregate.h"
+#include "common/model/column_set.h"
 #include "common/model/entry.h"
 #include "common/model/retention.h"
 #include "common/model/table_rules.h"
@@ -58,9 +59,11 @@ enum class Tombstones : uint8_t {
 class Fold final : public EntryCursor {
  public:
   // `inputs` are newest first. They and `rules` must last while it is used. If `context` is given,
-  // a stop request ends the fold and fails the context.
+  // a stop request ends the fold and fails the context. If `columns` is given, the fold seeks past
+  // all others, and so need not step over the deleted ones among them.
   void Start(std::span<EntryCursor* const> inputs, const TableRules& rules, const GcTime& time,
-             Tombstones tombstones, ReadContext* context = nullptr);
+             Tombstones tombstones, ReadContext* context = nullptr,
+             const ColumnSet* columns = nullptr);
 
   void Next() override;
   // Requires Tombstones::kDrop, and a `target` that is not past the end of the current family.
@@ -81,6 +84,7 @@ class Fold final : public EntryCursor {
   };
 
   void FindNextEntry();
+  bool SeekPastUnwanted(const EntryKey& key);
   bool EnterFamily(std::string_view name);
   void EnterColumn(std::string_view qualifier);
   bool FindCell();
@@ -97,6 +101,7 @@ class Fold final : public EntryCursor {
   GcTime time_ = {};
   Tombstones tombstones_ = Tombstones::kDrop;
   ReadContext* context_ = nullptr;
+  const ColumnSet* columns_ = nullptr;
 
   const FamilyRules* family_ = nullptr;
   std::string_view qualifier_;

@@ -32,6 +32,20 @@ class ReadMeter {
     if (dead > 0 || of_runs > 0) AddDebts(view, tablet, dead, of_runs);
   }
 
+  // The same for a read of one row, which has checked `filters` Bloom filters and then `blocks`
+  // blocks.
+  void ChargeLookUp(const View& view, const Tablet* tablet, uint64_t dead, uint64_t filters,
+                    uint64_t blocks) {
+    const auto beyond_one = [](uint64_t count) { return count > 1 ? count - 1 : 0; };
+    ChargeWaste(view, tablet, dead,
+                beyond_one(filters) * kCostOfBloomProbe + beyond_one(blocks) * kCostOfExtraBlock);
+  }
+
+  // For a scan that has had to start anew in this many runs, because of a key-range delete.
+  void ChargeDrop(const View& view, size_t runs) {
+    ChargeWaste(view, nullptr, (runs + 1) * kCostOfExtraSource / kCostOfBloomProbe, 0);
+  }
+
  private:
   void AddDebts(const View& view, const Tablet* tablet, uint64_t dead, uint64_t of_runs);
 

@@ -44,11 +44,6 @@
 namespace widetable::internal {
 namespace {
 
-// A file that goes missing after the database was closed is not damage.
-absl::Status FailureOf(const VersionSet& versions, const ReadContext& context) {
-  return versions.closed() ? DatabaseClosed() : context.status;
-}
-
 // Goes through each range in segments, within which the sources stay the same: a segment ends with
 // its tablet, and wherever a key-range delete in a memtable begins or ends.
 class Scan final : public RowStream {
@@ -65,7 +60,7 @@ class Scan final : public RowStream {
         limit_(options.limit.value_or(SIZE_MAX)),
         stop_(options.stop),
         merger_(reversed_, families_, context_),
-        source_(reading_.fold_rules(), context_),
+        source_(reading_.fold_rules(filter_.get()), context_),
         assembler_(filter_.get(), options.piece_bytes, context_) {
     if (stop_.stop_possible()) context_.stop = &stop_;
   }
@@ -92,7 +87,7 @@ class Scan final : public RowStream {
       ++stats.rows_seen;
       meter_.CountRow(reading_.table->id(), source_.key());
       const uint64_t cells_seen = stats.cells_seen;
-      if (source_.parts() > 1) debt_ += kCostOfExtraSource;
+      if (source_.parts().size() > 1) debt_ += kCostOfExtraSource;
       if (assembler_.Assemble(source_, row)) {
         ++stats.rows_returned;
         return true;
@@ -123,7 +118,7 @@ class Scan final : public RowStream {
       }
       tablet_ = LookUp(reading_, HashedKey(remaining_->start), families_, context_, source_);
       remaining_.reset();
-      if (source_.parts() > 0) return context_.ok();
+      if (!source_.parts().empty()) return context_.ok();
     }
     return true;
   }
@@ -138,17 +133,12 @@ class Scan final : public RowStream {
     }
     tablet_ = table.tablets[position].get();
     KeyRange segment = remaining_->Intersect(tablet_->range());
-    const auto cut = [&](std::string_view key) {
-      if (key <= segment.start || !segment.EndsAfter(key)) return;
-      segment = reversed_ ? KeyRange{key, segment.end} : KeyRange{segment.start, key};
-    };
     for (const std::shared_ptr<Memtable>& memtable : reading_.view->memtables) {
-      memtable->ForEachDrop(table.id(), reading_.moment.sequence, [&](const KeyRange& drop) {
-        cut(drop.start);
-        if (drop.end) cut(*drop.end);
-      });
+      const DropIndex& drops = memtable->drops();
+      const Sequence visible = reading_.moment.sequence;
+      segment = reversed_ ? drops.LastPart(table.id(), segment, visible)
+                          : drops.FirstPart(table.id(), segment, visible);
     }
-
     if (segment.Covers(*remaining_)) {
       remaining_.reset();
     } else if (reversed_) {
@@ -163,9 +153,13 @@ class Scan final : public RowStream {
     const KeyRange segment = CutSegment();
     const TableId table = reading_.table->id();
     merger_.Reset(segment);
+    VisibleRows* of_snapshot = reading_.visible_rows.get();
     for (const std::shared_ptr<Memtable>& memtable : reading_.view->memtables) {
-      merger_.Add(*memtable, table, reading_.moment.sequence);
-      if (memtable->FindDrop(table, segment.start, reading_.moment.sequence)) return;
+      merger_.Add(*memtable, table, reading_.moment.sequence, std::exchange(of_snapshot, nullptr));
+      if (!memtable->drops().Find(table, segment.start, reading_.moment.sequence)) continue;
+      // The delete costs this scan a seek in every run, until a flush has carried it out.
+      meter_.ChargeDrop(*reading_.view, tablet_->runs.size());
+      return;
     }
     for (const Run& run : tablet_->runs) merger_.Add(run);
     if (!tablet_->runs.empty()) debt_ += (tablet_->runs.size() - 1) * kCostOfExtraSource;
@@ -185,7 +179,7 @@ class Scan final : public RowStream {
   const bool reversed_;
   const size_t limit_;
   const std::stop_token stop_;
-  ReadContext context_;
+  ReadContext context_{.scans = true};
   RowMerger merger_;
   RowFold source_;
   RowAssembler assembler_;
@@ -200,6 +194,10 @@ class Scan final : public RowStream {
 
 }  // namespace
 
+absl::Status FailureOf(const VersionSet& versions, const ReadContext& context) {
+  return versions.closed() ? DatabaseClosed() : context.status;
+}
+
 absl::StatusOr<Row> ReadRow(const VersionSet& versions, ReadMeter& meter,
                             const TableReading& reading, std::string_view key,
                             const Filter& filter) {
@@ -209,19 +207,17 @@ absl::StatusOr<Row> ReadRow(const VersionSet& versions, ReadMeter& meter,
 
   meter.CountRow(reading.table->id(), key);
   ReadContext context;
-  RowFold source(reading.fold_rules(), context);
+  RowFold source(reading.fold_rules(node), context);
   const Tablet* tablet = LookUp(reading, HashedKey(key), FamiliesOf(node), context, source);
   absl::StatusOr<Row> row = Row();
-  if (source.parts() > 0 && !RowAssembler(node, std::nullopt, context).Assemble(source, *row)) {
+  if (!source.parts().empty() &&
+      !RowAssembler(node, std::nullopt, context).Assemble(source, *row)) {
     *row = Row();
   }
   meter.CountBlocks(context);
   if (!context.ok()) row = FailureOf(versions, context);
-  const auto beyond_one = [](uint64_t count) { return count > 1 ? count - 1 : 0; };
-  meter.ChargeWaste(
-      *reading.view, tablet, source.TakeWaste(),
-      beyond_one(context.bloom_checks) * kCostOfBloomProbe +
-          beyond_one(context.bloom_checks - context.bloom_negatives) * kCostOfExtraSource);
+  meter.ChargeLookUp(*reading.view, tablet, source.TakeWaste(), context.bloom_checks,
+                     context.bloom_checks - context.bloom_negatives);
   return row;
 }
 

@@ -18,6 +18,10 @@
 
 namespace widetable::internal {
 
+// The error of a read that has failed. A file that goes missing after the database was closed is
+// not damage.
+absl::Status FailureOf(const VersionSet& versions, const ReadContext& context);
+
 absl::StatusOr<Row> ReadRow(const VersionSet& versions, ReadMeter& meter,
                             const TableReading& reading, std::string_view key,
                             const Filter& filter);

@@ -10,6 +10,14 @@
 
 namespace widetable::internal {
 
+const Selection* RowAssembler::ExactSelectionOf(const FilterNode* filter) {
+  static const Selection& everything = *new Selection{.exact = true};
+  if (filter == nullptr) return &everything;
+  return filter->selection.is_exact_by_columns() && !filter->stop.stop_possible()
+             ? &filter->selection
+             : nullptr;
+}
+
 bool RowAssembler::Continue(Row& row) {
   builder_.Start(row, key_);
   bool more = true;
@@ -25,7 +33,9 @@ bool RowAssembler::Continue(Row& row) {
       return false;
     }
     if (!context_.ReserveValue(value.size())) return false;
-    builder_.Add(cell, value, cells_->label());
+    const Cached<LargeValue>* shared = cells_->label().empty() ? cells_->large_value() : nullptr;
+    builder_.Add(cell, shared != nullptr ? "" : value, cells_->label());
+    if (shared != nullptr) builder_.Share(row.cells().size() - 1, *shared);
     ++context_.stats.cells_returned;
     more = cells_->Next();
   }
@@ -34,7 +44,7 @@ bool RowAssembler::Continue(Row& row) {
 }
 
 bool RowAssembler::Filter(RowFold& source, Row& row) {
-  if (source.parts() == 0) return false;
+  if (!context_.ok()) return false;
   if (!cells_) cells_.emplace(filter_, context_);
   key_ = source.key();
   cells_->Start(source);

@@ -12,7 +12,9 @@
 #include "common/model/fragment.h"
 #include "common/model/key_range.h"
 #include "common/model/row_builder.h"
+#include "common/model/selection.h"
 #include "storage/read/row_fold.h"
+#include "storage/read/simple_fold.h"
 #include "widetable/row.h"
 
 namespace widetable::internal {
@@ -24,16 +26,14 @@ class RowAssembler {
   RowAssembler(const FilterNode* filter, std::optional<size_t> piece_bytes, ReadContext& context)
       : filter_(filter),
         piece_bytes_(piece_bytes.value_or(SIZE_MAX)),
-        columns_(filter != nullptr ? filter->ColumnsOfSingleVersions() : nullptr),
-        copies_plain_rows_(!piece_bytes && (filter == nullptr || filter->PassesSingleVersions() ||
-                                            columns_ != nullptr)),
+        selection_(piece_bytes ? nullptr : ExactSelectionOf(filter)),
         context_(context) {}
 
   // Makes `row` the output for `source`, or its first piece. False if there is none, or the context
   // has failed.
   bool Assemble(RowFold& source, Row& row) {
-    const Fragment* plain = copies_plain_rows_ ? source.Plain() : nullptr;
-    if (plain == nullptr || !CopyPlain(source.key(), *plain, row)) return Filter(source, row);
+    if (source.parts().empty()) return false;
+    if (selection_ == nullptr || !TakeShortcut(source, row)) return Filter(source, row);
     // A row with none of the wanted columns counts as one cell seen, as it would if it had gone
     // through FilteredRow.
     context_.stats.cells_seen += std::max<size_t>(row.cells().size(), 1);
@@ -47,26 +47,36 @@ class RowAssembler {
   // Between rows: frees the buffers that the last row's values needed, those of `row` included.
   void FreeBuffers(Row& row) {
     cells_.reset();
-    builder_ = RowBuilder();
+    simple_fold_.reset();
+    builder_.Forget();
     row = Row();
   }
 
  private:
-  bool CopyPlain(std::string_view key, const Fragment& plain, Row& row) {
-    return columns_ == nullptr ? builder_.AssignPlain(row, key, plain)
-                               : builder_.AssignPlain(row, key, plain, columns_->text,
-                                                      KeyRange::Of(columns_->range));
+  // Null unless the filter only selects columns and versions.
+  static const Selection* ExactSelectionOf(const FilterNode* filter);
+
+  bool TakeShortcut(const RowFold& source, Row& row) {
+    // Copying all of a fragment pays only while it is small, or all of it is wanted.
+    constexpr size_t kMostBytesToSelectFrom = 8 << 10;
+    if (const Fragment* plain = source.Plain()) {
+      const ColumnSet* columns = selection_->columns.get();
+      return (columns == nullptr || plain->size() <= kMostBytesToSelectFrom) &&
+             builder_.AssignPlain(row, source.key(), *plain, columns);
+    }
+    if (!simple_fold_) simple_fold_.emplace(*selection_, builder_, context_);
+    return simple_fold_->Run(source, row);
   }
   bool Filter(RowFold& source, Row& row);
 
   const FilterNode* const filter_;
   const size_t piece_bytes_;
-  const FilterNode* const columns_;  // If the filter only picks columns from a plain row.
-  const bool copies_plain_rows_;
+  const Selection* const selection_;  // If the filter need not be run.
   ReadContext& context_;
   std::string_view key_;
   std::optional<FilteredRow> cells_;
   RowBuilder builder_;
+  std::optional<SimpleFold> simple_fold_;
 };
 
 }  // namespace widetable::internal

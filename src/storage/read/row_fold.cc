@@ -33,11 +33,12 @@ EntryCursor& RowFold::Open() {
     while (unbound > 0 && retired.Binds(parts_[unbound - 1].epoch)) --unbound;
     if (unbound == inputs.size()) continue;
     retired_folds_[i].Start(std::span(inputs).subspan(unbound), *retired.rules,
-                            GcTime::At(retired.change.time), Tombstones::kDrop, &context_);
+                            GcTime::At(retired.change.time), Tombstones::kDrop, &context_,
+                            rules_.columns);
     inputs.resize(unbound);
     inputs.push_back(&retired_folds_[i]);
   }
-  fold_.Start(inputs, *rules_.rules, rules_.time, rules_.tombstones, &context_);
+  fold_.Start(inputs, *rules_.rules, rules_.time, rules_.tombstones, &context_, rules_.columns);
   return fold_;
 }
 

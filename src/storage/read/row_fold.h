@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "common/base/cache.h"
 #include "common/base/ids.h"
 #include "common/model/entry.h"
 #include "common/model/filtered_row.h"
@@ -18,7 +19,6 @@
 #include "storage/memtable/entry_tree.h"
 #include "storage/memtable/memtable.h"
 #include "storage/read/fold.h"
-#include "storage/sstable/cache.h"
 #include "storage/sstable/row_cursor.h"
 #include "storage/version/table_definition.h"
 #include "widetable/timestamp.h"
@@ -35,6 +35,8 @@ struct FoldRules {
   Tombstones tombstones = Tombstones::kDrop;
   // Whether `rules` are themselves retired, and so may lack families that the sources have.
   bool outdated = false;
+  // If it is set, the fold may leave out all other columns.
+  const ColumnSet* columns = nullptr;
 
   static FoldRules ForReading(const TableDefinition& table, Timestamp now) {
     return {table.retired, table.rules.get(), GcTime::At(now)};
@@ -44,6 +46,12 @@ struct FoldRules {
 // Collects what memtables and runs have of one row, and folds it.
 class RowFold final : public RowCells {
  public:
+  struct Part {
+    StoredRow row;  // Used if `tree` is null. Its section is null if it comes from a memtable.
+    const TreeNode* tree;
+    Sequence epoch;
+  };
+
   RowFold(const FoldRules& rules, ReadContext& context) : rules_(rules), context_(context) {}
 
   // Starts a row. `key` must last as long as the row is used.
@@ -70,18 +78,25 @@ class RowFold final : public RowCells {
     if (owner) owners_.push_back(std::move(owner));
   }
 
+  // Lets the fold leave out all other columns.
+  void LimitTo(const ColumnSet& columns) { rules_.columns = &columns; }
   bool deletes_row() const { return deletes_row_; }
-  size_t parts() const { return parts_.size(); }
+  std::span<const Part> parts() const { return parts_; }
+  const FoldRules& rules() const { return rules_; }
+  // Whether any part is subject to rules that have been retired.
+  bool has_retired_rules() const {
+    return rules_.outdated ||
+           (!rules_.retired.empty() && rules_.retired.back().Binds(parts_.back().epoch));
+  }
   uint64_t TakeWaste() { return fold_.TakeWaste(); }
 
   // Returns the row's fragment if the row consists of a single plain fragment from which no rule
   // removes anything, so that no fold is needed. Otherwise returns null.
   const Fragment* Plain() const {
-    if (parts_.size() != 1 || rules_.outdated) return nullptr;
+    if (parts_.size() != 1) return nullptr;
     const Part& part = parts_[0];
     const Fragment& fragment = part.row.fragment;
-    const bool plain = fragment.plain && !part.row.continues() &&
-                       (rules_.retired.empty() || !rules_.retired.back().Binds(part.epoch)) &&
+    const bool plain = fragment.plain && !part.row.continues() && !has_retired_rules() &&
                        rules_.rules->KeepsEverywhere(fragment.base, rules_.time.now);
     return plain ? &fragment : nullptr;
   }
@@ -90,16 +105,11 @@ class RowFold final : public RowCells {
   EntryCursor& Open() override;
 
  private:
-  struct Part {
-    StoredRow row;  // Used if `tree` is null. Its section is null if it comes from a memtable.
-    const TreeNode* tree;
-    Sequence epoch;
-  };
   using Cursor = std::variant<FragmentCursor, TreeCursor, WideRowCursor>;
 
   EntryCursor* OpenPart(const Part& part);
 
-  const FoldRules rules_;
+  FoldRules rules_;
   ReadContext& context_;
   std::string_view key_;
   bool deletes_row_ = false;

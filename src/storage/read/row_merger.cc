@@ -42,11 +42,17 @@ namespace {
 class MemtableSource final : public RowMerger::MergeSource {
  public:
   MemtableSource(const Memtable& memtable, TableId table, Sequence visible, const KeyRange& range,
-                 bool reversed)
-      : memtable_(memtable), table_(table), visible_(visible), range_(range), reversed_(reversed) {}
+                 bool reversed, VisibleRows* of_snapshot)
+      : memtable_(memtable),
+        table_(table),
+        visible_(visible),
+        range_(range),
+        reversed_(reversed),
+        of_snapshot_(of_snapshot) {}
 
   ~MemtableSource() override {
     if (dropped_rows_ > 0) memtable_.read_debt() += dropped_rows_ * kCostOfBloomProbe;
+    if (skipped_rows_ > 0 && of_snapshot_ != nullptr) of_snapshot_->CountSkipped(skipped_rows_);
   }
 
   bool Start() override {
@@ -78,6 +84,7 @@ class MemtableSource final : public RowMerger::MergeSource {
       if (!reversed_) Memtable::PrefetchAfter(*node_);
       version_ = memtable_.VersionOf(*node_, visible_);
       if (version_ != nullptr) return true;
+      ++skipped_rows_;
       const RowVersion* latest = node_->latest();
       if (latest != nullptr && latest->sequence <= visible_) ++dropped_rows_;
     }
@@ -89,9 +96,48 @@ class MemtableSource final : public RowMerger::MergeSource {
   const Sequence visible_;
   const KeyRange range_;
   const bool reversed_;
+  VisibleRows* const of_snapshot_;
   const RowIndex::Node* node_ = nullptr;
   const RowVersion* version_ = nullptr;
   uint64_t dropped_rows_ = 0;
+  size_t skipped_rows_ = 0;
+};
+
+// The same, from a snapshot's list of the rows that it sees.
+class ListedSource final : public RowMerger::MergeSource {
+ public:
+  ListedSource(const Memtable& memtable, const VisibleRows::List& list, TableId table,
+               Sequence visible, const KeyRange& range, bool reversed)
+      : memtable_(memtable), visible_(visible), reversed_(reversed) {
+    const auto first = std::ranges::partition_point(list, [&](const RowIndex::Node* node) {
+      return std::pair(node->table(), node->key()) < std::pair(table, range.start);
+    });
+    nodes_ = {first, std::partition_point(first, list.end(), [&](const RowIndex::Node* node) {
+                return node->table() == table && range.EndsAfter(node->key());
+              })};
+  }
+
+  bool Start() override {
+    if (!nodes_.empty()) key = node().key();
+    return !nodes_.empty();
+  }
+
+  bool Advance() override {
+    nodes_ = nodes_.subspan(reversed_ ? 0 : 1, nodes_.size() - 1);
+    return Start();
+  }
+
+  void AddTo(RowFold& row) const override {
+    row.Add(*memtable_.VersionOf(node(), visible_), memtable_.first());
+  }
+
+ private:
+  const RowIndex::Node& node() const { return reversed_ ? *nodes_.back() : *nodes_.front(); }
+
+  const Memtable& memtable_;
+  const Sequence visible_;
+  const bool reversed_;
+  std::span<const RowIndex::Node* const> nodes_;
 };
 
 // Goes through a run's slices one after another, and through a slice's sections side by side.
@@ -184,9 +230,15 @@ void RowMerger::Reset(const KeyRange& range) {
   sources_added_ = sources_at_row_ = 0;
 }
 
-void RowMerger::Add(const Memtable& memtable, TableId table, Sequence visible) {
+void RowMerger::Add(const Memtable& memtable, TableId table, Sequence visible,
+                    VisibleRows* of_snapshot) {
   if (memtable.empty()) return;
-  Insert(std::make_unique<MemtableSource>(memtable, table, visible, range_, reversed_));
+  if (const auto* list = of_snapshot != nullptr ? of_snapshot->Get(memtable, visible) : nullptr) {
+    return Insert(
+        std::make_unique<ListedSource>(memtable, *list, table, visible, range_, reversed_));
+  }
+  Insert(
+      std::make_unique<MemtableSource>(memtable, table, visible, range_, reversed_, of_snapshot));
 }
 
 void RowMerger::Add(const Run& run) {
@@ -220,6 +272,15 @@ bool RowMerger::Precedes(const MergeSource& a, const MergeSource& b) const {
 
 // Moves a source to its place among those after it, which are sorted.
 void RowMerger::Sink(size_t position) {
+  constexpr size_t kFewSources = 8;
+  if (sources_.size() > kFewSources) [[unlikely]] {
+    const auto source = sources_.begin() + position;
+    std::rotate(source, source + 1,
+                std::partition_point(source + 1, sources_.end(), [&](const auto& other) {
+                  return Precedes(*other, **source);
+                }));
+    return;
+  }
   for (; position + 1 < sources_.size() && Precedes(*sources_[position + 1], *sources_[position]);
        ++position) {
     sources_[position].swap(sources_[position + 1]);

@@ -9,6 +9,7 @@
 #include "common/model/entry.h"
 #include "common/model/key_range.h"
 #include "storage/memtable/memtable.h"
+#include "storage/memtable/visible_rows.h"
 #include "storage/read/row_fold.h"
 #include "storage/sstable/sorted_file.h"
 #include "storage/version/tablet.h"
@@ -28,7 +29,8 @@ class RowMerger {
   void Reset(const KeyRange& range);
 
   // Sources come newest first, and must last until the next Reset.
-  void Add(const Memtable& memtable, TableId table, Sequence visible);
+  void Add(const Memtable& memtable, TableId table, Sequence visible,
+           VisibleRows* of_snapshot = nullptr);
   void Add(const Run& run);
 
   // Gives the next row's sources to `row`. They last until the next call. False at the end, and if

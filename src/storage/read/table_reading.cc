@@ -6,6 +6,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
+#include "common/base/cache.h"
 #include "common/base/hash.h"
 #include "common/base/ids.h"
 #include "common/base/status.h"
@@ -13,7 +14,6 @@
 #include "common/model/filter_node.h"
 #include "storage/memtable/memtable.h"
 #include "storage/read/row_fold.h"
-#include "storage/sstable/cache.h"
 #include "storage/sstable/page.h"
 #include "storage/sstable/row_cursor.h"
 #include "storage/sstable/sorted_file.h"
@@ -32,8 +32,7 @@ FamilyTest FamiliesOf(const FilterNode* filter) {
   return [filter](std::string_view family) { return filter->Needs(family); };
 }
 
-const Tablet* LookUp(const TableReading& reading, const HashedKey& key, const FamilyTest& families,
-                     ReadContext& context, RowFold& row) {
+bool LookUpInMemtables(const TableReading& reading, const HashedKey& key, RowFold& row) {
   const TableState& table = *reading.table;
   const Sequence visible = reading.moment.sequence;
   row.Reset(key.bytes);
@@ -41,9 +40,15 @@ const Tablet* LookUp(const TableReading& reading, const HashedKey& key, const Fa
     if (const RowVersion* version = memtable->Find(table.id(), key, visible)) {
       row.Add(*version, memtable->first());
     }
-    if (row.deletes_row() || memtable->FindDrop(table.id(), key.bytes, visible)) return nullptr;
+    if (row.deletes_row() || memtable->drops().Find(table.id(), key.bytes, visible)) return false;
   }
+  return true;
+}
 
+const Tablet* LookUp(const TableReading& reading, const HashedKey& key, const FamilyTest& families,
+                     ReadContext& context, RowFold& row) {
+  if (!LookUpInMemtables(reading, key, row)) return nullptr;
+  const TableState& table = *reading.table;
   const Tablet& tablet = *table.tablets[table.TabletOf(key.bytes)];
   // The runs' Bloom filters are far apart in memory, so their loads are started together.
   absl::InlinedVector<std::pair<const Slice*, Sequence>, 16> slices;

@@ -12,6 +12,7 @@
 #include "common/model/entry.h"
 #include "common/model/filter_node.h"
 #include "common/model/moment.h"
+#include "storage/memtable/visible_rows.h"
 #include "storage/read/row_fold.h"
 #include "storage/sstable/sorted_file.h"
 #include "storage/version/tablet.h"
@@ -31,7 +32,15 @@ struct TableReading {
   const TableState* table = nullptr;
   Moment moment = {};
 
-  FoldRules fold_rules() const { return FoldRules::ForReading(table->definition, moment.time); }
+  // Set if it comes from a snapshot. It is for the view's newest memtable.
+  std::shared_ptr<VisibleRows> visible_rows = nullptr;
+
+  // For a read with this filter, which may be null.
+  FoldRules fold_rules(const FilterNode* filter = nullptr) const {
+    FoldRules rules = FoldRules::ForReading(table->definition, moment.time);
+    if (filter != nullptr) rules.columns = filter->selection.columns.get();
+    return rules;
+  }
 };
 
 // The NotFound for a handle whose table is gone.
@@ -39,6 +48,9 @@ absl::Status TableDropped(std::string_view name);
 
 // Returns a test for the families that `filter` needs, or null (all families) if `filter` is null.
 FamilyTest FamiliesOf(const FilterNode* filter);
+
+// Starts `row`, and adds what the memtables have of it. False if a delete there hides all the runs.
+bool LookUpInMemtables(const TableReading& reading, const HashedKey& key, RowFold& row);
 
 // Looks `key` up in the memtables and runs, and adds what it finds to `row`. Returns the key's
 // tablet, or null if a delete in a memtable made it unnecessary to look there.

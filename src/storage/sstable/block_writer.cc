@@ -13,14 +13,14 @@
 namespace widetable::internal {
 
 void BlockWriter::Add(const RawBlock& block) {
-  if (!compressed_ || compressor_) return Write(block);
+  if (!compressed_ || stream_) return Write(block);
   held_.push_back(block);
   held_bytes_ += block.bytes.size();
-  if (held_bytes_ >= shape_.training_bytes) StartCompressing(/*train=*/true);
+  if (held_bytes_ >= shape_.training_bytes) StartCompressing();
 }
 
 std::optional<SectionInfo> BlockWriter::Finish() {
-  if (!held_.empty()) StartCompressing(/*train=*/false);
+  if (!held_.empty()) StartCompressing();
   if (partition_.count() > 0) EndPartition();
   const size_t count = root_.count();
   if (count == 0) return std::nullopt;
@@ -30,9 +30,10 @@ std::optional<SectionInfo> BlockWriter::Finish() {
   return info_;
 }
 
-void BlockWriter::StartCompressing(bool train) {
+void BlockWriter::StartCompressing() {
+  constexpr size_t kWorthwhile = 16;
   std::string dictionary;
-  if (train) {
+  if (2 * held_bytes_ >= shape_.training_bytes) {
     std::string samples;
     std::vector<size_t> sizes;
     for (const RawBlock& block : held_) {
@@ -41,15 +42,20 @@ void BlockWriter::StartCompressing(bool train) {
     }
     dictionary = TrainDictionary(samples, sizes);
   }
-  compressor_.emplace(dictionary);
-  if (compressor_->has_dictionary()) info_.dictionary = frames_.Write(dictionary, 0, nullptr);
+  stream_.emplace(kWorthwhile, dictionary);
+  if (stream_->has_dictionary()) info_.dictionary = frames_.Write(dictionary, 0, nullptr);
   for (const RawBlock& block : std::exchange(held_, {})) Write(block);
   held_bytes_ = 0;
 }
 
 void BlockWriter::Write(const RawBlock& block) {
-  const Extent extent =
-      frames_.Write(block.bytes, block.count, compressor_ ? &*compressor_ : nullptr);
+  // Long keys must not make a partition large, since a read that misses it loads all of it.
+  constexpr size_t kMostPartitionBytes = 16 << 10;
+  if (partition_.count() > 1 &&
+      partition_.size() + partition_.GrowthWith(block.last_key) > kMostPartitionBytes) {
+    EndPartition();
+  }
+  const Extent extent = frames_.Write(block.bytes, block.count, stream_ ? &*stream_ : nullptr);
   last_bytes_before_ = info_.bytes;
   last_entry_ = block.last_entry;
   info_.bytes += extent.size + block.large_value_bytes;

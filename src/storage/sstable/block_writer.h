@@ -36,19 +36,20 @@ class BlockWriter {
 
   // The size of the blocks that are held back to train the dictionary.
   size_t held_bytes() const { return held_bytes_; }
+  // Writes those blocks now, with a dictionary if they are enough to train one.
+  void StartCompressing();
 
   // Nothing if there were no blocks. The caller adds the families.
   std::optional<SectionInfo> Finish();
 
  private:
-  void StartCompressing(bool train);
   void Write(const RawBlock& block);
   void EndPartition();
 
   FrameWriter& frames_;
   const FileShape& shape_;
   const bool compressed_;
-  std::optional<Compressor> compressor_;
+  std::optional<CompressionStream> stream_;
   std::vector<RawBlock> held_;  // The first blocks wait here, to train the dictionary.
   size_t held_bytes_ = 0;
 

@@ -3,6 +3,7 @@
 #include <zdict.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -74,14 +75,38 @@ std::string TrainDictionary(std::string_view samples, std::span<const size_t> si
   return dictionary;
 }
 
-Compressor::Compressor(std::string_view dictionary)
+CompressionStream::CompressionStream(size_t worthwhile, std::string_view dictionary)
     : dictionary_(dictionary.empty()
                       ? nullptr
                       : ZSTD_createCDict(dictionary.data(), dictionary.size(), kLevel),
                   ZSTD_freeCDict),
-      context_(nullptr, ZSTD_freeCCtx) {}
+      worthwhile_(worthwhile) {}
 
-std::optional<std::string_view> Compressor::Compress(std::string_view bytes) {
+std::optional<std::string_view> Compressor::Compress(std::string_view bytes,
+                                                     CompressionStream& stream) {
+  constexpr size_t kToleratedFailures = 8;
+  constexpr size_t kMostSkipped = 63;
+  if (stream.to_skip_ > 0) {
+    --stream.to_skip_;
+    return std::nullopt;
+  }
+  const std::optional<std::string_view> compressed = TryToCompress(bytes, stream);
+  stream.failures_ = compressed ? 0 : stream.failures_ + 1;
+  if (stream.failures_ > kToleratedFailures) {
+    stream.to_skip_ = std::min(2 * (stream.failures_ - kToleratedFailures), kMostSkipped);
+  }
+  return compressed;
+}
+
+void Compressor::Shrink() {
+  constexpr size_t kKeptBytes = size_t{256} << 10;
+  if (capacity_ <= kKeptBytes) return;
+  output_.reset();
+  capacity_ = 0;
+}
+
+std::optional<std::string_view> Compressor::TryToCompress(std::string_view bytes,
+                                                          const CompressionStream& stream) {
   if (context_ == nullptr) {
     context_.reset(ZSTD_createCCtx());
     if (context_ == nullptr) return std::nullopt;
@@ -89,16 +114,19 @@ std::optional<std::string_view> Compressor::Compress(std::string_view bytes) {
     // Our own Frame records the size and whether a dictionary is used, so zstd need not store them.
     ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_contentSizeFlag, 0);
     ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_dictIDFlag, 0);
-    ZSTD_CCtx_refCDict(context_.get(), dictionary_.get());
   }
-  const size_t room = ZSTD_compressBound(bytes.size());
-  if (output_.size() > 4 * room) ClearBuffer(output_);
-  if (output_.size() < room) output_.resize(room);
+  ZSTD_CCtx_reset(context_.get(), ZSTD_reset_session_only);
+  ZSTD_CCtx_refCDict(context_.get(), stream.dictionary_.get());
+  if (const size_t room = ZSTD_compressBound(bytes.size()); capacity_ < room) {
+    output_ = std::make_unique_for_overwrite<char[]>(room);
+    capacity_ = room;
+  }
   const size_t size =
-      ZSTD_compress2(context_.get(), output_.data(), room, bytes.data(), bytes.size());
-  if (ZSTD_isError(size) || size >= bytes.size() - bytes.size() / 16) return std::nullopt;
-  const std::string_view frame(output_.data(), size);
-  return has_dictionary() ? OnlyBlockOf(frame) : frame;
+      ZSTD_compress2(context_.get(), output_.get(), capacity_, bytes.data(), bytes.size());
+  if (ZSTD_isError(size) || size >= bytes.size() - bytes.size() / stream.worthwhile_)
+    return std::nullopt;
+  const std::string_view frame(output_.get(), size);
+  return stream.has_dictionary() ? OnlyBlockOf(frame) : frame;
 }
 
 // zstd returns null both for a malformed dictionary and for lack of memory. Only in the second case

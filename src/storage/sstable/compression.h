@@ -12,8 +12,8 @@
 #include <string>
 #include <string_view>
 
+#include "common/base/cache.h"
 #include "common/base/threads.h"
-#include "storage/sstable/cache.h"
 
 namespace widetable::internal {
 
@@ -21,21 +21,41 @@ namespace widetable::internal {
 // and `sizes` has the length of each. Returns an empty string if zstd cannot build one.
 std::string TrainDictionary(std::string_view samples, std::span<const size_t> sizes);
 
-class Compressor {
+// One stream of similar inputs to compress, such as the blocks of a section.
+class CompressionStream {
  public:
-  explicit Compressor(std::string_view dictionary = {});
-
-  // Returns a zstd frame or, if there is a dictionary, only the contents of the frame's single
-  // block. Returns nullopt if compression would save too little. The result is valid until the next
-  // call.
-  std::optional<std::string_view> Compress(std::string_view bytes);
+  // Inputs stay as they are unless compression saves at least one byte in `worthwhile`.
+  explicit CompressionStream(size_t worthwhile, std::string_view dictionary = {});
 
   bool has_dictionary() const { return dictionary_ != nullptr; }
 
  private:
+  friend class Compressor;
+
   std::unique_ptr<ZSTD_CDict, decltype(&ZSTD_freeCDict)> dictionary_;
-  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_;
-  std::string output_;
+  size_t worthwhile_;
+  // After several inputs in a row did not compress, ever more of those that follow are not tried.
+  size_t failures_ = 0;
+  size_t to_skip_ = 0;
+};
+
+// zstd's working memory, which any number of streams can share.
+class Compressor {
+ public:
+  // Returns a zstd frame or, if there is a dictionary, only the contents of the frame's single
+  // block. Returns nullopt if compression would save too little, or probably would. The result is
+  // valid until the next call or Shrink.
+  std::optional<std::string_view> Compress(std::string_view bytes, CompressionStream& stream);
+  // Frees the result's memory if that is much.
+  void Shrink();
+
+ private:
+  std::optional<std::string_view> TryToCompress(std::string_view bytes,
+                                                const CompressionStream& stream);
+
+  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_{nullptr, ZSTD_freeCCtx};
+  std::unique_ptr<char[]> output_;
+  size_t capacity_ = 0;
 };
 
 // A dictionary, prepared for decompression.

@@ -19,14 +19,18 @@
 namespace widetable::internal {
 namespace {
 
-enum class MetadataTag : uint8_t { kSection = 1, kLabel = 2 };
+enum class MetadataTag : uint8_t { kSection = 1, kLabel = 2, kPrevious = 3, kLinked = 5 };
 
 }  // namespace
 
-uint64_t Frame::AppendTo(std::string& out, FileIdentity file, uint64_t offset) const {
-  const size_t start = out.size();
+void Frame::AppendHead(std::string& out) const {
   AppendVarint(out, uint64_t{count} << 2 | static_cast<uint64_t>(codec));
   if (codec != Codec::kNone) AppendVarint(out, size);
+}
+
+uint64_t Frame::AppendTo(std::string& out, FileIdentity file, uint64_t offset) const {
+  const size_t start = out.size();
+  AppendHead(out);
   out.append(payload);
   const uint64_t checksum = file.Checksum(offset, std::string_view(out).substr(start));
   AppendFixed(out, checksum);
@@ -88,6 +92,16 @@ std::string FileMetadata::Encode() const {
     AppendField(out, MetadataTag::kSection, body);
   }
   AppendField(out, MetadataTag::kLabel, label);
+  if (!linked.empty()) {
+    std::string body;
+    for (const FileId id : linked) AppendVarint(body, Number(id));
+    AppendField(out, MetadataTag::kLinked, body);
+  }
+  if (previous) {
+    std::string body;
+    previous->AppendTo(body);
+    AppendField(out, MetadataTag::kPrevious, body);
+  }
   return out;
 }
 
@@ -96,6 +110,14 @@ absl::StatusOr<FileMetadata> FileMetadata::Parse(std::string_view path, std::str
   WT_RETURN_IF_ERROR(ReadFields(path, bytes, [&](uint64_t tag, ByteReader& body) {
     if (tag == Number(MetadataTag::kLabel)) {
       metadata.label = body.Bytes(body.rest().size());
+      return true;
+    }
+    if (tag == Number(MetadataTag::kPrevious)) {
+      metadata.previous = Extent::Read(body);
+      return true;
+    }
+    if (tag == Number(MetadataTag::kLinked)) {
+      while (!body.empty()) metadata.linked.push_back(FileId{body.Varint()});
       return true;
     }
     if (tag != Number(MetadataTag::kSection)) return false;

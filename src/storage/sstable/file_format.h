@@ -32,6 +32,27 @@ struct Extent {
   static Extent Read(ByteReader& in) { return {in.Varint(INT64_MAX), in.Varint(kMaxBytes)}; }
 };
 
+// What a block holds in the place of a large value.
+struct ValueReference {
+  Extent extent = {};
+  // The data file that has the value, unless that is the one with the block.
+  std::optional<FileId> file = std::nullopt;
+
+  std::string Encode() const {
+    std::string out;
+    extent.AppendTo(out);
+    if (file) AppendVarint(out, Number(*file));
+    return out;
+  }
+  // If `bytes` is malformed, the result has an empty extent, so reading its frame fails.
+  static ValueReference Parse(std::string_view bytes) {
+    ByteReader in(bytes);
+    ValueReference reference{Extent::Read(in)};
+    if (!in.empty()) reference.file = FileId{in.Varint()};
+    return in.done() ? reference : ValueReference();
+  }
+};
+
 enum class Codec : uint8_t { kNone, kZstd, kZstdWithDictionary };
 
 struct Frame {
@@ -44,6 +65,8 @@ struct Frame {
   uint32_t size = 0;   // Once decompressed.
   std::string_view payload = {};
 
+  // What comes before the payload.
+  void AppendHead(std::string& out) const;
   // Returns its checksum.
   uint64_t AppendTo(std::string& out, FileIdentity file, uint64_t offset) const;
   // Nothing if the checksum fails, or the sizes are impossible.
@@ -54,7 +77,7 @@ struct Frame {
 // the fields after `extent` describe its last block. The record's key is the block's last row key.
 struct IndexValue {
   Extent extent = {};
-  // The bytes of the section that precede the block, large values included.
+  // The bytes of the section that precede the block, with their large values in any file.
   uint64_t bytes_before = 0;
   // If the last row goes on in the next block, the last entry in this one. Empty otherwise.
   std::string_view last_entry = {};
@@ -64,7 +87,7 @@ struct IndexValue {
   static IndexValue Parse(std::string_view bytes) {
     ByteReader in(bytes);
     const Extent extent = Extent::Read(in);
-    IndexValue value{extent, extent.offset - in.Varint(extent.offset), in.rest()};
+    IndexValue value{extent, extent.offset - in.Varint(), in.rest()};
     return in.ok() ? value : IndexValue();
   }
 
@@ -94,8 +117,13 @@ struct SectionInfo {
 
 struct FileMetadata {
   std::vector<SectionInfo> sections = {};
-  // An encoded FileLabel, so that a salvage can identify the file without a manifest.
+  // An encoded FileLabel, so that a salvage can identify the file without a manifest. It is empty
+  // if the rows are only a step on the way to a table.
   std::string label = {};
+  // The metadata of the sorted file before this one, if they share a data file.
+  std::optional<Extent> previous = std::nullopt;
+  // The other data files that hold its large values, for a salvage that has no manifest.
+  std::vector<FileId> linked = {};
 
   std::string Encode() const;
   static absl::StatusOr<FileMetadata> Parse(std::string_view path, std::string_view bytes);
@@ -104,7 +132,7 @@ struct FileMetadata {
 struct Footer {
   static constexpr size_t kBytes = 52;
 
-  Extent metadata = {};
+  Extent metadata = {};  // Of the last sorted file in it.
   FileIdentity identity = {};
   uint64_t fingerprint = 0;  // Of the checksums of all the frames.
 

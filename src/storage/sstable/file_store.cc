@@ -1,23 +1,14 @@
 #include "storage/sstable/file_store.h"
 
 #include <algorithm>
-#include <cstddef>
-#include <memory>
-#include <string>
+#include <typeinfo>
 #include <utility>
+#include <vector>
 
-#include "absl/status/statusor.h"
-#include "common/base/ids.h"
-#include "common/base/status.h"
-#include "storage/file/directory.h"
-#include "storage/file/file_system.h"
-#include "storage/sstable/cache.h"
-#include "storage/sstable/file_shape.h"
+#include "common/model/large_value.h"
 
 namespace widetable::internal {
 namespace {
-
-constexpr size_t kMaxOpenFiles = 4096;
 
 // The item size for which the cache's hash table is sized. It is less than a block, so that few
 // items share a slot. The table has at most two slots for each kUsualCharge bytes of capacity.
@@ -30,22 +21,63 @@ FileStore::FileStore(Directory directory, DatabaseId database, FileShape shape, 
     : directory_(std::move(directory)),
       database_(database),
       shape_(shape),
-      heap_(cache_bytes),
       cache_(cache_bytes - cache_bytes / kCacheBytesPerTableByte, kUsualCharge),
-      descriptors_(std::min(directory_.file_system->DescriptorLimit() / 4, kMaxOpenFiles), 1) {}
+      descriptors_(directory_.file_system) {
+  for (Heap& heap : heaps_) heap.memory = HugePageHeap::Make(cache_bytes);
+}
 
-absl::StatusOr<Cached<Descriptor>> FileStore::Open(FileId id, const std::string& path) {
-  if (Cached<Descriptor> found = descriptors_.Find<Descriptor>({id})) return found;
-  absl::StatusOr<std::unique_ptr<ReadableFile>> file = directory_.file_system->Open(path);
-  if (absl::IsResourceExhausted(file.status())) {
-    descriptors_.Clear();
-    file = directory_.file_system->Open(path);
-  }
-  if (absl::IsNotFound(file.status())) return Damaged(path, "it is missing");
-  WT_RETURN_IF_ERROR(file.status());
-  Cached<Descriptor> opened(std::make_unique<Descriptor>(*std::move(file)));
-  descriptors_.Insert({id}, opened, 1, CachePriority::kIndex);
-  return opened;
+size_t FileStore::read_ahead_bytes() const {
+  return std::clamp<size_t>(cache_.capacity() / 64, 512 << 10, 4 << 20);
+}
+
+HugePageHeap* FileStore::HeapFor(CachedKind kind) {
+  if (kind == CachedKind::kBlock) EmptyIfIdle(CachedKind::kLargeValue);
+  if (kind == CachedKind::kLargeValue) EmptyIfIdle(CachedKind::kBlock);
+  return heaps_[Number(kind)].memory.get();
+}
+
+// When one kind of item displaces the other from the cache, it leaves holes all over the other's
+// heap, and hardly any page of that becomes free. The two heaps could so reach twice the capacity.
+// Evicting all of the shrinking kind frees its pages. Its hot items soon come back, packed tightly.
+void FileStore::EmptyIfIdle(CachedKind kind) {
+  Heap& heap = heaps_[Number(kind)];
+  if (heap.memory == nullptr) return;
+  const size_t idle = heap.memory->idle_bytes();
+  const size_t pinned = heap.pinned_idle_bytes.load(std::memory_order_relaxed);
+  if (idle < pinned) heap.pinned_idle_bytes.store(idle, std::memory_order_relaxed);
+  const size_t allowed = pinned + kHugePageBytes + cache_.capacity() / 16;
+  if (idle <= allowed || cache_.usage() + idle <= cache_.capacity() + allowed) return;
+  heap.pinned_idle_bytes = idle;
+  cache_.EraseIf([kind](Cache::Key /*key*/, const Cache::Item& item, CachePriority priority) {
+    return priority == CachePriority::kRows &&
+           (typeid(item) == typeid(LargeValue)) == (kind == CachedKind::kLargeValue);
+  });
+  heap.pinned_idle_bytes = heap.memory->idle_bytes();
+}
+
+void FileStore::AddFile(FileId id, uint64_t size) {
+  const MutexLock lock(mutex_);
+  live_files_.insert(id);
+  live_bytes_ += size;
+}
+
+void FileStore::RemoveFile(FileId id, uint64_t size, size_t cached_bytes) {
+  descriptors_.Close(id);
+  const MutexLock lock(mutex_);
+  live_files_.erase(live_files_.find(id));
+  live_bytes_ -= size;
+  removed_cached_bytes_ += cached_bytes;
+}
+
+void FileStore::EvictRemovedFiles() {
+  if (removed_cached_bytes_.load() <= cache_.capacity() / 32) return;
+  removed_cached_bytes_ = 0;
+  MutexLock lock(mutex_);
+  const std::vector<FileId> live(live_files_.begin(), live_files_.end());
+  lock.Unlock();
+  cache_.EraseIf([&](Cache::Key key, const Cache::Item& /*item*/, CachePriority /*priority*/) {
+    return !std::ranges::binary_search(live, key.file);
+  });
 }
 
 void FileStore::Clear() {

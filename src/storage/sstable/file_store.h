@@ -1,32 +1,28 @@
 #ifndef WIDETABLE_STORAGE_SSTABLE_FILE_STORE_H_
 #define WIDETABLE_STORAGE_SSTABLE_FILE_STORE_H_
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
-#include <string>
-#include <utility>
+#include <set>
 
-#include "absl/status/statusor.h"
+#include "absl/base/thread_annotations.h"
+#include "common/base/cache.h"
 #include "common/base/huge_page_heap.h"
 #include "common/base/ids.h"
+#include "common/base/mutex.h"
+#include "storage/file/descriptor_cache.h"
 #include "storage/file/directory.h"
-#include "storage/file/file_system.h"
-#include "storage/sstable/cache.h"
 #include "storage/sstable/compression.h"
 #include "storage/sstable/file_shape.h"
 
 namespace widetable::internal {
 
-// An open file, as the cache of descriptors holds it.
-struct Descriptor final : Cache::Item {
-  explicit Descriptor(std::unique_ptr<ReadableFile> opened) : file(std::move(opened)) {}
+// What the cache holds. Each kind has a heap of its own, since they differ in size and lifetime.
+enum class CachedKind : uint8_t { kIndex, kBlock, kLargeValue };
 
-  const std::unique_ptr<ReadableFile> file;
-};
-
-// What the sorted files of one open database share. Thread-safe.
+// What the data files of one open database share. Thread-safe.
 class FileStore {
  public:
   FileStore(Directory directory, DatabaseId database, FileShape shape, size_t cache_bytes);
@@ -34,29 +30,48 @@ class FileStore {
   const Directory& directory() const { return directory_; }
   DatabaseId database() const { return database_; }
   const FileShape& shape() const { return shape_; }
-  HugePageHeap& heap() { return heap_; }  // For pages.
   Cache& cache() { return cache_; }
   Decompressor& decompressor() { return decompressor_; }
+  DescriptorCache& descriptors() { return descriptors_; }
+  // What the buffers of one scan may take together.
+  size_t read_ahead_bytes() const;
 
-  // Files stay open after use, up to a quarter of the descriptors that the process may have.
-  absl::StatusOr<Cached<Descriptor>> Open(FileId id, const std::string& path);
-  void Close(FileId id) { descriptors_.Erase({id}); }
+  // The heap for an item that is about to be cached. It may be null.
+  HugePageHeap* HeapFor(CachedKind kind);
 
+  // Each DataFile calls these when it is made and destroyed. `cached_bytes` is about how much of it
+  // the cache holds.
+  void AddFile(FileId id, uint64_t size);
+  void RemoveFile(FileId id, uint64_t size, size_t cached_bytes);
+  // The total size of all live DataFile objects.
+  uint64_t live_bytes() const { return live_bytes_.load(std::memory_order_relaxed); }
+
+  // Evicts what is left of files that are gone, if that is enough to be worth a pass over the
+  // cache.
+  void EvictRemovedFiles();
   // Gives back the descriptors and the cache's memory.
   void Clear();
 
-  // The total file size of all live SortedFile objects. Their constructor and destructor update it.
-  std::atomic<uint64_t>& live_bytes() { return live_bytes_; }
-
  private:
+  struct Heap {
+    HugePageHeap::Owner memory;
+    // The least that it has had idle since it was last emptied. Readers pin that much.
+    std::atomic<size_t> pinned_idle_bytes = 0;
+  };
+
+  void EmptyIfIdle(CachedKind kind);
+
   const Directory directory_;
   const DatabaseId database_;
   const FileShape shape_;
-  HugePageHeap heap_;
+  std::array<Heap, 3> heaps_;
   Cache cache_;
-  Cache descriptors_;
+  DescriptorCache descriptors_;
   Decompressor decompressor_;
   std::atomic<uint64_t> live_bytes_ = 0;
+  std::atomic<size_t> removed_cached_bytes_ = 0;
+  Mutex mutex_;
+  std::multiset<FileId> live_files_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace widetable::internal

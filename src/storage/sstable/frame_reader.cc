@@ -1,74 +1,20 @@
 #include "storage/sstable/frame_reader.h"
 
 #include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <memory>
 #include <optional>
-#include <span>
-#include <string>
 #include <string_view>
 #include <utility>
 
-#include "absl/status/status.h"
-#include "absl/status/statusor.h"
 #include "common/base/coding.h"
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
-#include "common/model/entry.h"
-#include "storage/sstable/cache.h"
-#include "storage/sstable/compression.h"
-#include "storage/sstable/file_format.h"
-#include "storage/sstable/page.h"
-#include "storage/sstable/sorted_file.h"
 
 namespace widetable::internal {
 namespace {
 
-constexpr uint64_t kMaxReadAhead = 32 << 10;
-
-Extent ExtentAt(const Page& index, size_t position) {
-  return IndexValue::Parse(index.at(position).value).extent;
-}
-
-Cached<Page> OrFail(absl::StatusOr<Cached<Page>> page, ReadContext& context) {
-  if (page.ok()) return *std::move(page);
-  context.Fail(page.status());
-  return {};
-}
+constexpr uint64_t kMaxReadAhead = 128 << 10;
 
 }  // namespace
-
-Cached<Page> FrameReader::FetchPartition(const Section& section, size_t position,
-                                         ReadContext& context) {
-  const Extent extent = ExtentAt(*section.root, position);
-  const Cache::Key key{file_->id(), extent.offset};
-  Cache& cache = file_->store().cache();
-  if (Cached<Page> page = cache.Find<Page>(key)) return page;
-  Cached<Page> page = OrFail(ReadIndex(extent, context.fill_cache), context);
-  if (page && context.fill_cache &&
-      (section.resident == nullptr || !section.resident->TryKeep(position, page))) {
-    cache.Insert(key, page, page->charge(), CachePriority::kIndex);
-  }
-  return page;
-}
-
-// A block's cache key is its partition's offset plus one plus its position in the partition. That
-// offset lies inside the partition's frame, so no other item uses it. The block's real offset would
-// have to be loaded from the partition's record, which would add a CPU cache miss to every hit.
-Cached<Page> FrameReader::FetchBlock(const Section& section, size_t root_position,
-                                     const Page& partition, size_t position, ReadContext& context) {
-  const Cache::Key key{file_->id(), ExtentAt(*section.root, root_position).offset + 1 + position};
-  Cache& cache = file_->store().cache();
-  ++context.stats.blocks_seen;
-  if (Cached<Page> page = cache.Find<Page>(key)) return page;
-  ++context.stats.blocks_read;
-  const bool keep = context.fill_cache && cache.Admits();
-  Cached<Page> page =
-      OrFail(ReadBlock(ExtentAt(partition, position), section.info.dictionary, keep), context);
-  if (page && keep) cache.Insert(key, page, page->charge(), CachePriority::kRows);
-  return page;
-}
 
 absl::StatusOr<Cached<Page>> FrameReader::ReadBlock(Extent extent, Extent dictionary,
                                                     bool lasting) {
@@ -76,20 +22,33 @@ absl::StatusOr<Cached<Page>> FrameReader::ReadBlock(Extent extent, Extent dictio
   if (frame.codec == Codec::kZstdWithDictionary && !dictionary_) {
     WT_RETURN_IF_ERROR(FetchDictionary(dictionary));
   }
-  return UnpackPage(frame, extent, lasting);
+  return UnpackPage(frame, extent, lasting ? file_->store().HeapFor(CachedKind::kBlock) : nullptr);
 }
 
-absl::Status FrameReader::ReadLargeValue(Extent extent, std::string& bytes, ReadContext* context) {
-  if (context != nullptr && !context->ReserveValue(extent.size)) return context->status;
-  WT_ASSIGN_OR_RETURN(const Frame frame, ReadFrame(extent));
-  if (context != nullptr && !context->ReserveValue(frame.size)) return context->status;
-  bytes.resize(frame.size);
-  return Unpack(frame, extent, bytes);
+absl::StatusOr<Cached<LargeValue>> FrameReader::ReadLargeValue(Extent extent, bool lasting) {
+  static_assert(LargeValue::kRoomAfter == Frame::kChecksumBytes);
+  constexpr size_t kRoom = LargeValue::kRoomBefore + LargeValue::kRoomAfter;
+  WT_RETURN_IF_ERROR(CheckInFile(extent));
+  if (context_ != nullptr && !context_->ReserveValue(extent.size)) return context_->status;
+  HugePageHeap* heap = lasting ? file_->store().HeapFor(CachedKind::kLargeValue) : nullptr;
+  if (extent.size < kRoom || HasBuffered(extent) || PlanRead(extent).size > extent.size) {
+    WT_ASSIGN_OR_RETURN(const Frame frame, ReadFrame(extent));
+    return UnpackValue(frame, extent, heap);
+  }
+  // The frame is read to where its value belongs, in the hope that it is not compressed.
+  std::unique_ptr<LargeValue> value = LargeValue::Allocate(extent.size - kRoom, heap);
+  const std::span<char> bytes = value->buffer_with_room();
+  WT_RETURN_IF_ERROR(file_->Read(extent.offset, bytes));
+  last_read_ = extent;
+  WT_ASSIGN_OR_RETURN(const Frame frame, Parse({bytes.data(), bytes.size()}, extent));
+  if (frame.codec == Codec::kNone && frame.size == value->bytes().size())
+    return Cached<LargeValue>(std::move(value));
+  return UnpackValue(frame, extent, heap);
 }
 
 absl::StatusOr<Cached<Page>> FrameReader::ReadIndex(Extent extent, bool lasting) {
   WT_ASSIGN_OR_RETURN(const Frame frame, ReadUncompressedFrame(extent));
-  return UnpackPage(frame, extent, lasting);
+  return UnpackPage(frame, extent, lasting ? file_->store().HeapFor(CachedKind::kIndex) : nullptr);
 }
 
 absl::Status FrameReader::ReadBytes(Extent extent, std::string& bytes) {
@@ -98,26 +57,74 @@ absl::Status FrameReader::ReadBytes(Extent extent, std::string& bytes) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<FileMetadata> FrameReader::ReadMetadata(Extent extent) {
+  WT_ASSIGN_OR_RETURN(const Frame frame, ReadUncompressedFrame(extent));
+  return FileMetadata::Parse(file_->path(), frame.payload);
+}
+
 absl::StatusOr<Frame> FrameReader::ReadFrame(Extent extent) {
-  const uint64_t file_size = file_->summary().size;
-  if (extent.size > std::min(file_size, Extent::kMaxBytes) ||
-      extent.offset > file_size - extent.size) {
-    return file_->Damage("it refers to bytes past its end");
+  WT_RETURN_IF_ERROR(CheckInFile(extent));
+  if (!HasBuffered(extent)) {
+    const Extent planned = PlanRead(extent);
+    absl::Status status = Buffer(planned);
+    // The fault may lie in the bytes that were not asked for.
+    if (!status.ok() && planned.size > extent.size) status = Buffer(extent);
+    WT_RETURN_IF_ERROR(status);
   }
-  const uint64_t buffered_end = buffered_.offset + buffered_.size;
-  if (extent.offset < buffered_.offset || extent.offset + extent.size > buffered_end) {
-    const bool sequential = extent.offset >= buffered_.offset && extent.offset <= buffered_end;
-    const uint64_t ahead = sequential ? std::min(4 * buffered_.size, kMaxReadAhead) : 0;
-    const uint64_t size = std::clamp(ahead, extent.size, file_size - extent.offset);
-    if (size > capacity_) {
-      buffer_ = std::make_unique_for_overwrite<char[]>(size);
-      capacity_ = size;
-    }
-    buffered_ = {};
-    WT_RETURN_IF_ERROR(file_->Read(extent.offset, {buffer_.get(), size}));
-    buffered_ = {extent.offset, size};
+  return Parse({buffer_.get() + (extent.offset - buffered_.offset), extent.size}, extent);
+}
+
+absl::Status FrameReader::Buffer(Extent extent) {
+  WT_RETURN_IF_ERROR(CheckInFile(extent));
+  buffered_ = {};
+  if (extent.size > capacity_) {
+    capacity_ = 0;
+    buffer_.reset();
+    buffer_ = {new char[extent.size], BufferDeleter{context_}};
+    if (context_ != nullptr) ++context_->read_buffers;
+    capacity_ = extent.size;
   }
-  const std::string_view bytes(buffer_.get() + (extent.offset - buffered_.offset), extent.size);
+  WT_RETURN_IF_ERROR(file_->Read(extent.offset, {buffer_.get(), extent.size}));
+  buffered_ = last_read_ = extent;
+  return absl::OkStatus();
+}
+
+void FrameReader::ShrinkBuffer() {
+  if (capacity_ <= kMaxReadAhead) return;
+  buffer_.reset();
+  buffered_ = {};
+  capacity_ = 0;
+}
+
+absl::Status FrameReader::CheckInFile(Extent extent) const {
+  if (extent.size <= std::min(file_->size(), Extent::kMaxBytes) &&
+      extent.offset <= file_->size() - extent.size) {
+    return absl::OkStatus();
+  }
+  return file_->Damage("it refers to bytes past its end");
+}
+
+// Returns the range to read for the frame at `extent`. Each read that continues the last one is
+// four times as large. It may leave a gap, since blocks and values alternate, and some values are
+// dead.
+Extent FrameReader::PlanRead(Extent extent) const {
+  uint64_t size = std::min(4 * last_read_.size, kMaxReadAhead);
+  if (context_ != nullptr) {
+    size =
+        std::min<uint64_t>(size, file_->store().read_ahead_bytes() / (context_->read_buffers + 1));
+  }
+  if (size < 3 * extent.size) return extent;
+  const uint64_t gap = std::min(last_read_.size, 8 * extent.size);
+  const uint64_t end = extent.offset + extent.size;
+  if (extent.offset >= last_read_.offset) {
+    if (extent.offset > last_read_.offset + last_read_.size + gap) return extent;
+    return {extent.offset, std::min(size, file_->size() - extent.offset)};
+  }
+  if (end + gap < last_read_.offset) return extent;
+  return {end - std::min(size, end), std::min(size, end)};
+}
+
+absl::StatusOr<Frame> FrameReader::Parse(std::string_view bytes, Extent extent) const {
   if (const std::optional<Frame> frame = Frame::Parse(bytes, file_->identity(), extent.offset)) {
     return *frame;
   }
@@ -131,15 +138,22 @@ absl::StatusOr<Frame> FrameReader::ReadUncompressedFrame(Extent extent) {
 }
 
 absl::StatusOr<Cached<Page>> FrameReader::UnpackPage(const Frame& frame, Extent extent,
-                                                     bool lasting) const {
+                                                     HugePageHeap* heap) const {
   if (frame.count == 0) return file_->Damage("a page is empty");
-  std::unique_ptr<Page> page =
-      Page::Allocate(frame.count, frame.size, lasting ? &file_->store().heap() : nullptr);
+  std::unique_ptr<Page> page = Page::Allocate(frame.count, frame.size, heap);
   WT_RETURN_IF_ERROR(Unpack(frame, extent, page->bytes()));
   if (!page->Index()) {
     return file_->Damage(Sprintf("the page at offset %d is malformed", extent.offset));
   }
   return Cached<Page>(std::move(page));
+}
+
+absl::StatusOr<Cached<LargeValue>> FrameReader::UnpackValue(const Frame& frame, Extent extent,
+                                                            HugePageHeap* heap) const {
+  if (context_ != nullptr && !context_->ReserveValue(frame.size)) return context_->status;
+  std::unique_ptr<LargeValue> value = LargeValue::Allocate(frame.size, heap);
+  WT_RETURN_IF_ERROR(Unpack(frame, extent, value->buffer()));
+  return Cached<LargeValue>(std::move(value));
 }
 
 absl::Status FrameReader::Unpack(const Frame& frame, Extent extent, std::span<char> output) const {
@@ -156,16 +170,14 @@ absl::Status FrameReader::Unpack(const Frame& frame, Extent extent, std::span<ch
 }
 
 absl::Status FrameReader::FetchDictionary(Extent extent) {
-  Cache& cache = file_->store().cache();
-  const Cache::Key key{file_->id(), extent.offset};
-  dictionary_ = cache.Find<Dictionary>(key);
+  dictionary_ = file_->store().cache().Find<Dictionary>({file_->id(), extent.offset});
   if (dictionary_) return absl::OkStatus();
   std::string bytes;
   WT_RETURN_IF_ERROR(FrameReader(*file_).ReadBytes(extent, bytes));
   auto dictionary = std::make_unique<Dictionary>(bytes);
   if (dictionary->get() == nullptr) return file_->Damage("a dictionary is malformed");
   dictionary_ = Cached<Dictionary>(std::move(dictionary));
-  cache.Insert(key, dictionary_, dictionary_->charge(), CachePriority::kIndex);
+  file_->Keep(extent.offset, dictionary_, CachePriority::kIndex);
   return absl::OkStatus();
 }
 

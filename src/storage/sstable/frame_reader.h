@@ -2,54 +2,79 @@
 #define WIDETABLE_STORAGE_SSTABLE_FRAME_READER_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "common/base/cache.h"
 #include "common/model/entry.h"
-#include "storage/sstable/cache.h"
+#include "common/model/large_value.h"
 #include "storage/sstable/compression.h"
+#include "storage/sstable/data_file.h"
 #include "storage/sstable/file_format.h"
 #include "storage/sstable/page.h"
-#include "storage/sstable/sorted_file.h"
 
 namespace widetable::internal {
 
-// Reads, checks and decompresses the frames of one file, for one thread. When it is asked for
-// frames that follow each other, it reads ahead.
+// Reads, checks and decompresses the frames of one data file, for one thread. It bypasses the
+// cache. When it is asked for frames that lie close together, it reads ahead, in either direction.
 class FrameReader {
  public:
-  explicit FrameReader(const SortedFile& file) : file_(&file) {}
+  // The readers of one `context` share a fixed amount of memory for reading ahead. It may be null.
+  explicit FrameReader(const DataFile& file, ReadContext* context = nullptr)
+      : file_(&file), context_(context) {}
 
-  // From the cache, or else the file. These return nothing if they fail the context.
-  Cached<Page> FetchPartition(const Section& section, size_t position, ReadContext& context);
-  // The block at `position` of `partition`, which is at `root_position` of the section's root.
-  Cached<Page> FetchBlock(const Section& section, size_t root_position, const Page& partition,
-                          size_t position, ReadContext& context);
-
-  // Reads from the file, bypassing the cache. `dictionary` is that of the block's section. Set
-  // `lasting` if the page will be kept, to allocate it from the cache's heap.
+  // `dictionary` is that of the block's section. Set `lasting` if the result will be cached, to
+  // allocate it from the cache's heap.
   absl::StatusOr<Cached<Page>> ReadBlock(Extent extent, Extent dictionary, bool lasting = false);
-  absl::Status ReadLargeValue(Extent extent, std::string& bytes, ReadContext* context = nullptr);
-  // The same for what is never compressed: a root or a partition, and metadata or a dictionary.
+  absl::StatusOr<Cached<LargeValue>> ReadLargeValue(Extent extent, bool lasting = false);
+  // The same for what is never compressed: a root or a partition, a dictionary, and metadata.
   absl::StatusOr<Cached<Page>> ReadIndex(Extent extent, bool lasting = false);
   absl::Status ReadBytes(Extent extent, std::string& bytes);
+  absl::StatusOr<FileMetadata> ReadMetadata(Extent extent);
+
+  // Returns a frame as it is stored. Its payload lasts until the next call.
+  absl::StatusOr<Frame> ReadFrame(Extent extent);
+  // Reads several frames in one piece, for the calls that follow.
+  absl::Status Buffer(Extent extent);
+  bool HasBuffered(Extent extent) const {
+    return extent.offset >= buffered_.offset &&
+           extent.offset + extent.size <= buffered_.offset + buffered_.size;
+  }
+  // Frees the buffer, if one large frame has made it large.
+  void ShrinkBuffer();
 
  private:
-  // The payload lasts until the next call.
-  absl::StatusOr<Frame> ReadFrame(Extent extent);
+  // Counts the buffer among those of a context while it exists.
+  struct BufferDeleter {
+    ReadContext* context;
+    void operator()(const char* buffer) const {
+      if (context != nullptr) --context->read_buffers;
+      delete[] buffer;
+    }
+  };
+
+  absl::Status CheckInFile(Extent extent) const;
+  Extent PlanRead(Extent extent) const;
+  absl::StatusOr<Frame> Parse(std::string_view bytes, Extent extent) const;
   absl::StatusOr<Frame> ReadUncompressedFrame(Extent extent);
-  absl::StatusOr<Cached<Page>> UnpackPage(const Frame& frame, Extent extent, bool lasting) const;
+  absl::StatusOr<Cached<Page>> UnpackPage(const Frame& frame, Extent extent,
+                                          HugePageHeap* heap) const;
+  absl::StatusOr<Cached<LargeValue>> UnpackValue(const Frame& frame, Extent extent,
+                                                 HugePageHeap* heap) const;
   absl::Status Unpack(const Frame& frame, Extent extent, std::span<char> output) const;
   absl::Status FetchDictionary(Extent extent);
 
-  const SortedFile* file_;
+  const DataFile* file_;
+  ReadContext* context_;
   Cached<Dictionary> dictionary_;
-  std::unique_ptr<char[]> buffer_;
+  std::unique_ptr<char[], BufferDeleter> buffer_{nullptr, BufferDeleter{nullptr}};
   size_t capacity_ = 0;
   Extent buffered_;
+  Extent last_read_;  // From the file, into the buffer or elsewhere.
 };
 
 }  // namespace widetable::internal

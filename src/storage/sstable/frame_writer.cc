@@ -1,55 +1,85 @@
 #include "storage/sstable/frame_writer.h"
 
-#include <cstddef>
-#include <cstdint>
-#include <memory>
-#include <optional>
-#include <string_view>
 #include <utility>
 
-#include "absl/status/status.h"
 #include "common/base/coding.h"
 #include "common/base/hash.h"
-#include "storage/file/file_system.h"
 #include "storage/file/format.h"
-#include "storage/sstable/compression.h"
-#include "storage/sstable/file_format.h"
 
 namespace widetable::internal {
+namespace {
 
-FrameWriter::FrameWriter(std::unique_ptr<WritableFile> file, FileIdentity identity)
-    : file_(std::move(file)), identity_(identity), buffer_(kRowsMagic) {}
+constexpr size_t kFrameBufferBytes = 120 << 10;
 
-Extent FrameWriter::Write(std::string_view bytes, size_t count, Compressor* compressor) {
-  constexpr size_t kBufferBytes = 120 << 10;
+}  // namespace
+
+FrameWriter::FrameWriter(std::unique_ptr<WritableFile> file, std::shared_ptr<DataFile> data,
+                         Compressor& compressor, bool will_sync)
+    : file_(std::move(file)),
+      data_(std::move(data)),
+      compressor_(compressor),
+      will_sync_(will_sync),
+      buffer_(kRowsMagic) {}
+
+Extent FrameWriter::Write(std::string_view bytes, size_t count, CompressionStream* stream) {
   Frame frame{.count = static_cast<uint32_t>(count),
               .size = static_cast<uint32_t>(bytes.size()),
               .payload = bytes};
-  if (count > 0 && bytes.size() > Frame::kMaxCompressedPageBytes) compressor = nullptr;
-  if (const auto compressed = compressor != nullptr ? compressor->Compress(bytes) : std::nullopt) {
-    frame.codec = compressor->has_dictionary() ? Codec::kZstdWithDictionary : Codec::kZstd;
+  if (count > 0 && bytes.size() > Frame::kMaxCompressedPageBytes) stream = nullptr;
+  if (const auto compressed =
+          stream != nullptr ? compressor_.Compress(bytes, *stream) : std::nullopt) {
+    frame.codec = stream->has_dictionary() ? Codec::kZstdWithDictionary : Codec::kZstd;
     frame.payload = *compressed;
   }
-  const uint64_t offset = size();
-  fingerprint_ += frame.AppendTo(buffer_, identity_, offset);
-  const Extent extent{offset, size() - offset};
-  if (buffer_.size() >= kBufferBytes) Drain();
+  const Extent extent = Write(frame);
+  compressor_.Shrink();
   return extent;
 }
 
-absl::Status FrameWriter::Finish(const FileMetadata& metadata) {
-  const Extent extent = Write(metadata.Encode(), 0, nullptr);
-  buffer_.append(Footer{extent, identity_, fingerprint_}.Encode());
+Extent FrameWriter::Write(const Frame& frame) {
+  const uint64_t offset = size();
+  if (frame.payload.size() < kFrameBufferBytes) {
+    fingerprint_ += frame.AppendTo(buffer_, data_->identity(), offset);
+  } else {
+    // The payload is not copied, since it may take much of the memory there is.
+    std::string head;
+    frame.AppendHead(head);
+    const uint64_t checksum = Hash(head, frame.payload, data_->identity().Seed(offset));
+    buffer_.append(head);
+    Drain();
+    Append(frame.payload);
+    AppendFixed(buffer_, checksum);
+    fingerprint_ += checksum;
+  }
+  const Extent extent{offset, size() - offset};
+  if (buffer_.size() >= kFrameBufferBytes) Drain();
+  return extent;
+}
+
+Extent FrameWriter::WriteMetadata(FileMetadata metadata) {
+  metadata.previous = last_metadata_;
+  return last_metadata_.emplace(Write(metadata.Encode(), 0, nullptr));
+}
+
+absl::Status FrameWriter::Finish() {
+  buffer_.append(Footer{*last_metadata_, data_->identity(), fingerprint_}.Encode());
   Drain();
-  if (status_.ok()) status_ = file_->Sync();
-  file_.reset();
+  buffer_.shrink_to_fit();
+  if (will_sync_) file_->WillSync();
+  data_->SetSeal({size(), fingerprint_});
   return status_;
 }
 
 void FrameWriter::Drain() {
-  if (status_.ok()) status_ = file_->Append(buffer_);
-  written_ += buffer_.size();
+  Append(buffer_);
   ClearBuffer(buffer_);
+}
+
+void FrameWriter::Append(std::string_view bytes) {
+  constexpr uint64_t kBytesPerHint = 2 << 20;
+  if (status_.ok()) status_ = file_->Append(bytes);
+  const uint64_t before = std::exchange(written_, written_ + bytes.size());
+  if (will_sync_ && written_ / kBytesPerHint > before / kBytesPerHint) file_->WillSync();
 }
 
 }  // namespace widetable::internal

@@ -3,13 +3,25 @@
 #include <algorithm>
 #include <cstddef>
 #include <string_view>
+#include <utility>
 
 #include "common/model/entry.h"
 #include "storage/sstable/file_format.h"
+#include "storage/sstable/large_values.h"
 #include "storage/sstable/page.h"
 
 namespace widetable::internal {
 namespace {
+
+Extent ExtentAt(const Page& index, size_t position) {
+  return IndexValue::Parse(index.at(position).value).extent;
+}
+
+Cached<Page> OrFail(absl::StatusOr<Cached<Page>> page, ReadContext& context) {
+  if (page.ok()) return *std::move(page);
+  context.Fail(page.status());
+  return {};
+}
 
 // The first position of an index page that does not end before the entry `target` of row `key`.
 size_t FindEntry(const Page& page, std::string_view key, const EntryKey& target) {
@@ -66,6 +78,13 @@ bool IndexCursor::Previous() {
   return true;
 }
 
+void IndexCursor::PrefetchRow(std::string_view key) const {
+  const Cached<Page> block = cache().Find<Page>(BlockKey(position_));
+  if (!block) return section_->file->data()->WillRead(value().extent);
+  if (const size_t position = block->Guess(key); position < block->count())
+    block->PrefetchRecord(position);
+}
+
 bool IndexCursor::Fail(std::string_view fault) const {
   context_->Fail(section_->file->Damage(fault));
   return false;
@@ -77,10 +96,76 @@ bool IndexCursor::Enter(size_t root_position) {
   root_position_ = root_position;
   partition_ = section_->resident != nullptr ? section_->resident->Find(root_position) : nullptr;
   if (partition_ == nullptr) {
-    partition_owner_ = reader_.FetchPartition(*section_, root_position, *context_);
+    partition_owner_ = FetchPartition();
     if (partition_owner_) partition_ = &*partition_owner_;
   }
   return partition_ != nullptr;
+}
+
+// A block's cache key is its partition's offset plus one plus its position in the partition. That
+// offset lies inside the partition's frame, so no other item uses it. The block's real offset would
+// have to be loaded from the partition's record, which would add a CPU cache miss to every hit.
+Cache::Key IndexCursor::BlockKey(size_t position) const {
+  return {section_->file->data()->id(),
+          ExtentAt(*section_->root, root_position_).offset + 1 + position};
+}
+
+Cached<Page> IndexCursor::FetchPartition() {
+  const DataFile& file = *section_->file->data();
+  const Extent extent = ExtentAt(*section_->root, root_position_);
+  if (Cached<Page> page = cache().Find<Page>({file.id(), extent.offset})) return page;
+  Cached<Page> page = OrFail(reader_.ReadIndex(extent, context_->fill_cache), *context_);
+  if (page && context_->fill_cache &&
+      (section_->resident == nullptr || !section_->resident->TryKeep(root_position_, page))) {
+    file.Keep(extent.offset, page, CachePriority::kIndex);
+  }
+  return page;
+}
+
+Cached<Page> IndexCursor::LoadBlock() {
+  ++context_->stats.blocks_read;
+  const Extent extent = ExtentAt(*partition_, position_);
+  const bool keep = ShouldCache(cache(), extent, *context_);
+  if (keep && ShouldLoadNeighbours()) LoadNeighbours();
+  Cached<Page> block =
+      OrFail(reader_.ReadBlock(extent, section_->info.dictionary, keep), *context_);
+  if (block && keep)
+    section_->file->data()->Keep(BlockKey(position_).offset, block, CachePriority::kRows);
+  return block;
+}
+
+// After a load, a compaction or a start, scattered reads would fill the cache one small block at a
+// time. Loading a block along with its neighbours costs less than half as much, and far less from a
+// disk. That is a bet that they will be read too. So it is made only for a file that has had many
+// misses, and only if all files would about fit in the cache.
+bool IndexCursor::ShouldLoadNeighbours() const {
+  constexpr uint64_t kLeastMisses = 256;
+  constexpr uint64_t kMissesForEachPartition = 4;
+  const SortedFile& file = *section_->file;
+  return !context_->scans && cache().HasRoom() &&
+         file.store().live_bytes() <= cache().capacity() / 2 &&
+         file.CountMiss() >
+             std::max(kLeastMisses, kMissesForEachPartition * section_->root->count());
+}
+
+// A fault here is left for the read that needs that block.
+void IndexCursor::LoadNeighbours() {
+  constexpr size_t kBlocks = 32;
+  constexpr uint64_t kMostBytes = 128 << 10;
+  const size_t first = position_ / kBlocks * kBlocks;
+  const size_t end = std::min(first + kBlocks, partition_->count());
+  const uint64_t start = ExtentAt(*partition_, first).offset;
+  const Extent last = ExtentAt(*partition_, end - 1);
+  const Extent all{start, last.offset + last.size - start};
+  if (all.size > kMostBytes || !reader_.Buffer(all).ok()) return;
+  for (size_t position = first; position < end; ++position) {
+    const Cache::Key key = BlockKey(position);
+    if (position == position_ || cache().Find<Page>(key)) continue;
+    const absl::StatusOr<Cached<Page>> block = reader_.ReadBlock(
+        ExtentAt(*partition_, position), section_->info.dictionary, /*lasting=*/true);
+    if (!block.ok()) return;
+    section_->file->data()->Keep(key.offset, *block, CachePriority::kRows);
+  }
 }
 
 bool IndexCursor::CheckPosition() const {

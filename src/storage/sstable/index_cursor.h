@@ -5,10 +5,10 @@
 #include <string>
 #include <string_view>
 
+#include "common/base/cache.h"
 #include "common/base/hash.h"
 #include "common/model/entry.h"
 #include "storage/sstable/bloom.h"
-#include "storage/sstable/cache.h"
 #include "storage/sstable/file_format.h"
 #include "storage/sstable/frame_reader.h"
 #include "storage/sstable/page.h"
@@ -21,7 +21,7 @@ namespace widetable::internal {
 class IndexCursor {
  public:
   IndexCursor(const Section& section, ReadContext& context)
-      : section_(&section), context_(&context), reader_(*section.file) {}
+      : section_(&section), context_(&context), reader_(*section.file->data(), &context) {}
 
   // To the block where the first row from `key` on begins.
   bool Seek(std::string_view key) { return SeekPartition(key) && SeekInPartition(key); }
@@ -41,9 +41,24 @@ class IndexCursor {
 
   std::string key() const { return partition_->KeyAt(position_); }
   IndexValue value() const { return IndexValue::Parse(partition_->at(position_).value); }
+  // From the cache, or else the file. Nothing if it fails the context.
   Cached<Page> FetchBlock() {
-    return reader_.FetchBlock(*section_, root_position_, *partition_, position_, *context_);
+    ++context_->stats.blocks_seen;
+    Cached<Page> block = cache().Find<Page>(BlockKey(position_));
+    return block ? std::move(block) : LoadBlock();
   }
+  // For a reader of many rows, which takes each step for all of them before the next, so that their
+  // waits for memory and for the disk overlap. The first two go before MayContain and
+  // SeekInPartition.
+  void PrefetchFilter(const HashedKey& key) const {
+    PrefetchBloomFilter(partition_->extra(), key.hash);
+  }
+  void PrefetchPartition() const { partition_->PrefetchHeads(); }
+  void PrefetchCacheSlot() const { cache().PrefetchSlot(BlockKey(position_)); }
+  void PrefetchCachedBlock() const { cache().PrefetchItem(BlockKey(position_)); }
+  void PrefetchRow(std::string_view key) const;
+
+  const Section& section() const { return *section_; }
 
   // Fails the context, and returns false.
   bool Fail(std::string_view fault) const;
@@ -51,6 +66,12 @@ class IndexCursor {
  private:
   bool Enter(size_t root_position);
   bool CheckPosition() const;
+  Cache& cache() const { return section_->file->store().cache(); }
+  Cache::Key BlockKey(size_t position) const;
+  Cached<Page> FetchPartition();
+  Cached<Page> LoadBlock();
+  bool ShouldLoadNeighbours() const;
+  void LoadNeighbours();
 
   const Section* section_;
   ReadContext* context_;

@@ -44,7 +44,7 @@ std::unique_ptr<Page> Page::Allocate(uint32_t count, uint32_t size, HugePageHeap
 }
 
 size_t Page::charge() const {
-  return data() + size_ - reinterpret_cast<const char*>(this) + HugePageHeap::kOverhead;
+  return HugePageHeap::Footprint(data() + size_ - reinterpret_cast<const char*>(this));
 }
 
 bool Page::Index() {
@@ -75,6 +75,20 @@ bool Page::Index() {
   return in.done() && count_ > 0;
 }
 
+inline const uint32_t* Page::FirstHeadFrom(uint32_t head) const {
+  const uint32_t* first = heads();
+  for (size_t left = count_; left > 1; left -= left / 2) {
+    // A mask is used because g++ compiles a conditional expression to a branch, which is
+    // mispredicted half of the time.
+    first += left / 2 & (0 - size_t{first[left / 2 - 1] < head});
+  }
+  return first + (*first < head ? 1 : 0);
+}
+
+size_t Page::Guess(std::string_view key) const {
+  return FirstHeadFrom(Head(key.substr(std::min<size_t>(prefix_size_, key.size())))) - heads();
+}
+
 size_t Page::LowerBound(std::string_view key) const {
   if (const int order = CompareNames(key.substr(0, prefix_size_), prefix()); order != 0) {
     return order < 0 ? 0 : count_;
@@ -85,13 +99,7 @@ size_t Page::LowerBound(std::string_view key) const {
   const uint32_t head = Head(suffix);
 
   const uint32_t* const end = heads() + count_;
-  const uint32_t* first = heads();
-  for (size_t left = count_; left > 1; left -= left / 2) {
-    // A mask is used because g++ compiles a conditional expression to a branch, which is
-    // mispredicted half of the time.
-    first += left / 2 & (0 - size_t{first[left / 2 - 1] < head});
-  }
-  first += *first < head ? 1 : 0;
+  const uint32_t* first = FirstHeadFrom(head);
 
   const auto below = [&](const uint32_t& other) {
     return other == head && at(&other - heads()).suffix < suffix;
@@ -101,11 +109,7 @@ size_t Page::LowerBound(std::string_view key) const {
 }
 
 void PageBuilder::Add(std::string_view key, std::string_view head, std::string_view rest) {
-  if (sizes_.empty()) {
-    prefix_size_ = key.size();
-  } else if (const std::string_view prefix(bytes_.data(), prefix_size_); !key.starts_with(prefix)) {
-    prefix_size_ = std::ranges::mismatch(prefix, key).in1 - prefix.begin();
-  }
+  prefix_size_ = sizes_.empty() ? key.size() : SharedWith(key);
   bytes_.append(key).append(head).append(rest);
   sizes_.emplace_back(key.size(), head.size() + rest.size());
 }

@@ -11,10 +11,10 @@
 #include <utility>
 #include <vector>
 
+#include "common/base/cache.h"
 #include "common/base/coding.h"
 #include "common/base/huge_page_heap.h"
 #include "common/base/threads.h"
-#include "storage/sstable/cache.h"
 
 namespace widetable::internal {
 
@@ -72,6 +72,7 @@ class Page final : public Cache::Item {
     for (size_t i = 0; i < count_; i += kCacheLineBytes / sizeof(uint32_t)) {
       __builtin_prefetch(heads() + i);
     }
+    __builtin_prefetch(prefix().data());
   }
 
   void PrefetchRecord(size_t position) const {
@@ -86,6 +87,9 @@ class Page final : public Cache::Item {
 
   // The position of the first key that is not below `key`, or count().
   size_t LowerBound(std::string_view key) const;
+  // What LowerBound would most likely return, for a key that has the page's prefix. It loads no
+  // record.
+  size_t Guess(std::string_view key) const;
 
  private:
   Page(uint32_t count, uint32_t size) : count_(count), size_(size) {}
@@ -95,6 +99,7 @@ class Page final : public Cache::Item {
   const uint32_t* heads() const { return reinterpret_cast<const uint32_t*>(this + 1); }
   uint32_t* heads() { return reinterpret_cast<uint32_t*>(this + 1); }
   const char* data() const { return reinterpret_cast<const char*>(heads() + 2 * count_); }
+  const uint32_t* FirstHeadFrom(uint32_t head) const;
 
   const uint32_t count_;
   const uint32_t size_;
@@ -114,6 +119,12 @@ class PageBuilder {
   size_t count() const { return sizes_.size(); }
   // About the size that the page would have.
   size_t size() const { return bytes_.size() + count() - (count() - 1) * prefix_size_; }
+  size_t prefix_size() const { return prefix_size_; }
+  // How much the records so far would grow if `key` were added, because it shares less of their
+  // prefix.
+  size_t GrowthWith(std::string_view key) const {
+    return count() > 1 ? (count() - 1) * (prefix_size_ - SharedWith(key)) : 0;
+  }
   std::string_view last_key() const {
     const auto [key_size, value_size] = sizes_.back();
     return {bytes_.data() + bytes_.size() - value_size - key_size, key_size};
@@ -124,6 +135,12 @@ class PageBuilder {
   void Finish(std::string_view extra, std::string& page);
 
  private:
+  size_t SharedWith(std::string_view key) const {
+    const std::string_view prefix(bytes_.data(), prefix_size_);
+    return key.starts_with(prefix) ? prefix_size_
+                                   : std::ranges::mismatch(prefix, key).in1 - prefix.begin();
+  }
+
   std::string bytes_;                             // Each key, whole, and its value.
   std::vector<std::pair<size_t, size_t>> sizes_;  // Of the same.
   size_t prefix_size_ = 0;

@@ -8,13 +8,13 @@
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
+#include "common/base/cache.h"
 #include "common/base/coding.h"
 #include "common/base/hash.h"
 #include "common/model/entry.h"
 #include "common/model/fragment.h"
 #include "common/model/key_range.h"
 #include "storage/sstable/bloom.h"
-#include "storage/sstable/cache.h"
 #include "storage/sstable/index_cursor.h"
 #include "storage/sstable/page.h"
 #include "storage/sstable/sorted_file.h"
@@ -40,15 +40,20 @@ Cached<Page> FindRow(const Section& section, const HashedKey& key, ReadContext& 
     return {};
   }
   if (!index.SeekInPartition(key.bytes)) return {};
+  return FindRowInBlock(index, key.bytes, context, row);
+}
+
+Cached<Page> FindRowInBlock(IndexCursor& index, std::string_view key, ReadContext& context,
+                            StoredRow& row) {
   Cached<Page> block = index.FetchBlock();
   if (!block) return {};
-  const size_t position = block->LowerBound(key.bytes);
+  const size_t position = block->LowerBound(key);
   if (position < block->count()) block->PrefetchRecord(position);
-  if (position == block->count() || !block->KeyIs(position, key.bytes)) {
+  if (position == block->count() || !block->KeyIs(position, key)) {
     ++context.bloom_false_positives;
     return {};
   }
-  row.section = &section;
+  row.section = &index.section();
   if (row.Parse(*block, block->at(position).value)) return block;
   index.Fail("a row is malformed");
   return {};
@@ -102,11 +107,31 @@ bool RowCursor::EnterBlock() {
   return true;
 }
 
+bool PieceCursor::Next() {
+  return piece_.continues() && Locate() && (index_.Next() || index_.Fail("a row is cut short")) &&
+         EnterBlock();
+}
+
+bool PieceCursor::Seek(const EntryKey& target) {
+  const uint64_t offset = index_.value().extent.offset;
+  return ((index_.Seek(key_, target) && index_.value().extent.offset > offset) ||
+          index_.Fail("a row is cut short")) &&
+         EnterBlock();
+}
+
+bool PieceCursor::Locate() {
+  return located_ = located_ || index_.Seek(key_) || index_.Fail("a row is cut short");
+}
+
+bool PieceCursor::EnterBlock() {
+  block_ = index_.FetchBlock();
+  return block_ && ((block_->KeyIs(0, key_) && piece_.Parse(*block_, block_->at(0).value)) ||
+                    index_.Fail("a row is cut short"));
+}
+
 WideRowCursor::WideRowCursor(std::string_view key, const StoredRow& first, ReadContext& context)
-    : key_(key),
-      context_(&context),
-      index_(*first.section, context),
-      piece_(first),
+    : context_(&context),
+      pieces_(key, first, context),
       entries_(first.fragment, first.section->file, context) {
   valid_ = true;
   SkipEndedPieces();
@@ -119,37 +144,19 @@ void WideRowCursor::Next() {
 
 void WideRowCursor::Seek(const EntryKey& target) {
   if (Compare(entry_.key, target) >= 0) return;
-  if (piece_.continues()) {
-    valid_ = Locate();
-    if (valid_ && index_.value().EndsBefore(target)) {
-      const uint64_t offset = index_.value().extent.offset;
-      valid_ = (index_.Seek(key_, target) && index_.value().extent.offset > offset) ||
-               index_.Fail("a row is cut short");
-      if (valid_) EnterBlock();
-    }
-  }
+  if (pieces_.EndsBefore(target)) EnterPiece(pieces_.Seek(target));
   if (valid_) entries_.Seek(target);
   SkipEndedPieces();
 }
 
-bool WideRowCursor::Locate() {
-  return std::exchange(located_, true) || index_.Seek(key_) || index_.Fail("a row is cut short");
+void WideRowCursor::EnterPiece(bool found) {
+  valid_ = found;
+  const StoredRow& piece = pieces_.piece();
+  if (valid_) entries_ = FragmentCursor(piece.fragment, piece.section->file, *context_);
 }
 
-void WideRowCursor::EnterBlock() {
-  block_ = index_.FetchBlock();
-  valid_ = block_ && ((block_->KeyIs(0, key_) && piece_.Parse(*block_, block_->at(0).value)) ||
-                      index_.Fail("a row is cut short"));
-  if (valid_) entries_ = FragmentCursor(piece_.fragment, piece_.section->file, *context_);
-}
-
-// Moves on from a piece that has ended.
 void WideRowCursor::SkipEndedPieces() {
-  while (valid_ && !entries_.valid()) {
-    valid_ = piece_.continues() && context_->ok() && Locate() &&
-             (index_.Next() || index_.Fail("a row is cut short"));
-    if (valid_) EnterBlock();
-  }
+  while (valid_ && !entries_.valid()) EnterPiece(context_->ok() && pieces_.Next());
   if (valid_) entry_ = entries_.entry();
 }
 

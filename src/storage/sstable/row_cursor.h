@@ -7,12 +7,12 @@
 #include <string_view>
 
 #include "absl/container/inlined_vector.h"
+#include "common/base/cache.h"
 #include "common/base/coding.h"
 #include "common/base/hash.h"
 #include "common/model/entry.h"
 #include "common/model/fragment.h"
 #include "common/model/time.h"
-#include "storage/sstable/cache.h"
 #include "storage/sstable/file_format.h"
 #include "storage/sstable/index_cursor.h"
 #include "storage/sstable/page.h"
@@ -52,6 +52,10 @@ void PrefetchRow(const Section& section, const HashedKey& key);
 // Looks for one row. If it is there, sets `row`, and returns the block that holds it.
 Cached<Page> FindRow(const Section& section, const HashedKey& key, ReadContext& context,
                      StoredRow& row);
+
+// The last step of FindRow, for an `index` that is at the block where the row would be.
+Cached<Page> FindRowInBlock(IndexCursor& index, std::string_view key, ReadContext& context,
+                            StoredRow& row);
 
 // Moves among the rows of a section. Each move returns whether it is at a row: it is not if it went
 // past an end, or failed the context.
@@ -100,26 +104,49 @@ class RowCursor {
   StoredRow row_;
 };
 
-// The entries of a row that spans blocks. A seek goes by the index, straight to its block.
-class WideRowCursor final : public EntryCursor {
+// Moves forward among the pieces of a row that spans blocks. Each move returns whether it is at a
+// piece: it is not if the row has ended, or it failed the context.
+class PieceCursor {
  public:
   // `key`, and the block of the `first` piece, must outlast it.
+  PieceCursor(std::string_view key, const StoredRow& first, ReadContext& context)
+      : key_(key), index_(*first.section, context), piece_(first) {}
+
+  const StoredRow& piece() const { return piece_; }
+  bool Next();
+  // Whether the entries up to the end of this piece all come before `target`, and more follow.
+  bool EndsBefore(const EntryKey& target) {
+    return piece_.continues() && Locate() && index_.value().EndsBefore(target);
+  }
+  // After EndsBefore: goes by the index, straight to the piece with `target` or else the last one.
+  bool Seek(const EntryKey& target);
+
+ private:
+  bool Locate();
+  bool EnterBlock();
+
+  std::string_view key_;
+  IndexCursor index_;
+  bool located_ = false;  // Whether index_ is at the current piece's block.
+  Cached<Page> block_;
+  StoredRow piece_;
+};
+
+// The entries of a row that spans blocks.
+class WideRowCursor final : public EntryCursor {
+ public:
+  // The arguments are as for PieceCursor.
   WideRowCursor(std::string_view key, const StoredRow& first, ReadContext& context);
 
   void Next() override;
   void Seek(const EntryKey& target) override;
 
  private:
-  bool Locate();
-  void EnterBlock();
+  void EnterPiece(bool found);
   void SkipEndedPieces();
 
-  std::string_view key_;
   ReadContext* context_;
-  IndexCursor index_;
-  bool located_ = false;  // Whether index_ is at the current piece's block.
-  Cached<Page> block_;
-  StoredRow piece_;
+  PieceCursor pieces_;
   FragmentCursor entries_;
 };
 

@@ -1,5 +1,6 @@
 #include "storage/sstable/section_writer.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -18,34 +19,46 @@
 
 namespace widetable::internal {
 
-SectionWriter::SectionWriter(FrameWriter& frames, const FileShape& shape, Compression compression)
-    : frames_(frames), shape_(shape), blocks_(frames, shape, compression) {
-  if (compression == Compression::kZstd) large_values_.emplace();
+namespace {
+
+// By how much a key is longer than the ordinary ones that the sizes of blocks were chosen for.
+size_t LongKeyBytes(size_t size) {
+  constexpr size_t kOrdinaryBytes = 64;
+  return size - std::min(size, kOrdinaryBytes);
 }
+
+}  // namespace
 
 void SectionWriter::StartRow(const HashedKey& key, bool deletes_row) {
   key_ = &key;
   flags_ = deletes_row ? kDeletesRow : 0;
+  // A key that does not share the block's long prefix would make every row there store it.
+  if (page_.GrowthWith(key.bytes) > shape_.block_bytes) EndBlock();
 }
 
 void SectionWriter::Add(const Entry& entry) {
-  if (piece_full_) {
-    AddPiece(piece_.Finish(), flags_ | kRowContinues);
-    piece_.Clear();
-    flags_ = kRowContinued;
-  }
-  // The fold combines aggregates without reading files, so they stay in the block.
-  if (entry.value.size() > shape_.large_value_bytes && entry.aggregation == Aggregation::kNone) {
-    const Extent extent = frames_.Write(entry.value, 0, large_values_ ? &*large_values_ : nullptr);
-    block_.large_value_bytes += extent.size;
-    std::string reference;
-    extent.AppendTo(reference);
-    piece_.Add({.key = entry.key, .value = reference}, /*large=*/true);
-  } else {
-    piece_.Add(entry);
-  }
+  MakeRoomInPiece();
+  piece_.Add(entry);
+  NotePieceSize(entry.key);
+}
+
+void SectionWriter::AddReference(const EntryKey& cell, const ValueReference& reference) {
+  MakeRoomInPiece();
+  block_.large_value_bytes += reference.extent.size;
+  piece_.Add({.key = cell, .value = reference.Encode()}, /*large=*/true);
+  NotePieceSize(cell);
+}
+
+void SectionWriter::MakeRoomInPiece() {
+  if (!piece_full_) return;
+  AddPiece(piece_.Finish(), flags_ | kRowContinues);
+  piece_.Clear();
+  flags_ = kRowContinued;
+}
+
+void SectionWriter::NotePieceSize(const EntryKey& last) {
   piece_full_ = piece_.size() >= PieceLimit();
-  if (piece_full_) block_.last_entry = IndexValue::EncodeEntry(entry.key);
+  if (piece_full_) block_.last_entry = IndexValue::EncodeEntry(last);
 }
 
 void SectionWriter::EndRow() {
@@ -73,9 +86,10 @@ std::optional<SectionInfo> SectionWriter::Finish() {
 
 // The size at which a row is cut. The limit for the first piece is generous, so that most rows stay
 // whole. A row that is cut may be very wide, and a seek scans a piece from its start, so later
-// pieces are short.
+// pieces are short. Each piece repeats the key, so a long key makes them longer.
 size_t SectionWriter::PieceLimit() const {
-  return flags_ == kRowContinued ? shape_.block_bytes / 2 : 2 * shape_.block_bytes;
+  return std::max(flags_ == kRowContinued ? shape_.block_bytes / 2 : 2 * shape_.block_bytes,
+                  2 * LongKeyBytes(key_->bytes.size()));
 }
 
 void SectionWriter::AddPiece(const Fragment& fragment, uint8_t flags) {
@@ -91,7 +105,9 @@ void SectionWriter::AddPiece(const Fragment& fragment, uint8_t flags) {
   // Large values are stored outside the block, but a fraction of their size counts towards it. This
   // keeps the index fine enough to estimate the size of a key range.
   const size_t weight = page_.size() + extra_.size() + block_.large_value_bytes / 128;
-  if ((flags & kRowContinues) != 0 || weight >= shape_.block_bytes) EndBlock();
+  // The prefix is stored once, so a long one is spread over more rows.
+  const size_t limit = shape_.block_bytes + 2 * LongKeyBytes(page_.prefix_size());
+  if ((flags & kRowContinues) != 0 || weight >= limit) EndBlock();
 }
 
 size_t SectionWriter::LayoutOffset(std::string_view layout) {

@@ -23,12 +23,15 @@ namespace widetable::internal {
 // Packs the rows of one section into blocks. A row that is too large for one is cut into pieces.
 class SectionWriter {
  public:
-  SectionWriter(FrameWriter& frames, const FileShape& shape, Compression compression);
+  SectionWriter(FrameWriter& frames, const FileShape& shape, Compression compression)
+      : shape_(shape), blocks_(frames, shape, compression) {}
 
   // Rows come in order. `key` must last until EndRow. A row with nothing in it is left out.
   void StartRow(const HashedKey& key, bool deletes_row);
   // Entries come in order, and have their values in them.
   void Add(const Entry& entry);
+  // Adds a cell whose value is large.
+  void AddReference(const EntryKey& cell, const ValueReference& reference);
   void EndRow();
 
   // Whether AddRow may be given this plain fragment.
@@ -38,19 +41,20 @@ class SectionWriter {
 
   // What it has not yet written.
   size_t held_bytes() const { return blocks_.held_bytes() + page_.size(); }
+  BlockWriter& blocks() { return blocks_; }
 
   std::optional<SectionInfo> Finish();
 
  private:
+  void MakeRoomInPiece();
+  void NotePieceSize(const EntryKey& last);
   size_t PieceLimit() const;
   void AddPiece(const Fragment& fragment, uint8_t flags);
   size_t LayoutOffset(std::string_view layout);
   void EndBlock();
 
-  FrameWriter& frames_;
   const FileShape& shape_;
   BlockWriter blocks_;
-  std::optional<Compressor> large_values_;
 
   // The current row.
   const HashedKey* key_ = nullptr;

@@ -15,12 +15,13 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "common/base/cache.h"
 #include "common/base/hash.h"
 #include "common/base/ids.h"
 #include "common/base/status.h"
 #include "common/model/entry.h"
 #include "storage/file/file_reaper.h"
-#include "storage/sstable/cache.h"
+#include "storage/sstable/data_file.h"
 #include "storage/sstable/file_format.h"
 #include "storage/sstable/file_store.h"
 #include "storage/sstable/file_summary.h"
@@ -75,10 +76,14 @@ inline bool Needs(const FamilyTest& test, const Section& section) {
 struct FileContents final : Cache::Item {
   std::vector<Section> sections;
   std::string label;
+  bool first_in_data_file = true;
+  Extent metadata;
 };
 
-// An immutable file of rows in key order. Making one reads nothing, so a database of any size opens
-// at once. Thread-safe.
+using DataFiles = std::vector<std::shared_ptr<const DataFile>>;
+
+// An immutable sequence of rows in key order, in a data file. Making one reads nothing, so a
+// database of any size opens at once. Thread-safe.
 class SortedFile final : public EntryFile {
  public:
   // Keeps a file's sections in memory.
@@ -87,7 +92,7 @@ class SortedFile final : public EntryFile {
     std::span<const Section> get() const {
       return contents_ != nullptr ? contents_->sections : std::span<const Section>();
     }
-    std::string_view label() const { return contents_->label; }
+    const FileContents& contents() const { return *contents_; }
     // Returns the handle that keeps the sections alive. It is empty if they are resident in the
     // SortedFile.
     Cached<FileContents> TakeOwner() { return std::move(owner_); }
@@ -99,17 +104,18 @@ class SortedFile final : public EntryFile {
     Cached<FileContents> owner_;
   };
 
-  // `claim` may be null.
-  SortedFile(std::shared_ptr<FileStore> store, FileSummary summary, FileClaim claim);
+  // `linked` has the other data files that hold its large values, by id.
+  SortedFile(std::shared_ptr<const DataFile> data, FileSummary summary, DataFiles linked = {});
   SortedFile(const SortedFile&) = delete;
   SortedFile& operator=(const SortedFile&) = delete;
   ~SortedFile();
 
-  const std::string& path() const override { return path_; }
+  const std::string& path() const override { return data_->path(); }
   const FileSummary& summary() const { return summary_; }
   FileId id() const { return summary_.id; }
-  FileIdentity identity() const { return {store_->database(), summary_.id}; }
-  FileStore& store() const { return *store_; }
+  const std::shared_ptr<const DataFile>& data() const { return data_; }
+  const DataFiles& linked() const { return linked_; }
+  FileStore& store() const { return data_->store(); }
 
   // The sections, if they are resident in memory. Otherwise empty. Never reads the file.
   std::span<const Section> ResidentSections() const {
@@ -126,25 +132,29 @@ class SortedFile final : public EntryFile {
     return sections;
   }
 
-  void ReadLargeValue(std::string_view reference, ReadContext& context,
-                      std::string& value) const override;
+  // The data file that has the value. Null if the reference names one that is not linked.
+  const std::shared_ptr<const DataFile>* FileOf(const ValueReference& reference) const;
+  Cached<LargeValue> ReadLargeValue(std::string_view reference,
+                                    ReadContext& context) const override;
+  void WillReadLargeValue(std::string_view reference) const override;
 
-  // Fills `buffer` from the file.
-  absl::Status Read(uint64_t offset, std::span<char> buffer) const;
+  // Counts a block that a point read had to load, and returns how many there have been.
+  uint64_t CountMiss() const { return misses_.fetch_add(1, std::memory_order_relaxed) + 1; }
 
-  absl::Status Damage(std::string_view fault) const { return Damaged(path_, fault); }
+  absl::Status Damage(std::string_view fault) const { return data_->Damage(fault); }
 
  private:
+  Cache::Key ContentsKey() const;
   void Fetch(ReadContext& context, Sections& sections) const;
   absl::StatusOr<std::unique_ptr<FileContents>> ReadContents() const;
 
   // Every read needs the FileContents. So if the cache can reserve room for them, they are pinned
   // here, where readers can use them without updating a shared reference count.
   mutable std::atomic<const FileContents*> resident_ = nullptr;
-  const std::shared_ptr<FileStore> store_;
+  const std::shared_ptr<const DataFile> data_;
   const FileSummary summary_;
-  const FileClaim claim_;
-  const std::string path_;
+  const DataFiles linked_;
+  mutable std::atomic<uint64_t> misses_ = 0;
 };
 
 }  // namespace widetable::internal

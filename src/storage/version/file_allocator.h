@@ -22,6 +22,8 @@ class FileAllocator {
 
   // The file is deleted once the claim and all its copies are gone.
   FileClaim NewFile(FileKind kind) { return reaper_->Claim({kind, FileId{next_id_++}}); }
+  // For a sorted file that shares its data file with an earlier one.
+  FileId NewId() { return FileId{next_id_++}; }
   FileId next_id() const { return FileId{next_id_.load()}; }
 
   const Directory& directory() const { return store_->directory(); }

@@ -102,6 +102,20 @@ TableDefinition ReadFormat1Definition(ByteReader& in) {
   return table;
 }
 
+Format1File ReadFormat1File(ByteReader& in) {
+  Format1File file;
+  FileSummary& summary = file.summary;
+  summary.id = FileId{in.Varint()};
+  file.seal.fingerprint = in.Fixed<uint64_t>();
+  for (uint64_t* number : {&summary.size, &summary.rows, &summary.cells, &summary.row_tombstones,
+                           &summary.cell_tombstones}) {
+    *number = in.Varint(INT64_MAX);
+  }
+  file.seal.size = summary.size;
+  summary.expiries = ReadExpiries(in);
+  return file;
+}
+
 absl::Status AdoptFormat1Tables(View& view, CellReader read_cell) {
   for (const std::shared_ptr<const TableState>& table : std::vector(view.tables)) {
     if (!HasOwner(table->definition.role) || table->definition.owner != TableId{}) continue;

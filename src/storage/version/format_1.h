@@ -1,7 +1,9 @@
 // The migration from format version 1, and the only code that knows that version.
 //
 // Version 1 has no roles or owners. It tells a change stream and an index by their names, and its
-// table definitions have fixed fields. Everything else that it wrote is also valid in version 2.
+// table definitions have fixed fields. Each of its data files holds one sorted file, and its
+// manifest describes the two in one field. Everything else that it wrote is also valid in
+// version 2.
 //
 // So the migration happens in memory, whenever such a database is opened, and no file is rewritten.
 // A writer then saves a manifest of version 2, which replaces the old one in a single rename. A
@@ -26,6 +28,14 @@ namespace widetable::internal {
 // Reads a definition from a manifest, a log or a file's label. Its role comes from its name. Its
 // owner is not known yet, so AdoptFormat1Tables must see it before it is used.
 TableDefinition ReadFormat1Definition(ByteReader& in);
+
+struct Format1File {
+  DataFile::Seal seal = {};
+  FileSummary summary = {};
+};
+
+// Reads what a manifest says of a file.
+Format1File ReadFormat1File(ByteReader& in);
 
 // Returns the newest value in a column of a row, or an empty one.
 using CellReader = absl::FunctionRef<absl::StatusOr<std::string>(

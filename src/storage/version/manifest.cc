@@ -20,6 +20,7 @@
 #include "storage/file/file_system.h"
 #include "storage/file/format.h"
 #include "storage/sstable/file_summary.h"
+#include "storage/version/format_1.h"
 #include "storage/version/slice.h"
 #include "storage/version/table_definition.h"
 #include "storage/version/tablet.h"
@@ -29,7 +30,15 @@ namespace widetable::internal {
 namespace {
 
 // In the order in which they come.
-enum class Tag : uint8_t { kDatabase = 1, kFile = 3, kTable = 5, kHistory = 7, kClock = 9 };
+enum class Tag : uint8_t {
+  kDatabase = 1,
+  kFormat1File = 3,
+  kDataFile = 11,
+  kSortedFile = 13,
+  kTable = 5,
+  kHistory = 7,
+  kClock = 9
+};
 
 // The flags of a run.
 constexpr uint64_t kTrimmed = 1;
@@ -50,7 +59,7 @@ void AppendRun(std::string& out, const Run& run) {
   }
 }
 
-Run ReadRun(ByteReader& in, const KeyRange& tablet, const FileMap& files) {
+Run ReadRun(ByteReader& in, const KeyRange& tablet, const SortedFileMap& files) {
   Run run{{}, Sequence{in.Varint()}, Sequence{in.Varint()}, ReadTime(in), ReadTime(in)};
   const uint64_t flags = in.Varint(kTrimmed | kLoose);
   run.trimmed = (flags & kTrimmed) != 0;
@@ -59,7 +68,7 @@ Run ReadRun(ByteReader& in, const KeyRange& tablet, const FileMap& files) {
     const auto file = files.find(FileId{in.Varint()});
     if (file == files.end()) break;
     Slice slice{file->second, std::string(in.Sized()), std::string(in.Sized()),
-                in.Varint(file->second->summary().size)};
+                in.Varint(file->second->summary().total_bytes())};
     if (slice.range().empty() || !tablet.Covers(slice.range()) ||
         (!run.slices.empty() && slice.start < run.slices.back().end)) {
       break;
@@ -71,24 +80,59 @@ Run ReadRun(ByteReader& in, const KeyRange& tablet, const FileMap& files) {
   return run;
 }
 
-void AppendNewestCells(std::string& out, const std::optional<NewestCells>& cells) {
-  if (!cells) return;
-  AppendVarint(out, cells->size());
-  for (const auto& [family, time] : *cells) {
-    AppendSized(out, family);
-    AppendTime(out, time);
-  }
-}
+// Collects the files that a manifest lists. A fault fails the reader.
+class FileDecoder {
+ public:
+  FileDecoder(const Manifest& manifest, FileMaker make_file)
+      : manifest_(manifest), make_file_(make_file) {}
 
-std::optional<NewestCells> ReadNewestCells(ByteReader& in) {
-  if (in.empty()) return std::nullopt;
-  NewestCells cells;
-  for (uint64_t count = in.Varint(); count > 0 && in.ok(); --count) {
-    const std::string_view family = in.Sized();
-    cells.emplace(family, ReadTime(in));
+  void ReadDataFile(ByteReader& in) {
+    const FileId id{in.Varint()};
+    AddDataFile(id, {in.Varint(INT64_MAX), in.Fixed<uint64_t>()}, in);
   }
-  return cells;
-}
+
+  void ReadSortedFile(ByteReader& in) {
+    const FileId data{in.Varint()};
+    AddSortedFile(data, FileSummary::Read(in), in);
+  }
+
+  void ReadBoth(ByteReader& in) {
+    Format1File file = ReadFormat1File(in);
+    const FileId id = file.summary.id;
+    AddDataFile(id, file.seal, in);
+    AddSortedFile(id, std::move(file.summary), in);
+  }
+
+  const SortedFileMap& sorted_files() const { return sorted_; }
+
+ private:
+  void AddDataFile(FileId id, DataFile::Seal seal, ByteReader& in) {
+    if (id >= manifest_.next_file || data_.contains(id)) in.Fail();
+    if (in.ok()) data_[id] = make_file_(manifest_.database, id, seal);
+  }
+
+  void AddSortedFile(FileId data_id, FileSummary summary, ByteReader& in) {
+    const auto find = [&](FileId id, uint64_t bytes) {
+      const auto found = data_.find(id);
+      if (found == data_.end() || bytes > found->second->size()) in.Fail();
+      return in.ok() ? found->second : nullptr;
+    };
+    std::shared_ptr<const DataFile> data = find(data_id, summary.size);
+    DataFiles linked;
+    for (const FileSummary::Link& link : summary.links)
+      linked.push_back(find(link.file, link.bytes));
+    const FileId id = summary.id;
+    if (id >= manifest_.next_file || sorted_.contains(id)) in.Fail();
+    if (in.ok())
+      sorted_[id] = std::make_shared<const SortedFile>(std::move(data), std::move(summary),
+                                                       std::move(linked));
+  }
+
+  const Manifest& manifest_;
+  const FileMaker make_file_;
+  FileMap data_;
+  SortedFileMap sorted_;
+};
 
 template <class Part>
 void AppendPart(std::string& out, Tag tag, const Part& part) {
@@ -109,7 +153,7 @@ std::string EncodeTable(const TableState& table) {
   return out;
 }
 
-TableState ReadTable(TableDefinition definition, ByteReader& in, const FileMap& files) {
+TableState ReadTable(TableDefinition definition, ByteReader& in, const SortedFileMap& files) {
   TableState table{std::move(definition), {}};
   table.definition.revision = in.Varint();
   for (std::optional<std::string_view> start = ""; start && in.ok();) {
@@ -175,9 +219,16 @@ std::string EncodeManifest(const Manifest& manifest) {
   AppendField(out, Tag::kDatabase, EncodeDatabase(manifest));
   for (const auto& [id, file] : manifest.view.Files()) {
     std::string body;
+    AppendVarint(body, Number(id));
+    AppendVarint(body, file->size());
+    AppendFixed(body, file->seal().fingerprint);
+    AppendField(out, Tag::kDataFile, body);
+  }
+  for (const auto& [id, file] : manifest.view.SortedFiles()) {
+    std::string body;
+    AppendVarint(body, Number(file->data()->id()));
     file->summary().AppendTo(body);
-    AppendNewestCells(body, file->summary().newest_cells);
-    AppendField(out, Tag::kFile, body);
+    AppendField(out, Tag::kSortedFile, body);
   }
   for (const auto& table : manifest.view.tables) AppendField(out, Tag::kTable, EncodeTable(*table));
   AppendPart(out, Tag::kHistory, *manifest.view.history);
@@ -201,19 +252,18 @@ absl::StatusOr<Manifest> DecodeManifest(std::string_view path, std::string_view 
 
   Manifest manifest{.stored_bytes = bytes.size(), .format_version = version};
   View& view = manifest.view;
-  FileMap files;
+  FileDecoder files(manifest, make_file);
   int databases = 0;
   absl::Status too_new;
   const absl::Status status = ReadFields(path, in.rest(), [&](uint64_t tag, ByteReader& body) {
     if (tag == Number(Tag::kDatabase)) {
       if (++databases > 1) body.Fail();
       ReadDatabase(body, manifest);
-    } else if (tag == Number(Tag::kFile)) {
-      FileSummary summary = FileSummary::Read(body);
-      summary.newest_cells = ReadNewestCells(body);
-      const FileId id = summary.id;
-      if (databases == 0 || id >= manifest.next_file || files.contains(id)) body.Fail();
-      if (body.ok()) files[id] = make_file(manifest.database, std::move(summary));
+    } else if (tag == Number(Tag::kFormat1File) || tag == Number(Tag::kDataFile)) {
+      if (databases == 0) body.Fail();
+      tag == Number(Tag::kDataFile) ? files.ReadDataFile(body) : files.ReadBoth(body);
+    } else if (tag == Number(Tag::kSortedFile)) {
+      files.ReadSortedFile(body);
     } else if (tag == Number(Tag::kTable)) {
       absl::StatusOr<TableDefinition> definition = TableDefinition::Read(path, body);
       if (!definition.ok()) {
@@ -221,7 +271,7 @@ absl::StatusOr<Manifest> DecodeManifest(std::string_view path, std::string_view 
         body.Fail();
         return true;
       }
-      TableState table = ReadTable(*std::move(definition), body, files);
+      TableState table = ReadTable(*std::move(definition), body, files.sorted_files());
       if (table.id() >= view.next_table || !PrecedesNextFlush(table, view.flushed) ||
           (!view.tables.empty() && table.id() <= view.tables.back()->id())) {
         body.Fail();

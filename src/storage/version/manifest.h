@@ -37,7 +37,8 @@ struct Manifest {
 std::string EncodeManifest(const Manifest& manifest);
 
 // Makes the object for a file that a manifest lists.
-using FileMaker = absl::FunctionRef<std::shared_ptr<const SortedFile>(DatabaseId, FileSummary)>;
+using FileMaker =
+    absl::FunctionRef<std::shared_ptr<const DataFile>(DatabaseId, FileId, DataFile::Seal)>;
 
 absl::StatusOr<Manifest> DecodeManifest(std::string_view path, std::string_view bytes,
                                         FileMaker make_file);

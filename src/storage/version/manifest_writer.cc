@@ -43,27 +43,49 @@ bool ManifestWriter::clock_unsaved() {
 
 absl::Status ManifestWriter::Save(bool for_time) {
   const MutexLock lock(mutex_);
-  absl::Status status =
-      CatchOutOfMemory([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return Write(for_time); });
+  absl::Status status = CatchOutOfMemory(
+      [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return WriteIfDue(for_time); });
   if (!status.ok()) last_save_failed_ = true;
   return status;
 }
 
-absl::Status ManifestWriter::Write(bool for_time) {
+absl::Status ManifestWriter::SaveAhead(const View& next, absl::FunctionRef<void()> publish) {
+  const MutexLock lock(mutex_);
+  renamed_ = false;
+  absl::Status status = CatchOutOfMemory([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    Manifest manifest = ManifestOf(next);
+    ++manifest.view.edits;
+    WT_RETURN_IF_ERROR(Write(std::move(manifest)));
+    publish();
+    return absl::OkStatus();
+  });
+  if (status.ok()) return status;
+  last_save_failed_ = true;
+  return renamed_ ? WithOutcomeUnknown(status) : status;
+}
+
+Manifest ManifestWriter::ManifestOf(const View& view) const {
+  Manifest manifest{files_.store()->database(), files_.next_id(), clock_.floor(), view,
+                    clock_.clock_record()};
+  manifest.view.memtables.clear();
+  return manifest;
+}
+
+absl::Status ManifestWriter::WriteIfDue(bool for_time) {
   std::shared_ptr<const View> view = view_.GetLatest();
   if (view == nullptr) return DatabaseClosed();
-  Manifest manifest{files_.store()->database(), files_.next_id(), clock_.floor(), *view,
-                    clock_.clock_record()};
+  Manifest manifest = ManifestOf(*view);
   view.reset();
-  manifest.view.memtables.clear();
-
   const bool time_moved =
       manifest.time_floor > floor_saved_ ||
       (manifest.clock &&
        manifest.clock->doubted != (clock_saved_ ? clock_saved_->doubted : std::nullopt));
   const bool due =
       manifest.view.edits != edits_saved_ || last_save_failed_ || (for_time && time_moved);
-  if (!due || manifest.view.recovering) return absl::OkStatus();
+  return due && !manifest.view.recovering ? Write(std::move(manifest)) : absl::OkStatus();
+}
+
+absl::Status ManifestWriter::Write(Manifest manifest) {
   // A manifest that breaks the invariants could not be opened, so keep the valid one that is on
   // disk.
   WT_RETURN_IF_ERROR(manifest.view.CheckInvariants());
@@ -75,6 +97,7 @@ absl::Status ManifestWriter::Write(bool for_time) {
   absl::Status status = DraftManifest(directory, bytes);
   if (status.ok()) {
     files_on_record_.insert(files.begin(), files.end());
+    renamed_ = true;
     status = InstallDraftManifest(directory);
   }
   last_save_failed_ = !status.ok();

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "common/base/mutex.h"
 #include "storage/clock/commit_clock.h"
@@ -28,6 +29,11 @@ class ManifestWriter {
   absl::Status Save();
   // Like Save, but also writes the manifest if only the stored clock state has changed.
   absl::Status SaveWithTime();
+  // Writes the manifest of a view that is not published yet, and then calls `publish`, which must
+  // make it the current one in one edit. Nothing else may edit the view meanwhile. If it fails
+  // once the manifest may be in place, the error says that the outcome is unknown.
+  absl::Status SaveAhead(const View& next, absl::FunctionRef<void()> publish);
+
   // Waits for a save in progress, and lets go of the files.
   void Close();
 
@@ -40,7 +46,9 @@ class ManifestWriter {
 
  private:
   absl::Status Save(bool for_time);
-  absl::Status Write(bool for_time) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status WriteIfDue(bool for_time) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Manifest ManifestOf(const View& view) const;
+  absl::Status Write(Manifest manifest) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const CurrentView& view_;
   const FileAllocator& files_;
@@ -51,6 +59,8 @@ class ManifestWriter {
   Mutex mutex_;
   // View::edits as of the manifest on disk. Nothing if that manifest has an earlier format.
   std::optional<uint64_t> edits_saved_ ABSL_GUARDED_BY(mutex_);
+  // Whether the last Write went as far as to rename its manifest into place.
+  bool renamed_ ABSL_GUARDED_BY(mutex_) = false;
   Timestamp floor_saved_ ABSL_GUARDED_BY(mutex_);
   std::optional<ClockRecord> clock_saved_ ABSL_GUARDED_BY(mutex_);
   FileMap files_on_record_ ABSL_GUARDED_BY(mutex_);

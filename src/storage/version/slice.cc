@@ -34,7 +34,7 @@ uint64_t BytesBefore(const Section& section, std::string_view key, ReadContext& 
 double ScaleOf(const SortedFile& file, std::span<const Section> sections) {
   double total = 0;
   for (const Section& section : sections) total += static_cast<double>(section.info.bytes);
-  return static_cast<double>(file.summary().size) / std::max(total, 1.0);
+  return static_cast<double>(file.summary().total_bytes()) / std::max(total, 1.0);
 }
 
 uint64_t Scaled(uint64_t bytes, double scale, uint64_t most) {

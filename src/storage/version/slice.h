@@ -20,7 +20,7 @@ struct Slice {
   std::shared_ptr<const SortedFile> file = nullptr;
   std::string start = {};
   std::string end = {};
-  uint64_t bytes = 0;  // Its share of the file's size.
+  uint64_t bytes = 0;  // Its share of the file's total bytes, which include linked values.
 
   KeyRange range() const { return {start, end}; }
 };

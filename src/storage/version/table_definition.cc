@@ -192,6 +192,7 @@ std::string FileLabel::Encode() const {
   AppendVarint(out, Number(order));
   AppendVarint(out, Number(epoch));
   AppendVarint(out, table.revision);
+  if (below) AppendVarint(out, Number(*below));
   return out;
 }
 
@@ -202,9 +203,10 @@ absl::StatusOr<FileLabel> FileLabel::Parse(std::string_view path, std::string_vi
   const Sequence order{in.Varint()};
   const Sequence epoch{in.Varint()};
   const uint64_t revision = in.Varint();
+  const auto below = in.empty() ? std::nullopt : std::optional(Sequence{in.Varint()});
   if (!table.ok() || !in.done()) return Damaged(path, "its label is malformed");
   table->revision = revision;
-  return FileLabel{*std::move(table), order, epoch};
+  return FileLabel{*std::move(table), order, epoch, below};
 }
 
 }  // namespace widetable::internal

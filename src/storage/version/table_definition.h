@@ -79,6 +79,8 @@ struct FileLabel {
   TableDefinition table = {};
   Sequence order{};  // As in Run.
   Sequence epoch{};
+  // If a compaction may have linked: the order of the run below its inputs, or 0 for none.
+  std::optional<Sequence> below = std::nullopt;
 
   std::string Encode() const;
   static absl::StatusOr<FileLabel> Parse(std::string_view path, std::string_view bytes);

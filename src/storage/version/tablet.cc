@@ -41,23 +41,31 @@ absl::StatusOr<Run> Run::Clip(const KeyRange& range) const {
   return part;
 }
 
-void Run::Trim(const KeyRange& range) {
-  if (Overlapping(range).empty()) return;
-  std::vector<Slice> kept;
-  const auto keep = [&](const KeyRange& side) {
-    for (const Slice& slice : Overlapping(side)) {
-      if (absl::StatusOr<std::optional<Slice>> part = internal::Clip(slice, side); part.ok()) {
-        if (*part) kept.push_back(**std::move(part));
-        continue;
-      }
-      const KeyRange bounds = slice.range().Intersect(side);
-      kept.push_back(
-          {slice.file, std::string(bounds.start), std::string(*bounds.end), slice.bytes / 2 + 1});
-      loose = true;
-    }
+void Run::Trim(std::span<const KeyRange> ranges) {
+  const auto touched = [&](const Slice& slice) {
+    return !internal::Overlapping(ranges, slice.range()).empty();
   };
-  keep({"", range.start});
-  if (range.end) keep({*range.end});
+  if (std::ranges::none_of(slices, touched)) return;
+  std::vector<Slice> kept;
+  for (const Slice& slice : slices) {
+    const std::span<const KeyRange> cuts = internal::Overlapping(ranges, slice.range());
+    const auto keep = [&](const KeyRange& gap) {
+      if (absl::StatusOr<std::optional<Slice>> part = internal::Clip(slice, gap); part.ok()) {
+        if (*part) kept.push_back(**std::move(part));
+        return;
+      }
+      const KeyRange bounds = slice.range().Intersect(gap);
+      kept.push_back({slice.file, std::string(bounds.start), std::string(*bounds.end),
+                      slice.bytes / (cuts.size() + 1) + 1});
+      loose = true;
+    };
+    std::optional<std::string_view> start = "";
+    for (const KeyRange& cut : cuts) {
+      keep({*start, cut.start});
+      start = cut.end;
+    }
+    if (start) keep({*start});
+  }
   slices = std::move(kept);
   trimmed = true;
 }
@@ -99,6 +107,18 @@ absl::StatusOr<std::vector<Mark>> Tablet::Divide(uint64_t spacing, bool at_least
     if (before - (cuts.empty() ? 0 : cuts.back().bytes) >= spacing) cuts.push_back(*last_possible);
   }
   if (cuts.empty() && at_least_one && last_possible) cuts.push_back(*last_possible);
+  return cuts;
+}
+
+absl::StatusOr<std::vector<std::string>> DivideRuns(std::span<const Run> runs,
+                                                    uint64_t part_bytes) {
+  const Tablet all{.runs = {runs.begin(), runs.end()}};
+  std::vector<std::string> cuts;
+  if (all.bytes() < 2 * part_bytes) return cuts;
+  WT_ASSIGN_OR_RETURN(std::vector<Mark> marks, all.Divide(part_bytes, /*at_least_one=*/false));
+  for (Mark& mark : marks) {
+    if (all.bytes() - mark.bytes >= part_bytes / 2) cuts.push_back(std::move(mark.key));
+  }
   return cuts;
 }
 

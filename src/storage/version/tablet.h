@@ -52,9 +52,10 @@ struct Run {
 
   // Its part in `range`.
   absl::StatusOr<Run> Clip(const KeyRange& range) const;
-  // Removes the run's rows in `range`. One unreadable file must not stop all flushes, so this never
-  // fails: on a read error it keeps approximate bounds and sets `loose`.
-  void Trim(const KeyRange& range);
+  // Removes the run's rows in `ranges`, which are sorted and do not overlap. One unreadable file
+  // must not stop all flushes, so this never fails: on a read error it keeps approximate bounds and
+  // sets `loose`.
+  void Trim(std::span<const KeyRange> ranges);
   // Takes in the slices of a run that it does not overlap, and that is not newer.
   void Join(const Run& other);
 };
@@ -64,6 +65,8 @@ struct Run {
 // charged for each source beyond the first that the read has to seek in or merge.
 inline constexpr uint64_t kCostOfBloomProbe = 4;
 inline constexpr uint64_t kCostOfExtraSource = 32;
+// For each block beyond the first that a point read has to find and merge.
+inline constexpr uint64_t kCostOfExtraBlock = 96;
 // A smaller read debt does not justify the new files and syncs of a flush or a compaction.
 inline constexpr uint64_t kMinReadDebt = 256 << 10;
 
@@ -108,6 +111,9 @@ struct Tablet {
   // even if the tablet is smaller than `spacing`, provided that there is a candidate.
   absl::StatusOr<std::vector<Mark>> Divide(uint64_t spacing, bool at_least_one) const;
 };
+
+// Keys that divide the runs into parts of at least about `part_bytes`.
+absl::StatusOr<std::vector<std::string>> DivideRuns(std::span<const Run> runs, uint64_t part_bytes);
 
 }  // namespace widetable::internal
 

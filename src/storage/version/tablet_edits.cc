@@ -12,16 +12,14 @@ absl::StatusOr<std::shared_ptr<const Tablet>> WithFlush(std::shared_ptr<const Ta
                                                         const TableFlush& flush) {
   const KeyRange range = before->range();
   WT_ASSIGN_OR_RETURN(Run added, flush.run.Clip(range));
-  const auto overlaps = [&](const KeyRange& drop) { return drop.Overlaps(range); };
-  const bool drops_rows = std::ranges::any_of(flush.drops, overlaps);
+  const std::span<const KeyRange> drops = Overlapping(flush.drops, range);
+  const bool drops_rows = !drops.empty();
   if (added.slices.empty() && !drops_rows) return before;
   // The dropped rows may include the damaged ones, so let compactions try those runs again.
   if (drops_rows) before->activity->damaged = {};
 
   Tablet after = *before;
-  for (Run& run : after.runs) {
-    for (const KeyRange& drop : flush.drops) run.Trim(drop);
-  }
+  for (Run& run : after.runs) run.Trim(drops);
   after.runs.insert(after.runs.begin(), std::move(added));
   std::erase_if(after.runs, [](const Run& run) { return run.slices.empty(); });
   return std::make_shared<const Tablet>(std::move(after));
@@ -29,7 +27,9 @@ absl::StatusOr<std::shared_ptr<const Tablet>> WithFlush(std::shared_ptr<const Ta
 
 std::shared_ptr<const Tablet> WithCompaction(Tablet tablet, std::span<const Run> inputs,
                                              Run output) {
-  for (const RowRange& trim : tablet.activity->trims) output.Trim(KeyRange::Of(trim));
+  std::vector<KeyRange> trims;
+  for (const RowRange& trim : tablet.activity->trims) trims.push_back(KeyRange::Of(trim));
+  output.Trim(Unite(std::move(trims)));
   std::erase_if(tablet.runs, [&](const Run& run) {
     return run.order <= inputs.front().order && run.order >= inputs.back().order;
   });

@@ -21,8 +21,8 @@ using Tablets = std::vector<std::shared_ptr<const Tablet>>;
 // What the flush of one memtable does to a table.
 struct TableFlush {
   TableId table{};
-  Run run = {};  // For all of its tablets.
-  std::vector<KeyRange> drops = {};
+  Run run = {};                      // For all of its tablets.
+  std::vector<KeyRange> drops = {};  // Sorted, and without overlap.
 };
 
 // The tablet with its part of the new run on top, and the dropped ranges cut out of its older runs.

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "common/base/assert.h"
+#include "common/base/out_of_memory.h"
 #include "common/base/status.h"
 
 namespace widetable::internal {
@@ -15,8 +16,39 @@ void AddTrims(const TableState& table, const TableFlush& flush, Trims& trims) {
   for (const std::shared_ptr<const Tablet>& tablet : table.tablets) {
     if (!tablet->activity->reserved || flush.drops.empty()) continue;
     auto& ranges = trims.emplace_back(tablet->activity.get(), tablet->activity->trims).second;
-    for (const KeyRange& drop : flush.drops) ranges.push_back(drop.ToOwned());
+    for (const KeyRange& drop : Overlapping(flush.drops, tablet->range()))
+      ranges.push_back(drop.ToOwned());
   }
+}
+
+// For each flush, the tablets that its table has afterwards. None if the table has been dropped.
+absl::StatusOr<std::vector<Tablets>> TabletsAfter(const View& view,
+                                                  std::span<const TableFlush> flushes) {
+  std::vector<Tablets> tablets(flushes.size());
+  for (size_t i = 0; i < flushes.size(); ++i) {
+    const TableState* table = view.Find(flushes[i].table);
+    if (table == nullptr) continue;
+    for (const std::shared_ptr<const Tablet>& tablet : table->tablets) {
+      WT_ASSIGN_OR_RETURN(tablets[i].emplace_back(), WithFlush(tablet, flushes[i]));
+    }
+  }
+  return tablets;
+}
+
+std::optional<Reservation> ReservationFor(const Reading& reading, const TabletChoice& choice) {
+  const TableState* table = reading.view->Find(choice.table);
+  if (table == nullptr) return std::nullopt;
+  const size_t position = table->TabletOf(choice.key);
+  const Memtable& memtable = *reading.view->memtables.back();
+  return Reservation{
+      .table = table->definition,
+      .tablet = table->tablets[position],
+      .next_tablet = choice.with_next ? table->tablets[position + 1] : nullptr,
+      .memtable_epoch = memtable.first(),
+      .memtable_first_time = memtable.first_time(),
+      .now = reading.trusted,
+      .activity = table->tablets[position]->activity,
+      .next_activity = choice.with_next ? table->tablets[position + 1]->activity : nullptr};
 }
 
 bool CanExpire(const std::shared_ptr<const TableState>& table) {
@@ -74,17 +106,11 @@ absl::Status VersionSet::InstallFlush(std::span<const TableFlush> flushes) {
   const MutexLock lock(tablets_mutex_);
   const std::shared_ptr<const View> before = view_.GetLatest();
   WT_ENSURE(before->memtables.size() > 1 && (before->recovering || !before->logs.empty()));
-  std::vector<Tablets> tablets(flushes.size());
+  WT_ASSIGN_OR_RETURN(std::vector<Tablets> tablets, TabletsAfter(*before, flushes));
   Trims trims;
-  for (size_t i = 0; i < flushes.size(); ++i) {
-    const TableState* table = before->Find(flushes[i].table);
-    if (table == nullptr) continue;
-    for (const std::shared_ptr<const Tablet>& tablet : table->tablets) {
-      WT_ASSIGN_OR_RETURN(tablets[i].emplace_back(), WithFlush(tablet, flushes[i]));
-    }
-    AddTrims(*table, flushes[i], trims);
+  for (const TableFlush& flush : flushes) {
+    if (const TableState* table = before->Find(flush.table)) AddTrims(*table, flush, trims);
   }
-
   view_.Edit([&](View& view) {
     view.flushed = view.memtables.back()->last();
     view.memtables.pop_back();
@@ -98,6 +124,22 @@ absl::Status VersionSet::InstallFlush(std::span<const TableFlush> flushes) {
   // flush leaves none behind.
   for (auto& [activity, ranges] : trims) activity->trims = std::move(ranges);
   return absl::OkStatus();
+}
+
+absl::Status VersionSet::InstallIngest(Sequence first, std::span<const TableFlush> runs,
+                                       const std::shared_ptr<Memtable>& memtable) {
+  const MutexLock lock(tablets_mutex_);
+  View next = *view_.GetLatest();
+  WT_ENSURE(next.flushed == Before(first) && next.logs.empty() && !next.recovering);
+  WT_ASSIGN_OR_RETURN(std::vector<Tablets> tablets, TabletsAfter(next, runs));
+  for (size_t i = 0; i < runs.size(); ++i) {
+    if (TableState* table = next.Change(runs[i].table)) table->tablets = std::move(tablets[i]);
+  }
+  next.memtables = {memtable};
+  // As with a change of the catalog, a read that has the new view counts these commits as visible.
+  next.flushed = next.catalog_changed = Before(memtable->first());
+  next.StartBranch(first, clock_.Peek());
+  return manifest_.SaveAhead(next, [&] { view_.Edit([&](View& view) { view = next; }); });
 }
 
 void VersionSet::InstallCompaction(const Reservation& reserved, std::span<const Run> inputs,
@@ -170,36 +212,31 @@ size_t VersionSet::InstallExpiry(absl::FunctionRef<std::shared_ptr<const Tablet>
   return replaced;
 }
 
-std::optional<Reservation> VersionSet::Reserve(
-    absl::FunctionRef<std::optional<TabletChoice>(const View&)> choose) {
+std::vector<std::optional<Reservation>> VersionSet::Reserve(
+    absl::FunctionRef<std::vector<TabletChoice>(const View&)> choose) {
   const MutexLock lock(tablets_mutex_);
-  if (!reserving_) return std::nullopt;
+  if (!reserving_) return {};
   const std::shared_ptr<const View> view = view_.GetLatest();
-  const std::optional<TabletChoice> choice = choose(*view);
-  if (!choice) return std::nullopt;
+  const std::vector<TabletChoice> choices = choose(*view);
+  if (choices.empty()) return {};
 
-  // A commit may have changed or dropped the table since. Its tablets are the same.
+  // A commit may have changed or dropped a table since. Its tablets are the same.
   const Reading reading = ReadNow();
-  const TableState* table = reading.view->Find(choice->table);
-  if (table == nullptr) return std::nullopt;
-  const size_t position = table->TabletOf(choice->key);
-  const Memtable& memtable = *reading.view->memtables.back();
-  std::optional<Reservation> reserved = Reservation{
-      .table = table->definition,
-      .tablet = table->tablets[position],
-      .next_tablet = choice->with_next ? table->tablets[position + 1] : nullptr,
-      .memtable_epoch = memtable.first(),
-      .memtable_first_time = memtable.first_time(),
-      .now = reading.trusted,
-      .activity = table->tablets[position]->activity,
-      .next_activity = choice->with_next ? table->tablets[position + 1]->activity : nullptr};
-  for (TabletActivity* const activity : {reserved->activity.get(), reserved->next_activity.get()}) {
-    if (activity == nullptr) continue;
-    WT_ASSERT(!activity->reserved && activity->trims.empty());
-    activity->reserved = true;
+  std::vector<std::optional<Reservation>> all;
+  all.reserve(choices.size());
+  for (const TabletChoice& choice : choices) all.push_back(ReservationFor(reading, choice));
+  // Nothing can fail from here on.
+  for (const std::optional<Reservation>& reserved : all) {
+    if (!reserved) continue;
+    for (TabletActivity* const activity :
+         {reserved->activity.get(), reserved->next_activity.get()}) {
+      if (activity == nullptr) continue;
+      WT_ASSERT(!activity->reserved && activity->trims.empty());
+      activity->reserved = true;
+    }
+    ++reservations_;
   }
-  ++reservations_;
-  return reserved;
+  return all;
 }
 
 void VersionSet::Release(const Reservation& reserved,
@@ -217,9 +254,12 @@ void VersionSet::Release(const Reservation& reserved,
   released_.NotifyAll();
 }
 
-void VersionSet::AwaitRelease(uint64_t seen) {
+bool VersionSet::AwaitRelease(uint64_t seen, std::chrono::steady_clock::duration patience) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
   const MutexLock lock(tablets_mutex_);
-  while (releases() == seen) released_.Wait(tablets_mutex_);
+  while (releases() == seen && released_.WaitUntil(tablets_mutex_, deadline)) {
+  }
+  return releases() != seen;
 }
 
 void VersionSet::StopReserving() {
@@ -231,6 +271,7 @@ void VersionSet::StopReserving() {
 absl::Status VersionSet::SaveAndDeleteObsoleteFiles() {
   absl::Status status = manifest_.Save();
   files_.reaper().Sweep();
+  IgnoreOutOfMemory([this] { files_.store()->EvictRemovedFiles(); });
   return status;
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -10,6 +11,7 @@
 #include <span>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -18,6 +20,7 @@
 #include "common/base/threads.h"
 #include "common/model/moment.h"
 #include "storage/clock/commit_clock.h"
+#include "storage/memtable/visible_rows.h"
 #include "storage/version/current_view.h"
 #include "storage/version/file_allocator.h"
 #include "storage/version/manifest.h"
@@ -34,6 +37,8 @@ struct Reading {
   // See ReadTimes.
   Timestamp trusted = kFirstTime;
   Timestamp watermark = kFirstTime;
+  // Set in a snapshot.
+  std::shared_ptr<VisibleRows> visible_rows = nullptr;
 };
 
 // The tablet that a job asks for.
@@ -132,6 +137,12 @@ class VersionSet {
   // Says that every commit so far is flushed, or has failed, and takes all logs off the list.
   void EndRecovery();
 
+  // Carries out the commits from `first` on, which are in no log, by adding `runs` as the newest.
+  // Every earlier commit must be flushed, and `memtable` takes the later ones. Unlike other edits,
+  // this one is saved first and published afterwards, because the save is what commits it.
+  absl::Status InstallIngest(Sequence first, std::span<const TableFlush> runs,
+                             const std::shared_ptr<Memtable>& memtable);
+
   // The edits of background work. Those for a table that has been dropped do nothing.
 
   // Replaces the oldest memtable, and its log, with `flushes`.
@@ -154,16 +165,18 @@ class VersionSet {
 
   // Reservations.
 
-  // Reserves the tablet that `choose` names, which must not be reserved. No tablet changes while
-  // `choose` runs, and it may use their TabletActivity. The result must be passed to Release.
-  std::optional<Reservation> Reserve(
-      absl::FunctionRef<std::optional<TabletChoice>(const View&)> choose);
+  // Reserves the tablets that `choose` names, which must not be reserved. No tablet changes while
+  // `choose` runs, and it may use their TabletActivity. There is a result for each choice, unless
+  // its table has been dropped, and each must be passed to Release.
+  std::vector<std::optional<Reservation>> Reserve(
+      absl::FunctionRef<std::vector<TabletChoice>(const View&)> choose);
   // `note` may record how the job went, and must not throw.
   void Release(const Reservation& reserved, absl::FunctionRef<void(TabletActivity&)> note);
   bool has_reservations() const { return reservations_.load() > 0; }
-  // How often Release has been called. AwaitRelease returns once that differs from `seen`.
+  // How often Release has been called. AwaitRelease returns true once that differs from `seen`,
+  // or false after `patience`.
   uint64_t releases() const { return releases_.load(); }
-  void AwaitRelease(uint64_t seen);
+  bool AwaitRelease(uint64_t seen, std::chrono::steady_clock::duration patience);
   // Waits until no tablet is reserved, and makes Reserve return nothing from now on.
   void StopReserving();
 

@@ -68,8 +68,8 @@ const TableState* View::Find(std::string_view name) const {
 }
 
 TableState* View::Change(TableId id) {
-  const auto found = std::ranges::find(tables, id, &TableState::id);
-  if (found == tables.end()) return nullptr;
+  const auto found = std::ranges::lower_bound(tables, id, {}, &TableState::id);
+  if (found == tables.end() || (*found)->id() != id) return nullptr;
   const auto copy = std::make_shared<TableState>(**found);
   *found = copy;
   return copy.get();
@@ -133,6 +133,18 @@ void View::StartBranch(Sequence first, const ReadTimes& times) {
 
 FileMap View::Files() const {
   FileMap files;
+  for (const std::shared_ptr<const TableState>& table : tables) {
+    table->ForEachSlice([&](const Slice& slice) {
+      files.try_emplace(slice.file->data()->id(), slice.file->data());
+      for (const std::shared_ptr<const DataFile>& linked : slice.file->linked())
+        files.try_emplace(linked->id(), linked);
+    });
+  }
+  return files;
+}
+
+SortedFileMap View::SortedFiles() const {
+  SortedFileMap files;
   for (const std::shared_ptr<const TableState>& table : tables) {
     table->ForEachSlice(
         [&](const Slice& slice) { files.try_emplace(slice.file->id(), slice.file); });

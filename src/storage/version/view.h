@@ -46,7 +46,8 @@ struct TableState {
   }
 };
 
-using FileMap = std::map<FileId, std::shared_ptr<const SortedFile>>;
+using FileMap = std::map<FileId, std::shared_ptr<const DataFile>>;
+using SortedFileMap = std::map<FileId, std::shared_ptr<const SortedFile>>;
 
 // Everything that a read needs: the tables, their files and the memtables. Once published it never
 // changes, so holding one keeps a state of the database alive; only its first memtable still grows.
@@ -93,7 +94,9 @@ struct View {
   // Starts a branch of the history, and forgets those that no change token can name any more.
   void StartBranch(Sequence first, const ReadTimes& times);
 
+  // The files on disk that its tables need, and the sorted files in those.
   FileMap Files() const;
+  SortedFileMap SortedFiles() const;
   // Returns an Internal error unless the tables, tablets, runs and slices are in order.
   absl::Status CheckInvariants() const;
 };

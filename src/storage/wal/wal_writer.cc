@@ -72,10 +72,7 @@ absl::Status WalWriter::Append(Moment commit, std::string& record, bool sync) {
                                        Number(commit.sequence), Number(appended_)));
   }
   Segment& segment = *segments_.back();
-  if (segment.size == 0) {
-    segment.queued = LogHeader(segment.log.identity);
-    segment.size = kLogHeaderBytes;
-  }
+  if (segment.size == 0) segment.size = kLogHeaderBytes;
   header.durable = durable_;
   header.Store(segment.log.identity, segment.size, record.data());
   const size_t size = record.size();
@@ -97,6 +94,11 @@ void WalWriter::FailFrom(Sequence sequence) {
   const MutexLock lock(mutex_);
   first_failed_ = std::min(first_failed_, sequence);
   failed_.store(true, std::memory_order_relaxed);
+}
+
+void WalWriter::WantSync() {
+  const MutexLock lock(mutex_);
+  sync_wanted_ = appended_;
 }
 
 absl::Status WalWriter::Await(Sequence sequence, bool sync) {
@@ -208,6 +210,12 @@ absl::Status WalWriter::WriteAll(std::span<const std::shared_ptr<Segment>> segme
 absl::Status WalWriter::Write(Segment& segment, bool sync) {
   WritableFile& file = *segment.log.file;
   if (!segment.writing.empty()) {
+    // The header is written apart, so that a large first record need not be copied behind it.
+    if (segment.written == 0) {
+      WT_RETURN_IF_ERROR(file.Append(LogHeader(segment.log.identity)));
+      segment.written = kLogHeaderBytes;
+      bytes_written_.fetch_add(kLogHeaderBytes, std::memory_order_relaxed);
+    }
     WT_RETURN_IF_ERROR(file.Append(segment.writing));
     segment.written += segment.writing.size();
     bytes_written_.fetch_add(segment.writing.size(), std::memory_order_relaxed);

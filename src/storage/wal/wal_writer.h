@@ -51,6 +51,9 @@ class WalWriter {
   // published. Those before it are still written. Nothing may be appended afterwards.
   void FailFrom(Sequence sequence);
 
+  // Asks for a sync of the commits so far, so that Finish will do it if it comes before Await.
+  void WantSync();
+
   // Returns once the commits through `sequence` are written, and synced if one of them or this call
   // asks for it.
   absl::Status Await(Sequence sequence, bool sync);

@@ -64,6 +64,7 @@ class Import final : public Command {
     if (!dry_run_ || !options_.create_families) WT_CLI_CHECK(target.Address().status());
     WT_CLI_ASSIGN(std::istream* const input, input_.Open());
     ProgressBar bar(input_.Size());
+    options_.ingest = input_.Size().has_value();
     options_.on_progress = [&bar](const ImportReport& report) {
       bar.Show(report.bytes_read, report.lines_read);
     };

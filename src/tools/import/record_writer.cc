@@ -69,6 +69,11 @@ absl::Status RecordWriter::Start(const FamilyNeeds& needs) {
     return InvalidArgument("the file names its own families, so --family has no use");
   }
   for (const std::string& family : needs.named) WT_RETURN_IF_ERROR(Resolve(family).status());
+  if (table_ && options_.ingest) {
+    absl::StatusOr<Ingest> ingest = table_->BeginIngest();
+    if (absl::IsUnimplemented(ingest.status())) return absl::OkStatus();
+    WT_ASSIGN_OR_RETURN(ingest_, std::move(ingest));
+  }
   return absl::OkStatus();
 }
 
@@ -121,6 +126,8 @@ absl::Status RecordWriter::Write(const Record& record, std::uint64_t line) {
     if (destination->second.state == Destination::State::kMissing) {
       WT_RETURN_IF_ERROR(Create(destination));
     }
+    // An aggregate's cell needs a delete that an ingest may refuse, so the rest goes without one.
+    if (ingest_ && destination->second.aggregate()) WT_RETURN_IF_ERROR(Flush());
   }
 
   StartEntry(record.key);
@@ -157,7 +164,16 @@ absl::Status RecordWriter::Write(const Record& record, std::uint64_t line) {
 
 absl::Status RecordWriter::Flush() {
   WT_RETURN_IF_ERROR(Send());
-  return Collect();
+  WT_RETURN_IF_ERROR(Collect());
+  absl::Status status = ingest_ ? ingest_->Commit() : absl::OkStatus();
+  if (!status.ok()) Discard();
+  ingest_.reset();
+  return status;
+}
+
+void RecordWriter::Discard() {
+  ingest_.reset();
+  report_.lines_imported = report_.cells = report_.cells_expired = report_.last_line = 0;
 }
 
 absl::Status RecordWriter::Send() {
@@ -168,11 +184,17 @@ absl::Status RecordWriter::Send() {
   if (filling_.progress.empty()) return absl::OkStatus();
   std::swap(filling_, sent_);
   // If no thread can be started, the batch is written when it is collected.
-  results_ = std::async(std::launch::async | std::launch::deferred, [this] {
-    const std::span<const RowMutation> entries(sent_.entries.data(), sent_.progress.size());
-    return table_ ? table_->BulkApply(entries) : std::vector<absl::Status>(entries.size());
-  });
+  results_ = std::async(std::launch::async | std::launch::deferred, [this] { return WriteSent(); });
   return absl::OkStatus();
+}
+
+std::vector<absl::Status> RecordWriter::WriteSent() {
+  const std::span<const RowMutation> entries(sent_.entries.data(), sent_.progress.size());
+  if (table_ && !ingest_) return table_->BulkApply(entries);
+  std::vector<absl::Status> results(entries.size());
+  for (std::size_t i = 0; ingest_ && i < entries.size(); ++i)
+    results[i] = ingest_->Add(entries[i].key, entries[i].mutation);
+  return results;
 }
 
 absl::Status RecordWriter::Collect() {
@@ -189,6 +211,7 @@ absl::Status RecordWriter::Collect() {
     ++report_.lines_imported;
     if (status.ok()) report_.last_line = *progress.line;
   }
+  if (ingest_ && !status.ok()) Discard();
   sent_.progress.clear();
   // Or each entry would in time keep the memory of the largest line.
   if (std::exchange(sent_.bytes, 0) >= kBatchBytes) sent_.entries.clear();

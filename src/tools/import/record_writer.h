@@ -15,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "tools/import/record.h"
 #include "widetable/import.h"
+#include "widetable/ingest.h"
 #include "widetable/mutation.h"
 #include "widetable/schema.h"
 #include "widetable/table.h"
@@ -85,6 +86,9 @@ class RecordWriter {
   absl::Status Send();
   // Waits for `sent_`, and adds it to the report.
   absl::Status Collect();
+  std::vector<absl::Status> WriteSent();
+  // Gives up the ingest, and takes its lines out of the report.
+  void Discard();
 
   std::optional<Table> table_;
   const ImportOptions& options_;
@@ -95,6 +99,7 @@ class RecordWriter {
   // For each cell of the record that was checked last.
   std::vector<Destinations::iterator> cell_destinations_;
 
+  std::optional<Ingest> ingest_;  // While it is set, nothing that the report counts is committed.
   Batch filling_;
   Batch sent_;
   // The outcome of `sent_`. It comes last, so that its destructor waits while the rest still exist.

@@ -8,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/sprintf.h"
+#include "common/base/status.h"
 #include "tools/import/escaping.h"
 
 namespace widetable {
@@ -193,8 +194,11 @@ absl::Status TimeParser::Explain(std::string_view text) const {
 }  // namespace internal
 
 absl::StatusOr<Timestamp> ParseTime(std::string_view text, const TimeOptions& options) {
-  absl::StatusOr<internal::TimeParser> parser = internal::TimeParser::Create(options);
-  if (!parser.ok()) return parser.status();
+  // Making a parser takes a hundred times as long as using it, and callers repeat their options.
+  thread_local std::optional<internal::TimeParser> parser;
+  if (!parser || !parser->HasOptions(options)) {
+    WT_ASSIGN_OR_RETURN(parser, internal::TimeParser::Create(options));
+  }
   return parser->Parse(text);
 }
 

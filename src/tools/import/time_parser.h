@@ -21,6 +21,10 @@ class TimeParser {
   static absl::StatusOr<TimeParser> Create(const TimeOptions& options);
 
   absl::StatusOr<Timestamp> Parse(std::string_view text);
+  bool HasOptions(const TimeOptions& options) const {
+    return options.zone == options_.zone && options.date_order == options_.date_order &&
+           options.format == options_.format;
+  }
 
  private:
   TimeParser() = default;

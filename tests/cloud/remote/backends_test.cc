@@ -298,6 +298,18 @@ TEST_P(BackendTest, RowSetsSelectEachRowOnce) {
             "a b d");
 }
 
+TEST_P(BackendTest, ReadManyReturnsARowForEachKeyInOrder) {
+  AddRows({"a", "b"});
+  AddRowToFilter();
+  std::string keys;
+  for (const Row& row : Must(table.ReadMany({"r", "absent", "a", "r"})))
+    keys.append(row.key()) += ';';
+  EXPECT_EQ(keys, "r;;a;r;");
+  EXPECT_TRUE(Must(table.ReadMany(std::vector<std::string>())).empty());
+  EXPECT_EQ(table.ReadMany({"a", ""}).status().code(), absl::StatusCode::kInvalidArgument);
+  EXPECT_EQ(Values(Filter::Columns({{"g", "a"}, {"f", "b"}, {"g", "a"}})), "x;y;");
+}
+
 TEST_P(BackendTest, AScanPagesInEitherDirection) {
   const std::string longest(kMaxRowKeyBytes, 'z');
   AddRows({"a", "b", "c", "d", longest});

@@ -25,8 +25,8 @@ struct Allocation {
 
 TEST(HugePageHeapTest, AllocationsNeverOverlapAndFreedMemoryIsReused) {
   constexpr size_t kLive = 2000;
-  constexpr size_t kLargest = 20'000;  // Past what the heap itself serves.
-  HugePageHeap heap(SIZE_MAX);
+  constexpr size_t kLargest = 20'000;
+  const HugePageHeap::Owner heap = HugePageHeap::Make(SIZE_MAX);
   Random random(1);
   std::vector<Allocation> live(kLive, {nullptr, 0, 0});
   std::set<uintptr_t> pages;
@@ -38,13 +38,30 @@ TEST(HugePageHeapTest, AllocationsNeverOverlapAndFreedMemoryIsReused) {
     }
     slot.size = random.Bits() % (random.OneIn(20) ? kLargest : 4000);
     slot.fill = static_cast<char>(step);
-    slot.memory = static_cast<char*>(HugePageHeap::Allocate(&heap, slot.size));
+    slot.memory = static_cast<char*>(HugePageHeap::Allocate(heap.get(), slot.size));
     std::memset(slot.memory, slot.fill, slot.size);
     if (slot.size < 4000) pages.insert(reinterpret_cast<uintptr_t>(slot.memory) / kHugePageBytes);
   }
   // About 5 MB are live at a time, of 120 MB in all.
   EXPECT_LE(pages.size(), 4);
   for (const Allocation& allocation : live) HugePageHeap::Free(allocation.memory);
+}
+
+TEST(HugePageHeapTest, MemoryOfAnySizeMayOutliveItsHeap) {
+  HugePageHeap::Owner heap = HugePageHeap::Make(SIZE_MAX);
+  std::vector<Allocation> live;
+  for (size_t size = 1; size < 2 * HugePageHeap::kMaxBytes; size += 1 + size / 8) {
+    live.push_back({static_cast<char*>(HugePageHeap::Allocate(heap.get(), size)), size,
+                    static_cast<char>(size)});
+    std::memset(live.back().memory, live.back().fill, size);
+    EXPECT_LE(HugePageHeap::Footprint(size), size + size / 30 + 128);
+  }
+  heap.reset();
+  for (const Allocation& allocation : live) {
+    EXPECT_EQ(std::string_view(allocation.memory, allocation.size),
+              std::string(allocation.size, allocation.fill));
+    HugePageHeap::Free(allocation.memory);
+  }
 }
 
 }  // namespace

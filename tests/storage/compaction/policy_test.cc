@@ -35,11 +35,14 @@ Run RunOf(FileSummary file, std::string start = "a", std::string end = "z") {
       Directory{test::SimulatedFileSystem::New(), "/db"}, DatabaseId{1}, FileShape{}, kMiB);
   const uint64_t bytes = file.size;
   file.rows = file.cells = bytes / kRowBytes;
-  return {.slices = {{std::make_shared<const SortedFile>(store, std::move(file), nullptr),
-                      std::move(start), std::move(end), bytes}},
-          .order = Sequence{1},
-          .epoch = Sequence{10},
-          .written = kNow};
+  return {
+      .slices = {{std::make_shared<const SortedFile>(
+                      std::make_shared<DataFile>(store, FileId{}, DataFile::Seal{bytes}, nullptr),
+                      std::move(file)),
+                  std::move(start), std::move(end), bytes}},
+      .order = Sequence{1},
+      .epoch = Sequence{10},
+      .written = kNow};
 }
 
 // Newest first.
@@ -110,6 +113,33 @@ TEST(PolicyTest, MergesAllOnceAQuarterIsDeleted) {
   };
   EXPECT_EQ(planned(20), "nothing");
   EXPECT_EQ(planned(26), "merge 0+2");
+}
+
+TEST(PolicyTest, GoesByWhatTombstonesWereMeasuredToHide) {
+  const auto planned = [](uint64_t tombstones, uint64_t hidden) {
+    return Planned(
+        {.runs = {RunOf({.size = kMiB, .row_tombstones = tombstones, .hidden_bytes = hidden}),
+                  RunOf({.size = 39 * kMiB})}});
+  };
+  EXPECT_EQ(planned(1'000'000, kMiB), "nothing");
+  EXPECT_EQ(planned(1, 11 * kMiB), "merge 0+2");
+}
+
+TEST(PolicyTest, MergesRunsOfLargeValuesSooner) {
+  const auto planned = [](uint64_t newer, uint64_t percent_large) {
+    const auto run = [&](uint64_t size) {
+      return RunOf({.size = size * kMiB, .value_bytes = size * kMiB * percent_large / 100});
+    };
+    return Planned({.runs = {run(newer), run(20)}});
+  };
+  EXPECT_EQ(planned(9, 99), "nothing");
+  EXPECT_EQ(planned(10, 99), "merge 0+2");
+  EXPECT_EQ(planned(10, 90), "nothing");
+}
+
+TEST(PolicyTest, CollectsFilesOfLargeValuesOnceAQuarterIsDead) {
+  EXPECT_EQ(Planned(TabletOfMiB({30}), {.dead_linked_bytes = {9 * kMiB}}), "nothing");
+  EXPECT_EQ(Planned(TabletOfMiB({30}), {.dead_linked_bytes = {10 * kMiB}}), "merge 0+1");
 }
 
 TEST(PolicyTest, CountsWhatAKeyRangeDeleteCutAwayAsGarbage) {

@@ -60,9 +60,11 @@ struct StepDescriber {
     const internal::FileShape& shape = sizes.file_shape;
     return absl::StrFormat(
         "Open%s: block_bytes %d, partition_blocks %d, large_value_bytes %d, training_bytes %d, "
+        "least_linked_bytes %d, least_packed_files %d, part_bytes %d, least_cut_rows %d, "
         "memtable_bytes %d, cache_bytes %d",
         reopen.after_death ? " after the process died" : "", shape.block_bytes,
         shape.partition_blocks, shape.large_value_bytes, shape.training_bytes,
+        shape.least_linked_bytes, shape.least_packed_files, shape.part_bytes, shape.least_cut_rows,
         *sizes.memtable_bytes, *sizes.cache_bytes);
   }
 };
@@ -109,6 +111,9 @@ class Shrinker {
     } else if (auto* bulk = std::get_if<BulkApply>(&call)) {
       Thin(bulk->entries, 1);
       for (Apply& entry : bulk->entries) Thin(entry.edits, 1);
+    } else if (auto* ingest = std::get_if<IngestRows>(&call)) {
+      Thin(ingest->entries, 1);
+      for (Apply& entry : ingest->entries) Thin(entry.edits, 1);
     } else if (auto* check = std::get_if<CheckAndMutate>(&call)) {
       Thin(check->if_true, 0);
       Thin(check->if_false, 0);

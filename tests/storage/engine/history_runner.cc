@@ -98,6 +98,21 @@ void HistoryRunner::Do(const step::ReadRow& read) {
   CompareCells(read.key, Evaluate(read.filter, read.key, CellsOf(**target.model, read.key)),
                CopyCells(*row));
   coverage_->cells_compared += row->cells().size();
+
+  // The same row twice, among its neighbours and a row that is absent.
+  const auto& rows = (*target.model)->rows;
+  std::vector<std::string> keys = {read.key, read.key + "absent"};
+  for (auto next = rows.upper_bound(read.key); next != rows.end() && keys.size() < 4; ++next)
+    keys.push_back(next->first);
+  keys.push_back(read.key);
+  const std::vector<Row> many =
+      Require("ReadMany", target.real->ReadMany(keys, {.filter = read.filter.real}));
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (many.at(i).key() != (many[i].empty() ? "" : keys[i]))
+      throw Disagreement{"wrong key", Escape(many[i].key())};
+    CompareCells(keys[i], Evaluate(read.filter, keys[i], CellsOf(**target.model, keys[i])),
+                 CopyCells(many[i]));
+  }
 }
 
 void HistoryRunner::Do(const step::ReadRows& read) {

@@ -82,7 +82,8 @@ TEST_F(BackupTest, IsOneMomentOfAllTablesWhileTheWriterGoesOn) {
     machine.disk().Intercept([&](const FileOperation& /*operation*/) {
       if (std::exchange(working, true)) return Fault::kNone;
       for (int step = 0; step < 3 && moments.size() < 200; ++step) {
-        specimen.Work(1);
+        // A longer BulkApply may take several commits, and the backup could come between them.
+        specimen.Work(1, /*most_bulk_entries=*/1);
         moments.emplace_back(machine.clock()(), specimen.tables());
       }
       working = false;

@@ -1,9 +1,11 @@
 #include "storage/maintenance/specimen.h"
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <variant>
 
 #include "absl/status/status.h"
 #include "common/model/operation.h"
@@ -26,7 +28,7 @@ Specimen::Specimen(uint64_t seed)
       database_(Must(machine_.Open())),
       model_(machine_.clock()()) {}
 
-void Specimen::Work(int operations) {
+void Specimen::Work(int operations, size_t most_bulk_entries) {
   for (int count = 0; count < operations; ++count) {
     if (random_.OneIn(15)) Must(database_.Flush());
     if (random_.OneIn(10)) machine_.executor().Step(random_.Below(2));
@@ -34,7 +36,10 @@ void Specimen::Work(int operations) {
       machine_.clock().Advance(std::chrono::milliseconds(1));
       model_.AdvanceTo(machine_.clock()());
     }
-    const Operation operation = generator_.Next(model_);
+    Operation operation = generator_.Next(model_);
+    if (auto* bulk = std::get_if<BulkApply>(&operation.call)) {
+      bulk->entries.resize(std::min(bulk->entries.size(), most_bulk_entries));
+    }
     EXPECT_EQ(Describe(Perform(operation, database_)), Describe(model_.Perform(operation)));
   }
 }

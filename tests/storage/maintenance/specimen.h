@@ -21,7 +21,7 @@ class Specimen {
   explicit Specimen(uint64_t seed);
 
   // Goes on with the history.
-  void Work(int operations);
+  void Work(int operations, size_t most_bulk_entries = SIZE_MAX);
   // Syncs every commit, and adds one that changes nothing: so all that matter are vouched for.
   void Vouch();
 

@@ -168,8 +168,12 @@ TEST_F(VerifyTest, AnErrorOfTheDiskIsNotDamage) {
   EXPECT_STATUS(internal::Verify("/absent", machine_.environment()), kNotFound);
   for (int failing = 0;; ++failing) {
     int seen = 0;
-    machine_.disk().Intercept([&](const FileOperation& /*operation*/) {
-      return seen++ == failing ? Fault::kIoError : Fault::kNone;
+    machine_.disk().Intercept([&](const FileOperation& operation) {
+      // A read that went ahead of its block is tried again for the block alone, so both fail.
+      const bool fails =
+          seen == failing || (seen == failing + 1 && operation.kind == FileOperation::Kind::kRead);
+      ++seen;
+      return fails ? Fault::kIoError : Fault::kNone;
     });
     const auto report = internal::Verify(kDirectory, machine_.environment());
     machine_.disk().Intercept(nullptr);

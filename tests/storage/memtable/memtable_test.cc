@@ -227,9 +227,9 @@ TEST_F(MemtableTest, IsFullWhenItsLogIs) {
   EXPECT_TRUE(memtable_.full());
 }
 
-// Each read looks through all of them.
+// Each one cuts the scans that cross it into segments.
 TEST_F(MemtableTest, IsFullWithManyDrops) {
-  for (int i = 0; i < 63; ++i) Drop({"a", "b"});
+  for (int i = 0; i < 1023; ++i) Drop({"a", "b"});
   EXPECT_FALSE(memtable_.full());
   Drop({"a", "b"});
   EXPECT_TRUE(memtable_.full());

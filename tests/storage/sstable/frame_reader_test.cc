@@ -21,16 +21,16 @@ class FrameReaderTest : public testing::Test {
  protected:
   // `size` is what the manifest says.
   FrameReader ReaderOf(const std::string& bytes, uint64_t size) {
-    file_ = std::make_unique<SortedFile>(
-        std::make_shared<FileStore>(Directory{disk_, "/"}, DatabaseId{}, FileShape(), 1),
-        FileSummary{.size = size}, nullptr);
+    file_ = std::make_unique<DataFile>(
+        std::make_shared<FileStore>(Directory{disk_, "/"}, DatabaseId{}, FileShape(), 1), FileId{},
+        DataFile::Seal{size}, nullptr);
     disk_->Replace(file_->path(), bytes);
     return FrameReader(*file_);
   }
 
  private:
   std::shared_ptr<test::SimulatedFileSystem> disk_ = test::SimulatedFileSystem::New();
-  std::unique_ptr<SortedFile> file_;
+  std::unique_ptr<DataFile> file_;
 };
 
 TEST_F(FrameReaderTest, OnlyBlocksAndLargeValuesMayBeCompressed) {
@@ -39,15 +39,17 @@ TEST_F(FrameReaderTest, OnlyBlocksAndLargeValuesMayBeCompressed) {
   std::string page;
   builder.Finish({}, page);
   Compressor compressor;
+  CompressionStream stream(16);
   std::string bytes;
-  Frame{Codec::kZstd, 1, static_cast<uint32_t>(page.size()), compressor.Compress(page).value()}
+  Frame{Codec::kZstd, 1, static_cast<uint32_t>(page.size()),
+        compressor.Compress(page, stream).value()}
       .AppendTo(bytes, {}, 0);
 
   FrameReader reader = ReaderOf(bytes, bytes.size());
   const Extent extent{0, bytes.size()};
   std::string read;
   EXPECT_TRUE(reader.ReadBlock(extent, {}).ok());
-  EXPECT_TRUE(reader.ReadLargeValue(extent, read).ok());
+  EXPECT_TRUE(reader.ReadLargeValue(extent).ok());
   EXPECT_TRUE(absl::IsDataLoss(reader.ReadIndex(extent).status()));
   EXPECT_TRUE(absl::IsDataLoss(reader.ReadBytes(extent, read)));
 }

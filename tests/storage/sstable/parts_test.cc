@@ -12,11 +12,11 @@
 #include <utility>
 #include <vector>
 
+#include "common/base/cache.h"
 #include "common/base/coding.h"
 #include "common/base/hash.h"
 #include "gtest/gtest.h"
 #include "storage/sstable/bloom.h"
-#include "storage/sstable/cache.h"
 #include "storage/sstable/compression.h"
 #include "storage/sstable/page.h"
 #include "support/random.h"
@@ -215,20 +215,33 @@ TEST(CompressionTest, ABlockOfAnySizeShrinksWithADictionaryAndComesBack) {
   };
   const std::vector<size_t> sizes(100, 500);
   const std::string trained = TrainDictionary(text(sizes.size() * sizes[0]), sizes);
-  Compressor compressor(trained);
-  ASSERT_TRUE(compressor.has_dictionary());
+  Compressor compressor;
+  CompressionStream stream(16, trained);
+  ASSERT_TRUE(stream.has_dictionary());
   const Dictionary dictionary(trained);
   Decompressor decompressor;
   for (const size_t size : {100, 1500, 5000, 20'000, 100'000}) {
     const std::string block = text(size);
-    const std::optional<std::string_view> compressed = compressor.Compress(block);
+    const std::optional<std::string_view> compressed = compressor.Compress(block, stream);
     ASSERT_TRUE(compressed) << size;
     EXPECT_LT(compressed->size(), size / 2);
     std::string output(size, '\0');
     EXPECT_TRUE(decompressor.Decompress(*compressed, &dictionary, output));
     EXPECT_EQ(output, block);
   }
-  EXPECT_FALSE(compressor.Compress(random.Bytes(1500)));
+  EXPECT_FALSE(compressor.Compress(random.Bytes(1500), stream));
+}
+
+TEST(CompressionTest, AStreamThatGaveUpStartsAgainWhenItsInputsCompress) {
+  test::Random random(1);
+  Compressor compressor;
+  CompressionStream stream(16);
+  for (int i = 0; i < 1000; ++i) ASSERT_FALSE(compressor.Compress(random.Bytes(300), stream));
+  int compressed = 0;
+  for (int i = 0; i < 1000; ++i)
+    compressed += compressor.Compress(std::string(300, 'a'), stream) ? 1 : 0;
+  EXPECT_GT(compressed, 930);
+  EXPECT_LT(compressed, 1000);
 }
 
 TEST(BloomTest, PassesEveryKeyAndAboutOneStrangerInAHundred) {

@@ -116,7 +116,7 @@ TEST_F(WalTest, CommitsQueuedDuringASyncShareTheNextWriteAndSync) {
     queued.set_value();
   }
   disk_->Intercept(nullptr);
-  EXPECT_EQ(writes, 2);
+  EXPECT_EQ(writes, 3);  // The first is the file's header.
   EXPECT_EQ(syncs, 2);
   EXPECT_EQ(bytes_written_, kLogHeaderBytes + 6 * kRecordBytes);
   ExpectToSurvivePowerCuts(6);

@@ -406,7 +406,8 @@ unknown_outcomes() {
     says 'may have taken effect'
     if grep -E '(nothing|no line) was written' err; then fail "$* claims too much: $(<err)"; fi
   }
-  in_doubt import t in.csv --key '{id}'
+  # A file is ingested, so only a pipe goes through the log.
+  in_doubt import t <(cat in.csv) --key '{id}'
   says 'the table may hold'
   in_doubt set t k "m:q=$value"
   in_doubt --db source copy db

@@ -1,4 +1,4 @@
-#include "storage/sstable/cache.h"
+#include "common/base/cache.h"
 
 #include <algorithm>
 #include <atomic>
@@ -19,9 +19,7 @@ class Cache::Bucket {
     uintptr_t value = slot.load(std::memory_order_relaxed) & ~kLocked;
     // Prefetch the first item, so that its cache misses overlap each other and the wait for the
     // lock.
-    for (size_t line = 0; value != 0 && line < kPrefetchedLines; ++line) {
-      __builtin_prefetch(std::bit_cast<const char*>(value) + line * kCacheLineBytes);
-    }
+    Prefetch(value);
     for (Backoff backoff; !slot.compare_exchange_weak(
              value, value | kLocked, std::memory_order_acquire, std::memory_order_relaxed);) {
       value &= ~kLocked;
@@ -32,6 +30,14 @@ class Cache::Bucket {
   Bucket(const Bucket&) = delete;
   Bucket& operator=(const Bucket&) = delete;
   ~Bucket() { slot_.store(std::bit_cast<uintptr_t>(first), std::memory_order_release); }
+
+  // For the first item of the bucket whose slot holds `value`.
+  static void Prefetch(uintptr_t value) {
+    value &= ~kLocked;
+    for (size_t line = 0; value != 0 && line < kPrefetchedLines; ++line) {
+      __builtin_prefetch(std::bit_cast<const char*>(value) + line * kCacheLineBytes);
+    }
+  }
 
   Item* Find(Key key) const {
     Item* item = first;
@@ -77,6 +83,14 @@ void Cache::RemoveIf(std::atomic<uintptr_t>& slot, Predicate remove) {
 void Cache::Erase(Key key) {
   RemoveIf(SlotOf(key), [key](const Item& item) { return item.key_ == key; });
 }
+
+void Cache::EraseIf(absl::FunctionRef<bool(Key, const Item&, CachePriority)> chosen) {
+  for (std::atomic<uintptr_t>& slot : slots_) {
+    RemoveIf(slot, [&](const Item& item) { return chosen(item.key_, item, item.priority_); });
+  }
+}
+
+void Cache::PrefetchItem(Key key) { Bucket::Prefetch(SlotOf(key).load(std::memory_order_relaxed)); }
 
 void Cache::Clear() {
   for (std::atomic<uintptr_t>& slot : slots_) RemoveIf(slot, [](const Item&) { return true; });

@@ -1,5 +1,5 @@
-#ifndef WIDETABLE_STORAGE_SSTABLE_CACHE_H_
-#define WIDETABLE_STORAGE_SSTABLE_CACHE_H_
+#ifndef WIDETABLE_COMMON_BASE_CACHE_H_
+#define WIDETABLE_COMMON_BASE_CACHE_H_
 
 #include <atomic>
 #include <cstddef>
@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "common/base/huge_page.h"
 #include "common/base/ids.h"
 #include "common/base/threads.h"
@@ -75,6 +76,19 @@ class Cache {
     const T& operator*() const { return *item_; }
     const T* operator->() const { return item_; }
 
+    // For an owner that keeps a plain pointer. Leak gives up the handle but not its share, Adopt
+    // makes a handle of such a share, and Copy makes one with a new share.
+    const T* Leak() && { return std::exchange(item_, nullptr); }
+    static Handle Adopt(const T& item) {
+      Handle handle;
+      handle.item_ = const_cast<T*>(&item);
+      return handle;
+    }
+    static Handle Copy(const T& item) {
+      Share(item);
+      return Adopt(item);
+    }
+
    private:
     friend class Cache;
     template <class Other>
@@ -104,16 +118,26 @@ class Cache {
     InsertItem(key, *item.item_, charge, priority);
   }
 
+  // Whether an item of usual size would evict nothing.
+  bool HasRoom() const { return usage() < capacity_ - capacity_ / 64; }
+
+  // Starts to load the memory that Find will look at. Each step needs the one before to have ended,
+  // so a caller with many keys takes each step for all of them.
+  void PrefetchSlot(Key key) { __builtin_prefetch(&SlotOf(key)); }
+  void PrefetchItem(Key key);
+
   // Whether to insert an item that may never be used again. Once the cache is nearly full, only one
   // such item in four is admitted. A hot item is offered often and so soon gets in, while most cold
   // items evict nothing.
   bool Admits() {
     constexpr size_t kOffersForEachAdmitted = 4;
-    if (usage() < capacity_ - capacity_ / 64) return true;
+    if (HasRoom()) return true;
     return offers_.fetch_add(1, std::memory_order_relaxed) % kOffersForEachAdmitted == 0;
   }
 
   void Erase(Key key);
+  // It looks at every item. `chosen` must be quick, and may not use the cache.
+  void EraseIf(absl::FunctionRef<bool(Key, const Item&, CachePriority)> chosen);
   void Clear();
 
   // Counts `charge` against the capacity, for memory that the caller keeps outside the cache.
@@ -157,4 +181,4 @@ using Cached = Cache::Handle<T>;
 
 }  // namespace widetable::internal
 
-#endif  // WIDETABLE_STORAGE_SSTABLE_CACHE_H_
+#endif  // WIDETABLE_COMMON_BASE_CACHE_H_

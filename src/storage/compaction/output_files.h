@@ -1,0 +1,55 @@
+#ifndef WIDETABLE_STORAGE_COMPACTION_OUTPUT_FILES_H_
+#define WIDETABLE_STORAGE_COMPACTION_OUTPUT_FILES_H_
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "common/model/table_rules.h"
+#include "storage/sstable/compression.h"
+#include "storage/sstable/file_writer.h"
+#include "storage/sstable/frame_writer.h"
+#include "storage/version/file_allocator.h"
+
+namespace widetable::internal {
+
+// The data files that one thread writes for a job. Each is synced a little later than it is
+// finished, so that the disk works while the next is written.
+class OutputFiles {
+ public:
+  enum class Mode : uint8_t {
+    kSeparate,   // Each sorted file has a data file of its own.
+    kPacked,     // Small sorted files share a data file, and so share its creation and its sync.
+    kTemporary,  // As kSeparate, but nothing is synced.
+  };
+  // A flush or a compaction of less than this is small.
+  static constexpr uint64_t kSmallBytes = 256 << 10;
+
+  explicit OutputFiles(FileAllocator& files, Mode mode = Mode::kSeparate)
+      : files_(files), mode_(mode) {}
+
+  FileAllocator& allocator() const { return files_; }
+  Mode mode() const { return mode_; }
+
+  // Starts a sorted file. The one before must have been finished or destroyed.
+  absl::StatusOr<std::unique_ptr<FileWriter>> Start(const TableRules& rules,
+                                                    const FileOptions& options);
+  // Only once this has succeeded may the sorted files be read, or listed in a manifest.
+  absl::Status Finish();
+
+ private:
+  absl::Status EndDataFile();
+  absl::Status SyncAllBut(size_t count);
+
+  FileAllocator& files_;
+  const Mode mode_;
+  Compressor compressor_;
+  std::unique_ptr<FrameWriter> open_;
+  std::deque<std::unique_ptr<FrameWriter>> unsynced_;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_STORAGE_COMPACTION_OUTPUT_FILES_H_

@@ -17,7 +17,7 @@ endfunction()
 add_library(bench_data OBJECT data/datasets.cc)
 configure_bench_target(bench_data)
 add_library(bench_workloads OBJECT
-  compare/endurance.cc compare/main.cc compare/trial.cc compare/workloads.cc)
+  compare/endurance.cc compare/main.cc compare/shapes.cc compare/trial.cc compare/workloads.cc)
 configure_bench_target(bench_workloads)
 add_library(bench_widetable_store OBJECT stores/widetable_store.cc)
 configure_bench_target(bench_widetable_store widetable::widetable zstd::libzstd_shared)
@@ -28,6 +28,9 @@ configure_bench_target(bench_widetable
 
 add_executable(bench_report report/chart.cc report/main.cc report/results.cc report/tables.cc)
 configure_bench_target(bench_report)
+
+add_executable(bench_scaling scaling/main.cc scaling/shapes.cc)
+configure_bench_target(bench_scaling bench_data widetable::widetable)
 
 if(TARGET widetable_remote)
   add_executable(bench_server server/client.cc)

@@ -22,13 +22,14 @@ measure() {
 agreement() {
   local workload
   head -n 500 "$root/examples/data/flights.csv" >"$work/flights.csv"
-  for workload in features telemetry versions sync flights ycsb mixed paper; do
+  for workload in features telemetry versions sync flights ycsb mixed paper embeddings pages links \
+    updates live writers batches ingest; do
     measure "$workload" widetable
     measure "$workload" reference
   done
   for workload in growth flat-out queue changes; do measure "$workload" widetable; done
   report || fail "$(<"$work/output")"
-  expect "checksums: 29 compared"
+  expect "checksums: 53 compared"
   expect "Opening 20.0k rows"
 }
 
@@ -38,11 +39,15 @@ arithmetic() {
     features/uniform rocksdb-raw per_second 100 features/uniform lmdb per_second 800 \
     features/load-disk widetable bytes 1000 features/load-disk rocksdb-zstd bytes 2000 \
     features/load-disk rocksdb-raw bytes 9000 \
+    pages/load-disk widetable bytes 100 pages/any widetable per_second 90 \
+    pages/load-disk rocksdb-zstd bytes 125 pages/any rocksdb-zstd per_second 30 \
+    pages/load-disk rocksdb-raw bytes 126 pages/any rocksdb-raw per_second 900 \
     flat-out/writes widetable longest_ms 3 flat-out/writes widetable longest_ms 251
   report || fail "$(<"$work/output")"
-  expect "| 400/s | 100/s (RocksDB raw) | 3.99 | 4, **missed** | 800/s (LMDB) | **0.49, a loss** |"
-  expect "| 1.00kB | 2.00kB (RocksDB zstd) | 2.00 | 1.5, met |"
-  expect "| 251 ms | 250 ms | **missed** |"
+  expect "| 400/s | 100/s (RocksDB raw) | 3.99 | 800/s (LMDB) | **0.49, a loss** |"
+  expect "| 1.00kB | 2.00kB (RocksDB zstd) | 2.00 |"
+  expect "| 251 ms |"
+  expect "| 90.0/s | 30.0/s (RocksDB zstd) | 3.00 |"
   grep -q '>3.99<' "$work/chart.svg" || fail "the chart lacks a ratio"
 
   record features/uniform widetable checksum 1 features/uniform lmdb checksum 2

@@ -2,18 +2,21 @@
 # Compares widetable with RocksDB, LevelDB and LMDB, and prints the tables. See bench/README.md.
 #
 #   bench/run.sh [OPTION...]
-#     --workloads=A,B    Of: features telemetry versions sync flights ycsb mixed paper, and for
-#                        widetable alone growth flat-out queue changes. By default, all.
+#     --workloads=A,B    Of: features telemetry versions sync flights ycsb mixed paper embeddings
+#                        pages links updates live writers batches ingest, and for widetable alone
+#                        growth flat-out queue changes. By default, all.
 #     --engines=A,B      Of: widetable rocksdb-zstd rocksdb-dict rocksdb-lz4 rocksdb-universal
-#                        rocksdb-raw rocksdb-blob leveldb lmdb. By default, all.
+#                        rocksdb-raw rocksdb-files-raw rocksdb-files-lz4 rocksdb-files-zstd
+#                        rocksdb-blob leveldb lmdb. By default, all.
 #     --repetitions=N    How often to run it all. The default is 3.
-#     --brief            Once, with rocksdb-dict and rocksdb-universal only where there are targets.
+#     --brief            Once, with rocksdb-dict and rocksdb-universal only on the first three.
 #     --output=DIR       For results.tsv, tables.md and chart.svg. The default is build/bench/results.
 #     --append           Adds to the results that are there.
 #     --flights=FILE     CSV, plain or gzipped. The default is the sample in examples/data.
 #     --scale=X --seconds=S --warmup=S --budget_mib=N --lines=A,B --directory=DIR --patience=S
 #                        Passed on to each workload: see build/bench/bench/bench_widetable --help.
 #   bench/run.sh micro [GOOGLE_BENCHMARK_FLAG...]    The microbenchmarks.
+#   bench/run.sh scaling [SHAPE...]                  How costs grow with the size of the work.
 #   bench/run.sh build                               Only builds the programs.
 #
 # WIDETABLE_PEERS names a prefix with release builds of the peers. Without it, micromamba installs
@@ -25,9 +28,10 @@ source "$root/src/cmake/packages.sh"
 
 build=$root/build/bench
 programs=$build/bench
-workloads=(features telemetry versions sync flights ycsb mixed paper growth flat-out queue changes)
-engines=(widetable rocksdb-zstd rocksdb-dict rocksdb-lz4 rocksdb-universal rocksdb-raw rocksdb-blob
-  leveldb lmdb)
+workloads=(features telemetry versions sync flights ycsb mixed paper embeddings pages links updates
+  live writers batches ingest growth flat-out queue changes)
+engines=(widetable rocksdb-zstd rocksdb-dict rocksdb-lz4 rocksdb-universal rocksdb-raw
+  rocksdb-files-raw rocksdb-files-lz4 rocksdb-files-zstd rocksdb-blob leveldb lmdb)
 
 fail() {
   echo "error: $*" >&2
@@ -74,6 +78,9 @@ applies() {
   case $1/$2 in
     */widetable) true ;;
     growth/* | flat-out/* | queue/* | changes/* | versions/rocksdb-blob) false ;;
+    links/rocksdb-blob | ingest/rocksdb-blob | ingest/leveldb | ingest/lmdb) false ;;
+    embeddings/rocksdb-files-* | pages/rocksdb-files-*) true ;;
+    */rocksdb-files-*) false ;;
     features/* | telemetry/* | versions/*) true ;;
     */rocksdb-dict | */rocksdb-universal) ! $brief ;;
   esac
@@ -95,6 +102,10 @@ case ${1:-} in
     find_peers
     build_programs bench_micro
     exec "$programs/bench_micro" "${@:2}"
+    ;;
+  scaling)
+    build_programs bench_scaling
+    exec "$programs/bench_scaling" "$build/data" "${@:2}"
     ;;
   build)
     find_peers

@@ -34,19 +34,14 @@ struct Workload {
   void (*run)(Trial&);
 };
 
-constexpr std::array<Workload, 12> kWorkloads = {{
-    {"features", RunFeatures},
-    {"telemetry", RunTelemetry},
-    {"versions", RunVersions},
-    {"sync", RunSync},
-    {"flights", RunFlights},
-    {"ycsb", RunYcsb},
-    {"mixed", RunMixed},
-    {"paper", RunPaper},
-    {"growth", RunGrowth},
-    {"flat-out", RunFlatOut},
-    {"queue", RunQueue},
-    {"changes", RunChanges},
+constexpr std::array<Workload, 20> kWorkloads = {{
+    {"features", RunFeatures}, {"telemetry", RunTelemetry}, {"versions", RunVersions},
+    {"sync", RunSync},         {"flights", RunFlights},     {"ycsb", RunYcsb},
+    {"mixed", RunMixed},       {"paper", RunPaper},         {"embeddings", RunEmbeddings},
+    {"pages", RunPages},       {"links", RunLinks},         {"updates", RunUpdates},
+    {"live", RunLive},         {"writers", RunWriters},     {"batches", RunBatches},
+    {"ingest", RunIngest},     {"growth", RunGrowth},       {"flat-out", RunFlatOut},
+    {"queue", RunQueue},       {"changes", RunChanges},
 }};
 
 std::string Usage() {

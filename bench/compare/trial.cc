@@ -1,7 +1,9 @@
 #include "bench/compare/trial.h"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -121,6 +123,7 @@ std::unique_ptr<Store> Trial::Open(const StoreSpec& spec) {
                           .memory_budget = settings_.memory_budget,
                           .keeps_versions = spec.keeps_versions,
                           .has_change_stream = spec.has_change_stream,
+                          .has_many_writers = spec.has_many_writers,
                           .durability = spec.durability};
   if (spec.memory == Memory::kLittle) {
     options.memory_budget = 32 * kMiB;
@@ -134,12 +137,19 @@ std::unique_ptr<Store> Trial::Open(const StoreSpec& spec) {
 }
 
 void Trial::Load(std::string_view line, const Rows& rows, const StoreSpec& spec) {
+  Load(line, spec, [&](Store& store) {
+    return WriteRows(*store.NewSession(Durability::kProcessDeath), rows, 0, rows.size());
+  });
+}
+
+void Trial::Load(std::string_view line, const StoreSpec& spec,
+                 const std::function<Timing(Store&)>& write) {
   const bool wanted = Wants(line);
   if (!wanted && settings_.reuse && std::filesystem::exists(PathOf(spec))) return;
 
   const std::uint64_t written_before = BytesPassedToWrite();
   std::unique_ptr<Store> store = Create(spec);
-  Timing timing = WriteRows(*store->NewSession(Durability::kProcessDeath), rows, 0, rows.size());
+  Timing timing = write(*store);
   Settle(*store, timing);
   store.reset();
   const std::uint64_t disk = DiskBytes(PathOf(spec));
@@ -175,6 +185,44 @@ void Trial::Reads(std::string_view line, Store& store, const Strings& keys, cons
   };
   read_for(settings_.warmup * (std::exchange(cache_is_cold_, false) ? kColdWarmups : 1));
   for (int i = 0; i < kSamples; ++i) Record(line, read_for(settings_.read_time / kSamples));
+}
+
+void Trial::FreshReads(std::string_view line, const Strings& keys, std::size_t reads,
+                       const ReadPlan& plan, const StoreSpec& spec) {
+  if (!Wants(line)) return;
+  // Reads can set off compactions, which must not help the next line.
+  const std::filesystem::path original = PathOf(spec);
+  const std::filesystem::path kept = original.string() + ".kept";
+  std::filesystem::remove_all(kept);
+  std::filesystem::copy(original, kept);
+  sync();
+  {
+    const std::unique_ptr<Store> store = Open(spec);
+    const std::uint64_t seed = XXH3_64bits(line.data(), line.size());
+    const std::size_t batches = 1 + (reads / plan.threads / Reader::kBatch);
+    std::vector<Digest> glances(plan.threads, Digest(Digest::Depth::kGlance));
+    Record(line, TimeThreads(plan.threads, [&](std::size_t thread, Timing& timing) {
+             Reader reader(*store, keys, plan.pattern, seed + thread, plan.call);
+             Digest glance(Digest::Depth::kGlance);
+             Timing untimed;
+             for (std::size_t i = 0; i < 2 * batches; ++i)
+               reader.ReadBatch(glance, i < batches ? untimed : timing);
+             glances[thread] = glance;
+           }));
+    Record(line, glances.front());
+  }
+  std::filesystem::remove_all(original);
+  std::filesystem::rename(kept, original);
+}
+
+void Trial::EmptySystemCache(const StoreSpec& spec) const {
+  for (const auto& entry : std::filesystem::directory_iterator(PathOf(spec))) {
+    const int file = open(entry.path().c_str(), O_RDONLY | O_CLOEXEC);
+    if (file < 0 || fdatasync(file) != 0 || posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED) != 0) {
+      Fail("cannot empty the system's cache of " + entry.path().string());
+    }
+    close(file);
+  }
 }
 
 Digest Trial::CheckContents(std::string_view line, Store& store) {

@@ -44,6 +44,7 @@ struct StoreSpec {
   Memory memory = Memory::kAmple;
   bool keeps_versions = false;
   bool has_change_stream = false;
+  bool has_many_writers = false;
   Durability durability = Durability::kProcessDeath;
 };
 
@@ -102,8 +103,19 @@ class Trial {
   // Creates a store, writes `rows` a call each, lets it settle and closes it. Records the line, and
   // "<line>-disk" and "<line>-written" in bytes.
   void Load(std::string_view line, const Rows& rows, const StoreSpec& spec = {});
+  // The same, with `write` in the place of those calls.
+  void Load(std::string_view line, const StoreSpec& spec,
+            const std::function<Timing(Store&)>& write);
   // Checksums a fixed number of reads, warms up, and then takes three samples.
   void Reads(std::string_view line, Store& store, const Strings& keys, const ReadPlan& plan = {});
+  // Reads a copy of the store as the load left it, with an empty cache. It times `reads` reads
+  // after only as many others. No store may be open.
+  void FreshReads(std::string_view line, const Strings& keys, std::size_t reads,
+                  const ReadPlan& plan = {}, const StoreSpec& spec = {});
+
+  // Makes the system forget the files of a store that is closed.
+  void EmptySystemCache(const StoreSpec& spec = {}) const;
+
   // Checksums the newest cells of every row, which also warms the cache.
   Digest CheckContents(std::string_view line, Store& store);
   // CheckContents, and then three timed scans, in cells a second.

@@ -118,6 +118,10 @@ void RunFeatures(Trial& trial) {
   const Strings absent = UserKeys(rows.size(), rows.size());
   trial.StartMemoryWatch();
   trial.Load("load", rows);
+  const std::size_t few = trial.Scaled(150'000);
+  trial.FreshReads("fresh", rows.keys, few);
+  trial.FreshReads("fresh-2", rows.keys, few, {.threads = 2});
+  trial.FreshReads("fresh-column", rows.keys, few, {.call = ReadOneColumn});
 
   std::unique_ptr<Store> store = trial.Open();
   if (trial.Wants("contents")) trial.CheckContents("contents", *store);

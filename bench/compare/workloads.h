@@ -15,6 +15,16 @@ void RunYcsb(Trial& trial);
 void RunMixed(Trial& trial);
 void RunPaper(Trial& trial);
 
+// Other shapes of data and of access, for every engine (shapes.cc).
+void RunEmbeddings(Trial& trial);
+void RunPages(Trial& trial);
+void RunLinks(Trial& trial);
+void RunUpdates(Trial& trial);
+void RunLive(Trial& trial);
+void RunWriters(Trial& trial);
+void RunBatches(Trial& trial);
+void RunIngest(Trial& trial);
+
 // Whether widetable holds up (endurance.cc).
 void RunGrowth(Trial& trial);
 void RunFlatOut(Trial& trial);

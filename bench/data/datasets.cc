@@ -8,6 +8,7 @@
 #include <cmath>
 #include <fstream>
 #include <map>
+#include <numbers>
 #include <numeric>
 #include <utility>
 
@@ -87,6 +88,17 @@ std::string ReversedTime(Timestamp time) {
   return absl::StrCat(9'999'999'999'999 - time.time_since_epoch() / milliseconds(1));
 }
 
+// Words of 2 to 10 letters.
+Strings Vocabulary(Random& random, std::size_t size) {
+  Strings words;
+  while (words.size() < size) {
+    std::string word(2 + random.Below(9), ' ');
+    for (char& letter : word) letter = "etaoinshrdlcumwfgypbvkjxqz"[Skewed(random, 26)];
+    words.Add(word);
+  }
+  return words;
+}
+
 // Adds the next row's key, and a timestamp a little later than that of the row before.
 void StartRow(Rows& rows, std::string_view key, Random& random) {
   const Timestamp before = rows.timestamps.empty() ? kStart : rows.timestamps.back();
@@ -126,7 +138,8 @@ std::span<const CellInput> Rows::Cells(std::size_t row, std::vector<CellInput>& 
   for (std::size_t i = 0; i < slots.size(); ++i) {
     const std::string_view value = values[(row * slots.size()) + i];
     if (value.empty()) continue;
-    buffer[count++] = {slots[i].qualifier, value, timestamps[row] - slots[i].age};
+    buffer[count++] = {qualifiers.size() > 0 ? qualifiers[row] : slots[i].qualifier, value,
+                       timestamps[row] - slots[i].age};
   }
   return {buffer.data(), count};
 }
@@ -239,6 +252,63 @@ Rows KilobyteRows(std::size_t count, KeyOrder order) {
   for (const std::size_t number : numbers) {
     StartRow(rows, absl::StrCat(absl::Dec(number, absl::kZeroPad10)), random);
     rows.values.Add(Noise(random, 1000));
+  }
+  return rows;
+}
+
+Rows Embeddings(std::size_t users) {
+  constexpr std::size_t kDimensions = 768;
+  Random random(6);
+  // Drawing from a large sample is much quicker than computing each number.
+  std::vector<float> sample(1 << 20);
+  for (float& number : sample) {
+    const double radius = std::sqrt(-2 * std::log(1 - random.Fraction()) / kDimensions);
+    number = static_cast<float>(radius * std::cos(2 * std::numbers::pi * random.Fraction()));
+  }
+  Rows rows{.slots = {{"model"}, {"vector"}}};
+  std::array<float, kDimensions> vector = {};
+  for (std::size_t user = 0; user < users; ++user) {
+    StartRow(rows, UserKey(user).view(), random);
+    rows.values.Add(absl::StrCat("encoder-v", Skewed(random, 4)));
+    for (float& number : vector) number = sample[random.Next() & (sample.size() - 1)];
+    rows.values.Add({reinterpret_cast<const char*>(vector.data()), sizeof(vector)});
+  }
+  return rows;
+}
+
+Rows Pages(std::size_t users) {
+  constexpr std::size_t kPageBytes = 40'000;
+  Random random(7);
+  const Strings words = Vocabulary(random, 2'000);
+  const Zipfian zipfian(words.size());
+  std::vector<std::size_t> sample(1 << 16);
+  for (std::size_t& word : sample) word = zipfian.Rank(random);
+  Rows rows{.slots = {{"contents"}}};
+  std::string page;
+  for (std::size_t user = 0; user < users; ++user) {
+    StartRow(rows, UserKey(user).view(), random);
+    for (page.clear(); page.size() < kPageBytes; page.push_back(' ')) {
+      page.append(words[sample[random.Next() & (sample.size() - 1)]]);
+    }
+    rows.values.Add(std::string_view(page).substr(0, kPageBytes));
+  }
+  return rows;
+}
+
+Rows Links(std::size_t users) {
+  constexpr int kPasses = 20;
+  Random random(8);
+  const Strings words = Vocabulary(random, 2'000);
+  const auto word = [&] { return std::string(words[Skewed(random, words.size())]); };
+  Rows rows{.slots = {{}}};
+  for (int pass = 0; pass < kPasses; ++pass) {
+    for (std::size_t user = 0; user < users; ++user) {
+      StartRow(rows, UserKey(user).view(), random);
+      const std::string site = word();
+      rows.qualifiers.Add(absl::StrCat("com.", site, "/", rows.size()));
+      const std::string first = word();
+      rows.values.Add(absl::StrCat(first, " ", word()));
+    }
   }
   return rows;
 }

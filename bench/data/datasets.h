@@ -88,7 +88,8 @@ struct Rows {
   std::vector<Slot> slots = {};  // Sorted by qualifier, then newest first.
   Strings keys = {};
   std::vector<Timestamp> timestamps = {};
-  Strings values = {};  // One for each slot of each row. An empty one is no cell.
+  Strings values = {};      // One for each slot of each row. An empty one is no cell.
+  Strings qualifiers = {};  // If it is not empty, each row has its own qualifier for the only slot.
 };
 
 // "user#" and 16 hex digits. Keys are distinct, and in no order.
@@ -120,6 +121,16 @@ Rows YcsbRecords(std::size_t records);
 // One column of 1,000 random bytes, under ascending keys or in random order.
 enum class KeyOrder : std::uint8_t { kAscending, kRandom };
 Rows KilobyteRows(std::size_t count, KeyOrder order);
+
+// A vector of 768 normally distributed floats, and the name of its model, for each user.
+Rows Embeddings(std::size_t users);
+
+// 40 KB of text for each user. zstd compresses it to a little over a third.
+Rows Pages(std::size_t users);
+
+// The pages that link to each user's page, as qualifiers: 20 passes over the users, each of which
+// adds one new column.
+Rows Links(std::size_t users);
 
 // The flights of a CSV file that begins with the columns time, carrier and flight, and quotes
 // nothing. The key is "carrier#reversed time#flight".

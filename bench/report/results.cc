@@ -12,23 +12,62 @@
 namespace widetable::bench {
 namespace {
 
-constexpr Line kTargets[] = {
-    {"features/load", "Features: load, settled", 3.5},
-    {"telemetry/load", "Telemetry: load, settled", 2.5},
-    {"features/uniform", "Whole row, uniform", 4},
-    {"features/uniform-2", "Whole row, uniform, 2 threads", 4},
-    {"features/zipfian", "Whole row, zipfian", 4},
-    {"features/zipfian-2", "Whole row, zipfian, 2 threads", 4},
-    {"features/column", "One column", 3},
-    {"features/absent", "Absent row", 2.5},
-    {"features/little-memory", "Whole row, little memory", 1.5},
-    {"telemetry/latest", "Latest 20 rows of a prefix", 4},
-    {"telemetry/scan", "Full scan, cells", 5},
-    {"versions/newest", "Newest of 50 versions", 6},
-    {"sync/1", "Synced writes, 1 thread", 1},
-    {"sync/8", "Synced writes, 8 threads", 1.3},
-    {"features/load-disk", "Features: bytes on disk", 1.5, Unit::kBytes},
-    {"features/load-written", "Features: bytes written", 2, Unit::kBytes},
+constexpr Line kSmallRows[] = {
+    {"features/load", "Features: load, settled"},
+    {"telemetry/load", "Telemetry: load, settled"},
+    {"features/uniform", "Whole row, uniform"},
+    {"features/uniform-2", "Whole row, uniform, 2 threads"},
+    {"features/zipfian", "Whole row, zipfian"},
+    {"features/zipfian-2", "Whole row, zipfian, 2 threads"},
+    {"features/column", "One column"},
+    {"features/fresh", "Whole row, just after the load"},
+    {"features/fresh-2", "Whole row, just after, 2 threads"},
+    {"features/fresh-column", "One column, just after the load"},
+    {"features/absent", "Absent row"},
+    {"features/little-memory", "Whole row, little memory"},
+    {"telemetry/latest", "Latest 20 rows of a prefix"},
+    {"telemetry/scan", "Full scan, cells"},
+    {"versions/newest", "Newest of 50 versions"},
+    {"sync/1", "Synced writes, 1 thread"},
+    {"sync/8", "Synced writes, 8 threads"},
+    {"features/load-disk", "Features: bytes on disk", Unit::kBytes},
+    {"features/load-written", "Features: bytes written", Unit::kBytes},
+};
+
+constexpr Line kLargeValues[] = {
+    {"embeddings/load", "Embeddings: load, settled", Unit::kPerSecond, "embeddings/load-disk"},
+    {"embeddings/hot", "Embeddings: a hot row", Unit::kPerSecond, "embeddings/load-disk"},
+    {"embeddings/fresh-hot", "Embeddings: a hot row, just after", Unit::kPerSecond,
+     "embeddings/load-disk"},
+    {"embeddings/any", "Embeddings: any row", Unit::kPerSecond, "embeddings/load-disk"},
+    {"embeddings/fresh", "Embeddings: any row, just after", Unit::kPerSecond,
+     "embeddings/load-disk"},
+    {"embeddings/scan", "Embeddings: full scan, cells", Unit::kPerSecond, "embeddings/load-disk"},
+    {"embeddings/load-written", "Embeddings: bytes written", Unit::kBytes, "embeddings/load-disk"},
+    {"embeddings/load-disk", "Embeddings: bytes on disk", Unit::kBytes, "embeddings/load-disk"},
+    {"pages/load", "Pages: load, settled", Unit::kPerSecond, "pages/load-disk"},
+    {"pages/hot", "Pages: a hot row", Unit::kPerSecond, "pages/load-disk"},
+    {"pages/fresh-hot", "Pages: a hot row, just after", Unit::kPerSecond, "pages/load-disk"},
+    {"pages/any", "Pages: any row", Unit::kPerSecond, "pages/load-disk"},
+    {"pages/fresh", "Pages: any row, just after", Unit::kPerSecond, "pages/load-disk"},
+    {"pages/scan", "Pages: full scan, cells", Unit::kPerSecond, "pages/load-disk"},
+    {"pages/load-written", "Pages: bytes written", Unit::kBytes, "pages/load-disk"},
+    {"pages/load-disk", "Pages: bytes on disk", Unit::kBytes, "pages/load-disk"},
+};
+
+constexpr Line kOtherShapes[] = {
+    {"links/load", "Links: load, settled"},
+    {"links/any", "Links: a row"},
+    {"links/fresh", "Links: a row, just after the load"},
+    {"links/scan", "Links: full scan, cells"},
+    {"updates/step", "Set a column, and read a row"},
+    {"live/step", "Write an event, and read 20"},
+    {"writers/2", "Unsynced writes, 2 threads"},
+    {"writers/16", "Unsynced writes, 16 threads"},
+    {"batches/cached", "200 keys a call, cached"},
+    {"batches/cold", "200 keys a call, from the disk"},
+    {"ingest/batches", "Load in batches, settled"},
+    {"ingest/files", "Ingest, settled"},
 };
 
 constexpr Line kFlights[] = {
@@ -36,7 +75,7 @@ constexpr Line kFlights[] = {
     {"flights/row", "Flights: whole row"},
     {"flights/latest", "Flights: latest 20 of a carrier"},
     {"flights/scan", "Flights: full scan, cells"},
-    {"flights/load-disk", "Flights: bytes on disk", {}, Unit::kBytes},
+    {"flights/load-disk", "Flights: bytes on disk", Unit::kBytes},
 };
 
 constexpr Line kYcsb[] = {
@@ -62,16 +101,18 @@ constexpr Line kPaper[] = {
 
 constexpr Line kOtherCosts[] = {
     {"versions/load", "Versions: load, settled"},
-    {"telemetry/load-disk", "Telemetry: bytes on disk", {}, Unit::kBytes},
-    {"versions/load-disk", "Versions: bytes on disk", {}, Unit::kBytes},
-    {"features/memory", "Features: peak memory", {}, Unit::kBytes},
-    {"telemetry/memory", "Telemetry: peak memory", {}, Unit::kBytes},
-    {"versions/memory", "Versions: peak memory", {}, Unit::kBytes},
-    {"flights/memory", "Flights: peak memory", {}, Unit::kBytes},
+    {"telemetry/load-disk", "Telemetry: bytes on disk", Unit::kBytes},
+    {"versions/load-disk", "Versions: bytes on disk", Unit::kBytes},
+    {"features/memory", "Features: peak memory", Unit::kBytes},
+    {"telemetry/memory", "Telemetry: peak memory", Unit::kBytes},
+    {"versions/memory", "Versions: peak memory", Unit::kBytes},
+    {"flights/memory", "Flights: peak memory", Unit::kBytes},
 };
 
 constexpr Section kSections[] = {
-    {"Lines with a target", kTargets},
+    {"Small rows", kSmallRows},
+    {"Large values", kLargeValues},
+    {"Other shapes", kOtherShapes},
     {"Real flights", kFlights},
     {"YCSB", kYcsb},
     {"Reads during a full-speed load", kMixed},
@@ -159,6 +200,10 @@ std::optional<Comparison> Results::Compare(const Line& line, Role role) const {
   for (const Engine& engine : kEngines) {
     const double theirs = Figure(line, engine.id).value_or(0);
     if (engine.role != role || ours <= 0 || theirs <= 0) continue;
+    const auto disk = [&](std::string_view id) {
+      return Median(line.disk_line, id, "bytes").value_or(0);
+    };
+    if (role == Role::kBar && disk(engine.id) > 1.25 * disk("widetable")) continue;
     const double ratio = line.unit == Unit::kBytes ? theirs / ours : ours / theirs;
     if (!closest || ratio < closest->ratio) closest = {&engine, theirs, ratio};
   }

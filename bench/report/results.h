@@ -24,13 +24,16 @@ struct Engine {
   Role role;
 };
 
-inline constexpr std::array<Engine, 9> kEngines = {{
+inline constexpr std::array<Engine, 12> kEngines = {{
     {"widetable", "widetable", Role::kOurs},
     {"rocksdb-zstd", "RocksDB zstd", Role::kBar},
     {"rocksdb-dict", "RocksDB dictionary", Role::kBar},
     {"rocksdb-lz4", "RocksDB LZ4", Role::kBar},
     {"rocksdb-universal", "RocksDB universal", Role::kBar},
     {"rocksdb-raw", "RocksDB raw", Role::kBar},
+    {"rocksdb-files-raw", "RocksDB blob files, raw", Role::kBar},
+    {"rocksdb-files-lz4", "RocksDB blob files, LZ4", Role::kBar},
+    {"rocksdb-files-zstd", "RocksDB blob files, zstd", Role::kBar},
     {"rocksdb-blob", "RocksDB blob", Role::kOther},
     {"leveldb", "LevelDB", Role::kOther},
     {"lmdb", "LMDB", Role::kOther},
@@ -42,8 +45,10 @@ enum class Unit : std::uint8_t { kPerSecond, kBytes };
 struct Line {
   std::string_view id;
   std::string_view title;
-  std::optional<double> target = std::nullopt;  // The least ratio over the bar that we aim for.
   Unit unit = Unit::kPerSecond;
+  // If it is set, RocksDB counts only in the settings for which this line, in bytes on disk, is at
+  // most 1.25 times widetable's. Leaving large values uncompressed is fast, but no fair comparison.
+  std::string_view disk_line = {};
 };
 
 struct Section {
@@ -94,7 +99,7 @@ class Results {
 
 // Three significant digits, with k, M or G where they help.
 std::string Abbreviate(double number);
-// Rounded down, so that a near miss does not look like a target that was met.
+// Rounded down, so that a small loss does not look like a tie.
 std::string FormatRatio(double ratio);
 
 std::string MarkdownTables(const Results& results);

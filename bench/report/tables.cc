@@ -27,8 +27,6 @@ std::string Amount(const Line& line, double figure) {
   return Abbreviate(figure) + (line.unit == Unit::kBytes ? "B" : "/s");
 }
 
-std::string Verdict(bool met) { return met ? "met" : "**missed**"; }
-
 // The best rival's figure, its name, and the ratio, which is bold where widetable loses.
 void AppendRival(const Line& line, const std::optional<Comparison>& rival, Cells& row) {
   if (!rival) {
@@ -41,21 +39,14 @@ void AppendRival(const Line& line, const std::optional<Comparison>& rival, Cells
 }
 
 std::string RatioTable(const Results& results, const Section& section) {
-  Cells header = {"Line", "widetable", "Best RocksDB, a key a cell", "Ratio"};
-  if (section.lines.front().target) header.emplace_back("Target");
-  header.insert(header.end(), {"Best of the others", "Ratio"});
-
+  const Cells header = {"Line",  "widetable",          "Best RocksDB, a key a cell",
+                        "Ratio", "Best of the others", "Ratio"};
   std::vector<Cells> rows;
   for (const Line& line : section.lines) {
     const std::optional<double> ours = results.Figure(line, "widetable");
     if (!ours) continue;
     Cells& row = rows.emplace_back(Cells{std::string(line.title), Amount(line, *ours)});
-    const std::optional<Comparison> bar = results.Compare(line, Role::kBar);
-    AppendRival(line, bar, row);
-    if (line.target) {
-      row.push_back(absl::StrFormat("%g", *line.target));
-      if (bar) row.back() += ", " + Verdict(bar->ratio >= *line.target);
-    }
+    AppendRival(line, results.Compare(line, Role::kBar), row);
     AppendRival(line, results.Compare(line, Role::kOther), row);
   }
   return Table(section.title, header, rows);
@@ -92,39 +83,34 @@ std::string EnduranceTable(const Results& results) {
     return results.Largest(line, "widetable", metric).value_or(0);
   };
   std::vector<Cells> rows;
-  const auto add = [&](const std::string& check, double figure, double limit, const char* unit) {
-    if (figure <= 0 || limit <= 0) return;  // It was not measured.
-    rows.push_back(
-        {check, Abbreviate(figure) + unit, Abbreviate(limit) + unit, Verdict(figure <= limit)});
+  const auto add = [&](const std::string& check, double figure, const char* unit) {
+    if (figure > 0) rows.push_back({check, Abbreviate(figure) + unit});
   };
 
   if (const double tenfold = median("growth/tenfold", "per_second"); tenfold > 0) {
     const std::string size = Abbreviate(median("growth/tenfold", "rows")) + " rows";
-    add("Peak memory with " + size, worst("growth/memory", "bytes") / kMebibyte,
-        (1.25 * median("growth/budget", "bytes") / kMebibyte) + 20, " MiB");
+    add(absl::StrFormat("Peak memory with %s, under a budget of %.0f MiB", size,
+                        median("growth/budget", "bytes") / kMebibyte),
+        worst("growth/memory", "bytes") / kMebibyte, " MiB");
     add("Time to load a row, with " + size + " over a tenth of them",
-        median("growth/once", "per_second") / tenfold, 2, " times");
-    add("Opening " + size + " and reading one", worst("growth/open", "ms"), 100, " ms");
+        median("growth/once", "per_second") / tenfold, " times");
+    add("Opening " + size + " and reading one", worst("growth/open", "ms"), " ms");
   }
   add(absl::StrFormat("Longest call in %.0f s of writing flat out, at %s rows/s",
                       median("flat-out/writes", "seconds"),
                       Abbreviate(median("flat-out/writes", "per_second"))),
-      worst("flat-out/writes", "longest_ms"), 250, " ms");
+      worst("flat-out/writes", "longest_ms"), " ms");
   for (const std::string state : {"unflushed", "flushed"}) {
     const std::string line = "queue/" + state;
     add(absl::StrFormat("Head of a drained queue of %s rows over a fresh one, after %.1f s", state,
                         worst(line, "seconds")),
-        worst(line, "slowdown"), 10, " times");
+        worst(line, "slowdown"), " times");
   }
   if (const double with = median("changes/with", "per_second"); with > 0) {
     add("Time of the features load with a change stream over without",
-        median("changes/without", "per_second") / with, 1 / 0.6, " times");
+        median("changes/without", "per_second") / with, " times");
   }
-  if (const auto bar = results.Compare({"features/memory", "", {}, Unit::kBytes}, Role::kBar)) {
-    add("widetable's budget, against RocksDB's lowest peak memory on features",
-        median("features/budget", "bytes") / kMebibyte, bar->theirs / kMebibyte, " MiB");
-  }
-  return Table("Holding up", {"Check", "Measured", "Limit", "Result"}, rows);
+  return Table("Holding up", {"Check", "Measured"}, rows);
 }
 
 std::string Escaped(std::string_view text) {

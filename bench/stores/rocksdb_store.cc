@@ -4,6 +4,8 @@
 //   rocksdb-raw                 The same without compression, read through mmap.
 //   rocksdb-dict                zstd with a dictionary trained for each file.
 //   rocksdb-universal           LZ4 with universal (tiered) compaction.
+//   rocksdb-files-raw, -lz4, -zstd
+//                               A key for each cell, with large values in blob files.
 //   rocksdb-blob                A key for each row, LZ4. It has no versions, and must read a row to
 //                               change a cell, so it is a bound rather than an alternative.
 #include <rocksdb/cache.h>
@@ -30,6 +32,12 @@ std::atomic<bool> used_hardware_crc = false;
 
 #ifdef __x86_64__
 #include <nmmintrin.h>
+#include <rocksdb/sst_file_writer.h>
+
+#include <algorithm>
+#include <future>
+#include <numeric>
+#include <thread>
 
 // conda-forge builds RocksDB for the oldest x86-64, so that it checksums its log in software. The
 // dynamic linker prefers this definition to the library's, which gives RocksDB the instruction that
@@ -119,6 +127,49 @@ class RocksEngine {
   std::unique_ptr<rocksdb::Iterator> one_row_;
   std::unique_ptr<rocksdb::Iterator> many_rows_;
   rocksdb::Iterator* cursor_ = nullptr;
+};
+
+// The Engine of a CellSession that only writes, to a sorted file.
+class SortedFileEngine {
+ public:
+  explicit SortedFileEngine(rocksdb::SstFileWriter& file) : file_(file) {}
+
+  static void BeginWrite() {}
+  void Put(std::string_view key, std::string_view value) { Check(file_.Put(key, value)); }
+  static void Commit() {}
+
+  static void BeginRead(Reach /*reach*/, std::string_view /*prefix*/) {
+    Fail("a file that is being written cannot be read");
+  }
+  static bool Seek(std::string_view /*key*/) { return false; }
+  static bool Next() { return false; }
+  static std::string_view key() { return {}; }
+  static std::string_view value() { return {}; }
+  static void EndRead() {}
+
+ private:
+  rocksdb::SstFileWriter& file_;
+};
+
+// The Engine of a CellSession that commits many rows at a time.
+class BatchingEngine : public RocksEngine {
+ public:
+  explicit BatchingEngine(rocksdb::DB& db) : RocksEngine(db, Durability::kProcessDeath) {}
+  ~BatchingEngine() {
+    if (rows_ % kRowsInBatch != 0) RocksEngine::Commit();
+  }
+
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): CellSession calls these by name.
+  void BeginWrite() {
+    if (rows_++ % kRowsInBatch == 0) RocksEngine::BeginWrite();
+  }
+  void Commit() {
+    if (rows_ % kRowsInBatch == 0) RocksEngine::Commit();
+  }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
+
+ private:
+  std::size_t rows_ = 0;
 };
 
 // A row's value is one timestamp, then for each cell the sizes and bytes of its qualifier and
@@ -228,6 +279,16 @@ class BlobSession final : public Session {
 // Applies what is particular to `setting`, and returns it in words.
 std::string ApplySetting(std::string_view setting, rocksdb::Options& options) {
   options.compression = rocksdb::kLZ4Compression;
+  if (setting.starts_with("rocksdb-files-")) {
+    const std::string particulars = ApplySetting(
+        absl::StrCat("rocksdb-", std::string(setting.substr(setting.rfind('-') + 1))), options);
+    options.enable_blob_files = true;
+    options.min_blob_size = 1024;
+    options.blob_compression_type = options.compression;
+    options.blob_cache =
+        options.table_factory->GetOptions<rocksdb::BlockBasedTableOptions>()->block_cache;
+    return particulars + ", values of 1 KiB or more in blob files that share the cache";
+  }
   if (setting == "rocksdb-lz4" || setting == "rocksdb-blob") return "LZ4";
   if (setting == "rocksdb-universal") {
     options.compaction_style = rocksdb::kCompactionStyleUniversal;
@@ -287,7 +348,9 @@ class RocksStore final : public Store {
     options.max_write_buffer_number = 3;
     options.max_background_jobs = 2;
     options.level_compaction_dynamic_level_bytes = true;
-    options.allow_concurrent_memtable_write = false;
+    // Whether this helps depends on the machine, so one of the settings tries it.
+    options.allow_concurrent_memtable_write =
+        store.has_many_writers && setting == "rocksdb-universal";
     options.memtable_prefix_bloom_size_ratio = 0.02;
     options.memtable_whole_key_filtering = blob_;
     if (blob_) {
@@ -311,6 +374,48 @@ class RocksStore final : public Store {
   std::unique_ptr<Session> NewSession(Durability durability) override {
     if (blob_) return std::make_unique<BlobSession>(*db_, durability);
     return std::make_unique<CellSession<RocksEngine>>(*db_, durability);
+  }
+
+  // Sorts the rows in memory, and writes a file for each core at once.
+  void Ingest(const Rows& rows) override {
+    if (blob_) return WriteInBatches(rows);
+    std::vector<std::pair<std::string_view, std::size_t>> order(rows.size());
+    for (std::size_t row = 0; row < rows.size(); ++row) order[row] = {rows.keys[row], row};
+    std::ranges::sort(order);
+    const auto write = [&](std::size_t first, std::size_t end) {
+      std::string path = absl::StrCat(db_->GetName(), "/ingest-", first);
+      rocksdb::SstFileWriter file(rocksdb::EnvOptions(), db_->GetOptions(), nullptr,
+                                  /*invalidate_page_cache=*/false);
+      Check(file.Open(path));
+      CellSession<SortedFileEngine> session(file);
+      std::vector<CellInput> cells;
+      for (std::size_t i = first; i < end; ++i)
+        session.Write(order[i].first, rows.Cells(order[i].second, cells));
+      Check(file.Finish());
+      return path;
+    };
+    const std::size_t parts =
+        std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, rows.size());
+    std::vector<std::future<std::string>> writers;
+    writers.reserve(parts);
+    for (std::size_t i = 0; i < parts; ++i) {
+      writers.push_back(std::async(std::launch::async, write, i * rows.size() / parts,
+                                   (i + 1) * rows.size() / parts));
+    }
+    std::vector<std::string> paths;
+    paths.reserve(parts);
+    for (std::future<std::string>& writer : writers) paths.push_back(writer.get());
+    rocksdb::IngestExternalFileOptions options;
+    options.move_files = true;
+    Check(db_->IngestExternalFile(paths, options));
+  }
+
+  void WriteInBatches(const Rows& rows) override {
+    if (blob_) return Store::WriteInBatches(rows);
+    CellSession<BatchingEngine> session(*db_);
+    std::vector<CellInput> cells;
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      session.Write(rows.keys[row], rows.Cells(row, cells));
   }
 
   void Settle() override { FlushAndWait(*db_); }

@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "bench/data/datasets.h"
 #include "bench/data/digest.h"
@@ -21,6 +22,8 @@ inline constexpr std::size_t kMiB = std::size_t{1} << 20;
 inline constexpr std::string_view kFamily = "f";
 inline constexpr std::size_t kAllRows = std::numeric_limits<std::size_t>::max();
 
+inline constexpr std::size_t kRowsInBatch = 1000;
+
 // What a write that has returned survives.
 enum class Durability : std::uint8_t { kProcessDeath, kPowerCut };
 
@@ -30,6 +33,7 @@ struct StoreOptions {
   std::size_t cache_bytes = 256 * kMiB;    // The block cache of RocksDB and LevelDB.
   bool keeps_versions = false;
   bool has_change_stream = false;  // Only widetable can.
+  bool has_many_writers = false;
   // The strongest that a session will ask for. The peers are tuned for it.
   Durability durability = Durability::kProcessDeath;
 };
@@ -47,6 +51,9 @@ class Session {
   virtual void DeleteRow(std::string_view /*key*/) { Fail("only widetable's rows can be deleted"); }
 
   virtual void ReadRow(std::string_view key, Digest& digest) = 0;
+  virtual void ReadRows(std::span<const std::string_view> keys, Digest& digest) {
+    for (const std::string_view key : keys) ReadRow(key, digest);
+  }
   // Only kFeatureColumn.
   virtual void ReadColumn(std::string_view key, Digest& digest) = 0;
   virtual void ScanPrefix(std::string_view prefix, std::size_t rows, Digest& digest) = 0;
@@ -60,6 +67,15 @@ class Store {
 
   // Sessions that are in use at the same time have the same durability.
   virtual std::unique_ptr<Session> NewSession(Durability durability) = 0;
+  // Loads rows in any order, in the engine's quickest way that skips its log.
+  virtual void Ingest(const Rows& rows) { WriteInBatches(rows); }
+  // Loads rows through the log, in the engine's quickest way.
+  virtual void WriteInBatches(const Rows& rows) {
+    const std::unique_ptr<Session> session = NewSession(Durability::kProcessDeath);
+    std::vector<CellInput> cells;
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      session->Write(rows.keys[row], rows.Cells(row, cells));
+  }
   // Returns once all that was written is in its files, synced, and no background work is due.
   virtual void Settle() = 0;
   // The version and the settings, in a line.

@@ -1,7 +1,9 @@
 #include <zstd.h>
 
+#include <algorithm>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "bench/data/fail.h"
@@ -11,13 +13,24 @@
 namespace widetable::bench {
 namespace {
 
-void AddTo(Digest& digest, const absl::StatusOr<Row>& row) {
-  Check(row.status());
-  if (row->empty()) return;
-  digest.AddRow(row->key());
-  for (const Cell& cell : row->cells()) {
+void AddTo(Digest& digest, const Row& row) {
+  if (row.empty()) return;
+  digest.AddRow(row.key());
+  for (const Cell& cell : row.cells()) {
     digest.AddCell(cell.family(), cell.qualifier(), cell.timestamp(), cell.value());
   }
+}
+
+void AddTo(Digest& digest, const absl::StatusOr<Row>& row) {
+  Check(row.status());
+  AddTo(digest, *row);
+}
+
+const Mutation& Fill(Mutation& mutation, std::span<const CellInput> cells) {
+  mutation.Clear();
+  for (const CellInput& cell : cells)
+    mutation.Set(kFamily, cell.qualifier, cell.value, cell.timestamp);
+  return mutation;
 }
 
 class WidetableSession final : public Session {
@@ -31,11 +44,7 @@ class WidetableSession final : public Session {
   }
 
   void Write(std::string_view key, std::span<const CellInput> cells) override {
-    mutation_.Clear();
-    for (const CellInput& cell : cells) {
-      mutation_.Set(kFamily, cell.qualifier, cell.value, cell.timestamp);
-    }
-    Check(table_.Apply(key, mutation_, write_));
+    Check(table_.Apply(key, Fill(mutation_, cells), write_));
   }
 
   void DeleteRow(std::string_view key) override {
@@ -46,6 +55,10 @@ class WidetableSession final : public Session {
   void ReadRow(std::string_view key, Digest& digest) override {
     AddTo(digest, table_.ReadRow(key, row_));
   }
+  void ReadRows(std::span<const std::string_view> keys, Digest& digest) override {
+    for (const Row& row : Checked(table_.ReadMany(keys, row_))) AddTo(digest, row);
+  }
+
   void ReadColumn(std::string_view key, Digest& digest) override {
     AddTo(digest, table_.ReadRow(key, column_));
   }
@@ -85,6 +98,28 @@ class WidetableStore final : public Store {
 
   std::unique_ptr<Session> NewSession(Durability durability) override {
     return std::make_unique<WidetableSession>(table_, keeps_versions_, durability);
+  }
+
+  void Ingest(const Rows& rows) override {
+    widetable::Ingest ingest = Checked(table_.BeginIngest());
+    Mutation mutation;
+    std::vector<CellInput> cells;
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      Check(ingest.Add(rows.keys[row], Fill(mutation, rows.Cells(row, cells))));
+    Check(ingest.Commit());
+  }
+
+  void WriteInBatches(const Rows& rows) override {
+    std::vector<RowMutation> entries(kRowsInBatch);
+    std::vector<CellInput> cells;
+    for (std::size_t first = 0; first < rows.size(); first += entries.size()) {
+      entries.resize(std::min(entries.size(), rows.size() - first));
+      for (std::size_t i = 0; i < entries.size(); ++i) {
+        entries[i].key = rows.keys[first + i];
+        Fill(entries[i].mutation, rows.Cells(first + i, cells));
+      }
+      for (const absl::Status& status : table_.BulkApply(entries)) Check(status);
+    }
   }
 
   void Settle() override {

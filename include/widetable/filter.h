@@ -49,7 +49,8 @@ class Filter {
   // Cells by where they are.
   static Filter Family(std::string_view family);
   static Filter Column(std::string_view family, std::string_view qualifier);
-  // Any set of columns, in any order. A column that is named twice is returned once.
+  // These columns, named in any order. One that is named twice is returned once, and an empty list
+  // passes nothing. The names count towards kMaxFilterBytes.
   static Filter Columns(std::vector<ColumnName> columns);
   static Filter ColumnRange(std::string_view family, ByteRange qualifiers);
 

@@ -16,7 +16,7 @@ class IngestBackend;
 class Table;
 
 // Loads many rows into one table at once, from Table::BeginIngest. It writes them straight to
-// sorted files, which is several times as fast as BulkApply.
+// sorted files, which takes less time than BulkApply and writes about half as many bytes.
 //
 //   absl::StatusOr<Ingest> ingest = table.BeginIngest();
 //   for (...) status = ingest->Add(key, mutation);
@@ -24,14 +24,16 @@ class Table;
 //
 // Rows may come in any order and any number, and the memory budget holds. Nothing shows before
 // Commit, and then everything does. Destroying an Ingest before that discards it, and so does a
-// crash. Until it ends it needs temporary disk space of about the size of its mutations.
+// crash. Besides its final files, it needs temporary ones of about the uncompressed size of its
+// mutations. After a crash or Database::Close, the next Open deletes those.
 //
 // It keeps its database open. One thread at a time may use it, and one that was moved from may only
 // be assigned to or destroyed. Other reads and writes can go on meanwhile.
 //
-// Its calls return the errors listed for Table, and Aborted if the ingest must be started again:
-// because the table's schema was changed, or because the system clock went back. Adding a family
-// aborts only an ingest that deletes rows and has written them already.
+// Its calls return the errors listed for Table, and Aborted if the ingest must be started again.
+// That happens if the system clock goes back, if a family is dropped or gets another GC rule, or if
+// the change stream is turned on or off, which creating an index may do. Adding a family may abort
+// an ingest that deletes rows.
 class Ingest {
  public:
   Ingest(Ingest&& other) noexcept;

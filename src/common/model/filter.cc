@@ -47,6 +47,7 @@ Filter Finish(FilterNode node) {
   node.status.Update(CheckLimits(node));
   if (!node.status.ok()) return Invalid(node.status);
   node.selection = internal::Selection::Of(node);
+  if (node.selection.exact) node.copies = 1;  // As for an interleave of distinct columns.
   return Access::MakeFilter(std::make_shared<FilterNode>(std::move(node)));
 }
 

@@ -103,8 +103,8 @@ class ClockResetter {
                                              : MoveCells(*table, row, context);
       }));
     }
-    WT_ASSIGN_OR_RETURN(Manifest manifest, writer_.Finish());
-    manifest.time_floor = floor_;
+    absl::StatusOr<Manifest> manifest = writer_.Finish();
+    if (manifest.ok()) manifest->time_floor = floor_;
     return manifest;
   }
 

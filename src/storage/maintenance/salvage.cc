@@ -80,6 +80,7 @@ void KeepLatest(const TableDefinition& table, std::map<TableId, TableDefinition>
 struct FoundFile {
   std::shared_ptr<const SortedFile> original;
   RescuedFile copy;
+  std::pair<Sequence, FileId> age;
 };
 
 // A data file that is kept for its large values still has its old rows too. This cuts out those
@@ -196,12 +197,12 @@ class Salvager {
                     gap.cause.message(), cause.message()));
       }
       AddGaps(file.label->table.id, file, {});
-      if (file.rows) files.push_back({sorted, std::move(file)});
+      if (!file.rows) continue;
+      const std::pair age(file.label->order, file.rows->file->id());
+      files.push_back({sorted, std::move(file), age});
     }
     for (auto& [id, definition] : definitions) view.Define(std::move(definition));
-    std::ranges::sort(files, {}, [](const FoundFile& file) {
-      return std::pair(file.copy.label->order, file.copy.rows->file->id());
-    });
+    std::ranges::sort(files, {}, &FoundFile::age);
     std::map<FileId, std::vector<const FoundFile*>> linking;
     for (const FoundFile& file : files) {
       for (const auto& linked : file.original->linked()) linking[linked->id()].push_back(&file);

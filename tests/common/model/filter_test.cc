@@ -116,6 +116,10 @@ TEST(FilterTest, CopiesOfACellAreLimited) {
   // 2 to the 64th is 0 in 64 bits.
   EXPECT_STATUS(Filter::Chain(std::vector<Filter>(64, copies(2))).status(), kInvalidArgument,
                 absl::StrCat(kMaxFilterCopies));
+
+  std::vector<ColumnName> names(200, {"f", ""});
+  for (std::size_t i = 0; i < names.size(); ++i) names[i].qualifier = absl::StrCat(i);
+  EXPECT_OK(Filter::Chain({Filter::Columns(names), Filter::Columns(names)}).status());
 }
 
 }  // namespace

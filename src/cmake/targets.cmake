@@ -54,6 +54,12 @@ function(widetable_configure_library target public_name)
     PRIVATE "${PROJECT_SOURCE_DIR}/src")
   # Position-independent code may otherwise not inline one exported function into another.
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    # It clears and copies small structs with `rep` instructions, which are slow to start.
+    set(strategy "unrolled_loop:256:noalign,libcall:-1:noalign")
+    target_compile_options(${target} PRIVATE
+      "$<$<NOT:$<CONFIG:Debug>>:-mmemset-strategy=${strategy};-mmemcpy-strategy=${strategy}>")
+  endif()
   widetable_compile_in_units(${target})
   widetable_enable_warnings(${target})
 endfunction()

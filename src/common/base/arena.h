@@ -56,6 +56,8 @@ class Arena {
     if (size > room_) [[unlikely]]
       return AllocateElsewhere(size);
     room_ -= size;
+    // The writer releases a lock next, and that waits until its stores have reached the cache.
+    if (room_ > kPrefetchBytes) __builtin_prefetch(next_ + size + kPrefetchBytes, /*rw=*/1);
     return std::exchange(next_, next_ + size);
   }
 
@@ -75,6 +77,8 @@ class Arena {
   size_t bytes_held() const { return bytes_held_.load(std::memory_order_relaxed); }
 
  private:
+  static constexpr size_t kPrefetchBytes = 256;
+
   char* AllocateElsewhere(size_t size);
 
   const std::shared_ptr<ChunkPool> pool_;

@@ -88,10 +88,12 @@ void FragmentBuilder::List(const Entry& entry, bool large) {
     AppendTime(list_, entry.key.time);
     return;
   }
-  AppendVarint(list_, entry.value.size() << kListedKindBits |
-                          Number(large ? ListedKind::kLargeCell : ListedKind::kCell));
-  AppendVarint(list_, EncodeDelta(Micros(previous_), Micros(entry.key.time)));
-  list_.append(entry.value);
+  AppendUpTo(list_, 2 * kMaxVarintBytes + entry.value.size(), [&](char* next) {
+    next = StoreVarint(next, entry.value.size() << kListedKindBits |
+                                 Number(large ? ListedKind::kLargeCell : ListedKind::kCell));
+    next = StoreVarint(next, EncodeDelta(Micros(previous_), Micros(entry.key.time)));
+    return StoreBytes(next, entry.value);
+  });
   previous_ = entry.key.time;
 }
 

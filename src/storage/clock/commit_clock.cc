@@ -39,20 +39,24 @@ CommitClock::CommitClock(TimeSource source, Moment start, std::optional<ClockRec
 }
 
 Stamp CommitClock::Begin() {
-  const Timestamp users_clock = uses_system_clock() ? kFirstTime : source_.clock();
+  const Timestamp reading = source_.clock();
   const MutexLock lock(lock_);
-  Stamp stamp{{After(last_.sequence), std::max(last_.time, users_clock)}};
+  Stamp stamp{{After(last_.sequence), std::max(last_.time, reading)}};
   stamp.now = stamp.trusted = stamp.commit.time;
   if (watch_) {
-    Observe();
+    // The steady clock is needed only if the system clock is in doubt or behind the last commit.
+    const bool followed = reading > last_.time && watch_->Follow(reading);
+    if (!followed) Observe();
     stamp = {{stamp.commit.sequence, NextCommitTime()}, watch_->now(), watch_->trusted()};
+    steady_at_commit_ = steady_;
+    if (followed)
+      steady_at_commit_ += std::max(reading - watch_->record().last_reading, Duration::zero());
     const Timestamp clock = std::min(watch_->record().last_reading, watch_->now());
     if (stamp.commit.time - clock > kNoticeablyBehind) stamp.clock_behind = clock;
   }
   WT_ASSERT(stamp.commit.time >= last_.time && stamp.trusted <= stamp.now);
   unpublished_.push_back(stamp);
   time_before_last_ = last_.time;
-  steady_at_commit_ = steady_;
   last_ = stamp.commit;
   return stamp;
 }

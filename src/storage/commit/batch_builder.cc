@@ -9,6 +9,7 @@
 #include "common/model/key_range.h"
 #include "common/model/time.h"
 #include "storage/commit/write_checks.h"
+#include "storage/memtable/row_index.h"
 
 namespace widetable::internal {
 namespace {
@@ -45,7 +46,8 @@ absl::StatusOr<const TableState*> BatchBuilder::Find(const TableName& table) con
 absl::Status BatchBuilder::Mutate(const TableState& table, const HashedKey& key,
                                   const Mutation& mutation) {
   WT_RETURN_IF_ERROR(CheckRowKey(key.bytes));
-  view_->memtables.front()->rows().Prefetch(table.id(), key);
+  const RowIndex& rows = view_->memtables.front()->rows();
+  rows.Prefetch(table.id(), key);
   if (mutation.empty()) return InvalidArgument("a mutation may not be empty");
   if (stamp_ && stamp_->clock_behind) [[unlikely]]
     return MutateInGeneral(table, key, mutation);
@@ -55,12 +57,19 @@ absl::Status BatchBuilder::Mutate(const TableState& table, const HashedKey& key,
   if (!plain) return MutateInGeneral(table, key, mutation);
   has_timestamps_ |= !plain->takes_commit_time;
   batch_.MutateRow(table.definition, key.bytes, mutation, *plain);
+  rows.PrefetchNode(table.id(), key);
   return absl::OkStatus();
+}
+
+absl::Status BatchBuilder::Decode(const TableState& table, const Mutation& mutation) {
+  const std::string_view encoded = Access::Operations(mutation);
+  largest_mutation_ = std::max(largest_mutation_, encoded.size());
+  return ReadOperations(encoded, table.rules(), operations_);
 }
 
 absl::Status BatchBuilder::MutateInGeneral(const TableState& table, const HashedKey& key,
                                            const Mutation& mutation) {
-  WT_RETURN_IF_ERROR(ReadOperations(Access::Operations(mutation), table.rules(), operations_));
+  WT_RETURN_IF_ERROR(Decode(table, mutation));
   const bool takes_commit_time = std::ranges::any_of(operations_, TakesCommitTime);
   // If some cells take the commit's time and other operations name explicit times, the commit's
   // time decides the order of the cells and which ones the deletes remove. Such a mutation can be
@@ -97,7 +106,7 @@ bool BatchBuilder::IsValidFor(const View& current, const Stamp& stamp) const {
 }
 
 bool BatchBuilder::ReadsRow(const TableState& table, const Mutation& mutation) {
-  if (!ReadOperations(Access::Operations(mutation), table.rules(), operations_).ok()) return false;
+  if (!Decode(table, mutation).ok()) return false;
   return std::ranges::any_of(operations_, CouldUncover) ||
          (stamp_->clock_behind && std::ranges::any_of(operations_, HasTimestamp));
 }

@@ -38,6 +38,11 @@ class BatchBuilder {
   const View& view() const { return *view_; }
   const std::optional<Stamp>& stamp() const { return stamp_; }
   WriteBatch& batch() { return batch_; }
+  // Whether its buffers, which outlast a batch, are all still small.
+  bool IsSmall() const {
+    constexpr size_t kSmallBytes = 8 << 10;
+    return batch_.capacity() <= kSmallBytes && largest_mutation_ <= kSmallBytes / 2;
+  }
 
   // NotFound if the table has been dropped.
   absl::StatusOr<const TableState*> Find(const TableName& table) const;
@@ -70,6 +75,8 @@ class BatchBuilder {
     HashedKey key;
   };
 
+  // Fills operations_.
+  absl::Status Decode(const TableState& table, const Mutation& mutation);
   absl::Status MutateInGeneral(const TableState& table, const HashedKey& key,
                                const Mutation& mutation);
 
@@ -83,6 +90,7 @@ class BatchBuilder {
   bool needs_stamp_ = false;
   bool has_timestamps_ = false;
 
+  size_t largest_mutation_ = 0;  // In bytes. The next two members grow with it.
   std::vector<Operation> operations_;
   MutationPacker packer_;
   PlainPacker plain_packer_;

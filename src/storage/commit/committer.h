@@ -17,6 +17,7 @@
 #include "storage/changes/stream_table.h"
 #include "storage/clock/commit_clock.h"
 #include "storage/commit/batch_builder.h"
+#include "storage/commit/builder_pool.h"
 #include "storage/commit/disk_reserve.h"
 #include "storage/commit/memtable_rotator.h"
 #include "storage/commit/throttle.h"
@@ -120,6 +121,7 @@ class Committer {
 
   // Flushes, and refuses all further commits. If it fails, it may be called again.
   absl::Status Close();
+  BuilderPool& builders() { return builders_; }
   size_t memtable_capacity() const { return rotator_.memtable_capacity(); }
   bool uses_system_clock() const { return clock_.uses_system_clock(); }
 
@@ -143,6 +145,7 @@ class Committer {
   Throttle& throttle_;
   ChangeSignal& signal_;
   Executor& executor_;
+  BuilderPool builders_;
 
   Mutex mutex_;  // The commit lock. Its holder is the one writer of the newest memtable.
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;

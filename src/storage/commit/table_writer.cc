@@ -126,8 +126,9 @@ absl::StatusOr<std::vector<NewCell>> Update(const TableReading& reading, const H
 
 template <class Prepare>
 absl::Status TableWriter::Commit(const WriteOptions& options, Prepare prepare) {
-  return committer_.Commit(builder_, options, [&]() -> absl::Status {
-    WT_ASSIGN_OR_RETURN(const TableState* table, builder_.Find(table_));
+  if (builder_ == nullptr) builder_ = committer_.builders().Take();
+  return committer_.Commit(*builder_, options, [&]() -> absl::Status {
+    WT_ASSIGN_OR_RETURN(const TableState* table, builder_->Find(table_));
     return prepare(*table);
   });
 }
@@ -136,7 +137,7 @@ absl::Status TableWriter::Apply(std::string_view key, const Mutation& mutation,
                                 const WriteOptions& options) {
   const HashedKey hashed(key);
   WT_RETURN_IF_ERROR(Commit(
-      options, [&](const TableState& table) { return builder_.Mutate(table, hashed, mutation); }));
+      options, [&](const TableState& table) { return builder_->Mutate(table, hashed, mutation); }));
   CountWrite(key);
   return absl::OkStatus();
 }
@@ -181,17 +182,17 @@ size_t TableWriter::AddEntries(const TableState& table, std::span<const RowMutat
   // With a custom clock or millisecond granularity, separate commits can share a timestamp too, so
   // ticks are not used.
   const bool ticks = committer_.uses_system_clock() && !table.rules().in_milliseconds();
-  WriteBatch& batch = builder_.batch();
+  WriteBatch& batch = builder_->batch();
 
   size_t taken = 0;
   do {
     const HashedKey key(entries[taken].key);
     const Mutation& mutation = entries[taken].mutation;
     // An entry that reads its row must see the earlier entries, so those are committed first.
-    if (builder_.stamp() && repeats_.HasRow(key) && builder_.ReadsRow(table, mutation)) break;
+    if (builder_->stamp() && repeats_.HasRow(key) && builder_->ReadsRow(table, mutation)) break;
     if (repeats_.Add(key, mutation) && ticks) batch.AdvanceTick();
-    statuses[taken] = builder_.Mutate(table, key, mutation);
-  } while (++taken < entries.size() && batch.size() < commit_bytes && !builder_.needs_stamp());
+    statuses[taken] = builder_->Mutate(table, key, mutation);
+  } while (++taken < entries.size() && batch.size() < commit_bytes && !builder_->needs_stamp());
   return taken;
 }
 
@@ -203,7 +204,7 @@ absl::Status TableWriter::DropRows(const RowRange& range, const WriteOptions& op
   keys.start = keys.start.substr(0, kMaxRowKeyBytes + 1);
   if (keys.end) keys.end = keys.end->substr(0, kMaxRowKeyBytes + 1);
   return Commit(options, [&](const TableState& table) {
-    if (!keys.empty()) builder_.batch().DropRows(table.definition, keys);
+    if (!keys.empty()) builder_->batch().DropRows(table.definition, keys);
     return absl::OkStatus();
   });
 }
@@ -221,12 +222,12 @@ absl::StatusOr<bool> TableWriter::CheckAndMutate(const TableReading& earlier, st
     return matched ? branches.if_true : branches.if_false;
   };
   WT_RETURN_IF_ERROR(Commit(options, [&](const TableState& table) -> absl::Status {
-    if (!builder_.stamp()) {
-      builder_.RequireUnchanged(earlier, hashed);
-    } else if (!IsUnchanged(earlier, hashed, builder_.view())) {
-      WT_ASSIGN_OR_RETURN(matched, Test(builder_.Read(table), hashed, predicate, branches));
+    if (!builder_->stamp()) {
+      builder_->RequireUnchanged(earlier, hashed);
+    } else if (!IsUnchanged(earlier, hashed, builder_->view())) {
+      WT_ASSIGN_OR_RETURN(matched, Test(builder_->Read(table), hashed, predicate, branches));
     }
-    return branch().empty() ? absl::OkStatus() : builder_.Mutate(table, hashed, branch());
+    return branch().empty() ? absl::OkStatus() : builder_->Mutate(table, hashed, branch());
   }));
   if (!branch().empty()) CountWrite(key);
   return matched;
@@ -242,23 +243,23 @@ absl::StatusOr<Row> TableWriter::ReadModifyWrite(const TableReading& earlier, st
   Row row;
   WT_RETURN_IF_ERROR(Commit(options, [&](const TableState& table) -> absl::Status {
     // The returned row includes the new cells' timestamps, so the commit's time must be known.
-    if (!builder_.stamp()) {
-      builder_.RequireStamp();
+    if (!builder_->stamp()) {
+      builder_->RequireStamp();
       return absl::OkStatus();
     }
-    if (!IsUnchanged(earlier, hashed, builder_.view())) {
-      WT_ASSIGN_OR_RETURN(cells, Update(builder_.Read(table), hashed, update));
+    if (!IsUnchanged(earlier, hashed, builder_->view())) {
+      WT_ASSIGN_OR_RETURN(cells, Update(builder_->Read(table), hashed, update));
     }
     Mutation mutation;
     RowBuilder result;
     result.Start(row, key);
     for (const NewCell& cell : cells) {
       const Timestamp time =
-          std::max(cell.time_read, table.rules().CellTime(builder_.stamp()->commit.time));
+          std::max(cell.time_read, table.rules().CellTime(builder_->stamp()->commit.time));
       mutation.Set(cell.family, cell.qualifier, *cell.value, time);
       result.Add({cell.family, cell.qualifier, EntryKind::kCell, time}, *cell.value);
     }
-    return builder_.Mutate(table, hashed, mutation);
+    return builder_->Mutate(table, hashed, mutation);
   }));
   CountWrite(key);
   return row;

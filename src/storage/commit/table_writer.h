@@ -4,8 +4,10 @@
 #define WIDETABLE_STORAGE_COMMIT_TABLE_WRITER_H_
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -28,6 +30,11 @@ class TableWriter {
   // The arguments must outlast it.
   TableWriter(Committer& committer, LoadSampler& load, const TableName& table)
       : committer_(committer), load_(load), table_(table) {}
+  TableWriter(const TableWriter&) = delete;
+  TableWriter& operator=(const TableWriter&) = delete;
+  ~TableWriter() {
+    if (builder_ != nullptr) committer_.builders().Return(std::move(builder_));
+  }
 
   absl::Status Apply(std::string_view key, const Mutation& mutation, const WriteOptions& options);
   std::vector<absl::Status> BulkApply(std::span<const RowMutation> entries,
@@ -54,7 +61,7 @@ class TableWriter {
   Committer& committer_;
   LoadSampler& load_;
   const TableName& table_;
-  BatchBuilder builder_;
+  std::unique_ptr<BatchBuilder> builder_;  // Null until the first Commit.
   RepeatFinder repeats_;
 };
 

@@ -46,6 +46,12 @@ size_t WriteBatch::size() const {
   return bytes;
 }
 
+size_t WriteBatch::capacity() const {
+  size_t bytes = record_.capacity();
+  for (const StreamRecords& stream : streams_) bytes += stream.records.capacity();
+  return bytes;
+}
+
 std::string& WriteBatch::Finish(Moment commit) {
   for (StreamRecords& stream : streams_) {
     if (stream.records.empty()) continue;
@@ -94,7 +100,7 @@ std::string& WriteBatch::RecordsFor(const TableDefinition& table) {
 std::string& WriteBatch::Record() {
   constexpr size_t kFirstCapacity = 512;  // Spares a typical commit all regrowing.
   if (record_.empty()) {
-    record_.reserve(kFirstCapacity);
+    if (record_.capacity() < kFirstCapacity) record_.reserve(kFirstCapacity);
     record_.resize(kRecordHeaderBytes);
   }
   return record_;

@@ -59,6 +59,8 @@ class WriteBatch {
   bool empty() const { return record_.empty(); }
   // What it will put in the log, more or less.
   size_t size() const;
+  // The memory that it holds, more or less.
+  size_t capacity() const;
   std::span<const StreamRecords> streams() const { return streams_; }
   // Whether it writes no row, and so is allowed on a full disk.
   bool only_frees_space() const { return !writes_rows_; }

@@ -23,6 +23,11 @@ namespace {
 
 uint8_t HashByte(const HashedKey& key) { return static_cast<uint8_t>(key.hash >> 56); }
 
+// The key's two bits in its bucket's filter.
+uint8_t FilterBits(const HashedKey& key) {
+  return static_cast<uint8_t>(1 << (key.hash >> 48 & 7) | 1 << (key.hash >> 52 & 7));
+}
+
 // Whether `node`, which is null past the end, comes before the key.
 bool IsBefore(const RowIndex::Node* node, TableId table, std::string_view key) {
   return node != nullptr && (node->table() != table ? node->table() < table : node->key() < key);
@@ -71,7 +76,7 @@ RowIndex::RowIndex(Arena& arena, size_t expected_rows)
 
 RowIndex::Node& RowIndex::FindOrAdd(TableId table, const HashedKey& key) {
   if (Node* found = FindNode(table, key)) return *found;
-  if (buckets_ == nullptr) Initialize();
+  if (head_.load(std::memory_order_relaxed) == nullptr) Initialize();
   // One node in four reaches each further level.
   const int height = std::min(kMaxHeight, 1 + std::countr_zero(heights_()) / 2);
   Node* node = NewNode(key.bytes, height);
@@ -82,6 +87,8 @@ RowIndex::Node& RowIndex::FindOrAdd(TableId table, const HashedKey& key) {
   node->links()[0].store(newest_.load(std::memory_order_relaxed), std::memory_order_relaxed);
   newest_.store(node, std::memory_order_release);
   bucket.store(node, std::memory_order_release);
+  std::atomic<uint8_t>& filter = filters_[BucketOf(table, key)];
+  filter.store(filter.load(std::memory_order_relaxed) | FilterBits(key), std::memory_order_relaxed);
   return *node;
 }
 
@@ -148,7 +155,10 @@ std::vector<std::string> RowIndex::Divide(TableId table, size_t parts) const {
 
 RowIndex::Node* RowIndex::FindNode(TableId table, const HashedKey& key) const {
   if (head_.load(std::memory_order_acquire) == nullptr) return nullptr;
-  Node* node = buckets_[BucketOf(table, key)].load(std::memory_order_acquire);
+  const size_t bucket = BucketOf(table, key);
+  const uint8_t bits = FilterBits(key);
+  if ((filters_[bucket].load(std::memory_order_relaxed) & bits) != bits) return nullptr;
+  Node* node = buckets_[bucket].load(std::memory_order_acquire);
   while (node != nullptr &&
          (node->hash_byte_ != HashByte(key) || node->table_ != table || node->key() != key.bytes)) {
     node = node->next_in_bucket_;
@@ -205,6 +215,8 @@ void RowIndex::Initialize() {
   const size_t buckets = bucket_mask_ + 1;
   buckets_ = reinterpret_cast<std::atomic<Node*>*>(arena_.Allocate(buckets * sizeof(*buckets_)));
   std::uninitialized_value_construct_n(buckets_, buckets);
+  filters_ = reinterpret_cast<std::atomic<uint8_t>*>(arena_.Allocate(buckets));
+  std::uninitialized_value_construct_n(filters_, buckets);
   head_.store(NewNode("", kMaxHeight), std::memory_order_release);
 }
 

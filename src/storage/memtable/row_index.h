@@ -73,7 +73,14 @@ class RowIndex {
 
   void Prefetch(TableId table, const HashedKey& key) const {
     if (head_.load(std::memory_order_acquire) == nullptr) return;
+    __builtin_prefetch(&filters_[BucketOf(table, key)]);
     __builtin_prefetch(&buckets_[BucketOf(table, key)]);
+  }
+
+  // Starts to load the first node that FindOrAdd will look at. Call it a while after Prefetch.
+  void PrefetchNode(TableId table, const HashedKey& key) const {
+    if (head_.load(std::memory_order_acquire) == nullptr) return;
+    __builtin_prefetch(buckets_[BucketOf(table, key)].load(std::memory_order_relaxed));
   }
 
   // Links the rows added so far into the skiplist, so that FirstFrom, LastBefore and Node::next see
@@ -104,6 +111,9 @@ class RowIndex {
   Arena& arena_;
   const size_t bucket_mask_;
   std::atomic<Node*>* buckets_ = nullptr;  // Set before head_.
+  // A one-byte Bloom filter for each bucket, also set before head_. Most searches are for rows that
+  // are not here, and these few bytes spare them the cache misses on the bucket and its nodes.
+  std::atomic<uint8_t>* filters_ = nullptr;
   std::atomic<Node*> head_ = nullptr;
   // Until a node is ordered, its first link leads to the node that was added before it.
   std::atomic<Node*> newest_ = nullptr;

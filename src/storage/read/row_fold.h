@@ -47,6 +47,10 @@ struct FoldRules {
 class RowFold final : public RowCells {
  public:
   struct Part {
+    // With this, a part is built in place. Copying one that was just written stalls the processor.
+    Part(const StoredRow& stored, const TreeNode* root, Sequence source_epoch)
+        : row(stored), tree(root), epoch(source_epoch) {}
+
     StoredRow row;  // Used if `tree` is null. Its section is null if it comes from a memtable.
     const TreeNode* tree;
     Sequence epoch;
@@ -65,12 +69,12 @@ class RowFold final : public RowCells {
   // Sources come newest first, and none after one that deletes the row. The sections of a file are
   // one source. `epoch` is as in Run.
   void Add(const RowVersion& version, Sequence epoch) {
-    if (version.tree != nullptr) parts_.push_back({{}, version.tree, epoch});
-    if (version.packed != nullptr) parts_.push_back({{*version.packed}, nullptr, epoch});
+    if (version.tree != nullptr) parts_.emplace_back(StoredRow{}, version.tree, epoch);
+    if (version.packed != nullptr) parts_.emplace_back(StoredRow{*version.packed}, nullptr, epoch);
     deletes_row_ |= version.deletes_row;
   }
   void Add(const StoredRow& row, Sequence epoch) {
-    if (!row.fragment.empty()) parts_.push_back({row, nullptr, epoch});
+    if (!row.fragment.empty()) parts_.emplace_back(row, nullptr, epoch);
     deletes_row_ |= row.deletes_row();
   }
   // Keeps memory that a source lives in, until the next Reset.

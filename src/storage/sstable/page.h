@@ -85,6 +85,15 @@ class Page final : public Cache::Item {
     __builtin_prefetch(data() + end - 1);
   }
 
+  // Starts to load the next few records, for a scan that begins at `position`.
+  void PrefetchFrom(size_t position) const {
+    constexpr size_t kBytes = 1024;
+    const size_t start = heads()[count_ + position];
+    for (size_t i = start; i < std::min<size_t>(size_, start + kBytes); i += kCacheLineBytes) {
+      __builtin_prefetch(data() + i);
+    }
+  }
+
   // The position of the first key that is not below `key`, or count().
   size_t LowerBound(std::string_view key) const;
   // What LowerBound would most likely return, for a key that has the page's prefix. It loads no

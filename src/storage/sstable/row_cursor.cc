@@ -62,7 +62,9 @@ Cached<Page> FindRowInBlock(IndexCursor& index, std::string_view key, ReadContex
 bool RowCursor::Seek(std::string_view key) {
   if (!index_.Seek(key) || !EnterBlock()) return false;
   position_ = block_->LowerBound(key);
-  return position_ < block_->count() ? Load() : index_.Fail("an index and a block disagree");
+  if (position_ == block_->count()) return index_.Fail("an index and a block disagree");
+  block_->PrefetchFrom(position_);
+  return Load();
 }
 
 bool RowCursor::SeekBefore(std::optional<std::string_view> key) {

@@ -6,11 +6,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
 #include <utility>
 
+#include "absl/base/attributes.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "common/base/assert.h"
@@ -54,7 +56,7 @@ WalWriter::WalWriter(LogFile first, Sequence last, std::atomic<uint64_t>& bytes_
 }
 
 void WalWriter::Switch(LogFile next) {
-  auto segment = std::make_shared<Segment>();
+  auto segment = std::make_unique<Segment>();
   segment->log = std::move(next);
   const MutexLock lock(mutex_);
   segments_.push_back(std::move(segment));
@@ -121,7 +123,13 @@ absl::Status WalWriter::Await(Sequence sequence, bool sync) {
 void WalWriter::Retire(Sequence sequence) {
   const MutexLock lock(mutex_);
   durable_ = std::max(durable_, sequence);
-  while (segments_.size() > 1 && segments_.front()->last <= sequence) {
+  retired_ = sequence;
+  if (!leading_) CloseRetired();
+}
+
+void WalWriter::CloseRetired() {
+  const std::optional<Sequence> retired = std::exchange(retired_, std::nullopt);
+  while (segments_.size() > 1 && segments_.front()->last <= retired) {
     segments_.erase(segments_.begin());
   }
 }
@@ -148,7 +156,9 @@ void WalWriter::Follow() {
     const MutexUnlock unlock(mutex_);
     for (int spin = 0; spin < kFollowerSpins && !ended(); ++spin) Relax();
   }
+  ++sleepers_;
   while (!ended()) round_ended_.Wait(mutex_);
+  --sleepers_;
 }
 
 // Waits briefly for the threads of the previous sync, which are probably about to commit again.
@@ -161,18 +171,19 @@ void WalWriter::Gather() {
   }
 }
 
-void WalWriter::Lead() {
+// Inlined, because every return that follows a system call is mispredicted.
+ABSL_ATTRIBUTE_ALWAYS_INLINE inline void WalWriter::Lead() {
   leading_ = true;
   const bool sync = sync_wanted_ > durable_;
   if (sync) Gather();
   const Sequence through = appended_;
   const size_t syncs = std::exchange(syncs_queued_, 0);
   // The inline capacity exceeds the number of logs, so this never allocates.
-  absl::InlinedVector<std::shared_ptr<Segment>, 4> due;
-  for (const std::shared_ptr<Segment>& segment : segments_) {
+  absl::InlinedVector<Segment*, 4> due;
+  for (const std::unique_ptr<Segment>& segment : segments_) {
     if (segment->size == (sync ? segment->synced : segment->written)) continue;
     segment->writing.swap(segment->queued);
-    due.push_back(segment);
+    due.push_back(segment.get());
   }
   const Clock::time_point start = sync ? Clock::now() : Clock::time_point();
   absl::Status status;
@@ -194,20 +205,22 @@ void WalWriter::Lead() {
     last_sync_took_ = std::min(Clock::now() - start, kLongestCounted);
   }
   leading_ = false;
+  if (retired_) [[unlikely]]
+    CloseRetired();
   rounds_.store(rounds_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-  round_ended_.NotifyAll();
+  if (sleepers_ > 0) round_ended_.NotifyAll();
 }
 
-absl::Status WalWriter::WriteAll(std::span<const std::shared_ptr<Segment>> segments,
-                                 Sequence through, bool sync) {
-  for (const std::shared_ptr<Segment>& segment : segments) {
+inline absl::Status WalWriter::WriteAll(std::span<Segment* const> segments, Sequence through,
+                                        bool sync) {
+  for (Segment* segment : segments) {
     WT_RETURN_IF_ERROR(CatchOutOfMemory([&] { return Write(*segment, sync); }));
   }
   if (sync && on_synced_) on_synced_(through);
   return absl::OkStatus();
 }
 
-absl::Status WalWriter::Write(Segment& segment, bool sync) {
+inline absl::Status WalWriter::Write(Segment& segment, bool sync) {
   WritableFile& file = *segment.log.file;
   if (!segment.writing.empty()) {
     // The header is written apart, so that a large first record need not be copied behind it.

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -80,12 +81,12 @@ class WalWriter {
     uint64_t reserved = 0;
   };
 
+  void CloseRetired() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Follow() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Gather() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Lead() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // These run without the mutex, on the leader's thread.
-  absl::Status WriteAll(std::span<const std::shared_ptr<Segment>> segments, Sequence through,
-                        bool sync);
+  absl::Status WriteAll(std::span<Segment* const> segments, Sequence through, bool sync);
   absl::Status Write(Segment& segment, bool sync);
 
   std::atomic<uint64_t>& bytes_written_;
@@ -96,7 +97,11 @@ class WalWriter {
 
   Mutex mutex_;
   CondVar round_ended_;
-  std::vector<std::shared_ptr<Segment>> segments_ ABSL_GUARDED_BY(mutex_);  // Oldest first.
+  int sleepers_ ABSL_GUARDED_BY(mutex_) = 0;  // The threads that wait for round_ended_.
+  // Oldest first. The leader uses them without the mutex, so none is removed while there is one.
+  std::vector<std::unique_ptr<Segment>> segments_ ABSL_GUARDED_BY(mutex_);
+  // What Retire has left for the leader to close.
+  std::optional<Sequence> retired_ ABSL_GUARDED_BY(mutex_);
   absl::Status error_ ABSL_GUARDED_BY(mutex_);
   bool leading_ ABSL_GUARDED_BY(mutex_) = false;
   Sequence appended_ ABSL_GUARDED_BY(mutex_);
@@ -105,8 +110,8 @@ class WalWriter {
   Sequence sync_wanted_ ABSL_GUARDED_BY(mutex_);
   Sequence first_failed_ ABSL_GUARDED_BY(mutex_) = kLastSequence;
   size_t syncs_queued_ ABSL_GUARDED_BY(mutex_) = 0;
-  size_t syncs_expected_ ABSL_GUARDED_BY(mutex_) =
-      0;  // The threads that took part in, or queued during, the last sync.
+  // The threads that took part in, or queued during, the last sync.
+  size_t syncs_expected_ ABSL_GUARDED_BY(mutex_) = 0;
   std::chrono::steady_clock::duration last_sync_took_ ABSL_GUARDED_BY(mutex_){0};
 };
 

@@ -41,7 +41,8 @@ class BatchBuilder {
   // Whether its buffers, which outlast a batch, are all still small.
   bool IsSmall() const {
     constexpr size_t kSmallBytes = 8 << 10;
-    return batch_.capacity() <= kSmallBytes && largest_mutation_ <= kSmallBytes / 2;
+    return batch_.capacity() <= kSmallBytes && largest_mutation_ <= kSmallBytes / 2 &&
+           operations_.capacity() * sizeof(Operation) <= kSmallBytes;
   }
 
   // NotFound if the table has been dropped.

@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -123,13 +122,12 @@ absl::Status WalWriter::Await(Sequence sequence, bool sync) {
 void WalWriter::Retire(Sequence sequence) {
   const MutexLock lock(mutex_);
   durable_ = std::max(durable_, sequence);
-  retired_ = sequence;
-  if (!leading_) CloseRetired();
+  retired_ = std::max(retired_, sequence);
+  CloseRetired();
 }
 
 void WalWriter::CloseRetired() {
-  const std::optional<Sequence> retired = std::exchange(retired_, std::nullopt);
-  while (segments_.size() > 1 && segments_.front()->last <= retired) {
+  while (segments_.size() > 1 && segments_.front()->last <= retired_ && !segments_.front()->due) {
     segments_.erase(segments_.begin());
   }
 }
@@ -183,6 +181,7 @@ ABSL_ATTRIBUTE_ALWAYS_INLINE inline void WalWriter::Lead() {
   for (const std::unique_ptr<Segment>& segment : segments_) {
     if (segment->size == (sync ? segment->synced : segment->written)) continue;
     segment->writing.swap(segment->queued);
+    segment->due = true;
     due.push_back(segment.get());
   }
   const Clock::time_point start = sync ? Clock::now() : Clock::time_point();
@@ -205,8 +204,8 @@ ABSL_ATTRIBUTE_ALWAYS_INLINE inline void WalWriter::Lead() {
     last_sync_took_ = std::min(Clock::now() - start, kLongestCounted);
   }
   leading_ = false;
-  if (retired_) [[unlikely]]
-    CloseRetired();
+  for (Segment* segment : due) segment->due = false;
+  if (segments_.size() > 1) CloseRetired();
   rounds_.store(rounds_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   if (sleepers_ > 0) round_ended_.NotifyAll();
 }

@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -74,6 +73,7 @@ class WalWriter {
     Sequence last{};
     uint64_t size = 0;  // With what is queued.
     std::string queued;
+    bool due = false;  // The leader is writing it without the mutex, so it must not be removed.
     // The remaining fields are used only by the leader, the thread that writes for the whole group.
     std::string writing;
     uint64_t written = 0;
@@ -98,10 +98,8 @@ class WalWriter {
   Mutex mutex_;
   CondVar round_ended_;
   int sleepers_ ABSL_GUARDED_BY(mutex_) = 0;  // The threads that wait for round_ended_.
-  // Oldest first. The leader uses them without the mutex, so none is removed while there is one.
-  std::vector<std::unique_ptr<Segment>> segments_ ABSL_GUARDED_BY(mutex_);
-  // What Retire has left for the leader to close.
-  std::optional<Sequence> retired_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::unique_ptr<Segment>> segments_ ABSL_GUARDED_BY(mutex_);  // Oldest first.
+  Sequence retired_ ABSL_GUARDED_BY(mutex_){};
   absl::Status error_ ABSL_GUARDED_BY(mutex_);
   bool leading_ ABSL_GUARDED_BY(mutex_) = false;
   Sequence appended_ ABSL_GUARDED_BY(mutex_);

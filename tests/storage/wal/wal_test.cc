@@ -185,6 +185,34 @@ TEST_F(WalTest, RetiringClosesOnlyFilesThatAreWhollyFlushed) {
   EXPECT_EQ(disk_->OpenDescriptors(), 1);
 }
 
+// Closing a deleted file frees its space, so a writer should do it only where it must.
+class WalRetireTest : public WalTest, public testing::WithParamInterface<bool> {};
+INSTANTIATE_TEST_SUITE_P(AlreadySynced, WalRetireTest, testing::Bool());
+
+TEST_P(WalRetireTest, AFileStaysOpenOnlyWhileTheLeaderUsesIt) {
+  const bool already_synced = GetParam();
+  Commit(2, already_synced);
+  log_->Switch(std::move(spare_));
+  std::promise<void> syncing;
+  std::promise<void> retired;
+  int syncs = 0;
+  disk_->Intercept([&](const FileOperation& operation) {
+    if (operation.Syncs() && ++syncs == 1) {
+      syncing.set_value();
+      retired.get_future().wait();
+    }
+    return Fault::kNone;
+  });
+  {
+    const std::jthread writer([&] { Commit(1, /*sync=*/true); });
+    syncing.get_future().wait();
+    log_->Retire(Sequence{2});
+    EXPECT_EQ(disk_->OpenDescriptors(), already_synced ? 1 : 2);
+    retired.set_value();
+  }
+  EXPECT_EQ(disk_->OpenDescriptors(), 1);
+}
+
 TEST_F(WalTest, ReplayStopsAtATornTailAndLeavesOutLaterFiles) {
   Commit(3, /*sync=*/false);
   log_->Switch(std::move(spare_));
@@ -238,6 +266,24 @@ TEST(CommitClockTest, ReadsGetNoTimeLaterThanTheOldestUnpublishedCommit) {
   timeline.Withdraw(second.sequence);
   EXPECT_EQ(timeline.Now().moment.sequence, first.sequence);
   EXPECT_EQ(timeline.Now().moment.time, At(30));
+}
+
+TEST(CommitClockTest, CommitTimesAdvanceAtHalfSpeedFromTheLastCommitWhenTheClockStepsBack) {
+  Timestamp system = At(1'000'000'000'000);
+  Duration steady{0};
+  CommitClock clock({[&] { return system; }, [&] { return steady; }}, {}, std::nullopt);
+  const auto commit_after = [&](Duration elapsed) {
+    system += elapsed;
+    steady += elapsed;
+    clock.Begin();
+    const Moment commit = clock.Confirm(Duration::zero());
+    clock.Publish(commit.sequence);
+    return commit.time;
+  };
+  const Timestamp last = commit_after(Duration(90'000));
+  EXPECT_EQ(last, system);
+  system -= Duration(10'000'000);
+  EXPECT_EQ(commit_after(Duration(1'000)), last + Duration(500));
 }
 
 TEST(CommitClockTest, NeitherTimeNorWhatIsPublishedRunsBackwards) {

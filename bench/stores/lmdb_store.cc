@@ -1,4 +1,5 @@
 #include <lmdb.h>
+#include <unistd.h>
 
 #include "absl/strings/str_cat.h"
 #include "bench/data/fail.h"
@@ -88,7 +89,20 @@ class LmdbStore final : public Store {
     CheckCode(mdb_dbi_open(transaction, nullptr, 0, &table_));
     CheckCode(mdb_txn_commit(transaction));
   }
-  ~LmdbStore() override { mdb_env_close(env_); }
+
+  // MDB_WRITEMAP extends the file to the size of the map, and a copy would fill that hole.
+  ~LmdbStore() override {
+    MDB_envinfo info{};
+    MDB_stat stat{};
+    mdb_filehandle_t file = -1;
+    CheckCode(mdb_env_info(env_, &info));
+    CheckCode(mdb_env_stat(env_, &stat));
+    CheckCode(mdb_env_get_fd(env_, &file));
+    if (ftruncate(file, static_cast<off_t>((info.me_last_pgno + 1) * stat.ms_psize)) != 0) {
+      Fail("cannot trim LMDB's file");
+    }
+    mdb_env_close(env_);
+  }
 
   std::unique_ptr<Session> NewSession(Durability durability) override {
     CheckCode(mdb_env_set_flags(env_, MDB_NOSYNC, durability == Durability::kPowerCut ? 0 : 1));

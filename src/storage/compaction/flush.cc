@@ -15,6 +15,15 @@
 namespace widetable::internal {
 namespace {
 
+// Whether new rows lie among older ones, to judge by a sample of their keys. Compactions merge such
+// rows, while rows that are only appended may stay for good in the file of their flush.
+bool OverlapsRuns(const TableState& table, const std::vector<std::string>& sample) {
+  return !sample.empty() && std::ranges::all_of(sample, [&](const std::string& key) {
+    return std::ranges::any_of(table.tablets[table.TabletOf(key)]->runs,
+                               [&](const Run& run) { return run.Find(key) != nullptr; });
+  });
+}
+
 class Flush {
  public:
   Flush(const Reading& reading, FileAllocator& files, TaskPool& helpers)
@@ -64,6 +73,9 @@ class Flush {
         dead.push_back(KeyRange::Of(dead_ranges_.emplace_back(std::move(range))));
       }
     }
+    memtable_.rows().Order();
+    const std::vector<std::string> cuts =
+        memtable_.rows().Divide(table.id(), writes.bytes / shape_.part_bytes);
     const RunPlan plan{.table = &table.definition,
                        .scope = {.output = {{},
                                             memtable_.first(),
@@ -76,10 +88,8 @@ class Flush {
                        .memtable = &memtable_,
                        .visible = visible,
                        .left_out = dead,
-                       .onto = &table};
-    memtable_.rows().Order();
-    const std::vector<std::string> cuts =
-        memtable_.rows().Divide(table.id(), writes.bytes / shape_.part_bytes);
+                       .onto = &table,
+                       .files = {.short_lived = OverlapsRuns(table, cuts)}};
     TableFlush flush{table.id()};
     WT_ASSIGN_OR_RETURN(flush.run, WriteRun(plan, cuts, output, helpers_));
     flush.drops = memtable_.drops().Ranges(table.id(), visible);

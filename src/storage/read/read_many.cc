@@ -37,7 +37,11 @@ class BatchReader {
     lookups_.reserve(keys.size());
     probes_.reserve(keys.size());
     for (const std::string_view key : keys) Start(key);
-    for (Probe& probe : probes_) CheckFilter(probe);
+    ForEachCandidate([](Probe& probe) {
+      probe.possible = probe.index.EnterRequestedPartition();
+      if (probe.possible) probe.index.PrefetchFilter(probe.lookup->key);
+    });
+    ForEachCandidate([this](Probe& probe) { CheckFilter(probe); });
     ForEachCandidate([](Probe& probe) {
       probe.possible = probe.index.SeekInPartition(probe.lookup->key.bytes);
       if (probe.possible) probe.index.PrefetchCacheSlot();
@@ -66,8 +70,8 @@ class BatchReader {
     const Lookup* lookup;
     const Run* run;
     IndexCursor index;
-    bool possible = false;  // Whether the row may be there.
-    Cached<Page> block;     // Once the row is found.
+    bool possible = true;  // Whether the row may be there.
+    Cached<Page> block;    // Once the row is found.
     StoredRow row;
   };
 
@@ -93,8 +97,7 @@ class BatchReader {
         if (!Needs(families_, section)) continue;
         Probe& probe = probes_.emplace_back(lookup, run, section, context_);
         ++lookup.probes;
-        probe.possible = probe.index.SeekPartition(key);
-        if (probe.possible) probe.index.PrefetchFilter(lookup.key);
+        probe.index.RequestPartition(key);
       }
       if (Cached<FileContents> owner = sections.TakeOwner())
         open_files_.push_back(std::move(owner));
@@ -102,7 +105,6 @@ class BatchReader {
   }
 
   void CheckFilter(Probe& probe) {
-    if (!probe.possible) return;
     ++context_.bloom_checks;
     probe.possible = probe.index.MayContain(probe.lookup->key);
     if (probe.possible) return probe.index.PrefetchPartition();

@@ -31,7 +31,6 @@ std::optional<SectionInfo> BlockWriter::Finish() {
 }
 
 void BlockWriter::StartCompressing() {
-  constexpr size_t kWorthwhile = 16;
   std::string dictionary;
   if (2 * held_bytes_ >= shape_.training_bytes) {
     std::string samples;
@@ -42,7 +41,7 @@ void BlockWriter::StartCompressing() {
     }
     dictionary = TrainDictionary(samples, sizes);
   }
-  stream_.emplace(kWorthwhile, dictionary);
+  stream_.emplace(shape_.worthwhile, dictionary);
   if (stream_->has_dictionary()) info_.dictionary = frames_.Write(dictionary, 0, nullptr);
   for (const RawBlock& block : std::exchange(held_, {})) Write(block);
   held_bytes_ = 0;

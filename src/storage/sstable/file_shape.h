@@ -16,6 +16,8 @@ struct FileShape {
   size_t large_value_bytes = 2048;
   // A section's first blocks, up to this size, train its zstd dictionary. A smaller one has none.
   size_t training_bytes = size_t{128} << 10;
+  // A block is compressed only if that saves at least one byte in this many.
+  size_t worthwhile = 16;
   // A compaction leaves large values where they are only if it has this much of them in one file.
   // That bounds the number of files that a tablet's values are spread over.
   size_t least_linked_bytes = size_t{1} << 20;

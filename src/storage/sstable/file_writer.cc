@@ -12,6 +12,7 @@ namespace {
 
 FileShape ShapeFor(FileShape shape, const FileOptions& options, size_t sections) {
   if (options.temporary) shape.block_bytes *= 4;
+  if (options.short_lived) shape.worthwhile = 3;
   // A writer or a scan holds one partition of each section, so many sections get smaller ones.
   constexpr size_t kSectionsOfFullSize = 4;
   constexpr size_t kMostShrinkage = 16;

@@ -28,6 +28,9 @@ struct FileOptions {
   std::set<FileId> linkable = {};
   // For a file that is read once and then deleted: its blocks are large, and not compressed.
   bool temporary = false;
+  // For a file that a compaction is expected to rewrite. A small saving would not last, and data
+  // that compresses poorly is also the slowest to compress. So a block must shrink by a third.
+  bool short_lived = false;
 };
 
 // Writes one sorted file, with a section for each of the table's storages.

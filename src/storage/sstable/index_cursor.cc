@@ -78,6 +78,17 @@ bool IndexCursor::Previous() {
   return true;
 }
 
+void IndexCursor::RequestPartition(std::string_view key) {
+  root_position_ = section_->root->LowerBound(key);
+  partition_ = nullptr;
+  if (root_position_ >= section_->root->count()) return;
+  if (section_->resident != nullptr) partition_ = section_->resident->Find(root_position_);
+  if (partition_ != nullptr) return;
+  const DataFile& file = *section_->file->data();
+  const Extent extent = ExtentAt(*section_->root, root_position_);
+  if (!cache().Find<Page>({file.id(), extent.offset})) file.WillRead(extent);
+}
+
 void IndexCursor::PrefetchRow(std::string_view key) const {
   const Cached<Page> block = cache().Find<Page>(BlockKey(position_));
   if (!block) return section_->file->data()->WillRead(value().extent);

@@ -48,8 +48,10 @@ class IndexCursor {
     return block ? std::move(block) : LoadBlock();
   }
   // For a reader of many rows, which takes each step for all of them before the next, so that their
-  // waits for memory and for the disk overlap. The first two go before MayContain and
-  // SeekInPartition.
+  // waits for memory and for the disk overlap. The first two replace SeekPartition, and the next
+  // two go before MayContain and SeekInPartition.
+  void RequestPartition(std::string_view key);
+  bool EnterRequestedPartition() { return Enter(root_position_); }
   void PrefetchFilter(const HashedKey& key) const {
     PrefetchBloomFilter(partition_->extra(), key.hash);
   }

@@ -48,6 +48,32 @@ int CountRows(const Table& table, const RowRange& range) {
   return rows;
 }
 
+TEST(SpaceTest, ASmallSavingIsLeftToTheCompactionOnlyIfTheFlushOverlapsOlderRows) {
+  constexpr std::uint64_t kTextBytes = 1000;
+  constexpr std::uint64_t kRawBytes = kRows * kTextBytes;
+  Environment environment{.memtable_bytes = 8 << 20};
+  environment.file_shape.part_bytes = 128 << 10;
+  const TestTable t({.families = {{"f"}}}, SimulatedMachine(environment));
+  Random random(1);
+  // Flushes every second row from `first` on, and returns what that adds to the disk.
+  const auto flush = [&](int first) {
+    const std::uint64_t before = BytesOnDisk(t);
+    for (int i = 0; i < kRows; ++i) {
+      // Six random bits in each byte, as in base64, so that compression saves a quarter.
+      std::string text = random.Bytes(kTextBytes);
+      for (char& letter : text) letter = static_cast<char>('0' + (letter & 63));
+      Must(t.table.Apply(NumberedKey(first + 2 * i), Mutation().Set("f", "q", text)));
+    }
+    Must(t.database.Flush());
+    return BytesOnDisk(t) - before;
+  };
+  EXPECT_LT(flush(0), kRawBytes * 9 / 10);
+  EXPECT_LT(flush(2 * kRows), kRawBytes * 9 / 10);
+  EXPECT_GT(flush(1), kRawBytes);
+  Must(t.table.Compact());
+  EXPECT_LT(BytesOnDisk(t), 3 * kRawBytes * 8 / 10);
+}
+
 TEST(TabletsTest, ANewTableIsOneEmptyTablet) {
   const TestTable t;
   const std::vector<TabletInfo> tablets = Must(t.table.ListTablets());

@@ -51,7 +51,7 @@ int CountRows(const Table& table, const RowRange& range) {
 TEST(SpaceTest, ASmallSavingIsLeftToTheCompactionOnlyIfTheFlushOverlapsOlderRows) {
   constexpr std::uint64_t kTextBytes = 1000;
   constexpr std::uint64_t kRawBytes = kRows * kTextBytes;
-  Environment environment{.memtable_bytes = 8 << 20};
+  internal::Environment environment{.memtable_bytes = 8 << 20};
   environment.file_shape.part_bytes = 128 << 10;
   const TestTable t({.families = {{"f"}}}, SimulatedMachine(environment));
   Random random(1);

@@ -46,6 +46,7 @@ class Dispatcher::ActiveCall final : public internal::ValueMemory {
   const Method& method;
   MemoryPool::Reservation values;
   std::list<std::shared_ptr<ActiveCall>>::iterator place;
+  bool counted = false;  // Whether it is in counted_calls_. Guarded by the dispatcher's mutex.
   // Statistics::flushes when it was first seen waiting. Only the supervisor uses it.
   std::optional<uint64_t> flushes_before;
 };
@@ -98,7 +99,7 @@ void Dispatcher::Handle(ActiveCall& active, bool received, UploadQueue::Turn* tu
   Call& call = *active.call;
   if (turn != nullptr) turn->MarkReceived();
   // If the request was too large, gRPC has already ended the call and said so.
-  absl::Status status = received ? Admit(call) : absl::InternalError("the call has no request");
+  absl::Status status = received ? Admit(active) : absl::InternalError("the call has no request");
   const bool admitted = status.ok();
   grpc::ByteBuffer last;
   {
@@ -116,6 +117,7 @@ void Dispatcher::Handle(ActiveCall& active, bool received, UploadQueue::Turn* tu
   if (admitted) {
     const internal::MutexLock lock(mutex_);
     --running_;
+    if (std::exchange(active.counted, false)) --counted_calls_;
     if (draining_) call_ended_.NotifyAll();
   }
   call.Finish(status, last, [this, place = active.place] {
@@ -125,10 +127,10 @@ void Dispatcher::Handle(ActiveCall& active, bool received, UploadQueue::Turn* tu
   });
 }
 
-absl::Status Dispatcher::Admit(const Call& call) {
+absl::Status Dispatcher::Admit(ActiveCall& active) {
   const internal::MutexLock lock(mutex_);
-  if (call.stop_token().stop_requested()) return internal::ReaderStopped();
-  if (std::cmp_greater_equal(running_, options_.max_calls)) {
+  if (active.call->stop_token().stop_requested()) return internal::ReaderStopped();
+  if (std::cmp_greater_equal(counted_calls_, options_.max_calls)) {
     const ActiveCalls calls(calls_.begin(), calls_.end());
     const std::optional<size_t> displaced = ScanToDisplace(StatesOf(calls));
     if (!displaced) {
@@ -137,11 +139,14 @@ absl::Status Dispatcher::Admit(const Call& call) {
     }
     // The scan is waiting, so it returns at once, and the new call need not wait for that.
     calls[*displaced]->call->Stop(kDisplaced);
+    if (std::exchange(calls[*displaced]->counted, false)) --counted_calls_;
   }
   if (!reserve_threads_(running_ + 1)) {
     return absl::ResourceExhaustedError("the server cannot start another thread");
   }
   ++running_;
+  ++counted_calls_;
+  active.counted = true;
   return absl::OkStatus();
 }
 

@@ -45,7 +45,7 @@ class Dispatcher {
 
   void Receive(const std::shared_ptr<ActiveCall>& active, std::shared_ptr<UploadQueue::Turn> turn);
   void Handle(ActiveCall& active, bool received, UploadQueue::Turn* turn);
-  absl::Status Admit(const Call& call);
+  absl::Status Admit(ActiveCall& active);
   absl::Status Run(ActiveCall& active, grpc::ByteBuffer& last);
 
   void Supervise(const std::stop_token& stop);
@@ -67,6 +67,9 @@ class Dispatcher {
   // Until their statuses are sent. Oldest first.
   std::list<std::shared_ptr<ActiveCall>> calls_ ABSL_GUARDED_BY(mutex_);
   size_t running_ ABSL_GUARDED_BY(mutex_) = 0;  // Those that have a thread.
+  // The running calls that count against the limit. A displaced scan does not, or each call that
+  // came before it had returned would displace another.
+  size_t counted_calls_ ABSL_GUARDED_BY(mutex_) = 0;
   bool draining_ ABSL_GUARDED_BY(mutex_) = false;
 
   std::jthread supervisor_;  // Last, so that it ends first.

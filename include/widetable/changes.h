@@ -57,6 +57,8 @@ class ChangeToken {
     std::uint32_t records = 0;  // How many of that commit's come before it.
     Timestamp time = {};
     std::uint64_t branch = 0;  // Of the database's history, which has that commit.
+    // By how much `time` may be too late, if it came from a clock that was ahead.
+    std::chrono::microseconds doubt{0};
 
     friend auto operator<=>(const Place&, const Place&) = default;
   };

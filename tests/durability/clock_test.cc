@@ -10,7 +10,6 @@
 #include "storage/maintenance/maintenance.h"
 #include "support/database_fixture.h"
 #include "support/replica.h"
-#include "support/temp_directory.h"
 #include "widetable/index.h"
 #include "widetable/widetable.h"
 
@@ -308,6 +307,72 @@ TEST_F(ClockTest, ADeleteAfterALeapTakesNoOtherVersionWithIt) {
   EXPECT_EQ(Must(table_->ReadRow("key")).cells().size(), 5);
 }
 
+TEST_F(ClockTest, AWriteWithATrueTimestampAtAWrongStartIsReadAfterwards) {
+  const Timestamp true_time = machine_.clock()() + seconds(1);
+  Close();
+  machine_.clock().Advance(kYear);
+  Open();
+  ASSERT_OK(table_->Apply("key", Mutation().Set("f", "q", "v", true_time)));
+  Compact();
+  machine_.clock().Advance(-kYear);
+  machine_.Pass(minutes(1));
+  EXPECT_EQ(Newest("key"), "v");
+  Reopen();
+  Compact();
+  EXPECT_EQ(Newest("key"), "v");
+}
+
+// The parameter says whether the token comes from a read-only open beside the writer.
+class TokenClockTest : public ClockTest, public testing::WithParamInterface<bool> {
+ protected:
+  ChangeToken FreshToken() {
+    const Table table =
+        GetParam() ? Must(Must(machine_.Open({.read_only = true})).OpenTable("t")) : *table_;
+    return Must(ChangeToken::Parse(Must(table.CurrentChangeToken()).ToString()));
+  }
+  absl::StatusOr<std::string> NextKey(const ChangeToken& token) const {
+    ChangeReader reader = table_->ReadChanges({.start = token, .follow = false});
+    const absl::StatusOr<ChangeRecord>& record = *reader.begin();
+    if (!record.ok()) return record.status();
+    return record->key;
+  }
+};
+
+TEST_P(TokenClockTest, ATokenFromAClockThatWasAheadSkipsNoRecord) {
+  machine_.clock().Advance(days(2));
+  if (!GetParam()) Reopen();
+  const ChangeToken token = FreshToken();
+  machine_.clock().Advance(-days(2));
+  ASSERT_OK(Set("key", "v"));
+  machine_.Pass(days(6));
+  ASSERT_OK(Set("later", "v"));
+  EXPECT_EQ(Must(NextKey(token)), "key");
+  machine_.Pass(days(2));
+  EXPECT_STATUS(NextKey(token), kOutOfRange);
+}
+
+TEST_P(TokenClockTest, ATokenFromTheEndOfALongPauseLastsForTheRetention) {
+  for (int spell = 0; spell < 40; ++spell) {
+    machine_.Pass(days(20));
+    ASSERT_OK(Set("earlier", "v"));
+  }
+  Close();
+  machine_.Pass(days(10));
+  Open();
+  const ChangeToken token = FreshToken();
+  machine_.Pass(hours(2));
+  if (GetParam()) Reopen();
+  ASSERT_OK(Set("key", "v"));
+  for (int hour = 0; hour < 6 * 24; ++hour) {
+    machine_.Pass(hours(1));
+    ASSERT_OK(Set("later", "v"));
+  }
+  EXPECT_EQ(Must(NextKey(token)), "key");
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, TokenClockTest, testing::Bool(),
+                         [](const auto& test) { return test.param ? "OfAReader" : "OfTheWriter"; });
+
 TEST_F(ClockTest, ALeapThatHoldsIsBelieved) {
   machine_.clock().Advance(kYear);
   ASSERT_OK(Set("key", "v"));
@@ -359,18 +424,6 @@ TEST_F(ClockTest, EntriesOfOneBulkApplyKeepTheirVersionsInOrder) {
     values.emplace_back(cell.value());
   EXPECT_EQ(values, newest_first);
   EXPECT_EQ(DifferenceOfReplica(), "");
-}
-
-TEST(RealClockTest, ABulkApplyDoesNotHideTheNextWrite) {
-  const TempDirectory directory;
-  const Table table =
-      Must(Must(Database::Open(directory.path())).CreateTable("t", {.families = {{"f"}}}));
-  const std::vector<RowMutation> entries(20'000, {"key", Mutation().Set("f", "q", "bulk")});
-  EXPECT_THAT(table.BulkApply(entries), testing::Each(absl::OkStatus()));
-  ASSERT_OK(table.Apply("key", Mutation().Set("f", "q", "next", Now())));
-  const Row row = Must(table.ReadRow("key"));
-  EXPECT_EQ(row.cells().size(), entries.size() + 1);
-  EXPECT_EQ(row.Find("f", "q"), "next");
 }
 
 TEST(UsersClockTest, IsTrustedWhenItLeaps) {

@@ -1,7 +1,5 @@
 // What only the operating system can show: locks, descriptors, processes and a full disk.
 #include <fcntl.h>
-#include <sched.h>
-#include <sys/mount.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -24,6 +22,7 @@
 #include "support/child_process.h"
 #include "support/environments.h"
 #include "support/simulated_machine.h"
+#include "support/small_disk.h"
 #include "support/status_matchers.h"
 #include "support/temp_directory.h"
 
@@ -196,16 +195,9 @@ TEST_F(RealSystemTest, FiveThousandFilesWorkWith256Descriptors) {
   EXPECT_EQ(child.Wait(), ChildProcess::kSucceeded);
 }
 
-// Mounts where only this process sees it, so the mount cannot outlive the process.
-bool MountSmallDisk(const fs::path& directory) {
-  return unshare(CLONE_NEWNS) == 0 &&
-         mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
-         mount("tmpfs", directory.c_str(), "tmpfs", 0, "size=4m") == 0;
-}
-
 void FillDiskThenMakeRoom(const fs::path& disk) {
   const fs::path directory = disk / "database";
-  const auto fill = [&] { std::ofstream(disk / "ballast") << std::string(4 << 20, 'x'); };
+  const auto fill = [&] { std::ofstream(disk / "ballast") << std::string(kSmallDiskBytes, 'x'); };
   std::ofstream(disk / "ballast") << std::string(3 << 20, 'x');
   Database database = Must(Database::Open(directory));
   const Table table = EnsureSampleTable(database);
@@ -242,15 +234,7 @@ void FillDiskThenMakeRoom(const fs::path& disk) {
 }
 
 TEST_F(RealSystemTest, FullDiskKeepsReadsUpAndWritingResumes) {
-  constexpr int kCannotMount = 77;
-  ChildProcess child([&] {
-    if (!MountSmallDisk(directory())) _exit(kCannotMount);
-    FillDiskThenMakeRoom(directory());
-  });
-  if (child.Wait() == "exit " + std::to_string(kCannotMount)) {
-    GTEST_SKIP() << "This process may not mount a tmpfs.";
-  }
-  EXPECT_EQ(child.Wait(), ChildProcess::kSucceeded);
+  OnSmallDisk(directory(), [&] { FillDiskThenMakeRoom(directory()); });
 }
 
 }  // namespace

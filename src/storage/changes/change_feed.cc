@@ -50,12 +50,14 @@ absl::StatusOr<StreamReading> ReadStream(const StreamSource& source) {
   }
   // Read at the trusted time, because compactions remove only the records that had expired by then.
   const Moment moment = {reading.moment.sequence, reading.trusted};
+  const Watermark watermark = source.frozen_at.value_or(reading.watermark);
   const Place end = {.database = Number(source.database),
                      .stream = static_cast<uint32_t>(link->table),
                      .commit = Number(moment.sequence),
                      .records = kAllRecords,
-                     .time = source.frozen_at.value_or(reading.watermark),
-                     .branch = Number(reading.view->history->BranchOf(moment.sequence))};
+                     .time = watermark.time,
+                     .branch = Number(reading.view->history->BranchOf(moment.sequence)),
+                     .doubt = watermark.time - watermark.certain};
   return StreamReading{.rows = {std::move(reading.view), stream, moment},
                        .end = end,
                        .oldest = std::max(link->complete_since, moment.time - settings->retention),
@@ -116,6 +118,7 @@ class Feed final : public RecordStream {
     place_.time = commit.time;
     place_.commit = Number(commit.sequence);
     place_.records = 0;
+    place_.doubt = Duration::zero();
     place_.branch = Number(history_->BranchOf(commit.sequence));
   }
 
@@ -130,6 +133,16 @@ class Feed final : public RecordStream {
     return ScanRows(source_.versions, *source_.meter, reading.rows, keys, options);
   }
 
+  // A time that no unread commit precedes, even if the place's own came from a wrong clock. After a
+  // long pause a right clock is in doubt too, but then the commits' times show that pause.
+  Timestamp EarliestUnread(const StreamReading& reading) const {
+    if (place_.commit >= reading.end.commit) return place_.time;
+    const Timestamp certain = place_.time - place_.doubt;
+    if (certain >= reading.oldest) return certain;
+    const std::optional<ClockRecord> clock = source_.clock->clock_record();
+    return clock ? std::min(place_.time, clock->SkipGap(certain)) : certain;
+  }
+
   absl::Status CheckRetained(const StreamReading& reading) const {
     if (place_.stream != reading.end.stream) {
       return absl::OutOfRangeError(
@@ -137,11 +150,12 @@ class Feed final : public RecordStream {
                   "again from a snapshot",
                   Quote(source_.table.name)));
     }
-    if (place_.time >= reading.oldest) return absl::OkStatus();
+    const Timestamp needed = EarliestUnread(reading);
+    if (needed >= reading.oldest) return absl::OkStatus();
     return absl::OutOfRangeError(Sprintf(
         "the change stream of table %s has no records from before %s, and they are needed from %s "
         "on; start again from a snapshot, or keep a longer retention",
-        Quote(source_.table.name), TimeText(reading.oldest), TimeText(place_.time)));
+        Quote(source_.table.name), TimeText(reading.oldest), TimeText(needed)));
   }
 
   absl::Status Resume(const StreamReading& reading, const Place& token) {
@@ -165,16 +179,14 @@ class Feed final : public RecordStream {
       WT_RETURN_IF_ERROR(CheckRetained(reading));
       return absl::OutOfRangeError(Sprintf(
           "the token follows a commit that table %s does not have: a crash or a restore has taken "
-          "it "
-          "back, or it was made in another copy of the database; start again from a snapshot",
+          "it back, or it was made in another copy of the database; start again from a snapshot",
           Quote(source_.table.name)));
     }
     // The token may come from another copy of the database, which was idle while this one made new
-    // commits. Those commits may be earlier than the token's time, so go back to where the copies
-    // diverged.
+    // commits. Only the time at which the copies diverged is then sure to precede them.
     if (const std::optional<Timestamp> parted = latest.view->history->BranchedAfter(commit);
-        parted && commit < latest.moment.sequence) {
-      place_.time = std::min(place_.time, *parted);
+        parted && token.records == kAllRecords) {
+      place_.doubt = token.time - std::min(token.time, *parted);
     }
     if (is_frozen() && token > end) end_ = token;
     return absl::OkStatus();
@@ -191,24 +203,14 @@ class Feed final : public RecordStream {
                         Scan(reading, RowRange::Before(StreamKey({After(reached), place_.time})),
                              {.filter = Filter::StripValue(), .reversed = true}));
     unread_ = RowRange::All();
-    bool found_place = place_.commit >= reading.end.commit;
     for (Row row; earlier->Next(row);) {
       const std::optional<Moment> commit = ParseStreamKey(row.key());
       if (!commit) return Malformed();
-      found_place |= commit->sequence <= reached;
       if (commit->sequence > last_read) continue;
       unread_ = RowRange::After(row.key());
       break;
     }
-    WT_RETURN_IF_ERROR(earlier->status());
-    // If the token's time is far in the future, it cannot show that the records after it are still
-    // retained.
-    if (found_place || place_.time - reading.end.time <= kLeap) return absl::OkStatus();
-    return absl::OutOfRangeError(
-        Sprintf("the token for table %s was made under a clock that was ahead, and the "
-                "records after it may "
-                "have expired; start again from a snapshot",
-                Quote(source_.table.name)));
+    return earlier->status();
   }
 
   absl::Status StartPass(const StreamReading& reading) {

@@ -9,6 +9,7 @@
 #include "common/api/backend.h"
 #include "common/base/ids.h"
 #include "storage/changes/signal.h"
+#include "storage/clock/commit_clock.h"
 #include "storage/read/read_meter.h"
 #include "storage/read/table_reading.h"
 #include "storage/version/version_set.h"
@@ -18,13 +19,14 @@ namespace widetable::internal {
 
 // A table's stream: as it is, or as it was in a snapshot.
 struct StreamSource {
-  // It keeps the open database alive, which owns the next two.
+  // It keeps the open database alive, which owns the next three.
   std::shared_ptr<const VersionSet> versions = nullptr;
+  const CommitClock* clock = nullptr;
   ReadMeter* meter = nullptr;
   ChangeSignal* signal = nullptr;
   DatabaseId database{};
   // Set for a read-only database: it contains every commit that was made before this time.
-  std::optional<Timestamp> frozen_at = std::nullopt;
+  std::optional<Watermark> frozen_at = std::nullopt;
   TableName table = {};
   std::optional<Reading> frozen = std::nullopt;
 };

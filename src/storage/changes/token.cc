@@ -30,7 +30,10 @@ absl::StatusOr<ChangeToken> ChangeToken::Parse(std::string_view text) {
   place.time = internal::ReadTime(in);
   place.commit = in.Varint();
   place.records = static_cast<uint32_t>(in.Varint(UINT32_MAX));
-  if (kind == TokenKind::kWithBranch) place.branch = in.Fixed<uint64_t>();
+  if (kind == TokenKind::kWithBranch) {
+    place.branch = in.Fixed<uint64_t>();
+    place.doubt = internal::Duration(in.Varint(internal::Micros(place.time)));
+  }
   // This checks the kind and the checksum too.
   if (token.ToString() == text) return token;
   return internal::InvalidArgument("%s is not a change token", internal::Quote(text));
@@ -38,14 +41,17 @@ absl::StatusOr<ChangeToken> ChangeToken::Parse(std::string_view text) {
 
 std::string ChangeToken::ToString() const {
   std::string bytes;
-  internal::AppendFixed(bytes,
-                        place_.branch == 0 ? TokenKind::kOfFirstBranch : TokenKind::kWithBranch);
+  const bool with_branch = place_.branch != 0 || place_.doubt != internal::Duration::zero();
+  internal::AppendFixed(bytes, with_branch ? TokenKind::kWithBranch : TokenKind::kOfFirstBranch);
   internal::AppendFixed(bytes, place_.database);
   internal::AppendVarint(bytes, place_.stream);
   internal::AppendTime(bytes, place_.time);
   internal::AppendVarint(bytes, place_.commit);
   internal::AppendVarint(bytes, place_.records);
-  if (place_.branch != 0) internal::AppendFixed(bytes, place_.branch);
+  if (with_branch) {
+    internal::AppendFixed(bytes, place_.branch);
+    internal::AppendVarint(bytes, place_.doubt.count());
+  }
   internal::AppendFixed(bytes, static_cast<uint32_t>(internal::Hash(bytes)));
   return absl::WebSafeBase64Escape(bytes);
 }

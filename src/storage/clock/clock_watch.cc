@@ -17,9 +17,16 @@ void ClockRecord::NoteCommit(Timestamp previous, Timestamp time) {
   if (time <= SaturatingAdd(previous, kLeap)) return;
   gaps.push_back({previous, time});
   if (gaps.size() <= kMaxGaps) return;
-  // Every idle spell makes a gap. The newest one stays, and of the others the shortest goes.
-  gaps.erase(std::ranges::min_element(gaps.begin(), gaps.end() - 1, {},
-                                      [](const Gap& gap) { return gap.to - gap.from; }));
+  // Every idle spell makes a gap. A recent hour says more than a day of last year.
+  gaps.erase(std::ranges::min_element(gaps, {}, [time](const Gap& gap) {
+    return std::chrono::duration<double>(gap.to - gap.from) / (time - gap.from);
+  }));
+}
+
+Timestamp ClockRecord::SkipGap(Timestamp time) const {
+  const auto gap =
+      std::ranges::find_if(gaps, [time](const Gap& g) { return g.from <= time && time < g.to; });
+  return gap != gaps.end() ? gap->to : time;
 }
 
 void ClockRecord::AppendTo(std::string& out) const {

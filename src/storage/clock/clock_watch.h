@@ -31,7 +31,7 @@ struct ClockRecord {
     Timestamp from;
     Timestamp to;
   };
-  static constexpr size_t kMaxGaps = 8;
+  static constexpr size_t kMaxGaps = 32;
 
   // The real time is known to be at least this. Only cells that had expired by then may be removed
   // from disk.
@@ -41,8 +41,8 @@ struct ClockRecord {
   Duration held{0};
   // The earliest reading that is not trusted yet, if there is one.
   std::optional<Timestamp> doubted = std::nullopt;
-  // The longest gaps and the newest, in order. ResetClock learns from them which timestamps are
-  // wrong.
+  // The gaps that are longest for their age, in order. ResetClock learns from them which
+  // timestamps are wrong, and a change stream that it has had no commit in them.
   std::vector<Gap> gaps = {};
 
   // The record for a database that has none, and whose times up to `floor` were never checked.
@@ -50,6 +50,8 @@ struct ClockRecord {
 
   // Remembers the gap between the times of two successive commits, if it is a leap.
   void NoteCommit(Timestamp previous, Timestamp time);
+  // Returns a time that no commit after `time` precedes.
+  Timestamp SkipGap(Timestamp time) const;
 
   void AppendTo(std::string& out) const;
   static ClockRecord Read(ByteReader& in);

@@ -129,7 +129,7 @@ ReadTimes CommitClock::Now() {
     const Stamp& oldest = unpublished_.front();
     times.moment.time = std::min(times.moment.time, oldest.now);
     times.trusted = std::min(times.trusted, oldest.trusted);
-    times.watermark = oldest.commit.time;
+    times.watermark = {oldest.commit.time, std::max(oldest.commit.time - kTick, kFirstTime)};
   }
   return times;
 }
@@ -143,10 +143,12 @@ ReadTimes CommitClock::Peek() {
 ReadTimes CommitClock::TimesAt(Timestamp clock) {
   if (!watch_) {
     const Timestamp now = std::max(last_.time, clock);
-    return {{published(), now}, now, now};
+    return {{published(), now}, now, {now, now}};
   }
   if (!watch_->Follow(clock)) Observe();
-  return {{published(), watch_->now()}, watch_->trusted(), std::max(watch_->now(), last_.time)};
+  return {{published(), watch_->now()},
+          watch_->trusted(),
+          {std::max(watch_->now(), last_.time), std::max(watch_->trusted() - kTick, last_.time)}};
 }
 
 void CommitClock::Observe() {

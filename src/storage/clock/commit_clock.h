@@ -41,15 +41,22 @@ struct Stamp {
   std::optional<Timestamp> clock_behind = std::nullopt;
 };
 
+// A time that divides the commits that a read sees from the others.
+struct Watermark {
+  // The commits that it sees are at or before this time. If the clock is right, all others are at
+  // or after it.
+  Timestamp time = kFirstTime;
+  // All others are after this time even if the system clock proves to be ahead.
+  Timestamp certain = kFirstTime;
+};
+
 // The times of a read.
 struct ReadTimes {
   // The commits that it sees, and the time by which it judges ages.
   Moment moment = {};
   // What had expired by this time may leave the disk. It is not after the moment's time.
   Timestamp trusted = kFirstTime;
-  // Every commit that the read sees is at or before this time, and every other commit is at or
-  // after it.
-  Timestamp watermark = kFirstTime;
+  Watermark watermark = {};
 };
 
 // How the system clock stands. All is zero for a clock of the user's own.

@@ -179,6 +179,7 @@ class EmbeddedTable final : public TableBackend {
 
   StreamSource Stream() const {
     return {.versions = {engine_, &versions_},
+            .clock = &engine_->clock(),
             .meter = &engine_->read_meter(),
             .signal = &engine_->change_signal(),
             .database = engine_->id(),

@@ -73,7 +73,8 @@ absl::StatusOr<std::shared_ptr<Engine>> Engine::Open(const std::filesystem::path
   }
   engine->housekeeper_.ReportClock();
   if (options.read_only) {
-    engine->frozen_at_ = std::max(started, engine->clock_.floor());
+    const Timestamp opened = std::max(started, engine->clock_.floor());
+    engine->frozen_at_ = {opened, std::min(opened, engine->clock_.Peek().watermark.certain)};
   } else {
     WT_RETURN_IF_ERROR(engine->StartWriting(budget.compaction_threads));
   }

@@ -48,12 +48,13 @@ class Engine {
   const VersionSet& versions() const { return versions_; }
   ReadMeter& read_meter() { return read_meter_; }
   LoadSampler& load() { return load_; }
+  const CommitClock& clock() const { return clock_; }
   LoadWindows RecentLoad() { return load_.Recent(clock_.Peek().moment.time); }
   ChangeSignal& change_signal() { return change_signal_; }
   const IngestContext& ingest_context() const { return ingest_context_; }
   DatabaseId id() const { return files_.store()->database(); }
   // Set for a read-only database: it contains every commit that was made before this time.
-  std::optional<Timestamp> frozen_at() const { return frozen_at_; }
+  std::optional<Watermark> frozen_at() const { return frozen_at_; }
   // FailedPrecondition if the database is read-only.
   absl::StatusOr<Committer*> committer();
 
@@ -80,7 +81,7 @@ class Engine {
 
   const bool read_only_;
   const MemtableMaker memtables_;
-  std::optional<Timestamp> frozen_at_;
+  std::optional<Watermark> frozen_at_;
   // Held by Close, so that a second caller waits for the first.
   Mutex close_mutex_;
   std::optional<WriterLock> writer_lock_;

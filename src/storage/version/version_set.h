@@ -36,7 +36,7 @@ struct Reading {
   Moment moment = {};
   // See ReadTimes.
   Timestamp trusted = kFirstTime;
-  Timestamp watermark = kFirstTime;
+  Watermark watermark = {};
   // Set in a snapshot.
   std::shared_ptr<VisibleRows> visible_rows = nullptr;
 };

@@ -126,7 +126,7 @@ void View::StartBranch(Sequence first, const ReadTimes& times) {
     if (stream) retention = std::max<Duration>(retention, stream->retention);
   }
   History changed = *history;
-  changed.Branch(first, times.watermark);
+  changed.Branch(first, times.watermark.certain);
   changed.ForgetBefore(times.trusted - retention);
   history = std::make_shared<const History>(std::move(changed));
 }

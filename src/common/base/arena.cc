@@ -10,18 +10,11 @@
 #include "common/base/mutex.h"
 
 namespace widetable::internal {
-namespace {
 
-void Free(char* memory, size_t size) {
-  if (size == kHugePageBytes) return FreeHugePage(memory);
-  ::operator delete(memory);
-}
-
-}  // namespace
-
-ChunkPool::ChunkPool(size_t arena_bytes, size_t arenas)
+ChunkPool::ChunkPool(size_t arena_bytes, size_t arenas, std::shared_ptr<HugePageSupply> pages)
     : chunk_bytes_(std::clamp<size_t>(std::bit_floor(arena_bytes / 12), 4096, kHugePageBytes)),
-      kept_bytes_(arena_bytes * arenas) {
+      kept_bytes_(arena_bytes * arenas),
+      pages_(std::move(pages)) {
   idle_.reserve(kept_bytes_ / chunk_bytes_);  // So that Return never allocates.
 }
 
@@ -32,7 +25,7 @@ void ChunkPool::FreeIdle() {
 }
 
 char* ChunkPool::Take(size_t size) {
-  void* memory = nullptr;
+  char* memory = nullptr;
   if (size == chunk_bytes_) {
     const MutexLock lock(mutex_);
     if (!idle_.empty()) {
@@ -40,13 +33,26 @@ char* ChunkPool::Take(size_t size) {
       idle_.pop_back();
     }
   }
-  if (memory == nullptr)
-    memory = size == kHugePageBytes ? AllocateHugePage() : ::operator new(size);
+  if (memory == nullptr) memory = Grow(size);
   bytes_lent_.fetch_add(size, std::memory_order_relaxed);
+  return memory;
+}
+
+char* ChunkPool::Grow(size_t size) {
+  if (on_growth_) on_growth_(bytes_held() + size);
+  void* memory = size == kHugePageBytes ? pages_->Take() : ::operator new(size);
+  bytes_held_.fetch_add(size, std::memory_order_relaxed);
   return static_cast<char*>(memory);
 }
 
+void ChunkPool::Free(char* memory, size_t size) {
+  bytes_held_.fetch_sub(size, std::memory_order_relaxed);
+  if (size == kHugePageBytes) return FreeHugePage(memory);
+  ::operator delete(memory);
+}
+
 void ChunkPool::Return(char* memory, size_t size) {
+  returns_.fetch_add(1, std::memory_order_relaxed);
   const size_t lent = bytes_lent_.fetch_sub(size, std::memory_order_relaxed);
   if (size == chunk_bytes_) {
     const MutexLock lock(mutex_);

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <new>
 #include <string_view>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "common/base/coding.h"
+#include "common/base/huge_page_supply.h"
 #include "common/base/mutex.h"
 
 namespace widetable::internal {
@@ -20,7 +22,8 @@ namespace widetable::internal {
 class ChunkPool {
  public:
   // For arenas of about `arena_bytes`, of which `arenas` are in use at a time.
-  ChunkPool(size_t arena_bytes, size_t arenas);
+  ChunkPool(size_t arena_bytes, size_t arenas,
+            std::shared_ptr<HugePageSupply> pages = std::make_shared<HugePageSupply>());
   ChunkPool(const ChunkPool&) = delete;
   ChunkPool& operator=(const ChunkPool&) = delete;
   ~ChunkPool() { FreeIdle(); }
@@ -28,15 +31,29 @@ class ChunkPool {
   size_t chunk_bytes() const { return chunk_bytes_; }
   // What all living arenas hold.
   size_t bytes_lent() const { return bytes_lent_.load(std::memory_order_relaxed); }
+  // The same, with the idle chunks.
+  size_t bytes_held() const { return bytes_held_.load(std::memory_order_relaxed); }
+  // How often Return has been called.
+  size_t returns() const { return returns_.load(std::memory_order_relaxed); }
+  // Before the pool takes more memory, it calls `notify` with what it will then hold. No thread may
+  // be in Take while this is set.
+  void OnGrowth(std::function<void(size_t)> notify) { on_growth_ = std::move(notify); }
 
   char* Take(size_t size);
   void Return(char* memory, size_t size);
   void FreeIdle();
 
  private:
+  char* Grow(size_t size);
+  void Free(char* memory, size_t size);
+
   const size_t chunk_bytes_;
   const size_t kept_bytes_;
+  const std::shared_ptr<HugePageSupply> pages_;
+  std::function<void(size_t)> on_growth_;
   std::atomic<size_t> bytes_lent_ = 0;
+  std::atomic<size_t> bytes_held_ = 0;
+  std::atomic<size_t> returns_ = 0;
   Mutex mutex_;
   std::vector<char*> idle_ ABSL_GUARDED_BY(mutex_);
 };

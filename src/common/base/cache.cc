@@ -139,7 +139,16 @@ void Cache::InsertItem(Key key, Item& item, size_t charge, CachePriority priorit
     item.next_ = std::exchange(bucket.first, &item);
     usage_.fetch_add(charge, std::memory_order_relaxed);
   }
-  while (usage() > std::max(capacity_, reserved_.load(std::memory_order_relaxed))) {
+  EvictToLimit();
+}
+
+void Cache::SetLoan(size_t bytes) {
+  loan_.store(bytes, std::memory_order_relaxed);
+  EvictToLimit();
+}
+
+void Cache::EvictToLimit() {
+  while (usage() > std::max(limit(), reserved())) {
     const size_t hand = hand_.fetch_add(1, std::memory_order_relaxed);
     RemoveIf(slots_[hand & (slots_.size() - 1)],
              [](Item& visited) { return visited.credit_-- == 0; });

@@ -119,7 +119,7 @@ class Cache {
   }
 
   // Whether an item of usual size would evict nothing.
-  bool HasRoom() const { return usage() < capacity_ - capacity_ / 64; }
+  bool HasRoom() const { return !is_paused() && usage() < limit() - capacity_ / 64; }
 
   // Starts to load the memory that Find will look at. Each step needs the one before to have ended,
   // so a caller with many keys takes each step for all of them.
@@ -132,8 +132,16 @@ class Cache {
   bool Admits() {
     constexpr size_t kOffersForEachAdmitted = 4;
     if (HasRoom()) return true;
-    return offers_.fetch_add(1, std::memory_order_relaxed) % kOffersForEachAdmitted == 0;
+    return !is_paused() &&
+           offers_.fetch_add(1, std::memory_order_relaxed) % kOffersForEachAdmitted == 0;
   }
+
+  // While it is paused, HasRoom and Admits say no.
+  void set_paused(bool paused) { paused_.store(paused, std::memory_order_relaxed); }
+  bool is_paused() const { return paused_.load(std::memory_order_relaxed); }
+
+  // Lets it hold this much beyond its capacity, until the next call.
+  void SetLoan(size_t bytes);
 
   void Erase(Key key);
   // It looks at every item. `chosen` must be quick, and may not use the cache.
@@ -147,6 +155,8 @@ class Cache {
   void Unreserve(size_t charge);
 
   size_t capacity() const { return capacity_; }
+  size_t limit() const { return capacity_ + loan_.load(std::memory_order_relaxed); }
+  size_t reserved() const { return reserved_.load(std::memory_order_relaxed); }
   size_t usage() const { return usage_.load(std::memory_order_relaxed); }
 
  private:
@@ -164,12 +174,15 @@ class Cache {
   std::atomic<uintptr_t>& SlotOf(Key key);
   Item* FindItem(Key key);
   void InsertItem(Key key, Item& item, size_t charge, CachePriority priority);
+  void EvictToLimit();
   template <class Predicate>
   void RemoveIf(std::atomic<uintptr_t>& slot, Predicate remove);
 
   const size_t capacity_;
   // Each is the first item of a chain, with the bucket's lock in its low bit.
   std::vector<std::atomic<uintptr_t>, HugePageAllocator<std::atomic<uintptr_t>>> slots_;
+  std::atomic<size_t> loan_ = 0;
+  std::atomic<bool> paused_ = false;
   alignas(kCacheLineBytes) std::atomic<size_t> usage_ = 0;
   std::atomic<size_t> reserved_ = 0;
   std::atomic<size_t> hand_ = 0;

@@ -46,8 +46,9 @@ size_t ListFor(uint32_t units) {
 
 }  // namespace
 
-HugePageHeap::Owner HugePageHeap::Make(size_t expected_bytes) {
-  return Owner(expected_bytes >= 8 * kHugePageBytes ? new HugePageHeap : nullptr);
+HugePageHeap::Owner HugePageHeap::Make(size_t expected_bytes,
+                                       std::shared_ptr<HugePageSupply> pages) {
+  return Owner(expected_bytes >= 8 * kHugePageBytes ? new HugePageHeap(std::move(pages)) : nullptr);
 }
 
 void HugePageHeap::Abandon::operator()(HugePageHeap* heap) const {
@@ -90,7 +91,7 @@ HugePageHeap::Block* HugePageHeap::Take(uint32_t units) {
     void* page = std::exchange(spare_, nullptr);
     if (page == nullptr) {
       const MutexUnlock unlock(lock_);
-      page = AllocateHugePage();
+      page = pages_->Take();
     }
     ++pages_in_use_;
     block = new (page) Block{.heap = this, .units = kUnitsInPage};

@@ -6,9 +6,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "absl/base/thread_annotations.h"
 #include "common/base/huge_page.h"
+#include "common/base/huge_page_supply.h"
 #include "common/base/mutex.h"
 #include "common/base/threads.h"
 
@@ -28,7 +30,7 @@ class HugePageHeap {
   using Owner = std::unique_ptr<HugePageHeap, Abandon>;
 
   // Returns null for a heap that would stay small, which leaves everything to operator new.
-  static Owner Make(size_t expected_bytes);
+  static Owner Make(size_t expected_bytes, std::shared_ptr<HugePageSupply> pages);
   HugePageHeap(const HugePageHeap&) = delete;
   HugePageHeap& operator=(const HugePageHeap&) = delete;
 
@@ -50,7 +52,7 @@ class HugePageHeap {
   static constexpr uint32_t kUnitsInPage = kHugePageBytes / kUnitBytes - 1;
   static constexpr size_t kLists = 512;
 
-  HugePageHeap() = default;
+  explicit HugePageHeap(std::shared_ptr<HugePageSupply> pages) : pages_(std::move(pages)) {}
   ~HugePageHeap() = default;
 
   Block* Take(uint32_t units);
@@ -59,6 +61,7 @@ class HugePageHeap {
   void List(Block* block, uint32_t units) ABSL_EXCLUSIVE_LOCKS_REQUIRED(lock_);
   void Unlist(FreeBlock* block) ABSL_EXCLUSIVE_LOCKS_REQUIRED(lock_);
 
+  const std::shared_ptr<HugePageSupply> pages_;
   SpinLock lock_;
   std::array<FreeBlock*, kLists> lists_ ABSL_GUARDED_BY(lock_) = {};
   // A bit for each list that is not empty.

@@ -11,6 +11,7 @@
 
 #include "common/model/entry.h"
 #include "common/model/key_range.h"
+#include "common/model/layout_memo.h"
 
 namespace widetable::internal {
 
@@ -40,6 +41,7 @@ class ColumnSet {
   const Range* RangeFrom(std::string_view family, std::string_view qualifier) const;
 
   ColumnSet Intersect(const ColumnSet& other) const;
+  LayoutMemo& memo() const { return memo_; }
 
   // Tests the columns of one row, in order, at about one comparison for each.
   class Walker {
@@ -95,6 +97,7 @@ class ColumnSet {
   std::vector<Range> ranges_;
   bool had_overlaps_ = false;
   uint64_t most_columns_ = 0;
+  mutable LayoutMemo memo_;
 };
 
 }  // namespace widetable::internal

@@ -132,6 +132,10 @@ bool RowBuilder::AssignPlain(Row& row, std::string_view key, const Fragment& fra
 }
 
 bool RowBuilder::ReadLayout(Row& row, std::string_view layout, const ColumnSet* columns) {
+  if (const LayoutMatch* match = columns != nullptr ? columns->memo().Find(layout) : nullptr) {
+    UseMatch(row, layout.data(), *match);
+    return true;
+  }
   ByteReader in(layout);
   const uint64_t total = in.Varint();
   ColumnSet::Walker wanted(columns);
@@ -163,7 +167,34 @@ bool RowBuilder::ReadLayout(Row& row, std::string_view layout, const ColumnSet* 
     cell.qualifier_size_ = static_cast<uint16_t>(name.size());
   }
   row.cell_count_ = count;
-  return in.ok() && (columns != nullptr || count == total);
+  if (!in.ok()) return false;
+  if (columns != nullptr && count <= total && columns->memo().Wants())
+    columns->memo().Keep(MatchOf(row, layout));
+  return columns != nullptr || count == total;
+}
+
+void RowBuilder::UseMatch(Row& row, const char* layout, const LayoutMatch& match) {
+  row.cell_count_ = 0;
+  for (const LayoutMatch::Column& column : match.columns) {
+    Cell& cell = *new (row.cells_ + row.cell_count_++) Cell;
+    cell.family_ = layout + column.family;
+    cell.family_size_ = column.family_size;
+    cell.qualifier_ = layout + column.qualifier;
+    cell.qualifier_size_ = column.qualifier_size;
+  }
+  gaps_.assign(match.gaps.begin(), match.gaps.end());
+}
+
+std::unique_ptr<LayoutMatch> RowBuilder::MatchOf(const Row& row, std::string_view layout) const {
+  auto match = std::make_unique<LayoutMatch>();
+  match->layout = layout;
+  for (const Cell& cell : row.cells()) {
+    match->columns.push_back({static_cast<uint32_t>(cell.family_ - layout.data()),
+                              static_cast<uint32_t>(cell.qualifier_ - layout.data()),
+                              cell.qualifier_size_, cell.family_size_});
+  }
+  match->gaps.assign(gaps_.begin(), gaps_.end());
+  return match;
 }
 
 bool RowBuilder::IsShared(const Row& row, const Cell& cell) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <new>
 #include <string_view>
 
@@ -82,6 +83,8 @@ class RowBuilder {
   static void Relocate(const Row& from, Row& to, size_t cells, size_t bytes);
   static bool IsShared(const Row& row, const Cell& cell);
   bool ReadLayout(Row& row, std::string_view layout, const ColumnSet* columns);
+  void UseMatch(Row& row, const char* layout, const LayoutMatch& match);
+  std::unique_ptr<LayoutMatch> MatchOf(const Row& row, std::string_view layout) const;
 
   Row* row_ = nullptr;
   std::string_view key_;

@@ -15,6 +15,7 @@ struct Budget {
   size_t memtable_bytes = 0;  // For each.
   size_t cache_bytes = 0;
   size_t compaction_threads = 1;
+  size_t lendable_bytes = 0;  // What the cache may borrow from the memtables.
 
   static Budget Divide(size_t total, const Environment& environment) {
     constexpr size_t kMiB = size_t{1} << 20;
@@ -28,7 +29,8 @@ struct Budget {
         std::min<size_t>(std::thread::hardware_concurrency() / 2, total / (64 * kMiB)), 1, 4);
     return {environment.memtable_bytes.value_or(memtable),
             environment.cache_bytes.value_or(total - kMemtables * memtable - reserve),
-            environment.compaction_threads.value_or(threads)};
+            environment.compaction_threads.value_or(threads),
+            environment.cache_bytes ? 0 : kMemtables * memtable};
   }
 };
 

@@ -84,6 +84,7 @@ absl::StatusOr<std::shared_ptr<Engine>> Engine::Open(const std::filesystem::path
 Engine::Engine(StoredDatabase stored, const Options& options, TimeSource time,
                std::shared_ptr<Executor> executor)
     : read_only_(options.read_only),
+      pages_(stored.pages),
       memtables_(stored.memtables),
       writer_lock_(std::move(stored.writer_lock)),
       pins_(std::move(stored.pins)),
@@ -91,6 +92,7 @@ Engine::Engine(StoredDatabase stored, const Options& options, TimeSource time,
       monitor_(options.on_event),
       clock_(std::move(time), stored.last, stored.manifest.clock),
       files_(stored.store, stored.reaper, stored.manifest.next_file),
+      loan_(stored.budget.lendable_bytes, memtables_.pool(), *stored.store),
       versions_(stored.manifest, std::move(stored.view), files_, clock_),
       load_(clock_.Peek().moment.time),
       read_meter_(monitor_, load_, *executor_),
@@ -124,8 +126,10 @@ absl::Status Engine::StartWriting(size_t compaction_threads) {
 
   std::vector<Executor::Worker> workers = {[this] { return KeepHouse(); }};
   workers.resize(1 + compaction_threads, [this] {
-    return tasks_.Help() || long_tasks_.Help() || (!reserve_.lent() && compactor_.Poll());
+    return tasks_.Help() || long_tasks_.Help() || pages_->Refill() ||
+           (!reserve_.lent() && compactor_.Poll());
   });
+  pages_->Start(executor_);
   try {
     executor_->Start(std::move(workers));
   } catch (const std::system_error& error) {
@@ -137,7 +141,9 @@ absl::Status Engine::StartWriting(size_t compaction_threads) {
 bool Engine::KeepHouse() {
   // Poll the load sampler here, so that its windows end on time even while the compaction threads
   // are busy.
-  IgnoreOutOfMemory([this] { load_.Ended(clock_.Peek().moment.time); });
+  const Timestamp now = clock_.Peek().moment.time;
+  IgnoreOutOfMemory([&] { load_.Ended(now); });
+  loan_.Review(now);
   return housekeeper_.Poll();
 }
 
@@ -202,7 +208,7 @@ absl::Status Engine::Close() {
   versions_.Close();
   change_signal_.RaiseAll();
   files_.store()->Clear();
-  memtables_.FreeIdleMemory();
+  memtables_.pool().FreeIdle();
   writer_lock_.reset();
   pins_.reset();
   return status;
@@ -212,6 +218,7 @@ absl::Status Engine::StopWriting() {
   ingest_gate_.Close();
   compactor_.Stop();
   executor_->Stop();
+  pages_->Stop();
   housekeeper_.ReportClock();
   absl::Status status = RunWithRoom([&] {
     WT_RETURN_IF_ERROR(committer_.Close());

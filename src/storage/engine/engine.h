@@ -20,6 +20,7 @@
 #include "storage/engine/budget.h"
 #include "storage/engine/environment.h"
 #include "storage/engine/housekeeper.h"
+#include "storage/engine/memory_loan.h"
 #include "storage/engine/recovery.h"
 #include "storage/file/file_pins.h"
 #include "storage/file/writer_lock.h"
@@ -80,6 +81,7 @@ class Engine {
   absl::Status StopWriting();
 
   const bool read_only_;
+  const std::shared_ptr<HugePageSupply> pages_;
   const MemtableMaker memtables_;
   std::optional<Watermark> frozen_at_;
   // Held by Close, so that a second caller waits for the first.
@@ -94,6 +96,7 @@ class Engine {
   TaskPool long_tasks_;
   CommitClock clock_;
   FileAllocator files_;
+  MemoryLoan loan_;
   VersionSet versions_;
   LoadSampler load_;
   ReadMeter read_meter_;

@@ -190,8 +190,8 @@ absl::Status LoadManifest(StoredDatabase& database) {
 
   const auto store = [&](DatabaseId id) {
     if (database.store == nullptr) {
-      database.store =
-          std::make_shared<FileStore>(directory, id, database.shape, database.budget.cache_bytes);
+      database.store = std::make_shared<FileStore>(directory, id, database.shape,
+                                                   database.budget.cache_bytes, database.pages);
     }
     return database.store;
   };

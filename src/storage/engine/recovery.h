@@ -33,7 +33,7 @@ struct StoredDatabase {
         budget(shares),
         shape(file_shape),
         reaper(std::make_shared<FileReaper>(directory)),
-        memtables(shares.memtable_bytes) {}
+        memtables(shares.memtable_bytes, pages) {}
 
   // After Replay: what had expired by this time may be left out of a copy.
   Timestamp trusted_time() const {
@@ -47,6 +47,7 @@ struct StoredDatabase {
   std::optional<WriterLock> writer_lock;
   std::optional<FilePins> pins;
   std::shared_ptr<FileReaper> reaper;
+  std::shared_ptr<HugePageSupply> pages = std::make_shared<HugePageSupply>();
   MemtableMaker memtables;
 
   // From LoadManifest.

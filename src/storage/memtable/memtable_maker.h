@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <utility>
 
 #include "common/base/arena.h"
 #include "common/base/ids.h"
@@ -16,8 +17,10 @@ inline constexpr size_t kMemtables = 3;
 // Makes a database's memtables, which reuse each other's memory.
 class MemtableMaker {
  public:
-  explicit MemtableMaker(size_t capacity)
-      : capacity_(capacity), pool_(std::make_shared<ChunkPool>(capacity, kMemtables)) {}
+  explicit MemtableMaker(size_t capacity,
+                         std::shared_ptr<HugePageSupply> pages = std::make_shared<HugePageSupply>())
+      : capacity_(capacity),
+        pool_(std::make_shared<ChunkPool>(capacity, kMemtables, std::move(pages))) {}
 
   std::shared_ptr<Memtable> Make(Sequence first) const {
     return std::make_shared<Memtable>(pool_, capacity_, first);
@@ -26,7 +29,7 @@ class MemtableMaker {
   size_t capacity() const { return capacity_; }
   // The memory held by all memtables from this maker that are still alive.
   size_t bytes_held() const { return pool_->bytes_lent(); }
-  void FreeIdleMemory() const { pool_->FreeIdle(); }
+  ChunkPool& pool() const { return *pool_; }
 
  private:
   size_t capacity_;

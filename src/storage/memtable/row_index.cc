@@ -16,6 +16,7 @@
 #include "common/base/hash.h"
 #include "common/base/ids.h"
 #include "common/base/mutex.h"
+#include "common/base/threads.h"
 #include "common/model/aggregate.h"
 
 namespace widetable::internal {
@@ -31,6 +32,13 @@ uint8_t FilterBits(const HashedKey& key) {
 // Whether `node`, which is null past the end, comes before the key.
 bool IsBefore(const RowIndex::Node* node, TableId table, std::string_view key) {
   return node != nullptr && (node->table() != table ? node->table() < table : node->key() < key);
+}
+
+// A node's key often reaches into the next cache line. Where it lies is known only once the node
+// has been loaded, so without this the two misses would come one after the other.
+void PrefetchWithKey(const RowIndex::Node* node) {
+  __builtin_prefetch(node);
+  __builtin_prefetch(std::bit_cast<const char*>(std::bit_cast<uintptr_t>(node) + kCacheLineBytes));
 }
 
 // A node and a radix-sort digit taken from its key. The sort compares digits, so it seldom has to
@@ -173,7 +181,8 @@ RowIndex::Node* RowIndex::Search(TableId table, std::string_view key, int level,
     Node* next = node->links()[level].load(std::memory_order_acquire);
     while (next != limit) {
       // This is the node to compare with next, if the search goes down here.
-      if (level > 0) __builtin_prefetch(node->links()[level - 1].load(std::memory_order_relaxed));
+      if (level > 0) PrefetchWithKey(node->links()[level - 1].load(std::memory_order_relaxed));
+      PrefetchWithKey(next);
       if (!IsBefore(next, table, key)) break;
       node = next;
       next = node->links()[level].load(std::memory_order_acquire);

@@ -19,6 +19,7 @@
 #include "absl/container/inlined_vector.h"
 #include "common/base/coding.h"
 #include "common/base/threads.h"
+#include "storage/sstable/float_packing.h"
 
 namespace widetable::internal {
 namespace {
@@ -85,7 +86,7 @@ CompressionStream::CompressionStream(size_t worthwhile, std::string_view diction
 std::optional<std::string_view> Compressor::Compress(std::string_view bytes,
                                                      CompressionStream& stream) {
   constexpr size_t kToleratedFailures = 8;
-  constexpr size_t kMostSkipped = 63;
+  constexpr size_t kMostDoublings = 7;
   if (stream.to_skip_ > 0) {
     --stream.to_skip_;
     return std::nullopt;
@@ -93,9 +94,22 @@ std::optional<std::string_view> Compressor::Compress(std::string_view bytes,
   const std::optional<std::string_view> compressed = TryToCompress(bytes, stream);
   stream.failures_ = compressed ? 0 : stream.failures_ + 1;
   if (stream.failures_ > kToleratedFailures) {
-    stream.to_skip_ = std::min(2 * (stream.failures_ - kToleratedFailures), kMostSkipped);
+    stream.to_skip_ = (size_t{2} << std::min(stream.failures_ - kToleratedFailures, kMostDoublings)) - 1;
   }
   return compressed;
+}
+
+std::optional<std::string_view> Compressor::CompressFloats(std::string_view bytes) {
+  Reserve(bytes.size());
+  const std::optional<size_t> size = PackFloats(bytes, {output_.get(), capacity_});
+  if (!size) return std::nullopt;
+  return std::string_view(output_.get(), *size);
+}
+
+void Compressor::Reserve(size_t room) {
+  if (capacity_ >= room) return;
+  output_ = std::make_unique_for_overwrite<char[]>(room);
+  capacity_ = room;
 }
 
 void Compressor::Shrink() {
@@ -117,10 +131,7 @@ std::optional<std::string_view> Compressor::TryToCompress(std::string_view bytes
   }
   ZSTD_CCtx_reset(context_.get(), ZSTD_reset_session_only);
   ZSTD_CCtx_refCDict(context_.get(), stream.dictionary_.get());
-  if (const size_t room = ZSTD_compressBound(bytes.size()); capacity_ < room) {
-    output_ = std::make_unique_for_overwrite<char[]>(room);
-    capacity_ = room;
-  }
+  Reserve(ZSTD_compressBound(bytes.size()));
   const size_t size =
       ZSTD_compress2(context_.get(), output_.get(), capacity_, bytes.data(), bytes.size());
   if (ZSTD_isError(size) || size >= bytes.size() - bytes.size() / stream.worthwhile_)

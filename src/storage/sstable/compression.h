@@ -46,10 +46,13 @@ class Compressor {
   // block. Returns nullopt if compression would save too little, or probably would. The result is
   // valid until the next call or Shrink.
   std::optional<std::string_view> Compress(std::string_view bytes, CompressionStream& stream);
+  // The same with PackFloats.
+  std::optional<std::string_view> CompressFloats(std::string_view bytes);
   // Frees the result's memory if that is much.
   void Shrink();
 
  private:
+  void Reserve(size_t room);
   std::optional<std::string_view> TryToCompress(std::string_view bytes,
                                                 const CompressionStream& stream);
 

@@ -53,8 +53,8 @@ std::optional<Frame> Frame::Parse(std::string_view bytes, FileIdentity file, uin
   frame.payload = in.rest();
   // A zstd block of at least four bytes makes at most 128 KiB.
   constexpr uint64_t kMaxExpansion = 32 << 10;
-  if (!in.ok() || frame.codec > Codec::kZstdWithDictionary || frame.count > frame.size / 2 ||
-      frame.size > frame.payload.size() * kMaxExpansion) {
+  if (!in.ok() || (frame.codec == Codec::kPackedFloats && frame.count > 0) ||
+      frame.count > frame.size / 2 || frame.size > frame.payload.size() * kMaxExpansion) {
     return std::nullopt;
   }
   return frame;

@@ -53,7 +53,7 @@ struct ValueReference {
   }
 };
 
-enum class Codec : uint8_t { kNone, kZstd, kZstdWithDictionary };
+enum class Codec : uint8_t { kNone, kZstd, kZstdWithDictionary, kPackedFloats };
 
 struct Frame {
   static constexpr size_t kChecksumBytes = sizeof(uint64_t);

@@ -1,6 +1,7 @@
 #include "storage/sstable/file_store.h"
 
 #include <algorithm>
+#include <bit>
 #include <typeinfo>
 #include <utility>
 #include <vector>
@@ -17,13 +18,14 @@ constexpr size_t kCacheBytesPerTableByte = kUsualCharge / (2 * sizeof(void*));
 
 }  // namespace
 
-FileStore::FileStore(Directory directory, DatabaseId database, FileShape shape, size_t cache_bytes)
+FileStore::FileStore(Directory directory, DatabaseId database, FileShape shape, size_t cache_bytes,
+                     const std::shared_ptr<HugePageSupply>& pages)
     : directory_(std::move(directory)),
       database_(database),
       shape_(shape),
       cache_(cache_bytes - cache_bytes / kCacheBytesPerTableByte, kUsualCharge),
       descriptors_(directory_.file_system) {
-  for (Heap& heap : heaps_) heap.memory = HugePageHeap::Make(cache_bytes);
+  for (Heap& heap : heaps_) heap.memory = HugePageHeap::Make(cache_bytes, pages);
 }
 
 size_t FileStore::read_ahead_bytes() const {
@@ -46,13 +48,39 @@ void FileStore::EmptyIfIdle(CachedKind kind) {
   const size_t pinned = heap.pinned_idle_bytes.load(std::memory_order_relaxed);
   if (idle < pinned) heap.pinned_idle_bytes.store(idle, std::memory_order_relaxed);
   const size_t allowed = pinned + kHugePageBytes + cache_.capacity() / 16;
-  if (idle <= allowed || cache_.usage() + idle <= cache_.capacity() + allowed) return;
+  if (idle <= allowed || cache_.usage() + idle <= cache_.limit() + allowed) return;
   heap.pinned_idle_bytes = idle;
   cache_.EraseIf([kind](Cache::Key /*key*/, const Cache::Item& item, CachePriority priority) {
     return priority == CachePriority::kRows &&
            (typeid(item) == typeid(LargeValue)) == (kind == CachedKind::kLargeValue);
   });
   heap.pinned_idle_bytes = heap.memory->idle_bytes();
+}
+
+void FileStore::SetCacheLoan(size_t bytes) {
+  size_t held = cache_.usage();
+  for (const Heap& heap : heaps_) held += heap.memory != nullptr ? heap.memory->idle_bytes() : 0;
+  const size_t limit = cache_.capacity() + bytes;
+  if (limit < cache_.limit() && held > limit && heaps_.front().memory != nullptr)
+    EmptyPages(held - limit);
+  cache_.SetLoan(bytes);
+}
+
+// Ordinary eviction would leave holes in every huge page, and free none. This evicts the rows of
+// whole pages, which it picks by a hash of their address. Meanwhile nothing may move into them.
+void FileStore::EmptyPages(size_t bytes) {
+  const size_t usage = cache_.usage();
+  const size_t evictable = std::max(usage - std::min(usage, cache_.reserved()), bytes);
+  const auto width = static_cast<uint32_t>(
+      UINT32_MAX * (static_cast<double>(bytes) / static_cast<double>(evictable)));
+  const uint32_t first = std::exchange(next_page_emptied_, next_page_emptied_ + width);
+  cache_.set_paused(true);
+  cache_.EraseIf([&](Cache::Key /*key*/, const Cache::Item& item, CachePriority priority) {
+    constexpr uint32_t kGoldenRatio = 0x9e3779b9;  // It spreads adjacent pages evenly.
+    const auto page = static_cast<uint32_t>(std::bit_cast<uintptr_t>(&item) / kHugePageBytes);
+    return priority == CachePriority::kRows && page * kGoldenRatio - first <= width;
+  });
+  cache_.set_paused(false);
 }
 
 void FileStore::AddFile(FileId id, uint64_t size) {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <set>
 
 #include "absl/base/thread_annotations.h"
@@ -25,7 +26,8 @@ enum class CachedKind : uint8_t { kIndex, kBlock, kLargeValue };
 // What the data files of one open database share. Thread-safe.
 class FileStore {
  public:
-  FileStore(Directory directory, DatabaseId database, FileShape shape, size_t cache_bytes);
+  FileStore(Directory directory, DatabaseId database, FileShape shape, size_t cache_bytes,
+            const std::shared_ptr<HugePageSupply>& pages = std::make_shared<HugePageSupply>());
 
   const Directory& directory() const { return directory_; }
   DatabaseId database() const { return database_; }
@@ -38,6 +40,10 @@ class FileStore {
 
   // The heap for an item that is about to be cached. It may be null.
   HugePageHeap* HeapFor(CachedKind kind);
+
+  // Lets the cache hold this much beyond its capacity. If it holds more, this gives the excess back
+  // to the system. One thread at a time may call it.
+  void SetCacheLoan(size_t bytes);
 
   // Each DataFile calls these when it is made and destroyed. `cached_bytes` is about how much of it
   // the cache holds.
@@ -60,6 +66,7 @@ class FileStore {
   };
 
   void EmptyIfIdle(CachedKind kind);
+  void EmptyPages(size_t bytes);
 
   const Directory directory_;
   const DatabaseId database_;
@@ -70,6 +77,7 @@ class FileStore {
   Decompressor decompressor_;
   std::atomic<uint64_t> live_bytes_ = 0;
   std::atomic<size_t> removed_cached_bytes_ = 0;
+  uint32_t next_page_emptied_ = 0;  // For EmptyPages.
   Mutex mutex_;
   std::multiset<FileId> live_files_ ABSL_GUARDED_BY(mutex_);
 };

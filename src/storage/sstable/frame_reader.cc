@@ -8,6 +8,7 @@
 #include "common/base/coding.h"
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
+#include "storage/sstable/float_packing.h"
 
 namespace widetable::internal {
 namespace {
@@ -27,11 +28,13 @@ absl::StatusOr<Cached<Page>> FrameReader::ReadBlock(Extent extent, Extent dictio
 
 absl::StatusOr<Cached<LargeValue>> FrameReader::ReadLargeValue(Extent extent, bool lasting) {
   static_assert(LargeValue::kRoomAfter == Frame::kChecksumBytes);
+  // Copying this much costs less than allocating twice for a frame that proves to be compressed.
+  constexpr size_t kCheapToCopy = 16 << 10;
   constexpr size_t kRoom = LargeValue::kRoomBefore + LargeValue::kRoomAfter;
   WT_RETURN_IF_ERROR(CheckInFile(extent));
   if (context_ != nullptr && !context_->ReserveValue(extent.size)) return context_->status;
   HugePageHeap* heap = lasting ? file_->store().HeapFor(CachedKind::kLargeValue) : nullptr;
-  if (extent.size < kRoom || HasBuffered(extent) || PlanRead(extent).size > extent.size) {
+  if (extent.size <= kCheapToCopy || HasBuffered(extent) || PlanRead(extent).size > extent.size) {
     WT_ASSIGN_OR_RETURN(const Frame frame, ReadFrame(extent));
     return UnpackValue(frame, extent, heap);
   }
@@ -162,8 +165,10 @@ absl::Status FrameReader::Unpack(const Frame& frame, Extent extent, std::span<ch
     return absl::OkStatus();
   }
   const bool shared = frame.codec == Codec::kZstdWithDictionary && dictionary_;
-  if (file_->store().decompressor().Decompress(frame.payload, shared ? &*dictionary_ : nullptr,
-                                               output)) {
+  if (frame.codec == Codec::kPackedFloats
+          ? UnpackFloats(frame.payload, output)
+          : file_->store().decompressor().Decompress(frame.payload,
+                                                     shared ? &*dictionary_ : nullptr, output)) {
     return absl::OkStatus();
   }
   return file_->Damage(Sprintf("the block at offset %d does not decompress", extent.offset));

@@ -9,7 +9,9 @@
 namespace widetable::internal {
 namespace {
 
-constexpr size_t kFrameBufferBytes = 120 << 10;
+// Writes end at multiples of this. The kernel can then cache the file in large pieces, which are
+// cheaper to allocate, to write back and to find.
+constexpr size_t kFrameBufferBytes = 128 << 10;
 
 }  // namespace
 
@@ -30,6 +32,10 @@ Extent FrameWriter::Write(std::string_view bytes, size_t count, CompressionStrea
           stream != nullptr ? compressor_.Compress(bytes, *stream) : std::nullopt) {
     frame.codec = stream->has_dictionary() ? Codec::kZstdWithDictionary : Codec::kZstd;
     frame.payload = *compressed;
+  } else if (const auto packed = stream != nullptr && count == 0 ? compressor_.CompressFloats(bytes)
+                                                                 : std::nullopt) {
+    frame.codec = Codec::kPackedFloats;
+    frame.payload = *packed;
   }
   const Extent extent = Write(frame);
   compressor_.Shrink();
@@ -52,7 +58,11 @@ Extent FrameWriter::Write(const Frame& frame) {
     fingerprint_ += checksum;
   }
   const Extent extent{offset, size() - offset};
-  if (buffer_.size() >= kFrameBufferBytes) Drain();
+  if (const uint64_t end = size() - size() % kFrameBufferBytes; end > written_) {
+    const size_t bytes = end - written_;
+    Append({buffer_.data(), bytes});
+    buffer_.erase(0, bytes);
+  }
   return extent;
 }
 

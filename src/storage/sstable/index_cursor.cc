@@ -13,6 +13,8 @@
 namespace widetable::internal {
 namespace {
 
+constexpr size_t kNeighbours = 32;
+
 Extent ExtentAt(const Page& index, size_t position) {
   return IndexValue::Parse(index.at(position).value).extent;
 }
@@ -136,8 +138,11 @@ Cached<Page> IndexCursor::FetchPartition() {
 Cached<Page> IndexCursor::LoadBlock() {
   ++context_->stats.blocks_read;
   const Extent extent = ExtentAt(*partition_, position_);
-  const bool keep = ShouldCache(cache(), extent, *context_);
-  if (keep && ShouldLoadNeighbours()) LoadNeighbours();
+  const bool in_order = ReadAhead();
+  const bool keep = in_order || ShouldCache(cache(), extent, *context_);
+  const size_t first = position_ / kNeighbours * kNeighbours;
+  if (keep && !in_order && ShouldLoadNeighbours(first, first + kNeighbours))
+    LoadNeighbours(first, first + kNeighbours);
   Cached<Page> block =
       OrFail(reader_.ReadBlock(extent, section_->info.dictionary, keep), *context_);
   if (block && keep)
@@ -146,25 +151,40 @@ Cached<Page> IndexCursor::LoadBlock() {
 }
 
 // After a load, a compaction or a start, scattered reads would fill the cache one small block at a
-// time. Loading a block along with its neighbours costs less than half as much, and far less from a
-// disk. That is a bet that they will be read too. So it is made only for a file that has had many
-// misses, and only if all files would about fit in the cache.
-bool IndexCursor::ShouldLoadNeighbours() const {
+// time. Loading a block along with its neighbours costs less than half as much for each, and far
+// less from a disk. That is a bet that they will be read too. So it is made only once several of
+// them have been, and only if all files would about fit in the cache.
+bool IndexCursor::ShouldLoadNeighbours(size_t first, size_t end) const {
   constexpr uint64_t kLeastMisses = 256;
-  constexpr uint64_t kMissesForEachPartition = 4;
+  constexpr size_t kLeastCached = 4;
   const SortedFile& file = *section_->file;
-  return !context_->scans && cache().HasRoom() &&
-         file.store().live_bytes() <= cache().capacity() / 2 &&
-         file.CountMiss() >
-             std::max(kLeastMisses, kMissesForEachPartition * section_->root->count());
+  if (context_->scans || !cache().HasRoom() || file.store().live_bytes() > cache().limit() / 2 ||
+      file.CountMiss() <=
+          std::max<uint64_t>(kLeastMisses, 2 * kLeastCached * section_->root->count())) {
+    return false;
+  }
+  size_t cached = 0;
+  for (size_t position = first; position < std::min(end, partition_->count()); ++position)
+    cached += cache().Find<Page>(BlockKey(position)) ? 1 : 0;
+  return cached >= kLeastCached;
+}
+
+// Point reads that go through the keys in order miss one block after another. Each such miss also
+// loads the blocks that follow, as many as the partition has before it. Returns whether it was one.
+bool IndexCursor::ReadAhead() {
+  if (context_->scans || !context_->fill_cache || cache().is_paused()) return false;
+  std::atomic<uint64_t>& next = section_->file->next_block_in_order();
+  const bool in_order = next.load(std::memory_order_relaxed) == BlockKey(position_).offset;
+  const size_t end = position_ + 1 + (in_order ? std::min(position_, kNeighbours) : 0);
+  next.store(BlockKey(end).offset, std::memory_order_relaxed);
+  if (in_order) LoadNeighbours(position_, end);
+  return in_order;
 }
 
 // A fault here is left for the read that needs that block.
-void IndexCursor::LoadNeighbours() {
-  constexpr size_t kBlocks = 32;
+void IndexCursor::LoadNeighbours(size_t first, size_t end) {
   constexpr uint64_t kMostBytes = 128 << 10;
-  const size_t first = position_ / kBlocks * kBlocks;
-  const size_t end = std::min(first + kBlocks, partition_->count());
+  end = std::min(end, partition_->count());
   const uint64_t start = ExtentAt(*partition_, first).offset;
   const Extent last = ExtentAt(*partition_, end - 1);
   const Extent all{start, last.offset + last.size - start};

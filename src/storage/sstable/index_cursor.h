@@ -72,8 +72,9 @@ class IndexCursor {
   Cache::Key BlockKey(size_t position) const;
   Cached<Page> FetchPartition();
   Cached<Page> LoadBlock();
-  bool ShouldLoadNeighbours() const;
-  void LoadNeighbours();
+  bool ShouldLoadNeighbours(size_t first, size_t end) const;
+  bool ReadAhead();
+  void LoadNeighbours(size_t first, size_t end);
 
   const Section* section_;
   ReadContext* context_;

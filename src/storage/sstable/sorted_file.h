@@ -141,6 +141,10 @@ class SortedFile final : public EntryFile {
   // Counts a block that a point read had to load, and returns how many there have been.
   uint64_t CountMiss() const { return misses_.fetch_add(1, std::memory_order_relaxed) + 1; }
 
+  // The block that would come next if point reads were going through the file in key order. It is
+  // named by the offset in its cache key.
+  std::atomic<uint64_t>& next_block_in_order() const { return next_block_in_order_; }
+
   absl::Status Damage(std::string_view fault) const { return data_->Damage(fault); }
 
  private:
@@ -155,6 +159,7 @@ class SortedFile final : public EntryFile {
   const FileSummary summary_;
   const DataFiles linked_;
   mutable std::atomic<uint64_t> misses_ = 0;
+  mutable std::atomic<uint64_t> next_block_in_order_ = 0;
 };
 
 }  // namespace widetable::internal

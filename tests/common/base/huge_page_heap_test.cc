@@ -26,7 +26,8 @@ struct Allocation {
 TEST(HugePageHeapTest, AllocationsNeverOverlapAndFreedMemoryIsReused) {
   constexpr size_t kLive = 2000;
   constexpr size_t kLargest = 20'000;
-  const HugePageHeap::Owner heap = HugePageHeap::Make(SIZE_MAX);
+  const HugePageHeap::Owner heap =
+      HugePageHeap::Make(SIZE_MAX, std::make_shared<internal::HugePageSupply>());
   Random random(1);
   std::vector<Allocation> live(kLive, {nullptr, 0, 0});
   std::set<uintptr_t> pages;
@@ -48,7 +49,8 @@ TEST(HugePageHeapTest, AllocationsNeverOverlapAndFreedMemoryIsReused) {
 }
 
 TEST(HugePageHeapTest, MemoryOfAnySizeMayOutliveItsHeap) {
-  HugePageHeap::Owner heap = HugePageHeap::Make(SIZE_MAX);
+  HugePageHeap::Owner heap =
+      HugePageHeap::Make(SIZE_MAX, std::make_shared<internal::HugePageSupply>());
   std::vector<Allocation> live;
   for (size_t size = 1; size < 2 * HugePageHeap::kMaxBytes; size += 1 + size / 8) {
     live.push_back({static_cast<char*>(HugePageHeap::Allocate(heap.get(), size)), size,

@@ -26,6 +26,11 @@ absl::Status OutputFiles::Finish() {
   return SyncAllBut(0);
 }
 
+absl::StatusOr<OutputFiles::Unsynced> OutputFiles::HandOver() {
+  WT_RETURN_IF_ERROR(EndDataFile());
+  return std::move(unsynced_);
+}
+
 absl::Status OutputFiles::EndDataFile() {
   constexpr size_t kMostUnsynced = 3;
   std::unique_ptr<FrameWriter> ended = std::move(open_);

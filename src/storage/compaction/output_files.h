@@ -2,7 +2,7 @@
 #define WIDETABLE_STORAGE_COMPACTION_OUTPUT_FILES_H_
 
 #include <cstdint>
-#include <deque>
+#include <list>
 #include <memory>
 
 #include "absl/status/status.h"
@@ -39,6 +39,12 @@ class OutputFiles {
   // Only once this has succeeded may the sorted files be read, or listed in a manifest.
   absl::Status Finish();
 
+  // For a helper, which should not wait for the disk: it calls this instead of Finish, and the
+  // thread that it has helped passes the result to Adopt.
+  using Unsynced = std::list<std::unique_ptr<FrameWriter>>;
+  absl::StatusOr<Unsynced> HandOver();
+  void Adopt(Unsynced files) { unsynced_.splice(unsynced_.end(), files); }
+
  private:
   absl::Status EndDataFile();
   absl::Status SyncAllBut(size_t count);
@@ -47,7 +53,7 @@ class OutputFiles {
   const Mode mode_;
   Compressor compressor_;
   std::unique_ptr<FrameWriter> open_;
-  std::deque<std::unique_ptr<FrameWriter>> unsynced_;
+  Unsynced unsynced_;
 };
 
 }  // namespace widetable::internal

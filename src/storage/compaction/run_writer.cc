@@ -35,17 +35,22 @@ namespace {
 // The end of a run, which another thread may write to files of its own.
 class RunPart {
  public:
-  RunPart(const RunPlan& plan, const KeyRange& keys, const OutputFiles& like, TaskPool& helpers)
-      : range(keys), task(helpers, [this, &plan, &files = like.allocator(), mode = like.mode()] {
+  RunPart(const RunPlan& plan, const KeyRange& keys, const OutputFiles& like, TaskPool& helpers,
+          bool syncs)
+      : range(keys),
+        task(helpers, [this, &plan, &files = like.allocator(), mode = like.mode(), syncs] {
           OutputFiles output(files, mode);
           RunWriter writer(plan, output);
           WT_RETURN_IF_ERROR(writer.Write(range));
           WT_ASSIGN_OR_RETURN(run, writer.Finish());
-          return output.Finish();
+          if (syncs) return output.Finish();
+          WT_ASSIGN_OR_RETURN(unsynced, output.HandOver());
+          return absl::OkStatus();
         }) {}
 
   const KeyRange range;
   Run run;
+  OutputFiles::Unsynced unsynced;
   TaskPool::Task task;
 };
 
@@ -56,9 +61,13 @@ absl::StatusOr<Run> WriteRun(const RunPlan& plan, std::span<const std::string> c
   const auto end_of = [&](size_t part) {
     return part < cuts.size() ? std::optional<std::string_view>(cuts[part]) : std::nullopt;
   };
+  // A helper may be a throttled writer, whose caller is waiting, so it leaves its syncs to this
+  // thread. That keeps its files open meanwhile, and so is only for a few parts.
+  constexpr size_t kMostPartsUnsynced = 32;
+  const bool helpers_sync = cuts.size() > kMostPartsUnsynced;
   std::deque<RunPart> parts;
   for (size_t i = 0; i < cuts.size(); ++i)
-    parts.emplace_back(plan, KeyRange{cuts[i], end_of(i + 1)}, output, helpers);
+    parts.emplace_back(plan, KeyRange{cuts[i], end_of(i + 1)}, output, helpers, helpers_sync);
   if (plan.wakes != nullptr && !parts.empty()) plan.wakes->Wake();
   // Helpers take parts from the back. So this thread goes on in the same file until it meets them.
   RunWriter writer(plan, output);
@@ -69,6 +78,7 @@ absl::StatusOr<Run> WriteRun(const RunPlan& plan, std::span<const std::string> c
   WT_ASSIGN_OR_RETURN(Run run, writer.Finish());
   for (RunPart& part : parts) {
     WT_RETURN_IF_ERROR(part.task.Await());
+    output.Adopt(std::move(part.unsynced));
     run.slices.insert(run.slices.end(), part.run.slices.begin(), part.run.slices.end());
   }
   return run;

@@ -96,7 +96,7 @@ Engine::Engine(StoredDatabase stored, const Options& options, TimeSource time,
       versions_(stored.manifest, std::move(stored.view), files_, clock_),
       load_(clock_.Peek().moment.time),
       read_meter_(monitor_, load_, *executor_),
-      compactor_(versions_, files_, clock_, load_, monitor_, tasks_),
+      compactor_(versions_, files_, clock_, load_, monitor_, compaction_tasks_),
       reserve_(stored.directory, versions_, monitor_),
       rotator_(versions_, files_, clock_, monitor_, *executor_, tasks_, memtables_,
                [this](Sequence synced) { SyncMark{id(), synced}.Write(writer_lock_->file()); }),
@@ -126,7 +126,7 @@ absl::Status Engine::StartWriting(size_t compaction_threads) {
 
   std::vector<Executor::Worker> workers = {[this] { return KeepHouse(); }};
   workers.resize(1 + compaction_threads, [this] {
-    return tasks_.Help() || long_tasks_.Help() || pages_->Refill() ||
+    return tasks_.Help() || long_tasks_.Help() || compaction_tasks_.Help() || pages_->Refill() ||
            (!reserve_.lent() && compactor_.Poll());
   });
   pages_->Start(executor_);

@@ -92,8 +92,10 @@ class Engine {
   // Each part uses only those above it.
   const std::shared_ptr<Executor> executor_;
   Monitor monitor_;
+  // A throttled writer helps only with the first of these, whose tasks are brief.
   TaskPool tasks_;
   TaskPool long_tasks_;
+  TaskPool compaction_tasks_;
   CommitClock clock_;
   FileAllocator files_;
   MemoryLoan loan_;

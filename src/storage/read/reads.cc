@@ -27,6 +27,7 @@
 #include "storage/read/row_assembler.h"
 #include "storage/read/row_fold.h"
 #include "storage/read/row_merger.h"
+#include "storage/read/run_probes.h"
 #include "storage/read/table_reading.h"
 #include "storage/sstable/sorted_file.h"
 #include "storage/version/slice.h"
@@ -153,6 +154,10 @@ class Scan final : public RowStream {
     const KeyRange segment = CutSegment();
     const TableId table = reading_.table->id();
     merger_.Reset(segment);
+    if (!reversed_ && tablet_->runs.size() > 1) {
+      RunProbes probes(segment.start, context_);
+      if (probes.Start(*tablet_, families_)) probes.Prefetch();
+    }
     VisibleRows* of_snapshot = reading_.visible_rows.get();
     for (const std::shared_ptr<Memtable>& memtable : reading_.view->memtables) {
       merger_.Add(*memtable, table, reading_.moment.sequence, std::exchange(of_snapshot, nullptr));

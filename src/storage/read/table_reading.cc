@@ -4,7 +4,6 @@
 #include <string_view>
 #include <utility>
 
-#include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "common/base/cache.h"
 #include "common/base/hash.h"
@@ -14,6 +13,7 @@
 #include "common/model/filter_node.h"
 #include "storage/memtable/memtable.h"
 #include "storage/read/row_fold.h"
+#include "storage/read/run_probes.h"
 #include "storage/sstable/page.h"
 #include "storage/sstable/row_cursor.h"
 #include "storage/sstable/sorted_file.h"
@@ -47,25 +47,30 @@ bool LookUpInMemtables(const TableReading& reading, const HashedKey& key, RowFol
 
 const Tablet* LookUp(const TableReading& reading, const HashedKey& key, const FamilyTest& families,
                      ReadContext& context, RowFold& row) {
-  if (!LookUpInMemtables(reading, key, row)) return nullptr;
   const TableState& table = *reading.table;
+  const auto& memtables = reading.view->memtables;
+  for (const auto& memtable : memtables) memtable->rows().Prefetch(table.id(), key);
   const Tablet& tablet = *table.tablets[table.TabletOf(key.bytes)];
-  // The runs' Bloom filters are far apart in memory, so their loads are started together.
-  absl::InlinedVector<std::pair<const Slice*, Sequence>, 16> slices;
+  if (tablet.runs.size() > 1 || !memtables.front()->empty()) {
+    if (RunProbes probes(key.bytes, context); probes.Start(tablet, families)) {
+      probes.Filter(key);
+      for (const auto& memtable : memtables) memtable->rows().PrefetchNode(table.id(), key);
+      probes.Prefetch();
+      if (!LookUpInMemtables(reading, key, row)) return nullptr;
+      probes.AddTo(row);
+      return &tablet;
+    }
+  }
+  if (!LookUpInMemtables(reading, key, row)) return nullptr;
   for (const Run& run : tablet.runs) {
     const Slice* slice = run.Find(key.bytes);
     if (slice == nullptr) continue;
-    slices.emplace_back(slice, run.epoch);
-    if (tablet.runs.size() == 1) break;
-    for (const Section& section : slice->file->ResidentSections()) PrefetchRow(section, key);
-  }
-  for (const auto& [slice, epoch] : slices) {
     SortedFile::Sections sections = slice->file->Open(context);
     for (const Section& section : sections.get()) {
       if (!Needs(families, section)) continue;
       StoredRow stored;
       if (Cached<Page> block = FindRow(section, key, context, stored)) {
-        row.Add(stored, epoch);
+        row.Add(stored, run.epoch);
         row.Keep(std::move(block));
       }
     }

@@ -80,22 +80,31 @@ bool IndexCursor::Previous() {
   return true;
 }
 
-void IndexCursor::RequestPartition(std::string_view key) {
+bool IndexCursor::SeekResidentPartition(std::string_view key) {
   root_position_ = section_->root->LowerBound(key);
-  partition_ = nullptr;
-  if (root_position_ >= section_->root->count()) return;
-  if (section_->resident != nullptr) partition_ = section_->resident->Find(root_position_);
-  if (partition_ != nullptr) return;
+  const bool may_be_resident =
+      root_position_ < section_->root->count() && section_->resident != nullptr;
+  partition_ = may_be_resident ? section_->resident->Find(root_position_) : nullptr;
+  return partition_ != nullptr;
+}
+
+void IndexCursor::RequestPartition(std::string_view key) {
+  if (SeekResidentPartition(key) || root_position_ >= section_->root->count()) return;
   const DataFile& file = *section_->file->data();
   const Extent extent = ExtentAt(*section_->root, root_position_);
   if (!cache().Find<Page>({file.id(), extent.offset})) file.WillRead(extent);
 }
 
-void IndexCursor::PrefetchRow(std::string_view key) const {
+bool IndexCursor::PrefetchCachedRow(std::string_view key) const {
   const Cached<Page> block = cache().Find<Page>(BlockKey(position_));
-  if (!block) return section_->file->data()->WillRead(value().extent);
+  if (!block) return false;
   if (const size_t position = block->Guess(key); position < block->count())
     block->PrefetchRecord(position);
+  return true;
+}
+
+void IndexCursor::PrefetchRow(std::string_view key) const {
+  if (!PrefetchCachedRow(key)) section_->file->data()->WillRead(value().extent);
 }
 
 bool IndexCursor::Fail(std::string_view fault) const {

@@ -30,6 +30,8 @@ class IndexCursor {
   bool MayContain(const HashedKey& key) const {
     return BloomFilterMayContain(partition_->extra(), key.hash);
   }
+  // Like SeekPartition, but false also if that partition is not resident.
+  bool SeekResidentPartition(std::string_view key);
   bool SeekInPartition(std::string_view key);
 
   // Moves to the block with the first entry at or after `target` in row `key`, which must exist. If
@@ -58,6 +60,9 @@ class IndexCursor {
   void PrefetchPartition() const { partition_->PrefetchHeads(); }
   void PrefetchCacheSlot() const { cache().PrefetchSlot(BlockKey(position_)); }
   void PrefetchCachedBlock() const { cache().PrefetchItem(BlockKey(position_)); }
+  // False if the block is not cached.
+  bool PrefetchCachedRow(std::string_view key) const;
+  // The same, but asks the disk for a block that is not.
   void PrefetchRow(std::string_view key) const;
 
   const Section& section() const { return *section_; }

@@ -14,21 +14,11 @@
 #include "common/model/entry.h"
 #include "common/model/fragment.h"
 #include "common/model/key_range.h"
-#include "storage/sstable/bloom.h"
 #include "storage/sstable/index_cursor.h"
 #include "storage/sstable/page.h"
 #include "storage/sstable/sorted_file.h"
 
 namespace widetable::internal {
-
-void PrefetchRow(const Section& section, const HashedKey& key) {
-  if (section.resident == nullptr) return;
-  const size_t position = section.root->LowerBound(key.bytes);
-  if (position == section.root->count()) return;
-  if (const Page* partition = section.resident->Find(position)) {
-    PrefetchBloomFilter(partition->extra(), key.hash);
-  }
-}
 
 Cached<Page> FindRow(const Section& section, const HashedKey& key, ReadContext& context,
                      StoredRow& row) {

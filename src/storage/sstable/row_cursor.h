@@ -46,9 +46,6 @@ struct StoredRow {
   }
 };
 
-// Starts to load the Bloom filter that FindRow will ask, if it is resident.
-void PrefetchRow(const Section& section, const HashedKey& key);
-
 // Looks for one row. If it is there, sets `row`, and returns the block that holds it.
 Cached<Page> FindRow(const Section& section, const HashedKey& key, ReadContext& context,
                      StoredRow& row);

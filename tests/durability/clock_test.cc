@@ -373,6 +373,21 @@ TEST_P(TokenClockTest, ATokenFromTheEndOfALongPauseLastsForTheRetention) {
 INSTANTIATE_TEST_SUITE_P(Each, TokenClockTest, testing::Bool(),
                          [](const auto& test) { return test.param ? "OfAReader" : "OfTheWriter"; });
 
+TEST_F(ClockTest, ATokenFromBeforeAResetSkipsNoRecord) {
+  machine_.clock().Advance(days(2));
+  ASSERT_OK(Set("first", "v"));
+  const ChangeOptions resume{.start = Must(table_->CurrentChangeToken()), .follow = false};
+  ASSERT_OK(Set("second", "v"));
+  machine_.clock().Advance(-days(2));
+  machine_.Pass(minutes(1));
+  ResetClock();
+  ChangeReader soon = table_->ReadChanges(resume);
+  EXPECT_EQ(Must(*soon.begin()).key, "second");
+  machine_.Pass(days(8));
+  ChangeReader late = table_->ReadChanges(resume);
+  EXPECT_STATUS(*late.begin(), kOutOfRange);
+}
+
 TEST_F(ClockTest, ALeapThatHoldsIsBelieved) {
   machine_.clock().Advance(kYear);
   ASSERT_OK(Set("key", "v"));

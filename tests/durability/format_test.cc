@@ -31,6 +31,7 @@
 #include "support/environments.h"
 #include "support/model.h"
 #include "support/operation.h"
+#include "support/random.h"
 #include "support/small_database.h"
 #include "widetable/index.h"
 
@@ -99,6 +100,8 @@ SimulatedMachine MakeSpecimen() {
     if (row < 40) wide.Set("g", NumberedKey(row), "wide", At(1000 * std::int64_t{row}));
   }
   Must(table.Apply("wide", wide));
+  Must(table.Apply("floats",
+                   Mutation().Set("f", "q", Random(1).Floats(63) + std::string(12, '\0'))));
   Must(table.Alter(SchemaChange().SetChangeStream(ChangeStream{hours(48)})));
   Must(database.Flush());
 

@@ -41,6 +41,7 @@
 #include "storage/version/table_definition.h"
 #include "storage/wal/log_format.h"
 #include "support/fake_clock.h"
+#include "support/random.h"
 #include "support/resealing.h"
 #include "support/row_text.h"
 #include "support/simulated_machine.h"
@@ -213,11 +214,15 @@ Seeds PageSeeds() {
   const auto size = static_cast<uint32_t>(page.size());
   internal::Compressor compressor;
   internal::CompressionStream stream(16);
+  const std::string floats = Random(1).Floats(63) + std::string(12, '\0');
+  const std::string packed(compressor.CompressFloats(floats).value());
   Seeds seeds;
   for (const internal::Frame& frame :
        {internal::Frame{internal::Codec::kNone, count, size, page},
         internal::Frame{internal::Codec::kZstd, count, size,
-                        compressor.Compress(page, stream).value()}}) {
+                        compressor.Compress(page, stream).value()},
+        internal::Frame{internal::Codec::kPackedFloats, 0, static_cast<uint32_t>(floats.size()),
+                        packed}}) {
     std::string& bytes = seeds.emplace_back();
     frame.AppendTo(bytes, {}, 0);
     bytes.resize(bytes.size() - internal::Frame::kChecksumBytes);
@@ -235,7 +240,8 @@ bool RunPage(std::string_view input) {
                                 internal::FileId{}, {.size = bytes.size()}, nullptr);
   disk->Replace(file.path(), bytes);
   const auto read = internal::FrameReader(file).ReadBlock({0, bytes.size()}, {});
-  if (absl::IsDataLoss(read.status())) return false;
+  if (absl::IsDataLoss(read.status()))
+    return internal::FrameReader(file).ReadLargeValue({0, bytes.size()}).ok();
   const internal::Cached<Page> page = Must(read);
   for (size_t position = 0; position < page->count(); ++position) {
     const std::string key = page->KeyAt(position);

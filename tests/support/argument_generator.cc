@@ -100,7 +100,8 @@ std::string ArgumentGenerator::Value() {
   if (kind < 20) return random_.Pick({"", "a", "b", "cc", "\xff"});
   if (kind < 45) return Number();
   if (kind < 90) return absl::StrCat("v", random_.Below(10'000));
-  if (kind < 99) return random_.Bytes(random_.Below(260));
+  if (kind < 97) return random_.Bytes(random_.Below(260));
+  if (kind < 99) return random_.Floats(32 + random_.Below(40));
   return std::string(random_.Between(2000, 2100), 'a') + random_.Pick({"b", "\xff"});
 }
 

@@ -36,6 +36,17 @@ class Random {
     return *std::next(std::begin(choices), static_cast<std::ptrdiff_t>(Below(std::size(choices))));
   }
 
+  // The bytes of an array of floats, none of which is further from 0 than `magnitude`.
+  std::string Floats(std::size_t count, float magnitude = 1) {
+    constexpr std::int64_t kSteps = 1 << 30;
+    std::string bytes;
+    for (std::size_t i = 0; i < count; ++i) {
+      const float number = static_cast<float>(Between(-kSteps, kSteps)) / kSteps * magnitude;
+      bytes.append(reinterpret_cast<const char*>(&number), sizeof(number));
+    }
+    return bytes;
+  }
+
   // Bytes that do not compress.
   std::string Bytes(std::size_t size) {
     std::string bytes(size, '\0');

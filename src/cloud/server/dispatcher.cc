@@ -11,6 +11,7 @@
 #include "cloud/server/access.h"
 #include "cloud/server/calls.h"
 #include "common/base/mutex.h"
+#include "common/base/out_of_memory.h"
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
 #include "common/model/value_memory.h"
@@ -99,15 +100,19 @@ void Dispatcher::Handle(ActiveCall& active, bool received, UploadQueue::Turn* tu
   Call& call = *active.call;
   if (turn != nullptr) turn->MarkReceived();
   // If the request was too large, gRPC has already ended the call and said so.
-  absl::Status status = received ? Admit(active) : absl::InternalError("the call has no request");
+  absl::Status status = received ? internal::CatchOutOfMemory([&] { return Admit(active); })
+                                 : absl::InternalError("the call has no request");
   const bool admitted = status.ok();
   grpc::ByteBuffer last;
   {
     MemoryPool::Reservation memory(request_memory_);
     const size_t bytes = call.request().Length();
-    if (admitted && bytes >= kLargeRequestBytes &&
-        !memory.GrowTo(kCopiesOfRequest * bytes, call.stop_token())) {
-      status = internal::ReaderStopped();
+    if (admitted && bytes >= kLargeRequestBytes) {
+      status = internal::CatchOutOfMemory([&] {
+        return memory.GrowTo(kCopiesOfRequest * bytes, call.stop_token())
+                   ? absl::OkStatus()
+                   : internal::ReaderStopped();
+      });
     }
     if (turn != nullptr) turn->End();
     if (status.ok()) status = Run(active, last);

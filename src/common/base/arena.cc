@@ -20,7 +20,10 @@ ChunkPool::ChunkPool(size_t arena_bytes, size_t arenas, std::shared_ptr<HugePage
 
 void ChunkPool::FreeIdle() {
   const MutexLock lock(mutex_);
-  for (char* chunk : idle_) Free(chunk, chunk_bytes_);
+  for (char* chunk : idle_) {
+    DiscardPages(chunk, chunk_bytes_);
+    Free(chunk, chunk_bytes_);
+  }
   idle_.clear();
 }
 

@@ -2,6 +2,7 @@
 #define WIDETABLE_COMMON_BASE_HUGE_PAGE_H_
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstddef>
 #include <memory>
@@ -24,6 +25,14 @@ inline void* AllocateHugePage(size_t bytes = kHugePageBytes) {
 inline void FreeHugePage(void* memory, size_t bytes = kHugePageBytes) {
   madvise(memory, bytes, MADV_DONTNEED);
   ::operator delete(memory, std::align_val_t{kHugePageBytes});
+}
+
+// Gives the system back the whole pages within `memory`, whose contents are lost. Call it before
+// freeing memory that the allocator would otherwise keep.
+inline void DiscardPages(void* memory, size_t bytes) {
+  const auto page = static_cast<size_t>(getpagesize());
+  if (std::align(page, page, memory, bytes) != nullptr)
+    madvise(memory, bytes - bytes % page, MADV_DONTNEED);
 }
 
 // For a table that is read at random, and may be large.

@@ -56,7 +56,7 @@ bool HugePageSupply::Refill() {
 // A database that uses little memory keeps none ready.
 size_t HugePageSupply::Wanted() const {
   constexpr size_t kTakenForEachReady = 6;
-  return executor_ != nullptr ? std::min(taken_ / kTakenForEachReady, kMostReady) : 0;
+  return executor_ != nullptr ? std::min(taken_ / kTakenForEachReady, most_ready_) : 0;
 }
 
 }  // namespace widetable::internal

@@ -16,7 +16,10 @@ namespace widetable::internal {
 // of the reader or the writer. Thread-safe.
 class HugePageSupply {
  public:
-  HugePageSupply() = default;
+  static constexpr size_t kMostReady = 3;
+
+  // `most_ready` may not be above kMostReady.
+  explicit HugePageSupply(size_t most_ready = 0) : most_ready_(most_ready) {}
   HugePageSupply(const HugePageSupply&) = delete;
   HugePageSupply& operator=(const HugePageSupply&) = delete;
   ~HugePageSupply() { Stop(); }
@@ -32,10 +35,9 @@ class HugePageSupply {
   bool Refill();
 
  private:
-  static constexpr size_t kMostReady = 3;
-
   size_t Wanted() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
+  const size_t most_ready_;
   Mutex mutex_;
   std::shared_ptr<Executor> executor_ ABSL_GUARDED_BY(mutex_);
   std::array<void*, kMostReady> ready_ ABSL_GUARDED_BY(mutex_) = {};

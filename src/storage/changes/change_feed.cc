@@ -203,14 +203,24 @@ class Feed final : public RecordStream {
                         Scan(reading, RowRange::Before(StreamKey({After(reached), place_.time})),
                              {.filter = Filter::StripValue(), .reversed = true}));
     unread_ = RowRange::All();
+    bool found_place = place_.commit >= reading.end.commit;
     for (Row row; earlier->Next(row);) {
       const std::optional<Moment> commit = ParseStreamKey(row.key());
       if (!commit) return Malformed();
+      found_place |= commit->sequence <= reached;
       if (commit->sequence > last_read) continue;
       unread_ = RowRange::After(row.key());
       break;
     }
-    return earlier->status();
+    WT_RETURN_IF_ERROR(earlier->status());
+    // If the database's time has been set back since, the token's time cannot show that the records
+    // after it are still retained. Only a record from before it can.
+    const Timestamp later = std::min(reading.end.time, history_->EarliestAfter(reached));
+    if (found_place || place_.time - place_.doubt - later <= kLeap) return absl::OkStatus();
+    return absl::OutOfRangeError(
+        Sprintf("the token for table %s was made before the clock was reset, and the records after "
+                "it may have expired; start again from a snapshot",
+                Quote(source_.table.name)));
   }
 
   absl::Status StartPass(const StreamReading& reading) {

@@ -24,8 +24,9 @@ void ClockRecord::NoteCommit(Timestamp previous, Timestamp time) {
 }
 
 Timestamp ClockRecord::SkipGap(Timestamp time) const {
-  const auto gap =
-      std::ranges::find_if(gaps, [time](const Gap& g) { return g.from <= time && time < g.to; });
+  // A gap from the beginning of time may stand for commits whose times are unknown.
+  const auto gap = std::ranges::find_if(
+      gaps, [time](const Gap& g) { return g.from != kFirstTime && g.from <= time && time < g.to; });
   return gap != gaps.end() ? gap->to : time;
 }
 

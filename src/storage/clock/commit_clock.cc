@@ -129,7 +129,8 @@ ReadTimes CommitClock::Now() {
     const Stamp& oldest = unpublished_.front();
     times.moment.time = std::min(times.moment.time, oldest.now);
     times.trusted = std::min(times.trusted, oldest.trusted);
-    times.watermark = {oldest.commit.time, std::max(oldest.commit.time - kTick, kFirstTime)};
+    // The commit may yet be abandoned, so its time is no more certain than the clock.
+    times.watermark = {oldest.commit.time, std::max(oldest.trusted - kTick, kFirstTime)};
   }
   return times;
 }

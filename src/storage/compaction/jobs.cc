@@ -102,14 +102,10 @@ absl::StatusOr<Run> WriteOutput(const Job& job, const JobContext& context, Outpu
       .file_bytes = TabletBytes(reserved.table.rules->schema()) / 2,
       .files = {.linkable = job.linkable},
       .stop = &context.stop};
-  // A compaction that leaves the values where they are has too little work to divide. With many
-  // sections, a second thread's cursors and buffers would take too much memory.
-  constexpr size_t kMostSectionsDivided = 8;
-  const bool divide =
-      job.linkable.empty() && plan.table->rules->storages().size() <= kMostSectionsDivided;
-  WT_ASSIGN_OR_RETURN(
-      const std::vector<std::string> cuts,
-      DivideRuns(divide ? inputs : inputs.first(0), context.files.store()->shape().part_bytes));
+  // A compaction that leaves the values where they are has too little work to divide.
+  WT_ASSIGN_OR_RETURN(const std::vector<std::string> cuts,
+                      DivideRuns(job.linkable.empty() ? inputs : inputs.first(0),
+                                 context.files.store()->shape().part_bytes));
   return WriteRun(plan, cuts, output, context.helpers);
 }
 

@@ -28,6 +28,7 @@ absl::Status OutputFiles::Finish() {
 
 absl::StatusOr<OutputFiles::Unsynced> OutputFiles::HandOver() {
   WT_RETURN_IF_ERROR(EndDataFile());
+  WT_RETURN_IF_ERROR(SyncAllBut(1));
   return std::move(unsynced_);
 }
 

@@ -40,7 +40,7 @@ class OutputFiles {
   absl::Status Finish();
 
   // For a helper, which should not wait for the disk: it calls this instead of Finish, and the
-  // thread that it has helped passes the result to Adopt.
+  // thread that it has helped passes the result to Adopt. At most one file is left unsynced.
   using Unsynced = std::list<std::unique_ptr<FrameWriter>>;
   absl::StatusOr<Unsynced> HandOver();
   void Adopt(Unsynced files) { unsynced_.splice(unsynced_.end(), files); }

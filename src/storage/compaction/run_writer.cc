@@ -63,7 +63,7 @@ absl::StatusOr<Run> WriteRun(const RunPlan& plan, std::span<const std::string> c
   };
   // A helper may be a throttled writer, whose caller is waiting, so it leaves its syncs to this
   // thread. That keeps its files open meanwhile, and so is only for a few parts.
-  constexpr size_t kMostPartsUnsynced = 32;
+  constexpr size_t kMostPartsUnsynced = 16;
   const bool helpers_sync = cuts.size() > kMostPartsUnsynced;
   std::deque<RunPart> parts;
   for (size_t i = 0; i < cuts.size(); ++i)

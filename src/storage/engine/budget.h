@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <thread>
 
+#include "common/base/huge_page.h"
+#include "common/base/huge_page_supply.h"
 #include "storage/engine/environment.h"
 #include "storage/memtable/memtable_maker.h"
 
@@ -16,6 +18,7 @@ struct Budget {
   size_t cache_bytes = 0;
   size_t compaction_threads = 1;
   size_t lendable_bytes = 0;  // What the cache may borrow from the memtables.
+  size_t ready_pages = 0;     // See HugePageSupply.
 
   static Budget Divide(size_t total, const Environment& environment) {
     constexpr size_t kMiB = size_t{1} << 20;
@@ -27,10 +30,12 @@ struct Budget {
     // host program.
     const size_t threads = std::clamp<size_t>(
         std::min<size_t>(std::thread::hardware_concurrency() / 2, total / (64 * kMiB)), 1, 4);
+    const size_t ready = std::min(total / (96 * kMiB), HugePageSupply::kMostReady);
     return {environment.memtable_bytes.value_or(memtable),
-            environment.cache_bytes.value_or(total - kMemtables * memtable - reserve),
+            environment.cache_bytes.value_or(total - kMemtables * memtable - reserve -
+                                             ready * kHugePageBytes),
             environment.compaction_threads.value_or(threads),
-            environment.cache_bytes ? 0 : kMemtables * memtable};
+            environment.cache_bytes ? 0 : kMemtables * memtable, ready};
   }
 };
 

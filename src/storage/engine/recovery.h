@@ -47,7 +47,7 @@ struct StoredDatabase {
   std::optional<WriterLock> writer_lock;
   std::optional<FilePins> pins;
   std::shared_ptr<FileReaper> reaper;
-  std::shared_ptr<HugePageSupply> pages = std::make_shared<HugePageSupply>();
+  std::shared_ptr<HugePageSupply> pages = std::make_shared<HugePageSupply>(budget.ready_pages);
   MemtableMaker memtables;
 
   // From LoadManifest.

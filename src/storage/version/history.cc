@@ -19,6 +19,14 @@ std::optional<Timestamp> History::BranchedAfter(Sequence commit) const {
   return found != starts_.end() ? std::optional(found->time) : std::nullopt;
 }
 
+Timestamp History::EarliestAfter(Sequence commit) const {
+  Timestamp earliest = kLastTime;
+  for (const Start& start : starts_) {
+    if (start.first > commit) earliest = std::min(earliest, start.time);
+  }
+  return earliest;
+}
+
 void History::Branch(Sequence first, Timestamp now) {
   std::random_device random;
   const BranchId id{uint64_t{random()} << 32 | random() | 1};

@@ -33,6 +33,8 @@ class History {
 
   // If a branch starts right after `commit`, returns a lower bound on the times of its commits.
   std::optional<Timestamp> BranchedAfter(Sequence commit) const;
+  // The earliest such bound of all the branches that start after `commit`, or kLastTime.
+  Timestamp EarliestAfter(Sequence commit) const;
 
   // Starts a branch that has the commits from `first` on.
   void Branch(Sequence first, Timestamp now);

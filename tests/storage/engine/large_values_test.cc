@@ -62,6 +62,25 @@ TEST_F(LargeValuesTest, ACompactionLeavesThemWhereTheyAre) {
   EXPECT_THAT(Problems(), testing::IsEmpty());
 }
 
+TEST_F(LargeValuesTest, ArraysOfFloatsTakeLessDiskAndComeBackExactly) {
+  const uint64_t before = DiskBytes();
+  for (int row = 0; row < kRows; ++row)
+    Must(table.Apply(NumberedKey(row), Mutation().Set("g", "q", Random(row).Floats(768))));
+  ASSERT_OK(database.Flush());
+  EXPECT_LT(DiskBytes() - before, kRows * 768 * 4 * 9 / 10);
+  ASSERT_OK(table.Compact());
+  for (int row = 0; row < kRows; ++row)
+    EXPECT_EQ(Must(table.ReadRow(NumberedKey(row))).Find("g", "q"), Random(row).Floats(768));
+  EXPECT_THAT(Problems(), testing::IsEmpty());
+
+  const ModelTables expected = Must(ReadTables(database));
+  ASSERT_OK(database.Close());
+  ASSERT_OK(internal::Backup(SimulatedMachine::kDirectory, "/backup", {}, machine.environment()));
+  ASSERT_OK(internal::Salvage(SimulatedMachine::kDirectory, "/salvaged", machine.environment()));
+  for (const char* copy : {"/backup", "/salvaged"})
+    EXPECT_EQ(FirstDifference(expected, Must(ReadTables(Must(machine.OpenAt(copy))))), "") << copy;
+}
+
 TEST_F(LargeValuesTest, TheirSpaceComesBackWhenTheyAreDeleted) {
   for (int row = 0; row < kRows; ++row) {
     if (row % 10 != 0) Must(table.Apply(NumberedKey(row), Mutation().DeleteColumn("f", "large")));

@@ -17,6 +17,41 @@ ReadStats StatsOf(const Table& table, const RowSet& rows, const ScanOptions& opt
 // The sizes that users get.
 SimulatedMachine FullSizeMachine() { return SimulatedMachine(internal::Environment()); }
 
+TEST(ReadAheadTest, PointReadsInKeyOrderLoadManyBlocksAtOnce) {
+  constexpr int kRows = 2000;
+  TestTable test({.families = {{"f"}}}, SimulatedMachine({.cache_bytes = 1 << 20}));
+  for (int row = 0; row < kRows; ++row)
+    Must(test.table.Apply(NumberedKey(row), Mutation().Set("f", "q", Random(row).Bytes(1000))));
+  ASSERT_OK(test.table.Compact());
+  int reads = 0;
+  test.machine.disk().Intercept([&](const FileOperation& operation) {
+    reads += operation.Writes() ? 0 : 1;
+    return Fault::kNone;
+  });
+  for (int row = 0; row < kRows; ++row)
+    ASSERT_EQ(Must(test.table.ReadRow(NumberedKey(row))).Find("f", "q"), Random(row).Bytes(1000));
+  test.machine.disk().Intercept(nullptr);
+  EXPECT_GT(reads, 0);
+  EXPECT_LT(reads, kRows / 15);
+}
+
+TEST(ColumnsTest, AFilterThatIsUsedOftenStaysRightWhenLayoutsDiffer) {
+  const TestTable test({.families = {{"f"}}});
+  ASSERT_OK(test.table.Apply("1", Mutation().Set("f", "a", "1a").Set("f", "b", "1b")));
+  ASSERT_OK(test.table.Apply("2", Mutation().Set("f", "a", "2a").Set("f", "b", "2b")));
+  ASSERT_OK(test.table.Apply("3", Mutation().Set("f", "b", "3b").Set("f", "c", "3c")));
+  const ReadOptions options{
+      .filter = Filter::Interleave({Filter::Column("f", "b"), Filter::Column("f", "c")})};
+  for (int round = 0; round < 10; ++round) {
+    std::string cells;
+    for (const char* key : {"1", "2", "3"}) {
+      for (const Row row = Must(test.table.ReadRow(key, options)); const Cell& cell : row.cells())
+        cells.append(cell.qualifier()).append("=").append(cell.value()).append(" ");
+    }
+    EXPECT_EQ(cells, "b=1b b=2b b=3b c=3c ");
+  }
+}
+
 enum class Place : std::uint8_t { kMemory, kFile, kFileAndMemory };
 
 // One row with many columns in "f", many versions of "g:q", and one cell in "h".

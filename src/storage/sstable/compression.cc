@@ -94,7 +94,8 @@ std::optional<std::string_view> Compressor::Compress(std::string_view bytes,
   const std::optional<std::string_view> compressed = TryToCompress(bytes, stream);
   stream.failures_ = compressed ? 0 : stream.failures_ + 1;
   if (stream.failures_ > kToleratedFailures) {
-    stream.to_skip_ = (size_t{2} << std::min(stream.failures_ - kToleratedFailures, kMostDoublings)) - 1;
+    stream.to_skip_ =
+        (size_t{2} << std::min(stream.failures_ - kToleratedFailures, kMostDoublings)) - 1;
   }
   return compressed;
 }

@@ -33,13 +33,14 @@ size_t FileStore::read_ahead_bytes() const {
 }
 
 HugePageHeap* FileStore::HeapFor(CachedKind kind) {
-  if (kind == CachedKind::kBlock) EmptyIfIdle(CachedKind::kLargeValue);
-  if (kind == CachedKind::kLargeValue) EmptyIfIdle(CachedKind::kBlock);
+  for (const CachedKind other : {CachedKind::kIndex, CachedKind::kBlock, CachedKind::kLargeValue}) {
+    if (other != kind) EmptyIfIdle(other);
+  }
   return heaps_[Number(kind)].memory.get();
 }
 
 // When one kind of item displaces the other from the cache, it leaves holes all over the other's
-// heap, and hardly any page of that becomes free. The two heaps could so reach twice the capacity.
+// heap, and hardly any page of that becomes free. Each heap could so reach the whole capacity.
 // Evicting all of the shrinking kind frees its pages. Its hot items soon come back, packed tightly.
 void FileStore::EmptyIfIdle(CachedKind kind) {
   Heap& heap = heaps_[Number(kind)];
@@ -51,8 +52,9 @@ void FileStore::EmptyIfIdle(CachedKind kind) {
   if (idle <= allowed || cache_.usage() + idle <= cache_.limit() + allowed) return;
   heap.pinned_idle_bytes = idle;
   cache_.EraseIf([kind](Cache::Key /*key*/, const Cache::Item& item, CachePriority priority) {
-    return priority == CachePriority::kRows &&
-           (typeid(item) == typeid(LargeValue)) == (kind == CachedKind::kLargeValue);
+    if (priority == CachePriority::kIndex) return kind == CachedKind::kIndex;
+    return kind ==
+           (typeid(item) == typeid(LargeValue) ? CachedKind::kLargeValue : CachedKind::kBlock);
   });
   heap.pinned_idle_bytes = heap.memory->idle_bytes();
 }

@@ -182,7 +182,8 @@ absl::Status FrameReader::FetchDictionary(Extent extent) {
   auto dictionary = std::make_unique<Dictionary>(bytes);
   if (dictionary->get() == nullptr) return file_->Damage("a dictionary is malformed");
   dictionary_ = Cached<Dictionary>(std::move(dictionary));
-  file_->Keep(extent.offset, dictionary_, CachePriority::kIndex);
+  if (context_ == nullptr || context_->fill_cache)
+    file_->Keep(extent.offset, dictionary_, CachePriority::kIndex);
   return absl::OkStatus();
 }
 

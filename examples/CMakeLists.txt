@@ -3,7 +3,7 @@ target_link_libraries(flights PRIVATE widetable::widetable absl::str_format absl
 widetable_enable_warnings(flights)
 target_compile_definitions(flights PRIVATE SAMPLE_CSV="${CMAKE_CURRENT_SOURCE_DIR}/data/flights.csv")
 
-foreach(name counters feature_store lookup_table telemetry webtable)
+foreach(name counters feature_store hourly_rollup ledger lookup_table telemetry webtable)
   add_executable(${name} ${name}.cc)
   target_link_libraries(${name} PRIVATE widetable::widetable)
   widetable_enable_warnings(${name})

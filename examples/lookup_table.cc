@@ -1,7 +1,8 @@
 // A look-up table kept beside its base table.
 //
 // `users` is keyed by id, so finding a city's users means a scan. `users_by_city` has the key
-// CITY#ID, and makes that one range. No transaction covers both tables. Instead a writer adds the
+// CITY#ID, and makes that one range. An Index would do that for us, and a transaction could cover
+// both tables, but this way also works on Cloud Bigtable, which has neither. A writer adds the
 // new entry first and removes the old one last, and a reader checks each entry against its user.
 // Wherever a writer stops, an entry may be left over, but none is missing. One user has one writer
 // at a time.

@@ -101,14 +101,11 @@ absl::Status Compare(const wt::Table& flights, const wt::Index& index, const std
   return absl::OkStatus();
 }
 
-// A service keeps an Indexer for as long as it writes, and waits only where it must find its own
-// write.
+// The write updates the index in its own commit.
 absl::Status AddFlight(const wt::Table& flights, const wt::Index& index,
                        const std::string& tailnum) {
-  const wt::Indexer indexer(index);
   absl::Status status =
       flights.Apply("ZZ#2014-01-01T00:00:00Z#1", wt::Mutation().Set("info", "tailnum", tailnum));
-  status.Update(index.CatchUp());
   if (!status.ok()) return status;
   for (const absl::StatusOr<wt::Row>& row :
        index.Query(tailnum, {.rows = wt::RowRange::Prefix("ZZ#")})) {
@@ -129,8 +126,7 @@ absl::Status Run(const std::string& csv, const std::string& tailnum, const std::
   const absl::StatusOr<wt::Index> index = wt::Index::Ensure(
       *db, {.table = "flights", .name = "by-tail", .family = "info", .qualifier = "tailnum"});
   if (!index.ok()) return index.status();
-  absl::Status status = index->CatchUp();
-  status.Update(db->Flush());
+  absl::Status status = db->Flush();
   status.Update(db->WaitForCompaction());
   if (!status.ok()) return status;
   absl::PrintF("Filled the index in %.0f ms\n", Milliseconds(Clock::now() - start).count());

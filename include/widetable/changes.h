@@ -90,6 +90,13 @@ struct ChangeRecord {
   Mutation mutation = {};
   RowRange rows = RowRange::All();
   SchemaChange schema_change = {};
+
+  // The commit's place in the database's order of commits. A transaction's records have the same
+  // number in the streams of all its tables. In a heartbeat, the last commit so far.
+  std::uint64_t commit = 0;
+  // Whether the reader has now had all its records of that commit, which come one after another.
+  // True in a heartbeat.
+  bool ends_commit = true;
 };
 
 enum class ChangeStart : std::uint8_t {

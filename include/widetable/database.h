@@ -15,6 +15,7 @@
 #include "widetable/statistics.h"
 #include "widetable/table.h"
 #include "widetable/timestamp.h"
+#include "widetable/transaction.h"
 
 namespace widetable {
 
@@ -115,6 +116,19 @@ class Database {
 
   // Holds every write that has returned.
   absl::StatusOr<Snapshot> TakeSnapshot() const;
+
+  // Calls `function` with a new transaction, and commits that. After a conflict it does both again,
+  // so the function must have no other effect that would be wrong to repeat. The transaction keeps
+  // its place in the queue, so other writers cannot keep even a long one from getting through.
+  // Their writes to the rows that it reads may have to wait for it.
+  //
+  // If the function returns an error, this rolls back and returns that error. DeadlineExceeded or
+  // Cancelled if `options` end the retries. See Transaction::Commit for the other errors.
+  absl::Status RunTransaction(const std::function<absl::Status(Transaction&)>& function,
+                              const TransactionOptions& options = {}) const;
+
+  // Starts a transaction that the caller commits. It is not retried, and never blocks a writer.
+  absl::StatusOr<Transaction> BeginTransaction() const;
 
   // The figures of this moment; see statistics.h.
   absl::StatusOr<Statistics> GetStatistics() const;

@@ -33,6 +33,12 @@ struct IndexSchema {
   // The column. A row is indexed by its newest value there, and not at all if it has none.
   std::string family = {};
   std::string qualifier = {};
+  // Whether no two rows may have the same value. A write that would break that is AlreadyExists.
+  bool unique = false;
+  // By default each write updates the index in its own commit. An asynchronous index follows the
+  // table's change stream instead, so writes do not wait for it. It cannot be unique, and
+  // transactions cannot read it.
+  bool asynchronous = false;
 
   friend bool operator==(const IndexSchema&, const IndexSchema&) = default;
 };
@@ -54,22 +60,24 @@ struct IndexQueryOptions {
 };
 
 struct CatchUpOptions {
-  // Both are heeded between steps of about a thousand rows. What was done by then is kept.
+  // Both are heeded between steps of about a thousand rows. What was done by then is kept. The last
+  // step of filling a unique index reads all its entries.
   std::optional<std::chrono::milliseconds> timeout = std::nullopt;
   std::stop_token stop = {};
 };
 
 struct IndexProgress {
   enum class State : std::uint8_t {
-    kFilling,     // It has never held every row, so queries fail.
-    kCurrent,     // It reflects every write.
+    kFilling,  // It has never held every row, so queries fail.
+    kCurrent,  // It reflects every write.
+    // The next two are only for an asynchronous index. They make queries slower.
     kBehind,      // The change stream has records that it has yet to apply.
     kRebuilding,  // The stream cannot bring it up to date, so it must read the table again.
   };
 
   State state = State::kFilling;
-  // The index reflects every write made longer ago than this. While it is filling, the time since
-  // it was created.
+  // The index reflects every write made longer ago than this. While an asynchronous index is
+  // filling, the time since it was created. Always 0 for a synchronous one.
   std::chrono::microseconds lag = {};
 };
 
@@ -79,25 +87,27 @@ struct IndexProgress {
 //
 //   auto by_city = Index::Ensure(
 //       db, {.table = "users", .name = "by-city", .family = "address", .qualifier = "city"});
-//   Indexer indexer(*by_city);
-//   ...
 //   for (const absl::StatusOr<Row>& row : by_city->Query("Oslo")) ...
 //
-// Writes do not wait for an index. An Indexer or CatchUp applies them later, from the table's
-// change stream, which they turn on if it is off. Until then a query may miss a row whose value
-// has changed, but it never returns one that does not match.
+// A query returns exactly the rows that match, whichever kind the index is. An asynchronous one
+// needs an Indexer or CatchUp to stay quick: each query has to make up for what it has not applied.
 class Index {
  public:
-  // Stores the declaration, which survives a power cut, and turns on the table's change stream. The
-  // index is empty until it has caught up.
-  //   InvalidArgument  The name is malformed, or the qualifier is too long.
+  // Stores the declaration, which survives a power cut. A synchronous index is then filled, while
+  // other threads go on writing. If `options` or a crash cut that short, Ensure or CatchUp finish
+  // it. An asynchronous index turns on the table's change stream, and is filled as it catches up.
+  //   InvalidArgument  The name is malformed, the qualifier is too long, or the index would be both
+  //                    unique and asynchronous.
   //   NotFound         There is no such table or family.
-  //   AlreadyExists    The table has an index of that name.
-  static absl::StatusOr<Index> Create(const Database& database, const IndexSchema& schema);
+  //   AlreadyExists    The table has an index of that name. Or the index is unique and rows share a
+  //                    value: the message names some, and nothing is left of the index.
+  static absl::StatusOr<Index> Create(const Database& database, const IndexSchema& schema,
+                                      const CatchUpOptions& options = {});
 
-  // Opens the index, or creates it: safe at every start. FailedPrecondition if it is on another
-  // column.
-  static absl::StatusOr<Index> Ensure(const Database& database, const IndexSchema& schema);
+  // Opens the index, or creates it: safe at every start. An index that exists stays synchronous or
+  // asynchronous as it is. FailedPrecondition if it is on another column, or differs in `unique`.
+  static absl::StatusOr<Index> Ensure(const Database& database, const IndexSchema& schema,
+                                      const CatchUpOptions& options = {});
 
   // NotFound if there is no such index, and FailedPrecondition if a newer version wrote it.
   static absl::StatusOr<Index> Open(const Database& database, std::string_view table,
@@ -130,7 +140,8 @@ class Index {
 
   // Returns once the index reflects every write that had returned before this call. It does what
   // is left of the work on this thread, taking turns with Indexers and other callers, so it needs
-  // no Indexer. DeadlineExceeded or Cancelled if `options` end it first.
+  // no Indexer. A synchronous index has work left only after a failure or a salvage, or if Create
+  // was cut short. DeadlineExceeded or Cancelled if `options` end it first.
   absl::Status CatchUp(const CatchUpOptions& options = {}) const;
 
   // As Table::Compact, for the index's own files.
@@ -138,13 +149,15 @@ class Index {
 
  private:
   friend class Indexer;
+  friend class Transaction;
   explicit Index(std::shared_ptr<const internal::OpenIndex> index);
 
   std::shared_ptr<const internal::OpenIndex> index_;
 };
 
 // A thread that fills an index and keeps it up, from construction to destruction. It sleeps while
-// the table is not written. After an error it tries again, at least every 5 seconds.
+// the table is not written, and ends its work once a synchronous index is filled. After an error it
+// tries again, at least every 5 seconds.
 //
 // It keeps the database open. A second Indexer of the same index does no harm. Any thread may call
 // status().

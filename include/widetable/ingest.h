@@ -32,8 +32,8 @@ class Table;
 //
 // Its calls return the errors listed for Table, and Aborted if the ingest must be started again.
 // That happens if the system clock goes back, if a family is dropped or gets another GC rule, or if
-// the change stream is turned on or off, which creating an index may do. Adding a family may abort
-// an ingest that deletes rows.
+// the change stream is turned on or off, which creating an asynchronous index may do. Adding a
+// family may abort an ingest that deletes rows.
 class Ingest {
  public:
   Ingest(Ingest&& other) noexcept;
@@ -51,6 +51,11 @@ class Ingest {
 
   // Makes all the mutations visible atomically, and ends the ingest. Once it returns, they and all
   // earlier writes survive a power cut. A change stream gets a record for each mutation.
+  //
+  // Synchronous indexes change in the same instant. While this works out their entries, writes wait
+  // if they fall between the ingest's first and last key, or set a column that is indexed as
+  // unique. AlreadyExists, naming some of the rows, if two would have the same value in such a
+  // column.
   absl::Status Commit();
 
  private:

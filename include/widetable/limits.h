@@ -20,6 +20,12 @@ inline constexpr std::size_t kMaxOperations = 100'000;
 // larger: read it with a filter, or in pieces (ScanOptions::piece_bytes).
 inline constexpr std::size_t kMaxRowBytes = std::size_t{256} << 20;
 
+// The keys and mutations that a transaction has written, and the keys and ranges that it has read.
+// Each write counts about 100 bytes more, and each read about 20.
+inline constexpr std::size_t kMaxTransactionBytes = std::size_t{128} << 20;
+// The calls of DropRows in one transaction.
+inline constexpr std::size_t kMaxTransactionDrops = 10'000;
+
 // A filter without members has depth 1.
 inline constexpr int kMaxFilterDepth = 20;
 // The bytes of a filter's arguments, and two for each filter in it.

@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -95,6 +96,9 @@ struct SalvageReport {
   std::vector<std::string> stopped_streams = {};
   // As in VerifyReport. They are not in the copy.
   std::uint64_t dropped_log_bytes = 0;
+  // The table and the name of each synchronous index that is empty in the copy for the same reason.
+  // Index::Ensure fills it again. Until then, a unique one does not know of the older rows. Sorted.
+  std::vector<std::pair<std::string, std::string>> emptied_indexes = {};
 };
 
 // Copies all that is readable of a damaged database to a new one at `destination`, which must be

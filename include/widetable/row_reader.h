@@ -65,6 +65,7 @@ class RowReader {
   friend class Index;
   friend class KeyFormat;
   friend class Table;
+  friend class Transaction;
   explicit RowReader(absl::StatusOr<std::unique_ptr<internal::RowStream>> stream);
 
   void Advance();

@@ -119,6 +119,7 @@ struct HotRow {
 //   NotFound            The table was dropped, or lacks a family that the call names.
 //   FailedPrecondition  The database is closed, or a write was made through a read-only handle, or
 //                       a wrong system clock would lose it (see ResetClock in maintenance.h).
+//   AlreadyExists       A write would give two rows the same value in a unique index.
 //   DataLoss            A file is damaged. The message names it.
 //   ResourceExhausted   The disk is full, or the process is out of memory or file descriptors.
 //   PermissionDenied    The system refuses access to a file, or the disk has become read-only.
@@ -146,9 +147,15 @@ class Table {
   absl::StatusOr<Ingest> BeginIngest() const;
 
   // Deletes every row in `range`, atomically, in a time that does not depend on their number.
+  // Only if the table has a synchronous index does the call go on to remove their entries.
   absl::Status DropRows(const RowRange& range, const WriteOptions& options = {}) const;
 
-  // Single-row transactions.
+  // Does to this table what `record` says was done to another one. A heartbeat does nothing. A
+  // schema change leaves out the steps that the table has been through already, so it is safe to
+  // repeat.
+  absl::Status ApplyChange(const ChangeRecord& record, const WriteOptions& options = {}) const;
+
+  // Single-row transactions. For several rows, see Database::RunTransaction.
 
   // Applies `branches.if_true` if `predicate` outputs a cell of the row, and `branches.if_false` if
   // not, with no other write in between. Returns which it was. Both branches must be valid, and it

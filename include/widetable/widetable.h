@@ -39,6 +39,7 @@
 #include "widetable/status.h"
 #include "widetable/table.h"
 #include "widetable/timestamp.h"
+#include "widetable/transaction.h"
 // IWYU pragma: end_exports
 
 #endif  // WIDETABLE_WIDETABLE_H_

@@ -13,6 +13,7 @@
 #include "support/allocation_faults.h"
 #include "support/database_fixture.h"
 #include "support/environments.h"
+#include "support/model_index.h"
 #include "support/replica.h"
 #include "widetable/index.h"
 #include "widetable/status.h"
@@ -20,7 +21,7 @@
 namespace widetable::test {
 namespace {
 
-// A database with sorted files, a change stream, an index, and commits that are only in its log.
+// A database with sorted files, a change stream, indexes, and commits that are only in its log.
 SimulatedMachine MakeStart() {
   TestTable start({.families = {{"f", GcRule::MaxVersions(2)},
                                 {"g"},
@@ -29,7 +30,15 @@ SimulatedMachine MakeStart() {
   for (int row = 0; row < 6; ++row) {
     Must(start.table.Apply(NumberedKey(row),
                            Mutation().Set("f", "q", std::string(20 * row, 'v'), At(row))));
-    if (row == 2) Must(Must(Index::Create(start.database, {"t", "index", "f", "q"})).CatchUp());
+    if (row == 2) {
+      Must(Must(Index::Create(start.database, {.table = "t",
+                                               .name = "index",
+                                               .family = "f",
+                                               .qualifier = "q",
+                                               .asynchronous = true}))
+               .CatchUp());
+      Must(Index::Create(start.database, {"t", "at-once", "f", "q"}));
+    }
     if (row % 2 == 0) Must(start.database.Flush());
   }
   return start.machine.AfterProcessDeath();
@@ -104,6 +113,19 @@ std::vector<Call> Calls() {
       {"CheckAndMutate",
        [=](Scene& scene) { return scene.table.CheckAndMutate(key, filter, branches).status(); }},
       {"Increment", [=](Scene& scene) { return scene.table.Increment(key, "g", "n", 1).status(); }},
+      {"Transaction",
+       [=](Scene& scene) {
+         const auto run = [&](Transaction& transaction) {
+           absl::Status status = transaction.Apply(scene.table, key, mixed);
+           status.Update(Drain(transaction.ReadRows(scene.table, all)));
+           status.Update(transaction.DropRows(scene.table, range));
+           status.Update(transaction.Increment(scene.table, key, "g", "n", 1).status());
+           return status;
+         };
+         return scene.database.RunTransaction(std::ref(run));
+       }},
+      {"CreateIndex", [schema = IndexSchema{"t", "new", "f", "q", true}](
+                          Scene& scene) { return Index::Create(scene.database, schema).status(); }},
       {"DropRows", [=](Scene& scene) { return scene.table.DropRows(range); }},
       {"Alter", [=](Scene& scene) { return scene.table.Alter(change); }},
       {"CreateTable",
@@ -194,6 +216,7 @@ TEST_P(AllocationTest, LosesNothingAcknowledgedAndWritingResumes) {
     ASSERT_OK(later.Apply("key", Mutation().Set("f", "q", "v")));
     const ModelTables live = Must(ReadTables(scene.database));
     ASSERT_TRUE(is_possible(TablesOf(scene.database))) << status;
+    ASSERT_EQ(CheckIndexes(scene.database, live).difference, "");
     SimulatedMachine killed = scene.machine.AfterProcessDeath();
     ASSERT_THAT(Must(internal::Verify(SimulatedMachine::kDirectory, killed.environment())).problems,
                 testing::IsEmpty());

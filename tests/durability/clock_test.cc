@@ -9,6 +9,7 @@
 #include "gtest/gtest.h"
 #include "storage/maintenance/maintenance.h"
 #include "support/database_fixture.h"
+#include "support/model_index.h"
 #include "support/replica.h"
 #include "widetable/index.h"
 #include "widetable/widetable.h"
@@ -168,7 +169,10 @@ TEST_P(WrongWriteTest, TimeGoesOnSoEveryVersionIsKept) {
 }
 
 TEST_P(WrongWriteTest, ResetClockMovesTheWrongCellsBackInTheirOrder) {
-  const Index index = Must(Index::Create(*database_, {"t", "by-value", "f", "q"}));
+  const Index index = Must(Index::Create(
+      *database_,
+      {.table = "t", .name = "by-value", .family = "f", .qualifier = "q", .asynchronous = true}));
+  Must(Index::Create(*database_, {"t", "at-once", "f", "q"}));
   ASSERT_OK(Set("key", "third"));
   ASSERT_OK(index.CatchUp());
   machine_.Pass(minutes(1));
@@ -190,6 +194,7 @@ TEST_P(WrongWriteTest, ResetClockMovesTheWrongCellsBackInTheirOrder) {
   const Index reopened = Must(Index::Open(*database_, "t", "by-value"));
   ASSERT_OK(reopened.CatchUp());
   EXPECT_EQ(KeysText(reopened.Query("fourth")), "key");
+  EXPECT_EQ(CheckIndexes(*database_, Must(ReadTables(*database_))).difference, "");
   EXPECT_EQ(ResetClock().set_back, seconds(0));
 }
 
@@ -395,6 +400,35 @@ TEST_F(ClockTest, ALeapThatHoldsIsBelieved) {
   Compact();
   EXPECT_EQ(KeysText(table_->ReadRows(RowRange::All())), "key");
   EXPECT_EQ(statistics().clock_ahead, seconds(0));
+}
+
+TEST_F(ClockTest, AResetRestoresTheIndexEntriesOfCellsThatAreLiveAgain) {
+  Must(table_->Alter(SchemaChange().AddFamily({"kept"})));
+  Must(Index::Create(*database_, {"t", "by-q", "f", "q"}));
+  Must(database_->Flush());
+  Must(table_->Apply("key", Mutation().Set("f", "q", "v").Set("kept", "", std::string(100, 'k'))));
+  Must(database_->Flush());
+  machine_.clock().Advance(kYear);
+  ASSERT_OK(Set("wrong", "w"));
+  machine_.Pass(minutes(70));
+  ASSERT_OK(Set("wrong", "w"));
+  Must(Must(Index::Open(*database_, "t", "by-q")).Compact());
+  machine_.clock().Advance(-kYear);
+  ResetClock();
+  ASSERT_EQ(Newest("key"), "v");
+  EXPECT_EQ(KeysText(Must(Index::Open(*database_, "t", "by-q")).Query("v")), "key");
+}
+
+TEST_F(ClockTest, AWrongStartDoesNotFreeAUniqueValue) {
+  ASSERT_OK(table_->Apply("first", Mutation().Set("f", "u", "v")));
+  Must(Index::Create(
+      *database_, {.table = "t", .name = "by-u", .family = "f", .qualifier = "u", .unique = true}));
+  Close();
+  machine_.clock().Advance(kYear);
+  Open();
+  EXPECT_STATUS(table_->Apply("second", Mutation().Set("f", "u", "v")), kAlreadyExists);
+  machine_.Pass(minutes(70));
+  EXPECT_OK(table_->Apply("second", Mutation().Set("f", "u", "v")));
 }
 
 TEST_F(ClockTest, ADatabaseThatWasClosedForAYearExpiresItsData) {

@@ -135,8 +135,9 @@ class CrashSweep {
     if (place_.size() == 1 && random_.OneIn(kCrashedRecoveryRarity)) {
       RecoverAmidCrashes(machine, promise);
     } else {
-      const std::uint64_t records = RequireRecovery(machine, promise.after_process_death);
-      if (records > 0) ++tally_["crash points with change streams"];
+      const Recovered found = RequireRecovery(machine, promise.after_process_death);
+      if (found.change_records > 0) ++tally_["crash points with change streams"];
+      if (found.indexed_rows > 0) ++tally_["crash points with indexes"];
     }
     ++points_;
     if (place_.size() > 1) ++tally_["crash points during recovery"];
@@ -173,7 +174,7 @@ class CrashSweep {
     Must(database.Close());
     std::uint64_t used = 0;
     for (const TableStatistics& table : Must(Must(machine.OpenReadOnly()).GetStatistics()).tables) {
-      used += table.disk_bytes + table.change_stream_bytes;
+      used += table.disk_bytes + table.change_stream_bytes + table.index_bytes;
     }
     std::uint64_t stored = 0;
     std::size_t others = 0;  // The manifest, the two lock files and the reserve.
@@ -216,9 +217,10 @@ TEST(CrashTest, RecoveryFindsAPrefixWithEverySyncedCommit) {
   EXPECT_GE(sweep.points(), points);
   EXPECT_THAT(sweep.syncs(), testing::UnorderedElementsAreArray(kSyncs));
   if (points < 10'000) return;  // Too few scripts to be sure of everything.
-  for (const char* name : {"Apply", "BulkApply", "DropRows", "Alter", "DropTable", "Ingest",
-                           "Close", "flushes", "compactions", "splits", "merges",
-                           "crash points during recovery", "crash points with change streams"}) {
+  for (const char* name :
+       {"Apply", "BulkApply", "DropRows", "Alter", "DropTable", "Ingest", "Transaction",
+        "crash points with indexes", "Close", "flushes", "compactions", "splits", "merges",
+        "crash points during recovery", "crash points with change streams"}) {
     EXPECT_TRUE(sweep.tally().contains(name)) << name;
   }
 }

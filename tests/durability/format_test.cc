@@ -70,12 +70,22 @@ void AddIndexedTable(const SimulatedMachine& machine, const Database& database) 
   Must(users.DropRows(RowRange::Prefix("Pune")));
   Must(database.Flush());
   machine.disk().Intercept(nullptr);
-  Must(Must(Index::Create(database, {"users", "by-city", "f", "city"})).CatchUp());
+  Must(Must(Index::Create(database, {.table = "users",
+                                     .name = "by-city",
+                                     .family = "f",
+                                     .qualifier = "city",
+                                     .asynchronous = true}))
+           .CatchUp());
+  Must(Index::Create(database, {"users", "by-city-at-once", "f", "city"}));
+  Must(Index::Create(
+      database,
+      {.table = "users", .name = "by-mail", .family = "f", .qualifier = "mail", .unique = true}));
+  Must(users.Apply("Oslo-1", Mutation().Set("f", "mail", "ada@example.com")));
   Must(users.Apply("Lima-2", Mutation().Set("f", "city", "Oslo")));
 }
 
 // It has sorted files with a dictionary and without, several tablets, retired rules, a change
-// stream, an index, and logs with each kind of change.
+// stream, each kind of index, and logs with each kind of change.
 SimulatedMachine MakeSpecimen() {
   SimulatedMachine machine = MachineForSpecimens();
   machine.disk().Replace(SimulatedMachine::PathOf(SimulatedMachine::kManifest),

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "durability/sample_data.h"
+#include "features/index/index_checks.h"
 #include "gtest/gtest.h"
 #include "support/database_fixture.h"
 
@@ -66,6 +67,17 @@ TEST_P(FullDiskTest, DropRowsWorks) {
   machine_.executor().RunUntilIdle();
   EXPECT_EQ(SampleRows(table), FirstRows(100));
   ExpectRoomForNewWrites();
+}
+
+TEST_P(FullDiskTest, DropRowsAlsoFreesTheEntriesOfAnIndex) {
+  const Table table = EnsureSampleTable(database_);
+  for (int row = 0; row < 700; ++row)
+    Must(table.Apply(SampleKey(row), Mutation().Set("f", "tag", "v")));
+  Must(Index::Create(database_, {"t", "by-tag", "f", "tag"}));
+  Fill(table);
+  ASSERT_OK(EnsureSampleTable(database_).DropRows(RowRange::StartingAt(SampleKey(100))));
+  EXPECT_EQ(CountCells(StoreOf(database_, Must(Index::Open(database_, "t", "by-tag"))), "entry"),
+            100);
 }
 
 TEST_P(FullDiskTest, ExpiredFilesGoByThemselves) {

@@ -11,6 +11,7 @@
 #include "storage/compaction/balance.h"
 #include "storage/metrics/load.h"
 #include "support/environments.h"
+#include "support/model_index.h"
 #include "support/replica.h"
 #include "support/status_matchers.h"
 
@@ -20,9 +21,9 @@ namespace {
 using std::chrono::microseconds;
 
 // In the order of Operation::Call.
-constexpr std::array kCallNames = {"Apply",          "BulkApply",       "DropRows",
-                                   "CheckAndMutate", "ReadModifyWrite", "Alter",
-                                   "CreateTable",    "DropTable",       "Ingest"};
+constexpr std::array kCallNames = {"Apply",           "BulkApply",  "DropRows",    "CheckAndMutate",
+                                   "ReadModifyWrite", "Alter",      "CreateTable", "DropTable",
+                                   "Ingest",          "Transaction"};
 
 bool IsAlwaysSynced(const Operation::Call& call) {
   return std::holds_alternative<Alter>(call) || std::holds_alternative<CreateTable>(call) ||
@@ -152,6 +153,7 @@ Operation Script::NextOperation() {
   const std::string& table = random_.PickFrom(model.tables()).first;
   if (random_.OneIn(60)) return {table, DropTable()};
   if (random_.OneIn(20)) return {table, DropRows{generator_.arguments().KeyRange()}};
+  if (history_.current().size() == 1 && random_.OneIn(6)) return generator_.NextTransaction(model);
   const bool alter = random_.OneIn(20);
   while (true) {
     Operation operation = generator_.Next(model);
@@ -185,7 +187,7 @@ void Script::Write(const Operation& operation, const WriteOptions& options) {
 }
 
 void Script::Maintain() {
-  const std::size_t choice = random_.Below(20);
+  const std::size_t choice = random_.Below(22);
   if (choice < 8) {
     Begin("background work");
     for (int jobs = random_.Pick({1, 1, 4}); jobs > 0; --jobs) {
@@ -203,10 +205,20 @@ void Script::Maintain() {
     snapshot_ = snapshot_ ? std::nullopt : std::optional(Must(database_->TakeSnapshot()));
   } else if (choice < 16) {
     Read();
+  } else if (choice < 18) {
+    AddIndex();
   } else {
     AdvanceClock(random_.OneIn(10) ? std::chrono::hours(25)
                                    : microseconds(random_.Between(1, 3000)));
   }
+}
+
+void Script::AddIndex() {
+  if (history_.current().size() > 1) return;
+  const std::optional<IndexSchema> index = AnyIndex(history_.current().back()->tables(), random_);
+  if (!index) return;
+  Begin("Index::Ensure");
+  Succeeded(Index::Ensure(*database_, *index).status());
 }
 
 // Splits tablets for their load. It takes two busy windows, and the first one here may have begun
@@ -255,14 +267,16 @@ void Script::Restart() {
   }
 }
 
-std::uint64_t RequireRecovery(SimulatedMachine machine, const States& states) {
+Recovered RequireRecovery(SimulatedMachine machine, const States& states) {
   const Database database = Must(machine.Open());
   const ModelTables tables = Must(ReadTables(database));
   RequireOneOf(states, tables);
   const ReplayResult replay = ReplayStreams(database, tables);
   if (!replay.difference.empty()) throw std::runtime_error("In a replica: " + replay.difference);
+  const IndexCheck indexes = CheckIndexes(database, tables);
+  if (!indexes.difference.empty()) throw std::runtime_error("Wrong: " + indexes.difference);
   Unplug(machine);
-  return replay.records;
+  return {replay.records, indexes.rows_found};
 }
 
 }  // namespace widetable::test

@@ -20,9 +20,9 @@ namespace widetable::test {
 // How often each kind of thing has happened, by name.
 using Tally = std::map<std::string, std::uint64_t>;
 
-// A seeded life of one database on a simulated machine: writes, drops, schema changes, flushes,
-// compactions, splits, merges, snapshots and restarts. The seed fixes its sizes and its file
-// operations.
+// A seeded life of one database on a simulated machine: writes, transactions, drops, indexes,
+// schema changes, flushes, compactions, splits, merges, snapshots and restarts. The seed fixes its
+// sizes and its file operations.
 //
 // Its calls throw if the database gives a wrong answer, or an error that no fault explains.
 class Script {
@@ -63,6 +63,7 @@ class Script {
   Operation NextOperation();
   void Write(const Operation& operation, const WriteOptions& options);
   void Maintain();
+  void AddIndex();
   void Surge();
   void Idle();
   void CatchUpAfter(std::chrono::microseconds pause);
@@ -87,9 +88,14 @@ class Script {
   std::optional<Snapshot> snapshot_;
 };
 
+struct Recovered {
+  std::uint64_t change_records = 0;
+  std::uint64_t indexed_rows = 0;
+};
+
 // Throws unless a database that is opened on `machine` is in one of `states`, and its change
-// streams agree with their tables. Returns the number of their records.
-std::uint64_t RequireRecovery(SimulatedMachine machine, const States& states);
+// streams and indexes agree with their tables.
+Recovered RequireRecovery(SimulatedMachine machine, const States& states);
 
 }  // namespace widetable::test
 

@@ -87,6 +87,12 @@ std::vector<std::string> ContentLines(const Database& database) {
   lines.push_back("long " + KeysText(index.Query(std::string(600, 'L'))));
   Must(index.CatchUp());
   lines.push_back("caught up " + KeysText(index.Query("Oslo")));
+  for (const Index& other : Must(Index::List(database))) {
+    const IndexSchema& schema = other.schema();
+    if (schema.asynchronous) continue;
+    lines.push_back(absl::StrCat(schema.name, schema.unique ? " unique " : " ",
+                                 KeysText(other.Query(ByteRange::All()))));
+  }
   return lines;
 }
 

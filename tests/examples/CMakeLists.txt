@@ -14,7 +14,7 @@ if(NOT sanitizer_flag)
   set_tests_properties(Flights.AnswersOnTheWholeYear PROPERTIES SKIP_RETURN_CODE 77)
 endif()
 
-foreach(name counters feature_store key_designs lookup_table telemetry webtable)
+foreach(name counters feature_store hourly_rollup key_designs ledger lookup_table telemetry webtable)
   if(TARGET ${name})
     add_test(NAME Examples.${name}
       COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/examples_test.sh" $<TARGET_FILE:${name}> ${name})

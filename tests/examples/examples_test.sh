@@ -45,6 +45,28 @@ key_designs() {
   ((seen[0] > 2000 && seen[1] == 3 && seen[2] <= 3 + 7)) || fail "wrong counts of rows seen"
 }
 
+hourly_rollup() {
+  prints <<'END'
+Bytes in each hour, newest first, after 4 interruptions:
+  dev-1: 600 600 600
+  dev-2: 1500 1500 1500
+END
+}
+
+ledger() {
+  prints <<'END'
+After four threads have each asked for the same 1000 transfers:
+  ada: 8500
+  bob: 11000
+  cy: 10500
+An overdraft: ada has too little
+  ada: 8500
+  bob: 11000
+  cy: 10500
+A second account with Ada's address: ALREADY_EXISTS
+END
+}
+
 lookup_table() {
   prints <<'END'
 Oslo by scan: u1000 u1250 u1500 u1750 (1000 users seen)

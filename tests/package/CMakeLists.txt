@@ -41,6 +41,8 @@ endfunction()
 add_package_test(InstalledAndMoved package_test.sh installed "${PROJECT_BINARY_DIR}")
 add_package_test(FirstProgram package_test.sh
   installed "${PROJECT_BINARY_DIR}" "${PROJECT_SOURCE_DIR}/../shared/first_program.cc")
+add_package_test(SecondProgram package_test.sh
+  installed "${PROJECT_BINARY_DIR}" "${PROJECT_SOURCE_DIR}/../shared/second_program.cc")
 if(PROJECT_IS_TOP_LEVEL)
   add_package_test(Debian package_test.sh debian "${PROJECT_BINARY_DIR}")
   add_package_test(Readme readme_test.sh "${PROJECT_BINARY_DIR}")

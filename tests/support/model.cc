@@ -51,7 +51,8 @@ absl::Status Duplicate() { return absl::AlreadyExistsError("already in the model
 // The calls on one table at one time.
 class TableEditor {
  public:
-  TableEditor(ModelTable* table, Timestamp now) : table_(table), now_(now) {}
+  TableEditor(ModelTable* table, Timestamp now, std::optional<Timestamp> cell_time = std::nullopt)
+      : table_(table), now_(now), cell_time_(cell_time.value_or(now)) {}
 
   Outcome operator()(const Apply& call) {
     if (call.key.empty() || call.edits.empty()) return {Invalid()};
@@ -137,7 +138,8 @@ class TableEditor {
     return OutcomeOf({});
   }
 
-  // These two are left to the Model, which has the list of tables.
+  // These three are left to the Model, which has the list of tables.
+  Outcome operator()(const Transact& /*call*/) { return {}; }
   Outcome operator()(const CreateTable& /*call*/) { return {Duplicate()}; }
   Outcome operator()(const DropTable& /*call*/) { return OutcomeOf({}); }
 
@@ -155,7 +157,7 @@ class TableEditor {
     if (table_->schema.granularity == Granularity::kMicroseconds) return time;
     return std::chrono::floor<std::chrono::milliseconds>(time);
   }
-  Timestamp CommitTime() const { return RoundDown(now_); }
+  Timestamp CommitTime() const { return RoundDown(cell_time_); }
 
   bool IsValid(const std::optional<Timestamp>& time) const {
     return !time || (*time >= Timestamp() && RoundDown(*time) == *time);
@@ -252,6 +254,7 @@ class TableEditor {
 
   ModelTable* table_;
   Timestamp now_;
+  Timestamp cell_time_;
 };
 
 absl::StatusOr<ModelTable> ReadTable(const Database& database, const std::string& name) {
@@ -306,10 +309,20 @@ void Model::AdvanceTo(Timestamp clock) {
   for (auto& [name, table] : tables_) TableEditor(&table, now_).CollectAll();
 }
 
-Outcome Model::Perform(const Operation& operation) {
+Outcome Model::Perform(const Operation& operation, std::optional<Timestamp> cell_time) {
+  if (const auto* transaction = std::get_if<Transact>(&operation.call)) {
+    const auto is_missing = [this](const TransactionStep& step) {
+      return !tables_.contains(step.table);
+    };
+    if (std::ranges::any_of(transaction->steps, is_missing)) return {Missing()};
+    std::string outcomes;
+    for (const TransactionStep& step : transaction->steps)
+      outcomes += Describe(Perform(Alone(step), cell_time));
+    return {outcomes};
+  }
   const auto table = tables_.find(operation.table);
   if (table != tables_.end()) {
-    Outcome outcome = std::visit(TableEditor(&table->second, now_), operation.call);
+    Outcome outcome = std::visit(TableEditor(&table->second, now_, cell_time), operation.call);
     if (std::holds_alternative<DropTable>(operation.call)) tables_.erase(table);
     return outcome;
   }

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -45,8 +46,9 @@ class Model {
   void AdvanceTo(Timestamp clock);
 
   // Does what Perform in operation.h does to a database. It knows of the mistakes that
-  // OperationGenerator makes, and not of the limits.
-  Outcome Perform(const Operation& operation);
+  // OperationGenerator makes, and not of the limits. Cells without a timestamp take `cell_time`, or
+  // else now().
+  Outcome Perform(const Operation& operation, std::optional<Timestamp> cell_time = std::nullopt);
 
  private:
   ModelTables tables_;

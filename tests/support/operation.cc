@@ -34,6 +34,48 @@ Mutation ToMutation(const Edits& edits) {
   return mutation;
 }
 
+RowUpdate ToUpdate(const Edits& edits) {
+  RowUpdate update;
+  for (const Edit& edit : edits) {
+    if (edit.kind == Edit::Kind::kIncrement) {
+      update.Increment(edit.family, edit.qualifier, *DecodeInt64(edit.value));
+    } else {
+      update.Append(edit.family, edit.qualifier, edit.value);
+    }
+  }
+  return update;
+}
+
+Outcome OutcomeOfCheck(const absl::StatusOr<bool>& matched) {
+  if (!matched.ok()) return {matched.status()};
+  return {std::string(*matched ? "true" : "false")};
+}
+
+Outcome OutcomeOfUpdate(const absl::StatusOr<Row>& row) {
+  if (!row.ok()) return {row.status()};
+  return {CellsText(row)};
+}
+
+struct TransactionCaller {
+  Outcome operator()(const Apply& call) const {
+    return OutcomeOf(transaction.Apply(table, call.key, ToMutation(call.edits)));
+  }
+  Outcome operator()(const DropRows& call) const {
+    return OutcomeOf(transaction.DropRows(table, call.range));
+  }
+  Outcome operator()(const CheckAndMutate& call) const {
+    return OutcomeOfCheck(
+        transaction.CheckAndMutate(table, call.key, call.predicate.real,
+                                   {ToMutation(call.if_true), ToMutation(call.if_false)}));
+  }
+  Outcome operator()(const ReadModifyWrite& call) const {
+    return OutcomeOfUpdate(transaction.ReadModifyWrite(table, call.key, ToUpdate(call.edits)));
+  }
+
+  Transaction& transaction;
+  const Table& table;
+};
+
 // Makes a call on a table that is open.
 struct Caller {
   Outcome operator()(const Apply& call) const {
@@ -68,25 +110,13 @@ struct Caller {
   }
 
   Outcome operator()(const CheckAndMutate& call) const {
-    const absl::StatusOr<bool> matched =
+    return OutcomeOfCheck(
         table.CheckAndMutate(call.key, call.predicate.real,
-                             {ToMutation(call.if_true), ToMutation(call.if_false)}, options);
-    if (!matched.ok()) return {matched.status()};
-    return {std::string(*matched ? "true" : "false")};
+                             {ToMutation(call.if_true), ToMutation(call.if_false)}, options));
   }
 
   Outcome operator()(const ReadModifyWrite& call) const {
-    RowUpdate update;
-    for (const Edit& edit : call.edits) {
-      if (edit.kind == Edit::Kind::kIncrement) {
-        update.Increment(edit.family, edit.qualifier, *DecodeInt64(edit.value));
-      } else {
-        update.Append(edit.family, edit.qualifier, edit.value);
-      }
-    }
-    const absl::StatusOr<Row> row = table.ReadModifyWrite(call.key, update, options);
-    if (!row.ok()) return {row.status()};
-    return {CellsText(row)};
+    return OutcomeOfUpdate(table.ReadModifyWrite(call.key, ToUpdate(call.edits), options));
   }
 
   Outcome operator()(const Alter& call) const {
@@ -116,6 +146,25 @@ struct Caller {
 
   Outcome operator()(const DropTable& /*call*/) const {
     return OutcomeOf(database.DropTable(table.name()));
+  }
+
+  Outcome operator()(const Transact& call) const {
+    std::string outcomes;
+    const auto run = [&](Transaction& transaction) -> absl::Status {
+      outcomes.clear();
+      for (const TransactionStep& step : call.steps) {
+        const absl::StatusOr<Table> its_table = database.OpenTable(step.table);
+        if (!its_table.ok()) return its_table.status();
+        const Outcome outcome = Perform(step, *its_table, transaction);
+        const absl::Status& status = outcome.front().status();
+        if (absl::IsUnavailable(status) || absl::IsResourceExhausted(status)) return status;
+        outcomes += Describe(outcome);
+      }
+      return absl::OkStatus();
+    };
+    if (absl::Status status = database.RunTransaction(run, {.sync = options.sync}); !status.ok())
+      return {status};
+    return {outcomes};
   }
 
   Database database;
@@ -183,6 +232,10 @@ struct Describer {
     return "CreateTable " + Describe(call.schema);
   }
   std::string operator()(const DropTable& /*call*/) const { return "DropTable"; }
+  std::string operator()(const Transact& call) const {
+    return "Transaction " +
+           ListText(call.steps, [](const TransactionStep& step) { return Describe(Alone(step)); });
+  }
 };
 
 }  // namespace
@@ -199,6 +252,15 @@ Outcome Perform(const Operation& operation, const Database& database, const Writ
     return OutcomeOf(database.CreateTable(operation.table, create->schema).status());
   }
   return {table.status()};
+}
+
+Outcome Perform(const TransactionStep& step, const Table& table, Transaction& transaction) {
+  return std::visit(TransactionCaller{transaction, table}, step.call);
+}
+
+Operation Alone(const TransactionStep& step) {
+  return {step.table,
+          std::visit([](const auto& call) { return Operation::Call(call); }, step.call)};
 }
 
 std::string Describe(const Outcome& outcome) {

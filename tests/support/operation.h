@@ -78,9 +78,21 @@ struct IngestRows {
   std::vector<Apply> entries = {};
 };
 
+// One write of a transaction.
+struct TransactionStep {
+  using Call = std::variant<Apply, DropRows, CheckAndMutate, ReadModifyWrite>;
+
+  std::string table = {};
+  Call call = {};
+};
+// A transaction of these steps, whose tables exist. One that is refused does not end it.
+struct Transact {
+  std::vector<TransactionStep> steps = {};
+};
+
 struct Operation {
   using Call = std::variant<Apply, BulkApply, DropRows, CheckAndMutate, ReadModifyWrite, Alter,
-                            CreateTable, DropTable, IngestRows>;
+                            CreateTable, DropTable, IngestRows, Transact>;
 
   std::string table = {};
   Call call = {};
@@ -88,7 +100,7 @@ struct Operation {
 
 // What a call returned: one result, or one for each entry of a BulkApply. A result's text is "true"
 // or "false" for CheckAndMutate, the new cells for ReadModifyWrite, the code of each Add for
-// IngestRows, and otherwise empty.
+// IngestRows, the outcome of each step for Transact, and otherwise empty.
 using Outcome = std::vector<absl::StatusOr<std::string>>;
 
 // The outcome of a call that returns only a status.
@@ -96,6 +108,10 @@ Outcome OutcomeOf(const absl::Status& status);
 
 Outcome Perform(const Operation& operation, const Database& database,
                 const WriteOptions& options = {});
+
+Outcome Perform(const TransactionStep& step, const Table& table, Transaction& transaction);
+// The same write, outside a transaction.
+Operation Alone(const TransactionStep& step);
 
 // An outcome's text has the codes of its errors but not their messages: compare outcomes by it.
 std::string Describe(const Outcome& outcome);

@@ -38,6 +38,24 @@ Operation OperationGenerator::Next(const Model& model) {
   return {name, AnyWrite({.table = &table, .now = model.now(), .key = arguments_.Key()})};
 }
 
+TransactionStep OperationGenerator::NextStep(const Model& model) {
+  const auto& [name, table] = random().PickFrom(model.tables());
+  if (random().OneIn(25)) return {name, DropRows{arguments_.KeyRange()}};
+  const Target target{.table = &table, .now = model.now(), .key = arguments_.Key()};
+  if (random().OneIn(8)) return {name, AnyCheckAndMutate(target)};
+  if (random().OneIn(8)) return {name, AnyReadModifyWrite(target)};
+  return {name, AnyApply(target)};
+}
+
+Operation OperationGenerator::NextTransaction(Model model) {
+  Transact transaction;
+  for (int steps = random().Pick({1, 2, 3, 6, 20}); steps > 0; --steps)
+    model.Perform(Alone(transaction.steps.emplace_back(NextStep(model))));
+  const std::string& table = random().PickFrom(model.tables()).first;
+  transaction.steps.push_back({table, Apply{arguments_.Key(), {{Edit::Kind::kDeleteRow}}}});
+  return {table, std::move(transaction)};
+}
+
 GcRule OperationGenerator::AnyRule(int levels_below) {
   if (levels_below > 0 && random().OneIn(2)) {
     std::vector<GcRule> rules(random().Pick({1, 2, 2, 2, 3}));

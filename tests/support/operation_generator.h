@@ -26,6 +26,10 @@ class OperationGenerator {
   // An operation that suits the state of `model`.
   Operation Next(const Model& model);
 
+  // These two need a table. A transaction always writes something.
+  TransactionStep NextStep(const Model& model);
+  Operation NextTransaction(Model model);
+
   // For reads that meet the rows and columns that were written.
   ArgumentGenerator& arguments() { return arguments_; }
 

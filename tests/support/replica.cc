@@ -6,23 +6,6 @@
 #include "support/status_matchers.h"
 
 namespace widetable::test {
-namespace {
-
-absl::Status Repeat(const ChangeRecord& record, const Table& table) {
-  switch (record.kind) {
-    case ChangeRecord::Kind::kMutation:
-      return table.Apply(record.key, record.mutation);
-    case ChangeRecord::Kind::kDropRows:
-      return table.DropRows(record.rows);
-    case ChangeRecord::Kind::kSchemaChange:
-      return table.Alter(record.schema_change);
-    case ChangeRecord::Kind::kHeartbeat:
-      break;
-  }
-  return absl::OkStatus();
-}
-
-}  // namespace
 
 std::vector<Family> FirstFamiliesOfStreamedTables() {
   const GcRule young = GcRule::MaxAge(std::chrono::milliseconds(8));
@@ -49,7 +32,7 @@ ReplayResult ReplayStreams(const Database& database, const ModelTables& tables,
     for (const absl::StatusOr<ChangeRecord>& record : records) {
       Must(record.status());
       machine.clock().Set(record->time);
-      Must(Repeat(*record, table));
+      Must(table.ApplyChange(*record));
       ++result.records;
     }
     result.difference = FirstDifference({{name, source}}, Must(ReadTables(replica)));

@@ -220,6 +220,17 @@ class RemoteDatabase final : public internal::DatabaseBackend {
   }
 
   absl::StatusOr<Snapshot> TakeSnapshot() override { return NotOnBigtable("TakeSnapshot"); }
+  absl::StatusOr<Transaction> BeginTransaction() override {
+    return NotOnBigtable("BeginTransaction");
+  }
+  absl::Status RunTransaction(const std::function<absl::Status(Transaction&)>& /*function*/,
+                              const TransactionOptions& /*options*/) override {
+    return NotOnBigtable("RunTransaction");
+  }
+  absl::StatusOr<Table> CreateIndex(const CatalogKey& /*key*/,
+                                    const internal::IndexedColumn& /*column*/) override {
+    return NotOnBigtable("Index::Create");
+  }
   absl::StatusOr<Statistics> GetStatistics() override { return NotOnBigtable("GetStatistics"); }
   absl::Status Flush() override { return NotOnBigtable("Flush"); }
   absl::Status WaitForCompaction() override { return NotOnBigtable("WaitForCompaction"); }

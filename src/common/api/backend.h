@@ -3,6 +3,7 @@
 #ifndef WIDETABLE_COMMON_API_BACKEND_H_
 #define WIDETABLE_COMMON_API_BACKEND_H_
 
+#include <functional>
 #include <memory>
 #include <new>
 #include <optional>
@@ -13,12 +14,15 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "common/base/ids.h"
 #include "common/base/out_of_memory.h"
 #include "common/model/catalog_key.h"
+#include "common/model/indexed_column.h"
 #include "common/model/value_memory.h"
 #include "widetable/changes.h"
 #include "widetable/database.h"
 #include "widetable/table.h"
+#include "widetable/transaction.h"
 
 namespace widetable::internal {
 
@@ -52,6 +56,17 @@ class IngestBackend {
 
   virtual absl::Status Add(std::string_view key, const Mutation& mutation) = 0;
   virtual absl::Status Commit() = 0;
+};
+
+// How a transaction knows a table.
+struct TableIdentity {
+  const void* database = nullptr;  // Null for a table that no transaction may use.
+  TableId id{};
+};
+
+struct SynchronousIndex {
+  std::string table;
+  std::shared_ptr<const IndexedColumn> column;
 };
 
 class TableBackend {
@@ -89,8 +104,25 @@ class TableBackend {
   virtual absl::StatusOr<std::vector<HotRow>> ListHotRows(const HotRowOptions& options) = 0;
   virtual absl::Status Compact() = 0;
 
+  // Only the embedded engine implements the next three.
+  virtual TableIdentity identity() const { return {}; }
+  // What the table holds, if that is a synchronous index.
+  virtual absl::StatusOr<std::optional<SynchronousIndex>> GetIndex() { return std::nullopt; }
+  // Does a step of that index's upkeep, and returns true if there was none to do.
+  virtual absl::StatusOr<bool> AdvanceIndex() { return true; }
+
   // Whether a write that throws std::bad_alloc may have taken effect.
   virtual bool may_throw_after_writing() const { return true; }
+};
+
+// An index and its table, as they are at one moment.
+struct IndexSource {
+  using Scanner =
+      std::function<absl::StatusOr<std::unique_ptr<RowStream>>(const RowSet&, const ScanOptions&)>;
+
+  Scanner entries = nullptr;
+  Scanner rows = nullptr;
+  bool filled = false;
 };
 
 class SnapshotBackend {
@@ -98,6 +130,36 @@ class SnapshotBackend {
   virtual ~SnapshotBackend() = default;
 
   virtual absl::StatusOr<Table> OpenTable(const CatalogKey& key) = 0;
+};
+
+class TransactionBackend {
+ public:
+  virtual ~TransactionBackend() = default;
+
+  virtual absl::Status Apply(const Table& table, std::string_view key,
+                             const Mutation& mutation) = 0;
+  virtual absl::Status DropRows(const Table& table, const RowRange& range) = 0;
+  virtual absl::StatusOr<bool> CheckAndMutate(const Table& table, std::string_view key,
+                                              const Filter& predicate,
+                                              const Branches& branches) = 0;
+  virtual absl::StatusOr<Row> ReadModifyWrite(const Table& table, std::string_view key,
+                                              const RowUpdate& update) = 0;
+
+  virtual absl::StatusOr<Row> ReadRow(const Table& table, std::string_view key,
+                                      const ReadOptions& options) = 0;
+  virtual absl::StatusOr<std::vector<Row>> ReadMany(const Table& table,
+                                                    std::span<const std::string_view> keys,
+                                                    const ReadOptions& options) = 0;
+  virtual absl::StatusOr<std::unique_ptr<RowStream>> ReadRows(const Table& table,
+                                                              const RowSet& rows,
+                                                              const ScanOptions& options) = 0;
+  // For a query. `store` holds a synchronous index.
+  virtual absl::StatusOr<IndexSource> ReadIndex(const Table& store) = 0;
+
+  virtual Savepoint SetSavepoint() const = 0;
+  virtual absl::Status RollbackTo(const Savepoint& savepoint) = 0;
+  virtual absl::Status Commit(const WriteOptions& options) = 0;
+  virtual void Rollback() noexcept = 0;
 };
 
 // Unlike the handles, a backend reaches the tables of every role. That is how indexes and the
@@ -114,6 +176,11 @@ class DatabaseBackend {
       TableRole role, std::optional<std::string_view> owner) = 0;
   virtual absl::Status DropTable(const CatalogKey& key) = 0;
   virtual absl::StatusOr<Snapshot> TakeSnapshot() = 0;
+  virtual absl::StatusOr<Transaction> BeginTransaction() = 0;
+  virtual absl::Status RunTransaction(const std::function<absl::Status(Transaction&)>& function,
+                                      const TransactionOptions& options) = 0;
+  // Creates the table `key` for a synchronous index, which is not filled yet.
+  virtual absl::StatusOr<Table> CreateIndex(const CatalogKey& key, const IndexedColumn& column) = 0;
   virtual absl::StatusOr<Statistics> GetStatistics() = 0;
   virtual absl::Status Flush() = 0;
   virtual absl::Status WaitForCompaction() = 0;

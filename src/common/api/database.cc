@@ -58,6 +58,15 @@ absl::StatusOr<Snapshot> Database::TakeSnapshot() const {
   return CatchOutOfMemory([&] { return backend_->TakeSnapshot(); });
 }
 
+absl::Status Database::RunTransaction(const std::function<absl::Status(Transaction&)>& function,
+                                      const TransactionOptions& options) const {
+  return CatchOutOfMemory([&] { return backend_->RunTransaction(function, options); });
+}
+
+absl::StatusOr<Transaction> Database::BeginTransaction() const {
+  return CatchOutOfMemory([&] { return backend_->BeginTransaction(); });
+}
+
 absl::StatusOr<Statistics> Database::GetStatistics() const {
   return CatchOutOfMemory([&] { return backend_->GetStatistics(); });
 }

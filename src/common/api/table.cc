@@ -5,6 +5,7 @@
 #include "common/api/backend.h"
 #include "common/base/out_of_memory.h"
 #include "common/base/status.h"
+#include "common/model/schema.h"
 #include "widetable/encoding.h"
 
 namespace widetable {
@@ -33,6 +34,24 @@ absl::StatusOr<Ingest> Table::BeginIngest() const {
 
 absl::Status Table::DropRows(const RowRange& range, const WriteOptions& options) const {
   return CatchOutOfMemoryInWrite(*backend_, [&] { return backend_->DropRows(range, options); });
+}
+
+absl::Status Table::ApplyChange(const ChangeRecord& record, const WriteOptions& options) const {
+  switch (record.kind) {
+    case ChangeRecord::Kind::kMutation:
+      return Apply(record.key, record.mutation, options);
+    case ChangeRecord::Kind::kDropRows:
+      return DropRows(record.rows, options);
+    case ChangeRecord::Kind::kSchemaChange:
+      return CatchOutOfMemoryInWrite(*backend_, [&]() -> absl::Status {
+        WT_ASSIGN_OR_RETURN(const TableSchema schema, backend_->GetSchema());
+        const SchemaChange rest = internal::StepsLeft(schema, record.schema_change);
+        return rest.steps().empty() ? absl::OkStatus() : backend_->Alter(rest);
+      });
+    case ChangeRecord::Kind::kHeartbeat:
+      break;
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<bool> Table::CheckAndMutate(std::string_view key, const Filter& predicate,

@@ -11,6 +11,7 @@
 #include "widetable/filter.h"
 #include "widetable/mutation.h"
 #include "widetable/table.h"
+#include "widetable/transaction.h"
 
 namespace widetable::internal {
 
@@ -38,7 +39,17 @@ struct Access {
     return filter;
   }
 
-  // The Database, Snapshot or Table that stands for `backend`.
+  static std::pair<size_t, uint64_t> PlaceOf(const Savepoint& savepoint) {
+    return {savepoint.writes_, savepoint.last_write_};
+  }
+  static Savepoint MakeSavepoint(size_t writes, uint64_t last_write) {
+    Savepoint savepoint;
+    savepoint.writes_ = writes;
+    savepoint.last_write_ = last_write;
+    return savepoint;
+  }
+
+  // The Database, Snapshot, Table or Transaction that stands for `backend`.
   template <class Handle, class Backend>
   static Handle MakeHandle(std::shared_ptr<Backend> backend) {
     return Handle(std::move(backend));

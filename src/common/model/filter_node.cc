@@ -45,6 +45,15 @@ Use UseOf(const FilterNode& node, std::string_view family) {
   }
 }
 
+// Whether a cell can affect the result, even if a later filter in the chain rejects it together
+// with the older versions of its column.
+bool LooksAcrossColumns(const FilterNode& node) {
+  return node.sinks || node.conditions || node.kind == Kind::kRowLimit ||
+         node.kind == Kind::kRowOffset || std::ranges::any_of(node.members, [](const auto& member) {
+           return LooksAcrossColumns(*member);
+         });
+}
+
 }  // namespace
 
 bool FilterNode::Matches(std::string_view bytes_to_match) const {
@@ -55,6 +64,17 @@ bool FilterNode::Needs(std::string_view family) const {
   if (selection.exact && selection.columns != nullptr) return selection.columns->HasFamily(family);
   const Use use = UseOf(*this, family);
   return use.outputs || use.observes;
+}
+
+Timestamp FilterNode::OldestNeeded() const {
+  if (kind == Kind::kTimestampRange) return interval.oldest;
+  Timestamp oldest = kFirstTime;
+  if (kind != Kind::kChain) return oldest;
+  for (const std::shared_ptr<const FilterNode>& member : members) {
+    oldest = std::max(oldest, member->OldestNeeded());
+    if (LooksAcrossColumns(*member)) break;
+  }
+  return oldest;
 }
 
 absl::Status FilterNode::CheckAgainst(const TableRules& table) const {

@@ -94,6 +94,9 @@ struct FilterNode {
   // Whether the result could differ if the row had no cells in `family`.
   bool Needs(std::string_view family) const;
 
+  // The result cannot depend on a cell with an earlier timestamp than this.
+  Timestamp OldestNeeded() const;
+
   // Returns `status` if that is an error. Otherwise checks that the table has the families that the
   // filter names, and that the filter's times fit the table's granularity.
   absl::Status CheckAgainst(const TableRules& table) const;

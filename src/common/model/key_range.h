@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "common/base/coding.h"
 #include "widetable/byte_range.h"
+#include "widetable/limits.h"
 #include "widetable/row_set.h"
 #include "widetable/table.h"
 
@@ -37,6 +38,13 @@ struct KeyRange {
   bool Overlaps(const KeyRange& other) const { return !Intersect(other).empty(); }
   bool IsSingleKey() const {
     return end && end->size() == start.size() + 1 && end->back() == '\0' && end->starts_with(start);
+  }
+
+  // A bound may have any length. Keys are at most kMaxRowKeyBytes long, so cutting a bound to one
+  // byte more selects the same rows.
+  KeyRange Shortened() const {
+    constexpr size_t kLongest = kMaxRowKeyBytes + 1;
+    return {start.substr(0, kLongest), end ? std::optional(end->substr(0, kLongest)) : end};
   }
 
   KeyRange Intersect(const KeyRange& other) const {

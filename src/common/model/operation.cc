@@ -142,6 +142,15 @@ absl::Status ReadOperations(std::string_view encoded, const TableRules& table,
   return absl::OkStatus();
 }
 
+bool HasSetWithoutTimestamp(std::string_view encoded) {
+  for (ByteReader in(encoded); !in.empty();) {
+    Operation operation;
+    ReadOperation(in, operation);
+    if (operation.kind == Operation::Kind::kSet && !operation.times.start) return true;
+  }
+  return false;
+}
+
 bool RestoreMutation(std::string_view encoded, Timestamp cell_time, Mutation& mutation) {
   mutation.Clear();
   for (ByteReader in(encoded); !in.empty();) {

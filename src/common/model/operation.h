@@ -53,6 +53,9 @@ inline void ReadOperation(ByteReader& in, Operation& operation) {
 absl::Status ReadOperations(std::string_view encoded, const TableRules& table,
                             std::vector<Operation>& operations);
 
+// Whether a Set among the operations in `encoded` has no timestamp.
+bool HasSetWithoutTimestamp(std::string_view encoded);
+
 // Replaces `mutation` with the one whose operations were `encoded`, giving `cell_time` to each Set
 // that has no timestamp. False if they are malformed.
 bool RestoreMutation(std::string_view encoded, Timestamp cell_time, Mutation& mutation);

@@ -22,6 +22,14 @@ struct GcTime {
   static GcTime At(Timestamp time) { return {time, time}; }
 };
 
+// Finds out for how long the result of some reads stays true if nothing is written.
+struct ExpiryWatch {
+  // The earliest time at which a GC rule last keeps one of the cells that they have seen.
+  Timestamp* valid_until = nullptr;
+  // Older cells do not count.
+  Timestamp oldest_needed = kFirstTime;
+};
+
 // A compiled GcRule. However deeply a rule nests, it reduces to one age limit for each rank, where
 // a version's rank is the number of newer versions. The limit never rises with the rank, so the
 // versions that a rule keeps are always the newest ones of a column.

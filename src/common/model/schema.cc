@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -236,6 +237,34 @@ absl::StatusOr<SchemaChange> MissingParts(const TableSchema& stored, const Table
     }
   }
   return change;
+}
+
+SchemaChange StepsLeft(const TableSchema& schema, const SchemaChange& change) {
+  std::set<std::string_view> present;
+  for (const Family& family : schema.families) present.insert(family.name);
+  SchemaChange left;
+  for (const SchemaChange::Step& step : change.steps()) {
+    const Family& family = step.family;
+    const auto drops_it = [&family](const SchemaChange::Step& other) {
+      return other.kind == StepKind::kDropFamily && other.family.name == family.name;
+    };
+    if (step.kind == StepKind::kDropFamily) {
+      if (present.erase(family.name) > 0) left.DropFamily(family.name);
+    } else if (step.kind == StepKind::kAddFamily) {
+      // A family that differs in what cannot be changed is not this one, so adding must fail.
+      const auto stored = std::ranges::find(schema.families, family.name, &Family::name);
+      if (present.insert(family.name).second || stored == schema.families.end() ||
+          stored->aggregation != family.aggregation) {
+        left.AddFamily(family);
+      } else {
+        left.SetGcRule(family.name, family.gc).SetStorage(family.name, family.storage);
+      }
+    } else if (present.contains(family.name) || std::ranges::none_of(change.steps(), drops_it)) {
+      if (step.kind == StepKind::kSetGcRule) left.SetGcRule(family.name, family.gc);
+      if (step.kind == StepKind::kSetStorage) left.SetStorage(family.name, family.storage);
+    }
+  }
+  return left;
 }
 
 void AppendFamily(std::string& out, const Family& family) {

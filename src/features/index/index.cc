@@ -1,6 +1,7 @@
 #include "widetable/index.h"
 
 #include <algorithm>
+#include <chrono>
 #include <tuple>
 #include <utility>
 
@@ -11,10 +12,12 @@
 #include "common/model/catalog_key.h"
 #include "features/index/query.h"
 #include "features/index/storage.h"
+#include "features/index/turn.h"
 #include "features/index/upkeep.h"
 #include "widetable/limits.h"
 #include "widetable/schema.h"
 #include "widetable/table.h"
+#include "widetable/transaction.h"
 
 namespace widetable {
 namespace {
@@ -56,54 +59,91 @@ absl::Status CheckColumn(const Table& table, const IndexSchema& schema) {
   return internal::NotFound("table %s has no family %s", Quote(table.name()), Quote(schema.family));
 }
 
-// Creates the index's table, or opens it if it exists. An existing one may hold an index, or may
-// have been left empty by a crash during creation.
-absl::StatusOr<Table> EnsureStore(DatabaseBackend& backend, const internal::CatalogKey& key) {
-  absl::StatusOr<Table> created = backend.CreateTable(key, internal::StoreSchema());
-  return absl::IsAlreadyExists(created.status()) ? backend.OpenTable(key) : created;
+// Null if the table has an index of that name.
+absl::StatusOr<std::shared_ptr<const OpenIndex>> Declare(const Database& database,
+                                                         const IndexSchema& schema) {
+  WT_ASSIGN_OR_RETURN(const std::string store_name, internal::StoreName(schema.table, schema.name));
+  if (schema.unique && schema.asynchronous)
+    return internal::InvalidArgument("an asynchronous index cannot be unique");
+  WT_ASSIGN_OR_RETURN(const Table table, database.OpenTable(schema.table));
+  if (internal::CatalogKey::Public(schema.table).role == TableRole::kGuest) {
+    return internal::InvalidArgument(
+        "table %s belongs to another instance, and only the database's own tables can have indexes",
+        Quote(schema.table));
+  }
+  WT_RETURN_IF_ERROR(CheckColumn(table, schema));
+
+  const internal::CatalogKey key{store_name, TableRole::kIndex, schema.table};
+  // An asynchronous index is declared in two commits. So a table without a declaration was left by
+  // a crash, unless another thread is between them.
+  const internal::Turn turn(store_name);
+  turn.Wait(std::chrono::steady_clock::time_point::max(), {});
+  WT_ASSIGN_OR_RETURN(const std::shared_ptr<const OpenIndex> other,
+                      OpenStore(database, store_name));
+  if (other != nullptr) return nullptr;
+  DatabaseBackend& backend = Access::BackendOf(database);
+  if (backend.OpenTable(key).ok()) WT_RETURN_IF_ERROR(backend.DropTable(key));
+  if (!schema.asynchronous) {
+    WT_ASSIGN_OR_RETURN(Table store, backend.CreateIndex(key, {schema.name, schema.family,
+                                                               schema.qualifier, schema.unique}));
+    return std::make_shared<const OpenIndex>(database, std::move(store), Declaration{schema});
+  }
+  WT_RETURN_IF_ERROR(internal::EnsureStream(table));
+  WT_ASSIGN_OR_RETURN(const ChangeToken now, table.CurrentChangeToken());
+  WT_ASSIGN_OR_RETURN(Table store, backend.CreateTable(key, internal::StoreSchema()));
+  Declaration declaration = {schema, now};
+  WT_RETURN_IF_ERROR(internal::WriteDeclaration(store, declaration));
+  return std::make_shared<const OpenIndex>(database, std::move(store), std::move(declaration));
+}
+
+absl::Status CheckSame(const OpenIndex& index, const IndexSchema& wanted) {
+  const IndexSchema& stored = index.schema();
+  if (stored.family != wanted.family || stored.qualifier != wanted.qualifier) {
+    return internal::FailedPrecondition("%s is on the column %s:%s; drop it, or use another name",
+                                        index.Title(), stored.family, Quote(stored.qualifier));
+  }
+  if (stored.unique == wanted.unique) return absl::OkStatus();
+  return internal::FailedPrecondition("%s is %s; drop it, or use another name", index.Title(),
+                                      stored.unique ? "unique" : "not unique");
+}
+
+// A synchronous index is of use once it is filled, even if its other upkeep fails.
+absl::Status FillIfSynchronous(const OpenIndex& index, const CatchUpOptions& options) {
+  if (index.schema().asynchronous) return absl::OkStatus();
+  absl::Status status = internal::CatchUp(index, options).status();
+  return status.ok() || internal::IsFilled(index.store).value_or(false) ? absl::OkStatus() : status;
 }
 
 }  // namespace
 
 Index::Index(std::shared_ptr<const OpenIndex> index) : index_(std::move(index)) {}
 
-absl::StatusOr<Index> Index::Create(const Database& database, const IndexSchema& schema) {
+absl::StatusOr<Index> Index::Create(const Database& database, const IndexSchema& schema,
+                                    const CatchUpOptions& options) {
   return internal::CatchOutOfMemory([&]() -> absl::StatusOr<Index> {
-    WT_ASSIGN_OR_RETURN(const std::string store_name,
-                        internal::StoreName(schema.table, schema.name));
-    DatabaseBackend& backend = Access::BackendOf(database);
-    WT_ASSIGN_OR_RETURN(const Table table, database.OpenTable(schema.table));
-    if (internal::CatalogKey::Public(schema.table).role == TableRole::kGuest) {
-      return internal::InvalidArgument(
-          "table %s belongs to another instance, and only the database's own tables can have "
-          "indexes",
-          Quote(schema.table));
-    }
-    WT_RETURN_IF_ERROR(CheckColumn(table, schema));
-    WT_RETURN_IF_ERROR(internal::EnsureStream(table));
-    WT_ASSIGN_OR_RETURN(const ChangeToken now, table.CurrentChangeToken());
-    WT_ASSIGN_OR_RETURN(Table store,
-                        EnsureStore(backend, {store_name, TableRole::kIndex, schema.table}));
-    Declaration declaration = {schema, now};
-    WT_ASSIGN_OR_RETURN(const bool written, internal::WriteDeclaration(store, declaration));
-    if (!written) {
+    WT_ASSIGN_OR_RETURN(std::shared_ptr<const OpenIndex> index, Declare(database, schema));
+    if (index == nullptr) {
       return internal::AlreadyExists("index %s of table %s already exists", Quote(schema.name),
                                      Quote(schema.table));
     }
-    return Index(
-        std::make_shared<const OpenIndex>(database, std::move(store), std::move(declaration)));
+    WT_RETURN_IF_ERROR(FillIfSynchronous(*index, options));
+    return Index(std::move(index));
   });
 }
 
-absl::StatusOr<Index> Index::Ensure(const Database& database, const IndexSchema& schema) {
+absl::StatusOr<Index> Index::Ensure(const Database& database, const IndexSchema& schema,
+                                    const CatchUpOptions& options) {
   return internal::CatchOutOfMemory([&]() -> absl::StatusOr<Index> {
     absl::StatusOr<Index> index = Open(database, schema.table, schema.name);
-    if (absl::IsNotFound(index.status())) index = Create(database, schema);
-    if (absl::IsAlreadyExists(index.status())) index = Open(database, schema.table, schema.name);
-    if (!index.ok() || index->schema() == schema) return index;
-    return internal::FailedPrecondition("%s is on the column %s:%s; drop it, or use another name",
-                                        index->index_->Title(), index->schema().family,
-                                        Quote(index->schema().qualifier));
+    if (absl::IsNotFound(index.status())) {
+      WT_ASSIGN_OR_RETURN(std::shared_ptr<const OpenIndex> declared, Declare(database, schema));
+      index = declared != nullptr ? Index(std::move(declared))
+                                  : Open(database, schema.table, schema.name);
+    }
+    WT_RETURN_IF_ERROR(index.status());
+    WT_RETURN_IF_ERROR(CheckSame(*index->index_, schema));
+    WT_RETURN_IF_ERROR(FillIfSynchronous(*index->index_, options));
+    return index;
   });
 }
 
@@ -164,5 +204,24 @@ absl::Status Index::CatchUp(const CatchUpOptions& options) const {
 }
 
 absl::Status Index::Compact() const { return index_->store.Compact(); }
+
+RowReader Transaction::Query(const Index& index, std::string_view value) {
+  return Query(index, value, {});
+}
+
+RowReader Transaction::Query(const Index& index, std::string_view value,
+                             const IndexQueryOptions& options) {
+  return Query(index, ByteRange::Closed(value, value), options);
+}
+
+RowReader Transaction::Query(const Index& index, const ByteRange& values) {
+  return Query(index, values, {});
+}
+
+RowReader Transaction::Query(const Index& index, const ByteRange& values,
+                             const IndexQueryOptions& options) {
+  return RowReader(internal::CatchOutOfMemory(
+      [&] { return internal::StartQuery(*backend_, index.index_, values, options); }));
+}
 
 }  // namespace widetable

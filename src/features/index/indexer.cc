@@ -62,7 +62,9 @@ class Indexer::Worker {
  private:
   void Run(const std::stop_token& stop) {
     for (milliseconds pause = kShortestPause; !stop.stop_requested();) {
-      pause = Attempt(stop).ok() ? kShortestPause : std::min(2 * pause, kLongestPause);
+      const bool worked = Attempt(stop).ok();
+      if (worked && !index_->schema().asynchronous) return;
+      pause = worked ? kShortestPause : std::min(2 * pause, kLongestPause);
       internal::SleepUntil(std::chrono::steady_clock::now() + pause, stop);
     }
   }
@@ -74,7 +76,7 @@ class Indexer::Worker {
       const internal::MutexLock lock(mutex_);
       status_ = position.status();
     }
-    WT_RETURN_IF_ERROR(position.status());
+    if (!position.ok() || !index_->schema().asynchronous) return position.status();
     return internal::CatchOutOfMemory([&] { return AwaitChange(*index_, *position, stop); });
   }
 

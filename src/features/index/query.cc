@@ -4,16 +4,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "common/base/status.h"
 #include "common/model/access.h"
 #include "common/model/catalog_key.h"
-#include "features/index/entry_keys.h"
+#include "common/model/index_keys.h"
+#include "features/index/backlog.h"
 #include "widetable/database.h"
 #include "widetable/filter.h"
 #include "widetable/row.h"
@@ -36,15 +37,66 @@ void AddWork(const ReadStats& work, ReadStats& total) {
   total.blocks_read += work.blocks_read;
 }
 
-// Reads the index's entries in batches that share one value, and checks each hit against one
-// snapshot of the table. A hit is returned only if the entry's value is the row's newest. So a row
-// is returned at most once, even if it also has a stale entry in the range.
+// Goes through an index's entries and the hits from its backlog, in order, and each once.
+class Hits {
+ public:
+  Hits(std::string_view store, std::unique_ptr<RowStream> entries, std::set<Hit> backlog)
+      : store_(store), entries_(std::move(entries)), backlog_(std::move(backlog)) {}
+
+  // Null at the end. The result lasts until Pop.
+  absl::StatusOr<const Hit*> Peek() {
+    if (!entry_ && !ended_) WT_RETURN_IF_ERROR(ReadEntry());
+    if (entry_) backlog_.erase(*entry_);
+    if (BacklogIsNext()) return &*backlog_.begin();
+    return entry_ ? &*entry_ : nullptr;
+  }
+
+  void Pop() {
+    if (BacklogIsNext()) {
+      backlog_.erase(backlog_.begin());
+    } else {
+      entry_.reset();
+    }
+  }
+
+  ReadStats stats() const { return entries_->stats(); }
+
+ private:
+  bool BacklogIsNext() const {
+    return !backlog_.empty() && (!entry_ || *backlog_.begin() < *entry_);
+  }
+
+  absl::Status ReadEntry() {
+    if (next_cell_ == row_.cells().size()) {
+      ended_ = !entries_->Next(row_);
+      if (ended_) return entries_->status();
+      next_cell_ = 0;
+    }
+    const std::optional<std::string_view> code = CodeOfEntry(row_.key());
+    if (!code) return MalformedIndex(store_, "entry");
+    entry_.emplace(*code, row_.key().substr(code->size()))
+        .second.append(row_.cells()[next_cell_++].qualifier());
+    return absl::OkStatus();
+  }
+
+  const std::string_view store_;
+  std::unique_ptr<RowStream> entries_;
+  std::set<Hit> backlog_;
+  Row row_;
+  size_t next_cell_ = 0;
+  std::optional<Hit> entry_;
+  bool ended_ = false;
+};
+
+// Takes the hits in batches that share one value, and checks each against the table. A hit is
+// returned only if its value is the row's newest. So a row is returned at most once, even if it
+// also has a stale entry in the range.
 class Query final : public RowStream {
  public:
-  Query(std::shared_ptr<const OpenIndex> index, RowReader entries, Table table, ByteRange values,
-        IndexQueryOptions options)
+  Query(std::shared_ptr<const OpenIndex> index, Hits hits, IndexSource::Scanner table,
+        ByteRange values, IndexQueryOptions options)
       : index_(std::move(index)),
-        entries_(std::move(entries)),
+        hits_(std::move(hits)),
         table_(std::move(table)),
         values_(std::move(values)),
         options_(std::move(options)) {}
@@ -59,8 +111,8 @@ class Query final : public RowStream {
 
   ReadStats stats() const override {
     ReadStats total = stats_;
-    AddWork(entries_.stats(), total);
-    if (rows_) AddWork(rows_->stats(), total);
+    AddWork(hits_.stats(), total);
+    if (rows_ != nullptr) AddWork(rows_->stats(), total);
     return total;
   }
 
@@ -68,99 +120,109 @@ class Query final : public RowStream {
   size_t room() const { return options_.limit.value_or(SIZE_MAX) - stats_.rows_returned; }
 
   absl::StatusOr<bool> Advance(Row& row) {
-    if (rows_) ++rows_->begin();
-    while (!rows_ || rows_->begin() == RowReader::end()) {
-      if (rows_) AddWork(rows_->stats(), stats_);
-      rows_.reset();
-      if (room() == 0 || entries_.begin() == RowReader::end()) return false;
-      WT_RETURN_IF_ERROR(StartBatch());
+    while (rows_ == nullptr || !rows_->Next(row)) {
+      if (rows_ != nullptr) {
+        WT_RETURN_IF_ERROR(rows_->status());
+        AddWork(std::exchange(rows_, nullptr)->stats(), stats_);
+      }
+      if (room() == 0) return false;
+      std::string code;
+      WT_ASSIGN_OR_RETURN(const RowSet keys, TakeHits(code));
+      if (code.empty()) return false;
+      WT_RETURN_IF_ERROR(StartBatch(keys, code));
     }
-    const absl::StatusOr<Row>& next = *rows_->begin();
-    WT_RETURN_IF_ERROR(next.status());
-    row = *next;
     stats_.cells_returned += row.cells().size();
     if (!row.continues()) ++stats_.rows_returned;
     return true;
   }
 
-  absl::Status StartBatch() {
-    std::string code;
-    WT_ASSIGN_OR_RETURN(const RowSet hits, TakeHits(code));
+  absl::Status StartBatch(const RowSet& keys, std::string_view code) {
+    WT_ASSIGN_OR_RETURN(const std::unique_ptr<RowStream> checks,
+                        table_(keys, {.filter = index_->newest, .stop = options_.stop}));
     RowSet matches;
-    RowReader checks = table_.ReadRows(hits, {.filter = index_->newest, .stop = options_.stop});
-    for (const absl::StatusOr<Row>& row : checks) {
-      WT_RETURN_IF_ERROR(row.status());
-      const std::string_view value = row->cells().front().value();
-      if (values_.Contains(value) && ValueCode(value) == code) matches.AddKey(row->key());
+    for (Row row; checks->Next(row);) {
+      const std::string_view value = row.cells().front().value();
+      if (values_.Contains(value) && ValueCode(value) == code) matches.AddKey(row.key());
     }
-    AddWork(checks.stats(), stats_);
-    rows_ = table_.ReadRows(matches, {.filter = options_.filter,
-                                      .limit = room(),
-                                      .piece_bytes = options_.piece_bytes,
-                                      .stop = options_.stop});
+    WT_RETURN_IF_ERROR(checks->status());
+    AddWork(checks->stats(), stats_);
+    WT_ASSIGN_OR_RETURN(rows_, table_(matches, {.filter = options_.filter,
+                                                .limit = room(),
+                                                .piece_bytes = options_.piece_bytes,
+                                                .stop = options_.stop}));
     return absl::OkStatus();
   }
 
-  // Returns the row keys from the next few entries that share a value code, and sets `code` to that
-  // code.
+  // Returns the row keys of the next few hits that share a value's code, and sets `code` to that
+  // code. At the end, `code` stays empty.
   absl::StatusOr<RowSet> TakeHits(std::string& code) {
-    RowSet hits;
-    const size_t most = std::min(kHitsPerBatch, room());
-    for (auto entry = entries_.begin(); entry != RowReader::end() && hits.keys().size() < most;
-         ++entry) {
-      WT_RETURN_IF_ERROR(entry->status());
-      const Row& row = **entry;
-      const std::optional<std::string_view> its_code = CodeOfEntry(row.key());
-      if (!its_code) return Malformed(index_->store, "entry");
-      if (code.empty()) code = *its_code;
-      if (code != *its_code) break;
-      for (const Cell& cell : row.cells()) {
-        ++stats_.rows_seen;
-        const std::string key = std::string(row.key().substr(code.size())).append(cell.qualifier());
-        if (options_.rows.Contains(key)) hits.AddKey(key);
-      }
+    RowSet keys;
+    for (const size_t most = std::min(kHitsPerBatch, room()); keys.keys().size() < most;
+         hits_.Pop()) {
+      WT_ASSIGN_OR_RETURN(const Hit* hit, hits_.Peek());
+      if (hit == nullptr || (!code.empty() && code != hit->first)) break;
+      code = hit->first;
+      ++stats_.rows_seen;
+      if (options_.rows.Contains(hit->second)) keys.AddKey(hit->second);
     }
-    return hits;
+    return keys;
   }
 
   const std::shared_ptr<const OpenIndex> index_;
-  RowReader entries_;  // At the first that no batch has taken.
-  const Table table_;
+  Hits hits_;
+  const IndexSource::Scanner table_;
   const ByteRange values_;
   const IndexQueryOptions options_;
-  std::optional<RowReader> rows_;  // Of the current batch, at the row that was returned last.
+  std::unique_ptr<RowStream> rows_;  // Of the current batch.
   ReadStats stats_;
   absl::Status status_;
 };
 
-absl::Status CheckFilled(const OpenIndex& index) {
-  if (index.filled) return absl::OkStatus();
-  WT_ASSIGN_OR_RETURN(const Progress progress, ReadProgress(index));
-  if (!progress.filled) {
-    return FailedPrecondition("%s is not filled yet; an Indexer or Index::CatchUp fills it",
-                              index.Title());
-  }
-  index.filled = true;
-  return absl::OkStatus();
+IndexSource::Scanner ScannerOf(Table table) {
+  return [table = std::move(table)](const RowSet& rows, const ScanOptions& options) {
+    return Access::BackendOf(table).ReadRows(rows, options);
+  };
 }
 
 // The index as it is in `snapshot`. Another index may have had its name then.
-absl::StatusOr<std::shared_ptr<const OpenIndex>> InSnapshot(const OpenIndex& index,
-                                                            const Snapshot& snapshot) {
+absl::StatusOr<OpenIndex> InSnapshot(const OpenIndex& index, const Snapshot& snapshot) {
   absl::StatusOr<Table> store =
       Access::BackendOf(snapshot).OpenTable({index.store.name(), TableRole::kIndex});
   absl::StatusOr<std::optional<Declaration>> declaration =
       store.ok() ? ReadDeclaration(*store) : store.status();
   if (!absl::IsNotFound(declaration.status())) WT_RETURN_IF_ERROR(declaration.status());
-  if (!declaration.ok() || *declaration != index.declaration)
-    return NotFound("the snapshot does not have %s", index.Title());
-  return std::make_shared<const OpenIndex>(index.database, *std::move(store), index.declaration);
+  if (!declaration.ok() || *declaration != index.declaration ||
+      Access::BackendOf(*store).identity().id != Access::BackendOf(index.store).identity().id) {
+    return NotFound("%s has been dropped, or is newer than the snapshot", index.Title());
+  }
+  return OpenIndex(index, *std::move(store));
 }
 
-// The error that a read with these options would give, even if there turns out to be no hit.
-absl::Status CheckRead(const Table& table, const ScanOptions& options) {
-  RowReader nothing = table.ReadRows(RowSet(), options);
-  return nothing.begin() == RowReader::end() ? absl::OkStatus() : nothing.begin()->status();
+// Returns the error that a read would give, even if there turns out to be no hit.
+absl::Status CheckQuery(const OpenIndex& index, const IndexSource& source, const ByteRange& values,
+                        const IndexQueryOptions& options) {
+  WT_RETURN_IF_ERROR(values.status());
+  WT_RETURN_IF_ERROR(options.rows.status());
+  if (!source.filled) {
+    return FailedPrecondition("%s is not filled yet; an Indexer or Index::CatchUp fills it",
+                              index.Title());
+  }
+  WT_RETURN_IF_ERROR(source.rows({}, {.filter = index.newest}).status());
+  return source.rows({}, {.filter = options.filter, .piece_bytes = options.piece_bytes}).status();
+}
+
+absl::StatusOr<std::unique_ptr<RowStream>> MakeQuery(std::shared_ptr<const OpenIndex> index,
+                                                     IndexSource source, std::set<Hit> backlog,
+                                                     const ByteRange& values,
+                                                     const IndexQueryOptions& options) {
+  WT_ASSIGN_OR_RETURN(std::unique_ptr<RowStream> entries,
+                      source.entries(EntryRows(values, options.rows, index->schema().unique),
+                                     {.filter = Filter::Family(kEntryFamily),
+                                      .piece_bytes = kEntryPieceBytes,
+                                      .stop = options.stop}));
+  Hits hits(index->store.name(), std::move(entries), std::move(backlog));
+  return std::make_unique<Query>(std::move(index), std::move(hits), std::move(source.rows), values,
+                                 options);
 }
 
 }  // namespace
@@ -168,25 +230,36 @@ absl::Status CheckRead(const Table& table, const ScanOptions& options) {
 absl::StatusOr<std::unique_ptr<RowStream>> StartQuery(std::shared_ptr<const OpenIndex> index,
                                                       const ByteRange& values,
                                                       const IndexQueryOptions& options) {
-  WT_RETURN_IF_ERROR(values.status());
-  WT_RETURN_IF_ERROR(options.rows.status());
-  if (options.snapshot) {
-    WT_ASSIGN_OR_RETURN(index, InSnapshot(*index, *options.snapshot));
-  }
-  WT_RETURN_IF_ERROR(CheckFilled(*index));
-  // The entries are read through the index's own handle, which knows if it has been dropped.
-  RowReader entries = index->store.ReadRows(EntryRows(values, options.rows),
-                                            {.filter = Filter::Family(kEntryFamily),
-                                             .piece_bytes = kEntryPieceBytes,
-                                             .stop = options.stop});
   WT_ASSIGN_OR_RETURN(const Snapshot snapshot,
                       options.snapshot ? *options.snapshot : index->database.TakeSnapshot());
-  WT_ASSIGN_OR_RETURN(Table table, snapshot.OpenTable(index->declaration.schema.table));
-  WT_RETURN_IF_ERROR(CheckRead(table, {.filter = index->newest}));
-  WT_RETURN_IF_ERROR(
-      CheckRead(table, {.filter = options.filter, .piece_bytes = options.piece_bytes}));
-  return std::make_unique<Query>(std::move(index), std::move(entries), std::move(table), values,
-                                 options);
+  WT_ASSIGN_OR_RETURN(const OpenIndex frozen, InSnapshot(*index, snapshot));
+  WT_ASSIGN_OR_RETURN(const Table table, snapshot.OpenTable(index->schema().table));
+  IndexSource source{ScannerOf(frozen.store), ScannerOf(table)};
+  std::set<Hit> backlog;
+  if (index->schema().asynchronous) {
+    WT_ASSIGN_OR_RETURN(const Progress progress, ReadProgress(frozen));
+    source.filled = progress.filled;
+    WT_RETURN_IF_ERROR(CheckQuery(*index, source, values, options));
+    WT_ASSIGN_OR_RETURN(backlog, SearchBacklog(*index, table, progress, values, options));
+  } else {
+    WT_ASSIGN_OR_RETURN(source.filled, IsFilled(frozen.store));
+    WT_RETURN_IF_ERROR(CheckQuery(*index, source, values, options));
+  }
+  return MakeQuery(std::move(index), std::move(source), std::move(backlog), values, options);
+}
+
+absl::StatusOr<std::unique_ptr<RowStream>> StartQuery(TransactionBackend& transaction,
+                                                      std::shared_ptr<const OpenIndex> index,
+                                                      const ByteRange& values,
+                                                      const IndexQueryOptions& options) {
+  if (options.snapshot) return InvalidArgument("a query in a transaction may not name a snapshot");
+  if (index->schema().asynchronous) {
+    return FailedPrecondition(
+        "%s is asynchronous, and a transaction can read only a synchronous index", index->Title());
+  }
+  WT_ASSIGN_OR_RETURN(IndexSource source, transaction.ReadIndex(index->store));
+  WT_RETURN_IF_ERROR(CheckQuery(*index, source, values, options));
+  return MakeQuery(std::move(index), std::move(source), {}, values, options);
 }
 
 }  // namespace widetable::internal

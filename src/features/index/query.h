@@ -11,8 +11,12 @@
 
 namespace widetable::internal {
 
-// The rows of Index::Query.
+// The rows of Index::Query, and of Transaction::Query.
 absl::StatusOr<std::unique_ptr<RowStream>> StartQuery(std::shared_ptr<const OpenIndex> index,
+                                                      const ByteRange& values,
+                                                      const IndexQueryOptions& options);
+absl::StatusOr<std::unique_ptr<RowStream>> StartQuery(TransactionBackend& transaction,
+                                                      std::shared_ptr<const OpenIndex> index,
                                                       const ByteRange& values,
                                                       const IndexQueryOptions& options);
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "common/base/status.h"
-#include "features/index/entry_keys.h"
+#include "common/model/index_keys.h"
 #include "widetable/filter.h"
 #include "widetable/mutation.h"
 #include "widetable/row.h"

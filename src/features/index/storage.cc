@@ -6,9 +6,11 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "common/api/backend.h"
 #include "common/base/coding.h"
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
+#include "common/model/access.h"
 #include "common/model/catalog_key.h"
 #include "widetable/gc_rule.h"
 #include "widetable/limits.h"
@@ -90,6 +92,12 @@ TableSchema StoreSchema() {
 }
 
 absl::StatusOr<std::optional<Declaration>> ReadDeclaration(const Table& store) {
+  WT_ASSIGN_OR_RETURN(const auto synchronous, Access::BackendOf(store).GetIndex());
+  if (synchronous) {
+    const IndexedColumn& column = *synchronous->column;
+    return Declaration{
+        {synchronous->table, column.name, column.family, column.qualifier, column.unique}};
+  }
   WT_ASSIGN_OR_RETURN(const Row row, ReadState(store, kDeclaration));
   if (row.empty()) return std::nullopt;
   ByteReader in(row.cells().front().value());
@@ -100,7 +108,7 @@ absl::StatusOr<std::optional<Declaration>> ReadDeclaration(const Table& store) {
         "upgrade, or drop the index",
         Quote(store.name()), format, kIndexFormat);
   }
-  Declaration declaration;
+  Declaration declaration{{.asynchronous = true}};
   IndexSchema& schema = declaration.schema;
   for (std::string* field : {&schema.table, &schema.name, &schema.family, &schema.qualifier}) {
     *field = in.Sized();
@@ -109,11 +117,12 @@ absl::StatusOr<std::optional<Declaration>> ReadDeclaration(const Table& store) {
   // Reject a declaration that names a different table than the one it is stored in, since nothing
   // would keep such a copy up to date.
   const bool at_home = StoreName(schema.table, schema.name).value_or("") == store.name();
-  if (format != kIndexFormat || !in.done() || !at_home) return Malformed(store, kDeclaration);
+  if (format != kIndexFormat || !in.done() || !at_home)
+    return MalformedIndex(store.name(), kDeclaration);
   return declaration;
 }
 
-absl::StatusOr<bool> WriteDeclaration(const Table& store, const Declaration& declaration) {
+absl::Status WriteDeclaration(const Table& store, const Declaration& declaration) {
   std::string bytes;
   AppendVarint(bytes, kIndexFormat);
   const IndexSchema& schema = declaration.schema;
@@ -122,12 +131,12 @@ absl::StatusOr<bool> WriteDeclaration(const Table& store, const Declaration& dec
     AppendSized(bytes, *field);
   }
   AppendSized(bytes, declaration.created.ToString());
-  WT_ASSIGN_OR_RETURN(
-      const bool existed,
-      store.CheckAndMutate(kStateRow, Filter::Column(kStateFamily, kDeclaration),
-                           {.if_false = Mutation().Set(kStateFamily, kDeclaration, bytes)},
-                           {.sync = true}));
-  return !existed;
+  return store.Apply(kStateRow, Mutation().Set(kStateFamily, kDeclaration, bytes), {.sync = true});
+}
+
+absl::StatusOr<bool> IsFilled(const Table& store) {
+  WT_ASSIGN_OR_RETURN(const auto index, Access::BackendOf(store).GetIndex());
+  return index && index->column->filled;
 }
 
 absl::StatusOr<Progress> ReadProgress(const OpenIndex& index) {
@@ -140,7 +149,7 @@ absl::StatusOr<Progress> ReadProgress(const OpenIndex& index) {
                        .filled = in.Varint(1) == 1,
                        .whole_at = Timestamp(std::chrono::microseconds(in.Varint(INT64_MAX))),
                        .lifetime = Lifetime(in.Varint(INT64_MAX))};
-  if (!in.done()) return Malformed(index.store, kProgress);
+  if (!in.done()) return MalformedIndex(index.store.name(), kProgress);
   return progress;
 }
 
@@ -159,12 +168,6 @@ absl::Status SetLifetime(const OpenIndex& index, Lifetime lifetime) {
   const GcRule rule = lifetime == kForever ? GcRule::Never() : GcRule::MaxAge(lifetime);
   return index.store.Alter(
       SchemaChange().SetGcRule(kEntryFamily, rule).SetGcRule(kPointerFamily, rule));
-}
-
-absl::Status Malformed(const Table& store, std::string_view part) {
-  return absl::DataLossError(
-      Sprintf("the index in table %s has a malformed %s; drop it and create it again",
-              Quote(store.name()), part));
 }
 
 }  // namespace widetable::internal

@@ -1,17 +1,18 @@
-// The table that holds an index: its name, its families, and the row that says what it is and how
-// far it has come. docs/file-formats.md describes the format.
+// The table that holds an index. For an asynchronous one: its families, and the row that says what
+// it is and how far it has come. docs/file-formats.md describes the format.
 #ifndef WIDETABLE_FEATURES_INDEX_STORAGE_H_
 #define WIDETABLE_FEATURES_INDEX_STORAGE_H_
 
-#include <atomic>
 #include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "common/model/index_keys.h"
 #include "widetable/byte_range.h"
 #include "widetable/changes.h"
 #include "widetable/database.h"
@@ -23,8 +24,6 @@
 
 namespace widetable::internal {
 
-// From a value to the keys of its rows. See entry_keys.h.
-inline constexpr std::string_view kEntryFamily = "entry";
 // Maps a row's key to the value code of its entry, so that the old entry can be found after the
 // value changes.
 inline constexpr std::string_view kPointerFamily = "pointer";
@@ -35,7 +34,7 @@ inline constexpr Lifetime kForever = Lifetime::max();
 
 struct Declaration {
   IndexSchema schema = {};
-  ChangeToken created = {};
+  ChangeToken created = {};  // Only for an asynchronous index.
 
   friend bool operator==(const Declaration&, const Declaration&) = default;
 };
@@ -43,17 +42,22 @@ struct Declaration {
 // What the handles of an index share.
 struct OpenIndex {
   OpenIndex(Database home, Table table, Declaration stored);
+  // The same index, in another handle of its table.
+  OpenIndex(const OpenIndex& index, Table table)
+      : database(index.database),
+        store(std::move(table)),
+        declaration(index.declaration),
+        newest(index.newest) {}
 
   // `index "n" of table "t"`, for messages.
   std::string Title() const;
+  const IndexSchema& schema() const { return declaration.schema; }
 
   const Database database;
   const Table store;
   const Declaration declaration;
   // Passes the indexed cell of a row.
   const Filter newest;
-  // Whether Progress::filled was seen to be true, which it then stays.
-  mutable std::atomic<bool> filled = false;
 };
 
 // The index reflects the table as of `position` or later, except in the two ranges.
@@ -79,17 +83,16 @@ TableSchema StoreSchema();
 
 // Absent if the store's creation went no further than the table.
 absl::StatusOr<std::optional<Declaration>> ReadDeclaration(const Table& store);
-// False, and no change, if the store has one.
-absl::StatusOr<bool> WriteDeclaration(const Table& store, const Declaration& declaration);
+absl::Status WriteDeclaration(const Table& store, const Declaration& declaration);
+
+// For the table of a synchronous index.
+absl::StatusOr<bool> IsFilled(const Table& store);
 
 absl::StatusOr<Progress> ReadProgress(const OpenIndex& index);
 absl::Status WriteProgress(const OpenIndex& index, const Progress& progress);
 
 // Makes entries and pointers expire with the cells whose timestamps they bear.
 absl::Status SetLifetime(const OpenIndex& index, Lifetime lifetime);
-
-// The DataLoss for a `part` of `store` that no version of this code wrote.
-absl::Status Malformed(const Table& store, std::string_view part);
 
 }  // namespace widetable::internal
 

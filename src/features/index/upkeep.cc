@@ -8,8 +8,10 @@
 #include <utility>
 #include <vector>
 
+#include "common/api/backend.h"
 #include "common/base/status.h"
-#include "common/model/retention.h"
+#include "common/model/access.h"
+#include "features/index/backlog.h"
 #include "features/index/reconciler.h"
 #include "features/index/turn.h"
 #include "widetable/database.h"
@@ -22,37 +24,6 @@ namespace {
 
 // Records about other columns cost little, but not nothing.
 constexpr size_t kRecordsPerStep = 10 * kRowsPerStep;
-// If the database's time has gone back by more than this, it was wrong before.
-constexpr std::chrono::minutes kClockSetBack{5};
-
-// Every GC rule keeps a column's newest versions longest. So expiry never makes an older version
-// the newest, and the age at which the newest one expires depends only on the rule.
-Lifetime LifetimeUnder(const GcRule& rule) { return Retention(rule).max_age(); }
-static_assert(kForever == Retention::kForever);
-
-bool Touches(const Mutation& mutation, const IndexSchema& column) {
-  return std::ranges::any_of(mutation.operations(), [&](const RowOperation& operation) {
-    using Kind = RowOperation::Kind;
-    return operation.kind == Kind::kDeleteRow ||
-           (operation.family == column.family &&
-            (operation.kind == Kind::kDeleteFamily || operation.qualifier == column.qualifier));
-  });
-}
-
-// Whether the change may alter the indexed cell of any row, now or by expiry.
-bool Upsets(const SchemaChange& change, const IndexSchema& column, Lifetime lifetime) {
-  return std::ranges::any_of(change.steps(), [&](const SchemaChange::Step& step) {
-    using Kind = SchemaChange::Step::Kind;
-    if (step.family.name != column.family || step.kind == Kind::kSetStorage) return false;
-    return step.kind == Kind::kDropFamily || LifetimeUnder(step.family.gc) != lifetime;
-  });
-}
-
-// Whether reading from the index's position failed because the stream does not go back to it, or
-// is another one: of a table that was made again, or of the database that this was salvaged from.
-bool LostThePlace(const absl::Status& status) {
-  return absl::IsOutOfRange(status) || absl::IsInvalidArgument(status);
-}
 
 // The indexed table at one moment.
 struct Source {
@@ -104,10 +75,8 @@ class Step {
 
   absl::Status Follow() {
     const IndexSchema& column = index_.declaration.schema;
-    // If the time has been set back, earlier steps ran under a clock that was ahead, and may have
-    // treated live cells as expired. So rebuild the index.
     WT_ASSIGN_OR_RETURN(const ChangeToken end, source_.table.CurrentChangeToken());
-    if (progress_.position.time() - end.time() > kClockSetBack) return StartAgain();
+    if (WasClockSetBack(progress_, end)) return StartAgain();
 
     ChangeToken reached = progress_.position;
     std::vector<std::string> keys;
@@ -176,6 +145,11 @@ absl::StatusOr<ChangeToken> CatchUp(const OpenIndex& index, const CatchUpOptions
   do {
     const Turn turn(identity);
     if (!turn.Wait(deadline, options.stop) || options.stop.stop_requested()) break;
+    if (!index.schema().asynchronous) {
+      WT_ASSIGN_OR_RETURN(const bool done, Access::BackendOf(index.store).AdvanceIndex());
+      if (done) return ChangeToken();
+      continue;
+    }
     WT_ASSIGN_OR_RETURN(Progress progress, ReadProgress(index));
     WT_ASSIGN_OR_RETURN(const Source source, TakeSourceWithStream(index));
     if (!goal) {
@@ -193,6 +167,10 @@ absl::StatusOr<ChangeToken> CatchUp(const OpenIndex& index, const CatchUpOptions
 
 absl::StatusOr<IndexProgress> MeasureProgress(const OpenIndex& index) {
   using State = IndexProgress::State;
+  if (!index.schema().asynchronous) {
+    WT_ASSIGN_OR_RETURN(const bool filled, IsFilled(index.store));
+    return IndexProgress{filled ? State::kCurrent : State::kFilling};
+  }
   // Read the progress before taking the snapshot, so that the position cannot be ahead of the
   // snapshot.
   WT_ASSIGN_OR_RETURN(const Progress progress, ReadProgress(index));

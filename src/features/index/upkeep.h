@@ -14,7 +14,7 @@ namespace widetable::internal {
 // Turns the table's change stream on, with the default retention, if it is off.
 absl::Status EnsureStream(const Table& table);
 
-// As Index::CatchUp. Returns the position that the index has reached.
+// As Index::CatchUp. Returns the position that an asynchronous index has reached.
 absl::StatusOr<ChangeToken> CatchUp(const OpenIndex& index, const CatchUpOptions& options);
 
 // As Index::GetProgress.

@@ -237,7 +237,7 @@ class Feed final : public RecordStream {
         const bool wanted = ReadRecord(records_, place_.time, KeyRange::Of(options_.rows), record);
         if (!records_.ok()) return Malformed();
         if (++place_.records <= skip_ || !wanted) continue;
-        record.token = Access::MakeToken(place_);
+        SetPlace(record, !HasRecordFor(records_, KeyRange::Of(options_.rows)));
         heartbeat_due_ = SteadyClock::time_point::min();
         return absl::OkStatus();
       }
@@ -273,9 +273,15 @@ class Feed final : public RecordStream {
     return absl::OkStatus();
   }
 
+  void SetPlace(ChangeRecord& record, bool ends_commit) const {
+    record.token = Access::MakeToken(place_);
+    record.commit = place_.commit;
+    record.ends_commit = ends_commit;
+  }
+
   void Heartbeat(ChangeRecord& record) {
     ResetRecord(record, ChangeRecord::Kind::kHeartbeat, place_.time);
-    record.token = Access::MakeToken(place_);
+    SetPlace(record, /*ends_commit=*/true);
     heartbeat_due_ = SteadyClock::now() + std::min(options_.heartbeat_interval, kLongestWait);
     ended_ = !options_.follow;
   }

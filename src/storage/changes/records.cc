@@ -123,6 +123,21 @@ bool ReadRecord(ByteReader& in, Timestamp commit_time, const KeyRange& rows, Cha
   return in.ok();
 }
 
+bool HasRecordFor(ByteReader in, const KeyRange& rows) {
+  while (!in.empty()) {
+    const auto kind = in.Fixed<Stored>();
+    if (kind == Stored::kDropRows) {
+      if (ReadRange(in).Overlaps(rows)) return true;
+    } else if (kind != Stored::kMutation || rows.Contains(in.Sized())) {
+      return true;
+    } else {
+      in.Varint();
+      in.Sized();
+    }
+  }
+  return !in.ok();
+}
+
 void ResetRecord(ChangeRecord& record, ChangeRecord::Kind kind, Timestamp time) {
   record.kind = kind;
   record.time = time;

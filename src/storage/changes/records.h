@@ -47,6 +47,9 @@ Fragment PackRecords(std::string_view records, Timestamp commit_time, FragmentBu
 // malformed, which fails `in`.
 bool ReadRecord(ByteReader& in, Timestamp commit_time, const KeyRange& rows, ChangeRecord& record);
 
+// Whether ReadRecord would return one of the records in `in`, or fail.
+bool HasRecordFor(ByteReader in, const KeyRange& rows);
+
 // Makes `record` one of this kind and time with nothing else in it, and keeps its memory.
 void ResetRecord(ChangeRecord& record, ChangeRecord::Kind kind, Timestamp time);
 

@@ -28,17 +28,17 @@ bool NamesTime(const Operation& operation) { return operation.times.start || ope
 
 }  // namespace
 
-void BatchBuilder::Start(std::shared_ptr<const View> view, const std::optional<Stamp>& stamp) {
-  view_ = std::move(view);
-  stamp_ = stamp;
+void BatchBuilder::Start(std::shared_ptr<const View> view, Sequence visible,
+                         const std::optional<Stamp>& stamp) {
   batch_.Clear();
-  catalog_changed_ = view_->catalog_changed;
+  basis_.Start(std::move(view), visible, stamp);
+  indexes_.Clear();
   row_read_.reset();
-  needs_stamp_ = has_timestamps_ = false;
+  has_timestamps_ = false;
 }
 
 absl::StatusOr<const TableState*> BatchBuilder::Find(const TableName& table) const {
-  const TableState* found = view_->Find(table.id);
+  const TableState* found = view().Find(table.id);
   if (found == nullptr) return TableDropped(table.name);
   return found;
 }
@@ -46,17 +46,17 @@ absl::StatusOr<const TableState*> BatchBuilder::Find(const TableName& table) con
 absl::Status BatchBuilder::Mutate(const TableState& table, const HashedKey& key,
                                   const Mutation& mutation) {
   WT_RETURN_IF_ERROR(CheckRowKey(key.bytes));
-  const RowIndex& rows = view_->memtables.front()->rows();
+  const RowIndex& rows = view().memtables.front()->rows();
   rows.Prefetch(table.id(), key);
   if (mutation.empty()) return InvalidArgument("a mutation may not be empty");
-  if (stamp_ && stamp_->clock_behind) [[unlikely]]
+  if (stamp() && stamp()->clock_behind) [[unlikely]]
     return MutateInGeneral(table, key, mutation);
 
   const std::optional<PackedMutation> plain =
       plain_packer_.Pack(Access::Operations(mutation), table.rules());
   if (!plain) return MutateInGeneral(table, key, mutation);
   has_timestamps_ |= !plain->takes_commit_time;
-  batch_.MutateRow(table.definition, key.bytes, mutation, *plain);
+  WT_RETURN_IF_ERROR(Add(table, key, mutation, *plain));
   rows.PrefetchNode(table.id(), key);
   return absl::OkStatus();
 }
@@ -79,20 +79,30 @@ absl::Status BatchBuilder::MutateInGeneral(const TableState& table, const Hashed
   has_timestamps_ |= std::ranges::any_of(operations_, HasTimestamp);
 
   Timestamp cell_time = kFirstTime;
-  if (stamp_) {
-    if (stamp_->clock_behind)
-      WT_RETURN_IF_ERROR(CheckNotLostToClock(Read(table), *stamp_, key, operations_));
-    if (could_uncover) WT_RETURN_IF_ERROR(GuardDeletes(Read(table), *stamp_, key, operations_));
-    cell_time = table.rules().CellTime(stamp_->commit.time + batch_.span());
+  if (stamp()) {
+    if (stamp()->clock_behind || could_uncover) {
+      const TableReading row = *basis_.ReadRow(table, key, stamp()->now);
+      if (stamp()->clock_behind)
+        WT_RETURN_IF_ERROR(CheckNotLostToClock(row, *stamp(), key, operations_));
+      if (could_uncover) WT_RETURN_IF_ERROR(GuardDeletes(row, *stamp(), key, operations_));
+    }
+    cell_time = table.rules().CellTime(stamp()->commit.time + batch_.span());
   } else if (mixes_times || could_uncover) {
-    RequireStamp();
+    basis_.RequireStamp();
     return absl::OkStatus();
   }
   PackedMutation packed = packer_.Pack(operations_, cell_time);
   packed.takes_commit_time = takes_commit_time && !mixes_times;
-  batch_.MutateRow(table.definition, key.bytes, mutation, packed);
+  absl::Status status = Add(table, key, mutation, packed);
   packer_.Clear();
-  return absl::OkStatus();
+  return status;
+}
+
+void BatchBuilder::DropRows(const TableState& table, const KeyRange& range) {
+  const KeyRange keys = range.Shortened();
+  if (keys.empty()) return;
+  indexes_.OnDrop(table, keys);
+  batch_.DropRows(table.definition, keys);
 }
 
 void BatchBuilder::RequireUnchanged(const TableReading& earlier, const HashedKey& key) {
@@ -100,15 +110,14 @@ void BatchBuilder::RequireUnchanged(const TableReading& earlier, const HashedKey
 }
 
 bool BatchBuilder::IsValidFor(const View& current, const Stamp& stamp) const {
-  return !needs_stamp_ && catalog_changed_ == current.catalog_changed &&
-         !(has_timestamps_ && stamp.clock_behind) &&
+  return basis_.Holds(current, stamp) && !(has_timestamps_ && stamp.clock_behind) &&
          (!row_read_ || IsUnchanged(*row_read_->reading, row_read_->key, current));
 }
 
 bool BatchBuilder::ReadsRow(const TableState& table, const Mutation& mutation) {
   if (!Decode(table, mutation).ok()) return false;
   return std::ranges::any_of(operations_, CouldUncover) ||
-         (stamp_->clock_behind && std::ranges::any_of(operations_, HasTimestamp));
+         (stamp()->clock_behind && std::ranges::any_of(operations_, HasTimestamp));
 }
 
 bool IsUnchanged(const TableReading& earlier, const HashedKey& key, const View& current) {

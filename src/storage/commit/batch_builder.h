@@ -9,10 +9,13 @@
 #include "absl/status/statusor.h"
 #include "common/base/hash.h"
 #include "common/base/ids.h"
+#include "common/base/status.h"
 #include "common/model/mutation_packer.h"
 #include "common/model/operation.h"
 #include "common/model/plain_packer.h"
 #include "storage/clock/commit_clock.h"
+#include "storage/commit/batch_basis.h"
+#include "storage/commit/index_updater.h"
 #include "storage/commit/write_batch.h"
 #include "storage/read/table_reading.h"
 #include "storage/version/view.h"
@@ -29,19 +32,28 @@ namespace widetable::internal {
 // stamp.
 class BatchBuilder {
  public:
-  // Empties the batch. With a `stamp`, the caller holds the commit lock and `view` is the current
-  // one.
-  void Start(std::shared_ptr<const View> view, const std::optional<Stamp>& stamp = std::nullopt);
-  // Gives up the view, so that it does not keep memory and files while the commit waits.
-  std::shared_ptr<const View> TakeView() { return std::move(view_); }
+  BatchBuilder() = default;
+  BatchBuilder(const BatchBuilder&) = delete;
+  BatchBuilder& operator=(const BatchBuilder&) = delete;
 
-  const View& view() const { return *view_; }
-  const std::optional<Stamp>& stamp() const { return stamp_; }
+  // Empties the batch. The arguments are as for BatchBasis.
+  void Start(std::shared_ptr<const View> view, Sequence visible, const std::optional<Stamp>& stamp);
+  // Lets go of everything that keeps a state of the database alive.
+  void Release() {
+    basis_.TakeView();
+    indexes_.Clear();
+  }
+
+  BatchBasis& basis() { return basis_; }
+  IndexUpdater& indexes() { return indexes_; }
   WriteBatch& batch() { return batch_; }
+  const View& view() const { return basis_.view(); }
+  const std::optional<Stamp>& stamp() const { return basis_.stamp(); }
   // Whether its buffers, which outlast a batch, are all still small.
   bool IsSmall() const {
     constexpr size_t kSmallBytes = 8 << 10;
-    return batch_.capacity() <= kSmallBytes && largest_mutation_ <= kSmallBytes / 2 &&
+    return batch_.capacity() + basis_.capacity() <= kSmallBytes &&
+           largest_mutation_ <= kSmallBytes / 2 &&
            operations_.capacity() * sizeof(Operation) <= kSmallBytes;
   }
 
@@ -50,24 +62,15 @@ class BatchBuilder {
 
   // Checks a mutation, and adds it to the batch. After an error the batch is as it was.
   absl::Status Mutate(const TableState& table, const HashedKey& key, const Mutation& mutation);
+  void DropRows(const TableState& table, const KeyRange& range);
 
   // Says that the batch is right only if the row is still as `earlier` showed it. The key's bytes
   // must last until the commit.
   void RequireUnchanged(const TableReading& earlier, const HashedKey& key);
-  // Says that the batch can only be built with its stamp. Until then, nothing more need be added.
-  void RequireStamp() { needs_stamp_ = true; }
-  bool needs_stamp() const { return needs_stamp_; }
   // For the holder of the commit lock: whether the batch may be committed as it is.
   bool IsValidFor(const View& current, const Stamp& stamp) const;
 
-  // Read and ReadsRow require the stamp.
-  //
-  // Returns a reading of the table that sees every commit so far, including unpublished ones.
-  TableReading Read(const TableState& table) const {
-    return {view_, &table, {kLastSequence, stamp_->now}};
-  }
-  // Whether Mutate would have to read the row. Such a read does not see the changes that are
-  // already in this batch.
+  // Whether Mutate would have to check the mutation against the row. It requires the stamp.
   bool ReadsRow(const TableState& table, const Mutation& mutation);
 
  private:
@@ -80,15 +83,20 @@ class BatchBuilder {
   absl::Status Decode(const TableState& table, const Mutation& mutation);
   absl::Status MutateInGeneral(const TableState& table, const HashedKey& key,
                                const Mutation& mutation);
+  absl::Status Add(const TableState& table, const HashedKey& key, const Mutation& mutation,
+                   const PackedMutation& packed) {
+    if (!view().indexes.empty()) [[unlikely]]
+      WT_RETURN_IF_ERROR(indexes_.OnMutation(table, key, packed));
+    batch_.MutateRow(table.definition, key.bytes, mutation, packed);
+    return absl::OkStatus();
+  }
 
-  std::shared_ptr<const View> view_;
-  std::optional<Stamp> stamp_;
   WriteBatch batch_;
+  BatchBasis basis_{batch_};
+  IndexUpdater indexes_{basis_, batch_};
 
-  // The conditions that IsValidFor checks.
-  Sequence catalog_changed_{};
+  // The conditions that IsValidFor checks, beside those of the basis.
   std::optional<RowRead> row_read_;
-  bool needs_stamp_ = false;
   bool has_timestamps_ = false;
 
   size_t largest_mutation_ = 0;  // In bytes. The next two members grow with it.

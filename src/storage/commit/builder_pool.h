@@ -28,7 +28,7 @@ class BuilderPool {
 
   // An idle builder is outside the memory budget, so one whose buffers have grown is freed.
   void Return(std::unique_ptr<BatchBuilder> builder) {
-    builder->TakeView();
+    builder->Release();
     if (builder->IsSmall()) shards_[ThreadShard()].Exchange(std::move(builder));
   }
 

@@ -2,15 +2,18 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "common/base/arena.h"
 #include "common/base/coding.h"
 #include "common/base/hash.h"
 #include "common/base/status.h"
 #include "common/model/fragment.h"
 #include "common/model/fragment_check.h"
+#include "storage/memtable/drop_index.h"
 #include "storage/wal/log_format.h"
 
 namespace widetable::internal {
@@ -156,12 +159,46 @@ void AppendSpan(std::string& out, Duration span) {
   AppendVarint(out, span.count());
 }
 
-void AppendAllButRows(std::string& out, std::string_view payload, TableId table,
-                      const KeyRange& range) {
-  for (PayloadReader change(payload); change.Next(); payload = change.rest()) {
-    if (change.kind == ChangeKind::kRow && change.table == table && range.Contains(change.key))
-      continue;
-    out.append(payload.substr(0, payload.size() - change.rest().size()));
+void AppendAllButDroppedRows(std::string& out, std::string_view payload) {
+  // Each change gets its position as a sequence.
+  Arena arena(std::make_shared<ChunkPool>(0, 0));
+  DropIndex drops;
+  Sequence position{};
+  for (PayloadReader change(payload); change.Next(); position = After(position)) {
+    if (change.kind == ChangeKind::kRowsDropped)
+      drops.Add(arena, change.table, change.range, position);
+  }
+  position = {};
+  for (PayloadReader change(payload); change.Next(); position = After(position)) {
+    const std::string_view bytes = payload.substr(0, payload.size() - change.rest().size());
+    payload = change.rest();
+    const bool dropped = change.kind == ChangeKind::kRow &&
+                         drops.Find(change.table, change.key, kLastSequence) > position;
+    if (!dropped) out.append(bytes);
+  }
+}
+
+void ForEachWrite(std::string_view payload,
+                  absl::FunctionRef<void(TableId, std::string_view key)> row,
+                  absl::FunctionRef<void(TableId, const KeyRange&)> range) {
+  for (PayloadReader change(payload); change.Next();) {
+    if (change.kind == ChangeKind::kRow) row(change.table, change.key);
+    if (change.kind == ChangeKind::kRowsDropped) range(change.table, change.range);
+  }
+}
+
+void ApplyUnfinished(std::string_view payload, Timestamp time, Memtable& memtable) {
+  memtable.Begin({After(memtable.last()), time});
+  for (PayloadReader change(payload); change.Next();) {
+    if (change.kind == ChangeKind::kRow) {
+      if (change.mutation.takes_commit_time)
+        change.mutation.fragment.base = change.stamping.CellTime(time, Duration::zero());
+      memtable.Apply(change.table, HashedKey(change.key), change.mutation);
+    } else if (change.kind == ChangeKind::kRowsDropped) {
+      // A drop hides only the rows of lower sequences.
+      memtable.Begin({After(memtable.last()), time});
+      memtable.Drop(change.table, change.range);
+    }
   }
 }
 

@@ -43,9 +43,17 @@ void AppendTableDropped(std::string& out, TableId table);
 // The commit's last tick. It must come before every row.
 void AppendSpan(std::string& out, Duration span);
 
-// Appends the changes of `payload`, but for those to the table's rows in `range`.
-void AppendAllButRows(std::string& out, std::string_view payload, TableId table,
-                      const KeyRange& range);
+// Appends the changes of `payload`, but for those to rows that a later one of its changes drops.
+void AppendAllButDroppedRows(std::string& out, std::string_view payload);
+
+// Passes each row that a payload writes to `row`, and each range that it drops to `range`.
+void ForEachWrite(std::string_view payload,
+                  absl::FunctionRef<void(TableId, std::string_view key)> row,
+                  absl::FunctionRef<void(TableId, const KeyRange&)> range);
+
+// For reading a batch that is not finished: adds its changes to a memtable that holds no commits.
+// `time` is that of tick 0.
+void ApplyUnfinished(std::string_view payload, Timestamp time, Memtable& memtable);
 
 // A commit that has its place in the order.
 struct Commit {

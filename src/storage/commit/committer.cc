@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/base/attributes.h"
 #include "common/base/assert.h"
 #include "common/base/mutex.h"
 #include "common/base/out_of_memory.h"
@@ -20,37 +21,31 @@ namespace widetable::internal {
 namespace {
 
 constexpr size_t kLargeCommitBytes = 4 << 20;
-
-WriteBatch BatchFor(CatalogChange change, const View& view, const Stamp& stamp) {
-  WriteBatch batch;
-  if (const TableState* table = view.Find(change.edit.table)) {
-    batch.RecordSchemaChange(table->definition, change.steps);
-  }
-  if (change.edit.definition && change.retired != nullptr) {
-    change.edit.definition->retired.push_back({{stamp.commit.sequence, stamp.now}, change.retired});
-  }
-  if (change.edit.definition) {
-    for (const TableEdit& edit : WithStreamTable(view, std::move(change.edit), stamp))
-      batch.EditCatalog(edit);
-    return batch;
-  }
-  // A table and all that it owns go in one commit, so that no crash can part them.
-  for (const std::shared_ptr<const TableState>& table : view.tables) {
-    if (table->id() == change.edit.table || table->definition.owner == change.edit.table)
-      batch.EditCatalog({table->id()});
-  }
-  return batch;
-}
+// What a log record and a row of a change stream can hold.
+constexpr size_t kMostCommitBytes = 1 << 30;
 
 }  // namespace
 
-absl::Status Committer::Commit(BatchBuilder& builder, const WriteOptions& options,
-                               absl::FunctionRef<absl::Status()> prepare) {
+absl::Status Committer::Turn::AwaitBlocker() {
+  const SteadyTime deadline = contender != nullptr ? contender->deadline : SteadyTime::max();
+  const std::stop_token stop = contender != nullptr ? contender->stop : std::stop_token();
+  std::exchange(blocker, nullptr)->Await(deadline, stop);
+  if (!stop.stop_requested() && std::chrono::steady_clock::now() < deadline)
+    return absl::OkStatus();
+  return absl::AbortedError("the transaction was waiting for an older one that reads its rows");
+}
+
+// Inlined, because every return that follows a system call is mispredicted.
+ABSL_ATTRIBUTE_ALWAYS_INLINE inline absl::Status Committer::TryCommit(
+    BatchBuilder& builder, const WriteOptions& options, absl::FunctionRef<absl::Status()> prepare,
+    Turn& turn) {
+  // This is read first, so that the view has every commit through it.
+  const Sequence published = clock_.published();
   std::shared_ptr<const View> view = versions_.Current();
   if (view == nullptr) return DatabaseClosed();
-  builder.Start(std::move(view));
+  builder.Start(std::move(view), published, std::nullopt);
   WT_RETURN_IF_ERROR(prepare());
-  view = builder.TakeView();
+  view = builder.basis().TakeView();
 
   mutex_.SpinThenLock();
   MutexLock lock(mutex_, std::adopt_lock);
@@ -67,7 +62,7 @@ absl::Status Committer::Commit(BatchBuilder& builder, const WriteOptions& option
 
   const Stamp stamp = clock_.Begin();
   if (absl::Status admitted = CatchOutOfMemory([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-        return Admit(builder, view, stamp, prepare);
+        return Admit(builder, view, stamp, prepare, turn.contender);
       });
       !admitted.ok() || batch.empty()) {
     clock_.Abandon();
@@ -81,6 +76,16 @@ absl::Status Committer::Commit(BatchBuilder& builder, const WriteOptions& option
     clock_.Publish(last);
     return admitted;
   }
+  if (conflicts_.has_locks()) [[unlikely]] {
+    turn.age = std::min(turn.age, std::chrono::steady_clock::now());
+    turn.blocker = conflicts_.FindBlocker(batch.payload(), turn.age, turn.own_lock());
+    if (turn.blocker != nullptr) {
+      clock_.Abandon();
+      return absl::OkStatus();
+    }
+  }
+  if (!conflicts_.idle())
+    conflicts_.Record(stamp.commit.sequence, batch.payload(), turn.own_lock());
   const size_t bytes = batch.size();
   WT_RETURN_IF_ERROR(ApplyAndQueue(batch, stamp, memtable, options.sync));
   const Throttle::Delay delay = throttle_.DelayFor(*view, filled, memtable.filled());
@@ -101,18 +106,66 @@ absl::Status Committer::Commit(BatchBuilder& builder, const WriteOptions& option
   return absl::OkStatus();
 }
 
+absl::Status Committer::Commit(BatchBuilder& builder, const WriteOptions& options,
+                               absl::FunctionRef<absl::Status()> prepare, Contender* contender) {
+  for (Turn turn{contender};;) {
+    absl::Status status = TryCommit(builder, options, prepare, turn);
+    if (turn.blocker == nullptr) [[likely]]
+      return status;
+    WT_RETURN_IF_ERROR(turn.AwaitBlocker());
+  }
+}
+
+absl::Status Committer::Watch(WriteHistory::Watcher& watcher,
+                              const std::shared_ptr<RangeLock>& lock) {
+  if (lock == nullptr && conflicts_.history().TryWatch(watcher)) return absl::OkStatus();
+  mutex_.SpinThenLock();
+  MutexLock commit_lock(mutex_, std::adopt_lock);
+  if (closed_) return DatabaseClosed();
+  conflicts_.history().Watch(watcher);
+  if (lock != nullptr) conflicts_.AddLock(lock);
+  const Sequence last = clock_.last();
+  if (clock_.published() >= last) return absl::OkStatus();
+  const std::shared_ptr<WalWriter> log = rotator_.broken() ? nullptr : rotator_.log();
+  commit_lock.Unlock();
+
+  // The commits so far are in neither the history nor the lock's care, so the snapshot must have
+  // them. If the log has failed it cannot. Reads still work then, but a commit will abort.
+  if (log != nullptr && log->Await(last, /*sync=*/false).ok()) {
+    clock_.Publish(last);
+  } else if (lock != nullptr) {
+    lock->End();
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Committer::Lock(std::shared_ptr<RangeLock> lock) {
+  const MutexLock commit_lock(mutex_);
+  if (closed_) return DatabaseClosed();
+  conflicts_.AddLock(std::move(lock));
+  return absl::OkStatus();
+}
+
 // Rebuilds the batch if it is not valid for `stamp`, and makes sure that the disk will have room to
 // flush it.
 absl::Status Committer::Admit(BatchBuilder& builder, const std::shared_ptr<const View>& view,
-                              const Stamp& stamp, absl::FunctionRef<absl::Status()> prepare) {
+                              const Stamp& stamp, absl::FunctionRef<absl::Status()> prepare,
+                              Contender* contender) {
+  if (contender != nullptr)
+    WT_RETURN_IF_ERROR(contender->Check(*view, stamp, conflicts_.history()));
   if (!builder.IsValidFor(*view, stamp)) {
-    builder.Start(view, stamp);
+    builder.Start(view, kLastSequence, stamp);
     absl::Status prepared = prepare();
-    builder.TakeView();
+    builder.basis().TakeView();
     WT_RETURN_IF_ERROR(prepared);
   }
-  const WriteBatch& batch = builder.batch();
-  return batch.only_frees_space() ? absl::OkStatus() : reserve_.Cover(*view, batch.size());
+  const size_t bytes = builder.batch().size();
+  if (bytes > kMostCommitBytes) [[unlikely]] {
+    return InvalidArgument(
+        "with its index entries and change records the commit has %d bytes, and the limit is %d",
+        bytes, kMostCommitBytes);
+  }
+  return builder.batch().only_frees_space() ? absl::OkStatus() : reserve_.Cover(*view, bytes);
 }
 
 absl::Status Committer::ApplyAndQueue(WriteBatch& batch, const Stamp& stamp, Memtable& memtable,
@@ -204,6 +257,12 @@ absl::Status Committer::CommitUnlogged(UnloggedCommit& commit) {
         const Moment first{stamp.commit.sequence, last.time};
         WT_ASSIGN_OR_RETURN(const std::vector<TableFlush> runs,
                             commit.MakeRuns(*view, first, stamp.trusted));
+        for (const TableFlush& added : runs) {
+          const std::vector<Slice>& slices = added.run.slices;
+          if (slices.empty()) continue;
+          conflicts_.Record(first.sequence, added.table, {slices.front().start, slices.back().end},
+                            commit.lock());
+        }
         const std::shared_ptr<Memtable> memtable = memtables.Make(After(last.sequence));
         WT_RETURN_IF_ERROR(versions_.InstallIngest(first.sequence, runs, memtable));
         return memtable.get();
@@ -255,10 +314,11 @@ absl::StatusOr<bool> Committer::FlushIfDue() {
   return true;
 }
 
-void Committer::TrimReserve() {
+void Committer::Trim() {
   if (!mutex_.try_lock()) return;
   const MutexLock lock(mutex_, std::adopt_lock);
   if (closed_) return;
+  conflicts_.Trim();
   const std::shared_ptr<const View> view = versions_.Current();
   if (view->memtables.size() == 1 && view->memtables.front()->empty()) reserve_.Fit();
 }
@@ -266,6 +326,7 @@ void Committer::TrimReserve() {
 absl::Status Committer::Close() {
   const MutexLock lock(mutex_);
   closed_ = true;
+  conflicts_.BreakAllLocks();
   return rotator_.FlushAllAndResetLogs();
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <stop_token>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -18,6 +19,8 @@
 #include "storage/clock/commit_clock.h"
 #include "storage/commit/batch_builder.h"
 #include "storage/commit/builder_pool.h"
+#include "storage/commit/catalog_change.h"
+#include "storage/commit/conflicts.h"
 #include "storage/commit/disk_reserve.h"
 #include "storage/commit/memtable_rotator.h"
 #include "storage/commit/throttle.h"
@@ -29,13 +32,21 @@
 
 namespace widetable::internal {
 
-// The creation, change or removal of a table.
-struct CatalogChange {
-  TableEdit edit = {};
-  // Rules to retire, if any.
-  std::shared_ptr<const TableRules> retired = nullptr;
-  // What was done to a table that already existed, for its change stream.
-  SchemaChange steps = {};
+// What a transaction brings to its commit.
+class Contender {
+ public:
+  // Called under the commit lock. An error refuses the commit.
+  virtual absl::Status Check(const View& view, const Stamp& stamp, const WriteHistory& history) = 0;
+
+  // See RangeLock.
+  SteadyTime age = SteadyTime::max();  // By default, the time at which it first meets a lock.
+  std::shared_ptr<RangeLock> lock = nullptr;
+  // These end a wait for the lock of another.
+  SteadyTime deadline = SteadyTime::max();
+  std::stop_token stop = {};
+
+ protected:
+  ~Contender() = default;
 };
 
 // Rows that are in sorted files already, and become visible without passing through the log.
@@ -46,6 +57,9 @@ class UnloggedCommit {
   virtual uint64_t commits() const = 0;
   // The timestamps that it has given to cells. The commit's time will not be before them.
   virtual Interval cell_times() const = 0;
+
+  // The range lock that it holds, or null.
+  virtual const RangeLock* lock() const = 0;
 
   // These are called under the commit lock. An error from Check refuses the commit.
   virtual absl::Status Check(const View& view, const Stamp& stamp) = 0;
@@ -63,6 +77,7 @@ class UnloggedCommit {
 //
 //   Prepared   A BatchBuilder has made a WriteBatch of it, on the caller's thread, with no lock.
 //   Stamped    Under the commit lock, CommitClock::Begin has given it a sequence and a time.
+//              A transaction's reads are checked now, and a range lock may send a writer back.
 //   Applied    ApplyCommit has put it in the memtable. Later commits see it, but readers do not.
 //   Queued     WalWriter::Append has its record in memory. The commit lock is now released.
 //   Logged     WalWriter::Await has written the record, and synced it if the caller asked.
@@ -89,19 +104,28 @@ class Committer {
   // The arguments must outlast it. Only this may call the parts of `rotator` that need the commit
   // lock.
   Committer(VersionSet& versions, CommitClock& clock, MemtableRotator& rotator,
-            DiskReserve& reserve, Throttle& throttle, ChangeSignal& signal, Executor& executor)
+            DiskReserve& reserve, Throttle& throttle, ChangeSignal& signal, Executor& executor,
+            Cache& cache)
       : versions_(versions),
         clock_(clock),
         rotator_(rotator),
         reserve_(reserve),
         throttle_(throttle),
         signal_(signal),
-        executor_(executor) {}
+        executor_(executor),
+        conflicts_(clock, cache, rotator.memtable_capacity() / 2) {}
 
   // Commits the batch that `prepare` builds. `prepare` is first called without the commit lock, and
-  // again under the lock if the batch is no longer valid. So it must be safe to call twice.
+  // again under the lock if the batch is no longer valid. After a wait for a range lock, all that
+  // begins anew. So it must be safe to call any number of times.
   absl::Status Commit(BatchBuilder& builder, const WriteOptions& options,
-                      absl::FunctionRef<absl::Status()> prepare);
+                      absl::FunctionRef<absl::Status()> prepare, Contender* contender = nullptr);
+
+  // For a transaction that is about to take its snapshot: makes `watcher` cover every commit that
+  // the snapshot will lack, and takes `lock` if that is not null.
+  absl::Status Watch(WriteHistory::Watcher& watcher, const std::shared_ptr<RangeLock>& lock);
+  // Takes a range lock. Commits that are already on their way do not break it.
+  absl::Status Lock(std::shared_ptr<RangeLock> lock);
 
   // Commits and syncs the change that `decide` returns. No other commit can come between the call
   // of `decide` and this commit.
@@ -116,8 +140,8 @@ class Committer {
   // old, if its tombstones slow reads, or if the disk is full and the memtable may hold deletes
   // that would free space. Returns whether it flushed anything.
   absl::StatusOr<bool> FlushIfDue();
-  // Shrinks the disk reserve if no commit needs it.
-  void TrimReserve();
+  // Frees the history that no transaction needs, and the disk reserve that no commit needs.
+  void Trim();
 
   // Flushes, and refuses all further commits. If it fails, it may be called again.
   absl::Status Close();
@@ -126,9 +150,24 @@ class Committer {
   bool uses_system_clock() const { return clock_.uses_system_clock(); }
 
  private:
+  // A writer's place among range locks.
+  struct Turn {
+    Contender* contender;
+    SteadyTime age = contender != nullptr ? contender->age : SteadyTime::max();
+    std::shared_ptr<RangeLock> blocker = nullptr;
+
+    const RangeLock* own_lock() const {
+      return contender != nullptr ? contender->lock.get() : nullptr;
+    }
+    absl::Status AwaitBlocker();
+  };
+
+  // Sets `turn.blocker` instead of committing, if the writer has to wait.
+  absl::Status TryCommit(BatchBuilder& builder, const WriteOptions& options,
+                         absl::FunctionRef<absl::Status()> prepare, Turn& turn);
   absl::Status Admit(BatchBuilder& builder, const std::shared_ptr<const View>& view,
-                     const Stamp& stamp, absl::FunctionRef<absl::Status()> prepare)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+                     const Stamp& stamp, absl::FunctionRef<absl::Status()> prepare,
+                     Contender* contender) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status ApplyAndQueue(WriteBatch& batch, const Stamp& stamp, Memtable& memtable, bool sync)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status LogAndApply(CatalogChange change, const Stamp& stamp)
@@ -149,6 +188,7 @@ class Committer {
 
   Mutex mutex_;  // The commit lock. Its holder is the one writer of the newest memtable.
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
+  Conflicts conflicts_;  // Under the commit lock, except for WriteHistory::TryWatch.
 };
 
 }  // namespace widetable::internal

@@ -15,114 +15,21 @@
 #include "common/base/hash.h"
 #include "common/base/out_of_memory.h"
 #include "common/base/status.h"
-#include "common/model/access.h"
-#include "common/model/aggregate.h"
-#include "common/model/entry.h"
-#include "common/model/filter_node.h"
-#include "common/model/filtered_row.h"
 #include "common/model/key_range.h"
-#include "common/model/mutation_packer.h"
-#include "common/model/operation.h"
-#include "common/model/row_builder.h"
 #include "common/model/table_rules.h"
 #include "common/model/time.h"
 #include "storage/commit/batch_builder.h"
 #include "storage/commit/committer.h"
-#include "storage/commit/named_columns.h"
-#include "storage/read/row_fold.h"
+#include "storage/commit/row_updates.h"
 #include "storage/read/table_reading.h"
 #include "widetable/byte_range.h"
-#include "widetable/encoding.h"
 #include "widetable/filter.h"
-#include "widetable/limits.h"
 #include "widetable/mutation.h"
 #include "widetable/row.h"
 #include "widetable/table.h"
 #include "widetable/timestamp.h"
 
 namespace widetable::internal {
-namespace {
-
-// Checks both branches too.
-absl::StatusOr<bool> Test(const TableReading& reading, const HashedKey& key,
-                          const Filter& predicate, const Branches& branches) {
-  const TableRules& rules = reading.table->rules();
-  const FilterNode* filter = Access::Node(predicate).get();
-  if (filter != nullptr) WT_RETURN_IF_ERROR(filter->CheckAgainst(rules));
-  std::vector<Operation> operations;
-  for (const Mutation* branch : {&branches.if_true, &branches.if_false}) {
-    WT_RETURN_IF_ERROR(ReadOperations(Access::Operations(*branch), rules, operations));
-  }
-
-  ReadContext context;
-  RowFold row(reading.fold_rules(filter), context);
-  LookUp(reading, key, FamiliesOf(filter), context, row);
-  FilteredRow cells(filter, context);
-  cells.Start(row);
-  const bool matched = cells.Next();
-  WT_RETURN_IF_ERROR(context.status);
-  return matched;
-}
-
-// What a RowUpdate makes of one column.
-struct NewCell {
-  std::string_view family;
-  std::string_view qualifier;
-  std::optional<std::string> value = std::nullopt;
-  Timestamp time_read = kFirstTime;
-};
-
-absl::Status ApplyRule(const Operation& rule, NewCell& cell) {
-  if (rule.kind == Operation::Kind::kAppend) {
-    if (!cell.value) cell.value.emplace();
-    if (cell.value->size() + rule.value.size() > kMaxValueBytes) {
-      return InvalidArgument("the value for %s:%s would be longer than %d bytes (kMaxValueBytes)",
-                             cell.family, Quote(cell.qualifier), kMaxValueBytes);
-    }
-    cell.value->append(rule.value);
-    return absl::OkStatus();
-  }
-  const absl::StatusOr<int64_t> number = cell.value ? DecodeInt64(*cell.value) : 0;
-  if (!number.ok()) {
-    return FailedPrecondition("cannot increment %s:%s: %s", cell.family, Quote(cell.qualifier),
-                              number.status().message());
-  }
-  cell.value = BigEndian(WrappingSum(*number, BigEndian(rule.value).number())).bytes();
-  return absl::OkStatus();
-}
-
-// In the order of their columns.
-absl::StatusOr<std::vector<NewCell>> Update(const TableReading& reading, const HashedKey& key,
-                                            const RowUpdate& update) {
-  std::vector<Operation> rules;
-  WT_RETURN_IF_ERROR(ReadOperations(Access::Operations(update), reading.table->rules(), rules));
-  SortByColumn(rules);
-
-  NamedColumns stored(reading, key, rules);
-  std::vector<NewCell> cells;
-  size_t bytes = 0;
-  for (std::span<Operation> rest = rules; !rest.empty();) {
-    const std::span<Operation> column = FirstColumn(rest);
-    rest = rest.subspan(column.size());
-    NewCell cell{column[0].family, column[0].qualifier};
-    if (stored.Seek(column[0])) {
-      Cached<LargeValue> buffer;
-      cell.value = stored.cell().Value(stored.context(), buffer);
-      cell.time_read = stored.cell().key.time;
-    }
-    WT_RETURN_IF_ERROR(stored.context().status);
-    for (const Operation& rule : column) WT_RETURN_IF_ERROR(ApplyRule(rule, cell));
-    bytes += cell.family.size() + cell.qualifier.size() + cell.value->size();
-    if (bytes > kMaxMutationBytes) {
-      return InvalidArgument("the new cells would hold more than %d bytes (kMaxMutationBytes)",
-                             kMaxMutationBytes);
-    }
-    cells.push_back(std::move(cell));
-  }
-  return cells;
-}
-
-}  // namespace
 
 template <class Prepare>
 absl::Status TableWriter::Commit(const WriteOptions& options, Prepare prepare) {
@@ -188,36 +95,30 @@ size_t TableWriter::AddEntries(const TableState& table, std::span<const RowMutat
   do {
     const HashedKey key(entries[taken].key);
     const Mutation& mutation = entries[taken].mutation;
-    // An entry that reads its row must see the earlier entries, so those are committed first.
+    // The checks of such an entry take the earlier entries for commits, so those are made first.
     if (builder_->stamp() && repeats_.HasRow(key) && builder_->ReadsRow(table, mutation)) break;
     if (repeats_.Add(key, mutation) && ticks) batch.AdvanceTick();
     statuses[taken] = builder_->Mutate(table, key, mutation);
-  } while (++taken < entries.size() && batch.size() < commit_bytes && !builder_->needs_stamp());
+  } while (++taken < entries.size() && batch.size() < commit_bytes &&
+           !builder_->basis().needs_stamp());
   return taken;
 }
 
-absl::Status TableWriter::DropRows(const RowRange& range, const WriteOptions& options) {
+absl::StatusOr<std::vector<DroppedRows>> TableWriter::DropRows(const RowRange& range,
+                                                               const WriteOptions& options) {
   WT_RETURN_IF_ERROR(range.status());
-  // A bound may have any length, and a commit may not. Keys are at most kMaxRowKeyBytes long, so
-  // cutting a bound to one byte more selects the same rows.
-  KeyRange keys = KeyRange::Of(range);
-  keys.start = keys.start.substr(0, kMaxRowKeyBytes + 1);
-  if (keys.end) keys.end = keys.end->substr(0, kMaxRowKeyBytes + 1);
-  return Commit(options, [&](const TableState& table) {
-    if (!keys.empty()) builder_->batch().DropRows(table.definition, keys);
+  WT_RETURN_IF_ERROR(Commit(options, [&](const TableState& table) {
+    builder_->DropRows(table, KeyRange::Of(range));
     return absl::OkStatus();
-  });
+  }));
+  return builder_->indexes().TakeDropped();
 }
 
 absl::StatusOr<bool> TableWriter::CheckAndMutate(const TableReading& earlier, std::string_view key,
                                                  const Filter& predicate, const Branches& branches,
                                                  const WriteOptions& options) {
-  WT_RETURN_IF_ERROR(CheckRowKey(key));
-  if (branches.if_true.empty() && branches.if_false.empty()) {
-    return InvalidArgument("the branches of CheckAndMutate may not both be empty");
-  }
   const HashedKey hashed(key);
-  WT_ASSIGN_OR_RETURN(bool matched, Test(earlier, hashed, predicate, branches));
+  WT_ASSIGN_OR_RETURN(bool matched, TestPredicate(earlier, hashed, predicate, branches));
   const auto branch = [&]() -> const Mutation& {
     return matched ? branches.if_true : branches.if_false;
   };
@@ -225,7 +126,8 @@ absl::StatusOr<bool> TableWriter::CheckAndMutate(const TableReading& earlier, st
     if (!builder_->stamp()) {
       builder_->RequireUnchanged(earlier, hashed);
     } else if (!IsUnchanged(earlier, hashed, builder_->view())) {
-      WT_ASSIGN_OR_RETURN(matched, Test(builder_->Read(table), hashed, predicate, branches));
+      WT_ASSIGN_OR_RETURN(
+          matched, TestPredicate(builder_->basis().ReadTable(table), hashed, predicate, branches));
     }
     return branch().empty() ? absl::OkStatus() : builder_->Mutate(table, hashed, branch());
   }));
@@ -236,30 +138,22 @@ absl::StatusOr<bool> TableWriter::CheckAndMutate(const TableReading& earlier, st
 absl::StatusOr<Row> TableWriter::ReadModifyWrite(const TableReading& earlier, std::string_view key,
                                                  const RowUpdate& update,
                                                  const WriteOptions& options) {
-  WT_RETURN_IF_ERROR(CheckRowKey(key));
-  if (update.empty()) return InvalidArgument("a RowUpdate may not be empty");
   const HashedKey hashed(key);
-  WT_ASSIGN_OR_RETURN(std::vector<NewCell> cells, Update(earlier, hashed, update));
+  WT_ASSIGN_OR_RETURN(std::vector<NewCell> cells, ComputeUpdate(earlier, hashed, update));
   Row row;
   WT_RETURN_IF_ERROR(Commit(options, [&](const TableState& table) -> absl::Status {
     // The returned row includes the new cells' timestamps, so the commit's time must be known.
     if (!builder_->stamp()) {
-      builder_->RequireStamp();
+      builder_->basis().RequireStamp();
       return absl::OkStatus();
     }
     if (!IsUnchanged(earlier, hashed, builder_->view())) {
-      WT_ASSIGN_OR_RETURN(cells, Update(builder_->Read(table), hashed, update));
+      WT_ASSIGN_OR_RETURN(cells, ComputeUpdate(builder_->basis().ReadTable(table), hashed, update));
     }
-    Mutation mutation;
-    RowBuilder result;
-    result.Start(row, key);
-    for (const NewCell& cell : cells) {
-      const Timestamp time =
-          std::max(cell.time_read, table.rules().CellTime(builder_->stamp()->commit.time));
-      mutation.Set(cell.family, cell.qualifier, *cell.value, time);
-      result.Add({cell.family, cell.qualifier, EntryKind::kCell, time}, *cell.value);
-    }
-    return builder_->Mutate(table, hashed, mutation);
+    FinishedUpdate finished =
+        FinishUpdate(key, cells, table.rules().CellTime(builder_->stamp()->commit.time));
+    row = std::move(finished.row);
+    return builder_->Mutate(table, hashed, finished.mutation);
   }));
   CountWrite(key);
   return row;

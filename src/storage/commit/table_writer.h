@@ -39,7 +39,9 @@ class TableWriter {
   absl::Status Apply(std::string_view key, const Mutation& mutation, const WriteOptions& options);
   std::vector<absl::Status> BulkApply(std::span<const RowMutation> entries,
                                       const WriteOptions& options);
-  absl::Status DropRows(const RowRange& range, const WriteOptions& options);
+  // The caller must pass the result to RemoveEntriesOf.
+  absl::StatusOr<std::vector<DroppedRows>> DropRows(const RowRange& range,
+                                                    const WriteOptions& options);
 
   // These two read the row from `earlier` first, outside the commit lock, and again under it only
   // if the row may have changed. So other writers seldom wait for their disk reads.

@@ -12,18 +12,17 @@ namespace widetable::internal {
 
 void WriteBatch::WriteRow(const TableDefinition& table, std::string_view key,
                           const PackedMutation& mutation) {
-  AppendRowChange(Record(), table.id, key, mutation, {span_, table.rules->in_milliseconds()});
+  WriteNote(table, key, mutation);
   writes_rows_ = true;
 }
 
+void WriteBatch::WriteNote(const TableDefinition& table, std::string_view key,
+                           const PackedMutation& mutation) {
+  AppendRowChange(Record(), table.id, key, mutation, {span_, table.rules->in_milliseconds()});
+}
+
 void WriteBatch::DropRows(const TableDefinition& table, const KeyRange& range) {
-  // In a memtable, a drop hides only the rows of earlier commits. So the rows that this batch has
-  // already written in the range have to be taken out of it.
-  if (writes_rows_) {
-    std::string kept(kRecordHeaderBytes, '\0');
-    AppendAllButRows(kept, PayloadOf(record_), table.id, range);
-    record_ = std::move(kept);
-  }
+  drops_after_rows_ |= writes_rows_;
   AppendRowsDropped(Record(), table.id, range);
   if (table.stream) AppendDropRecord(RecordsFor(table), range);
 }
@@ -53,6 +52,13 @@ size_t WriteBatch::capacity() const {
 }
 
 std::string& WriteBatch::Finish(Moment commit) {
+  // In a memtable, a drop hides only the rows of earlier commits. So the rows that this batch has
+  // written and then dropped have to be taken out of it.
+  if (drops_after_rows_) {
+    std::string kept(kRecordHeaderBytes, '\0');
+    AppendAllButDroppedRows(kept, payload());
+    record_ = std::move(kept);
+  }
   for (StreamRecords& stream : streams_) {
     if (stream.records.empty()) continue;
     if (stream.in_milliseconds || span_ > Duration::zero()) {
@@ -81,7 +87,7 @@ void WriteBatch::Clear() {
   ClearBuffer(record_);
   streams_.clear();
   span_ = Duration::zero();
-  writes_rows_ = false;
+  writes_rows_ = drops_after_rows_ = false;
 }
 
 void WriteBatch::RecordMutation(const TableDefinition& table, std::string_view key,

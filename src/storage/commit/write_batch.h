@@ -40,6 +40,9 @@ class WriteBatch {
 
   // Changes take effect in the order in which they are added.
   void WriteRow(const TableDefinition& table, std::string_view key, const PackedMutation& mutation);
+  // The same for a few bytes that go with a drop, and so must be allowed on a full disk.
+  void WriteNote(const TableDefinition& table, std::string_view key,
+                 const PackedMutation& mutation);
   // These two also make a record for the table's change stream, if it has one. `packed` is what
   // `mutation` comes to.
   void MutateRow(const TableDefinition& table, std::string_view key, const Mutation& mutation,
@@ -57,6 +60,8 @@ class WriteBatch {
   Duration span() const { return span_; }
 
   bool empty() const { return record_.empty(); }
+  // The changes so far. Until Finish, later changes only add to it.
+  std::string_view payload() const { return empty() ? std::string_view() : PayloadOf(record_); }
   // What it will put in the log, more or less.
   size_t size() const;
   // The memory that it holds, more or less.
@@ -83,6 +88,7 @@ class WriteBatch {
   std::vector<StreamRecords> streams_;
   Duration span_{0};
   bool writes_rows_ = false;
+  bool drops_after_rows_ = false;
 };
 
 }  // namespace widetable::internal

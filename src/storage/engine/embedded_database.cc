@@ -23,6 +23,8 @@
 #include "storage/engine/embedded_table.h"
 #include "storage/engine/engine.h"
 #include "storage/engine/environment.h"
+#include "storage/indexing/index_table.h"
+#include "storage/transaction/retry.h"
 #include "storage/version/table_definition.h"
 #include "storage/version/version_set.h"
 #include "storage/version/view.h"
@@ -159,6 +161,26 @@ class EmbeddedDatabase final : public DatabaseBackend {
         std::make_shared<EmbeddedSnapshot>(engine_, std::move(reading)));
   }
 
+  absl::StatusOr<Transaction> BeginTransaction() override {
+    return internal::BeginTransaction(parts_);
+  }
+
+  absl::Status RunTransaction(const std::function<absl::Status(Transaction&)>& function,
+                              const TransactionOptions& options) override {
+    return internal::RunTransaction(parts_, function, options);
+  }
+
+  absl::StatusOr<Table> CreateIndex(const CatalogKey& key, const IndexedColumn& column) override {
+    return Define([&](const View& view) -> absl::StatusOr<Definition> {
+      WT_ASSIGN_OR_RETURN(TableDefinition table, NewTable(view, key, {}));
+      if (view.Find(key.name) != nullptr)
+        return AlreadyExists("table %s already exists", Quote(key.name));
+      table.rules = IndexRules(view.Find(table.owner)->rules(), column);
+      table.index = std::make_shared<const IndexedColumn>(column);
+      return Definition{std::move(table)};
+    });
+  }
+
   absl::StatusOr<Statistics> GetStatistics() override { return engine_->GetStatistics(); }
 
   absl::Status Flush() override { return engine_->Flush(); }
@@ -184,6 +206,7 @@ class EmbeddedDatabase final : public DatabaseBackend {
   std::shared_ptr<const View> CurrentView() const { return engine_->versions().Current(); }
 
   const std::shared_ptr<Engine> engine_;
+  const SharedParts parts_ = Engine::PartsOf(engine_);
 };
 
 }  // namespace

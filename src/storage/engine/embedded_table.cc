@@ -14,6 +14,7 @@
 #include "common/model/access.h"
 #include "common/model/schema.h"
 #include "common/model/table_rules.h"
+#include "storage/backfill/backfill.h"
 #include "storage/changes/change_feed.h"
 #include "storage/commit/committer.h"
 #include "storage/commit/table_writer.h"
@@ -67,9 +68,14 @@ class EmbeddedTable final : public TableBackend {
 
   absl::Status DropRows(const RowRange& range, const WriteOptions& options) override {
     WT_ASSIGN_OR_RETURN(Committer* const committer, Writer());
-    WT_RETURN_IF_ERROR(engine_->RunWithRoom(
-        [&] { return TableWriter(*committer, engine_->load(), table_).DropRows(range, options); }));
-    engine_->FlushIfDiskIsNearlyFull();
+    std::vector<DroppedRows> dropped;
+    WT_RETURN_IF_ERROR(engine_->RunWithRoom([&]() -> absl::Status {
+      WT_ASSIGN_OR_RETURN(
+          dropped, TableWriter(*committer, engine_->load(), table_).DropRows(range, options));
+      return absl::OkStatus();
+    }));
+    RemoveEntriesOf(Engine::PartsOf(engine_), std::move(dropped),
+                    [this] { engine_->FlushIfDiskIsNearlyFull(); });
     return absl::OkStatus();
   }
 
@@ -156,6 +162,22 @@ class EmbeddedTable final : public TableBackend {
     WT_RETURN_IF_ERROR(Writer().status());
     WT_RETURN_IF_ERROR(Read().status());
     return engine_->CompactTable(table_.id);
+  }
+
+  TableIdentity identity() const override { return {frozen_ ? nullptr : &versions_, table_.id}; }
+
+  absl::StatusOr<std::optional<SynchronousIndex>> GetIndex() override {
+    WT_ASSIGN_OR_RETURN(const TableReading reading, Read());
+    const TableDefinition& definition = reading.table->definition;
+    const TableState* owner = reading.view->Find(definition.owner);
+    if (definition.index == nullptr || owner == nullptr) return std::nullopt;
+    return SynchronousIndex{owner->definition.name, definition.index};
+  }
+
+  absl::StatusOr<bool> AdvanceIndex() override {
+    absl::StatusOr<bool> done = internal::AdvanceIndex(Engine::PartsOf(engine_), table_);
+    if (absl::IsAlreadyExists(done.status())) engine_->DeleteObsoleteFiles();
+    return done;
   }
 
   bool may_throw_after_writing() const override { return false; }

@@ -101,10 +101,12 @@ Engine::Engine(StoredDatabase stored, const Options& options, TimeSource time,
       rotator_(versions_, files_, clock_, monitor_, *executor_, tasks_, memtables_,
                [this](Sequence synced) { SyncMark{id(), synced}.Write(writer_lock_->file()); }),
       throttle_(memtables_.capacity(), compactor_, *executor_, monitor_, tasks_),
-      committer_(versions_, clock_, rotator_, reserve_, throttle_, change_signal_, *executor_),
+      committer_(versions_, clock_, rotator_, reserve_, throttle_, change_signal_, *executor_,
+                 stored.store->cache()),
       housekeeper_(versions_, files_.reaper(), clock_, monitor_, committer_, reserve_),
       ingest_context_{versions_, files_,      clock_,     committer_, memtables_,
-                      tasks_,    long_tasks_, *executor_, monitor_,   ingest_gate_} {
+                      tasks_,    long_tasks_, *executor_, monitor_,   ingest_gate_},
+      parts_{versions_, clock_, read_meter_, load_, read_only_ ? nullptr : &committer_} {
   if (read_only_) files_.reaper().Stop();
 }
 

@@ -13,6 +13,7 @@
 #include "common/base/ids.h"
 #include "common/base/mutex.h"
 #include "common/base/task_pool.h"
+#include "storage/backfill/database_parts.h"
 #include "storage/changes/signal.h"
 #include "storage/commit/committer.h"
 #include "storage/commit/disk_reserve.h"
@@ -53,6 +54,9 @@ class Engine {
   LoadWindows RecentLoad() { return load_.Recent(clock_.Peek().moment.time); }
   ChangeSignal& change_signal() { return change_signal_; }
   const IngestContext& ingest_context() const { return ingest_context_; }
+  static SharedParts PartsOf(const std::shared_ptr<Engine>& engine) {
+    return {engine, &engine->parts_};
+  }
   DatabaseId id() const { return files_.store()->database(); }
   // Set for a read-only database: it contains every commit that was made before this time.
   std::optional<Watermark> frozen_at() const { return frozen_at_; }
@@ -111,6 +115,7 @@ class Engine {
   Housekeeper housekeeper_;
   IngestGate ingest_gate_{reserve_};
   const IngestContext ingest_context_;
+  const DatabaseParts parts_;
 };
 
 }  // namespace widetable::internal

@@ -21,7 +21,7 @@ absl::StatusOr<bool> Housekeeper::Run() {
   });
   // This runs even after a failed flush, since it may make room for the next one.
   const absl::StatusOr<bool> freed = FreeSpace();
-  committer_.TrimReserve();
+  committer_.Trim();
   ReportFailureToDelete();
   status.Update(freed.status());
   WT_RETURN_IF_ERROR(status);

@@ -13,6 +13,7 @@
 #include "common/model/plain_packer.h"
 #include "storage/clock/clock_watch.h"
 #include "storage/commit/write_checks.h"
+#include "storage/ingest/index_runs.h"
 #include "storage/ingest/row_sorter.h"
 #include "storage/ingest/staged_records.h"
 
@@ -87,6 +88,7 @@ class Ingester final : public IngestBackend, private UnloggedCommit {
     ended_ = std::move(answer);
     sorter_.reset();
     records_.reset();
+    indexes_.reset();
     run_ = {};
     context_->files.reaper().Sweep();
   }
@@ -168,7 +170,7 @@ class Ingester final : public IngestBackend, private UnloggedCommit {
     WT_ASSIGN_OR_RETURN(run_, sorter_->Finish(table));
     sorter_.reset();
     if (records_) WT_RETURN_IF_ERROR(records_->Finish());
-    WT_RETURN_IF_ERROR(context_->committer.CommitUnlogged(*this));
+    WT_RETURN_IF_ERROR(CommitWithIndexes());
     context_->monitor.flush_bytes += run_.bytes();
     IgnoreOutOfMemory([this] {
       context_->monitor.Report(Event::Kind::kFlush, "ingested %d bytes into table %s", run_.bytes(),
@@ -177,6 +179,18 @@ class Ingester final : public IngestBackend, private UnloggedCommit {
     return absl::OkStatus();
   }
 
+  absl::Status CommitWithIndexes() {
+    indexes_.emplace(*context_, name_.id);
+    absl::Status status;
+    do {
+      indexes_outdated_ = false;
+      WT_RETURN_IF_ERROR(indexes_->Build(run_));
+      status = context_->committer.CommitUnlogged(*this);
+    } while (indexes_outdated_);
+    return status;
+  }
+
+  const RangeLock* lock() const override { return indexes_->lock(); }
   TableId table() const override { return name_.id; }
   uint64_t commits() const override { return records_ ? records_->batches() : 1; }
   Interval cell_times() const override { return {first_time_, last_time_}; }
@@ -204,12 +218,14 @@ class Ingester final : public IngestBackend, private UnloggedCommit {
           "Make sure that the clock is right. If this error remains, close the database and run "
           "`widetable resetclock` (ResetClock in the library)");
     }
-    return absl::OkStatus();
+    indexes_outdated_ = !indexes_->IsRightFor(view);
+    return indexes_outdated_ ? absl::AbortedError("") : absl::OkStatus();
   }
 
   absl::StatusOr<std::vector<TableFlush>> MakeRuns(const View& view, Moment first,
                                                    Timestamp trusted) override {
-    std::vector<TableFlush> runs = {{name_.id, run_}};
+    std::vector<TableFlush> runs = indexes_->runs();
+    runs.push_back({name_.id, run_});
     if (records_) {
       const TableDefinition& stream = view.Find(table_.stream->table)->definition;
       WT_ASSIGN_OR_RETURN(Run run, records_->MakeRun(stream, first));
@@ -244,6 +260,8 @@ class Ingester final : public IngestBackend, private UnloggedCommit {
   std::optional<RowSorter> sorter_;
   std::optional<StagedRecords> records_;
   Run run_;
+  std::optional<IndexRuns> indexes_;
+  bool indexes_outdated_ = false;  // Whether that is why Check refused the commit.
 };
 
 }  // namespace

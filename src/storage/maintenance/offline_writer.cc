@@ -23,9 +23,11 @@ OfflineWriter::OfflineWriter(const StoredDatabase& stored, View view, Timestamp 
 absl::Status OfflineWriter::Commit(absl::FunctionRef<absl::Status(BatchBuilder&)> prepare) {
   if (view()->memtables.front()->full()) WT_RETURN_IF_ERROR(Flush());
   const Stamp stamp = clock_.Begin();
-  builder_.Start(view(), stamp);
+  builder_.Start(view(), kLastSequence, stamp);
+  // A repair gives no row a new value, though it may pass through an old one.
+  builder_.indexes().set_unique_checks(UniqueChecks::kNever);
   absl::Status status = prepare(builder_);
-  const std::shared_ptr<const View> current = builder_.TakeView();
+  const std::shared_ptr<const View> current = builder_.basis().TakeView();
   if (!status.ok() || builder_.batch().empty()) {
     clock_.Abandon();
     return status;

@@ -94,14 +94,21 @@ class ClockResetter {
         now_(now),
         floor_(now) {}
 
-  absl::StatusOr<Manifest> Run() {
+  // `was_trusted` says that the database had come to trust the wrong time.
+  absl::StatusOr<Manifest> Run(bool was_trusted) {
     WT_RETURN_IF_ERROR(writer_.Flush());
     const std::shared_ptr<const View> view = writer_.view();
     for (const std::shared_ptr<const TableState>& table : view->tables) {
-      WT_RETURN_IF_ERROR(ForEachRow(*table, [&](RowFold& row, ReadContext& context) {
+      // The entries of a synchronous index move with their cells.
+      if (table->definition.index != nullptr) continue;
+      const Timestamp since = table->definition.is_stream() ? kFirstTime : map_.wrong().oldest;
+      WT_RETURN_IF_ERROR(ForEachRow(*table, since, [&](RowFold& row, ReadContext& context) {
         return table->definition.is_stream() ? MoveCommit(*table, row, context)
                                              : MoveCells(*table, row, context);
       }));
+    }
+    for (const TableState* index : view->indexes) {
+      if (was_trusted) WT_RETURN_IF_ERROR(RestoreEntries(*view->Find(index->owner()), *index));
     }
     absl::StatusOr<Manifest> manifest = writer_.Finish();
     if (manifest.ok()) manifest->time_floor = floor_;
@@ -116,19 +123,30 @@ class ClockResetter {
     std::string value;
   };
 
-  absl::Status ForEachRow(const TableState& table,
+  // It may leave out rows that have no cell from `since` on.
+  absl::Status ForEachRow(const TableState& table, Timestamp since,
                           absl::FunctionRef<absl::Status(RowFold&, ReadContext&)> visit) const {
     ReadContext context{.fill_cache = false};
     RowMerger merger(/*reversed=*/false, /*families=*/nullptr, context);
     RowFold row(FoldRules::ForReading(table.definition, now_), context);
     for (const std::shared_ptr<const Tablet>& tablet : table.tablets) {
-      if (!table.definition.is_stream() && !MayHaveCellsFrom(*tablet, map_.wrong().oldest))
-        continue;
+      if (since != kFirstTime && !MayHaveCellsFrom(*tablet, since)) continue;
       merger.Reset(tablet->range());
       for (const internal::Run& run : tablet->runs) merger.Add(run);
       while (merger.Next(row)) WT_RETURN_IF_ERROR(visit(row, context));
     }
     return context.status;
+  }
+
+  // Under the wrong time, entries may have left the disk while their cells, now live again, did
+  // not.
+  absl::Status RestoreEntries(const TableState& table, const TableState& index) {
+    if (!index.rules().depends_on_time()) return absl::OkStatus();
+    return ForEachRow(table, kFirstTime, [&](RowFold& row, ReadContext& /*context*/) {
+      return writer_.Commit([&](BatchBuilder& builder) {
+        return builder.indexes().AddEntry(*builder.view().Find(index.id()), HashedKey(row.key()));
+      });
+    });
   }
 
   // Gives a commit's row in a change stream its corrected time. Its records keep the wrong
@@ -251,7 +269,7 @@ absl::StatusOr<ResetClockReport> ResetClock(const std::filesystem::path& directo
   ResetClockReport report{.set_back = latest - now, .dropped_log_bytes = stored.dropped_tail.bytes};
   absl::StatusOr<Manifest> manifest = CatchOutOfMemory([&] {
     ClockResetter resetter(stored, TimeMap(record, latest, now), now);
-    absl::StatusOr<Manifest> result = resetter.Run();
+    absl::StatusOr<Manifest> result = resetter.Run(record.trusted > now);
     report.cells_moved = resetter.cells_moved();
     return result;
   });

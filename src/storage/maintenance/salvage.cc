@@ -24,6 +24,7 @@
 #include "storage/engine/environment.h"
 #include "storage/engine/recovery.h"
 #include "storage/file/directory.h"
+#include "storage/indexing/index_table.h"
 #include "storage/maintenance/bad_sectors.h"
 #include "storage/maintenance/destination.h"
 #include "storage/maintenance/file_check.h"
@@ -120,8 +121,9 @@ class Salvager {
     for (const std::shared_ptr<const TableState>& table : view.tables) {
       if (!table->definition.is_stream()) WT_RETURN_IF_ERROR(Report(*table));
     }
-    report_.stopped_streams =
-        StopBrokenStreams(view, [&](TableId table) { return !gaps_[table].empty(); });
+    const auto damaged = [&](TableId table) { return !gaps_[table].empty(); };
+    report_.stopped_streams = StopBrokenStreams(view, damaged);
+    report_.emptied_indexes = EmptyBrokenIndexes(view, damaged);
     WT_RETURN_IF_ERROR(destination_->Finish(view));
     std::ranges::sort(report_.damage, {}, [](const DamagedRange& range) {
       return std::tuple(std::string_view(range.table), range.rows.start(), range.rows.end());

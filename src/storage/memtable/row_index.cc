@@ -80,22 +80,23 @@ void Sort(std::span<Sortable> nodes, size_t offset) {
 }  // namespace
 
 RowIndex::RowIndex(Arena& arena, size_t expected_rows)
-    : arena_(arena), bucket_mask_(std::bit_floor(expected_rows + 1) - 1) {}
+    : arena_(arena), first_{.mask = std::bit_floor(expected_rows + 1) - 1} {}
 
 RowIndex::Node& RowIndex::FindOrAdd(TableId table, const HashedKey& key) {
   if (Node* found = FindNode(table, key)) return *found;
-  if (head_.load(std::memory_order_relaxed) == nullptr) Initialize();
+  if (room_ == 0) AddHashTable();
+  --room_;
   // One node in four reaches each further level.
   const int height = std::min(kMaxHeight, 1 + std::countr_zero(heights_()) / 2);
   Node* node = NewNode(key.bytes, height);
-  std::atomic<Node*>& bucket = buckets_[BucketOf(table, key)];
+  std::atomic<Node*>& bucket = last_->buckets[last_->BucketOf(table, key)];
   node->table_ = table;
   node->hash_byte_ = HashByte(key);
   node->next_in_bucket_ = bucket.load(std::memory_order_relaxed);
   node->links()[0].store(newest_.load(std::memory_order_relaxed), std::memory_order_relaxed);
   newest_.store(node, std::memory_order_release);
   bucket.store(node, std::memory_order_release);
-  std::atomic<uint8_t>& filter = filters_[BucketOf(table, key)];
+  std::atomic<uint8_t>& filter = last_->filters[last_->BucketOf(table, key)];
   filter.store(filter.load(std::memory_order_relaxed) | FilterBits(key), std::memory_order_relaxed);
   return *node;
 }
@@ -163,10 +164,18 @@ std::vector<std::string> RowIndex::Divide(TableId table, size_t parts) const {
 
 RowIndex::Node* RowIndex::FindNode(TableId table, const HashedKey& key) const {
   if (head_.load(std::memory_order_acquire) == nullptr) return nullptr;
+  for (const HashTable* next = &first_; next != nullptr;
+       next = next->next.load(std::memory_order_acquire)) {
+    if (Node* node = next->Find(table, key)) return node;
+  }
+  return nullptr;
+}
+
+inline RowIndex::Node* RowIndex::HashTable::Find(TableId table, const HashedKey& key) const {
   const size_t bucket = BucketOf(table, key);
   const uint8_t bits = FilterBits(key);
-  if ((filters_[bucket].load(std::memory_order_relaxed) & bits) != bits) return nullptr;
-  Node* node = buckets_[bucket].load(std::memory_order_acquire);
+  if ((filters[bucket].load(std::memory_order_relaxed) & bits) != bits) return nullptr;
+  Node* node = buckets[bucket].load(std::memory_order_acquire);
   while (node != nullptr &&
          (node->hash_byte_ != HashByte(key) || node->table_ != table || node->key() != key.bytes)) {
     node = node->next_in_bucket_;
@@ -220,13 +229,28 @@ RowIndex::Node* RowIndex::NewNode(std::string_view key, int height) {
   return node;
 }
 
-void RowIndex::Initialize() {
-  const size_t buckets = bucket_mask_ + 1;
-  buckets_ = reinterpret_cast<std::atomic<Node*>*>(arena_.Allocate(buckets * sizeof(*buckets_)));
-  std::uninitialized_value_construct_n(buckets_, buckets);
-  filters_ = reinterpret_cast<std::atomic<uint8_t>*>(arena_.Allocate(buckets));
-  std::uninitialized_value_construct_n(filters_, buckets);
-  head_.store(NewNode("", kMaxHeight), std::memory_order_release);
+void RowIndex::HashTable::Allocate(Arena& arena) {
+  const size_t count = mask + 1;
+  buckets = reinterpret_cast<std::atomic<Node*>*>(arena.Allocate(count * sizeof(*buckets)));
+  std::uninitialized_value_construct_n(buckets, count);
+  filters = reinterpret_cast<std::atomic<uint8_t>*>(arena.Allocate(count));
+  std::uninitialized_value_construct_n(filters, count);
+}
+
+void RowIndex::AddHashTable() {
+  constexpr size_t kRowsPerBucket = 4;
+  constexpr size_t kGrowth = 16;
+  if (head_.load(std::memory_order_relaxed) == nullptr) {
+    first_.Allocate(arena_);
+    head_.store(NewNode("", kMaxHeight), std::memory_order_release);
+  } else {
+    auto* larger =
+        new (arena_.Allocate(sizeof(HashTable))) HashTable{.mask = kGrowth * (last_->mask + 1) - 1};
+    larger->Allocate(arena_);
+    last_->next.store(larger, std::memory_order_release);
+    last_ = larger;
+  }
+  room_ = kRowsPerBucket * (last_->mask + 1);
 }
 
 }  // namespace widetable::internal

@@ -65,7 +65,8 @@ class RowIndex {
     uint8_t hash_byte_ = 0;
   };
 
-  // It takes no memory until the first row comes.
+  // It takes no memory until the first row comes. It stays quick with far more rows than expected,
+  // as one large commit can bring.
   RowIndex(Arena& arena, size_t expected_rows);
 
   // For the writer. A new node has no version.
@@ -73,14 +74,14 @@ class RowIndex {
 
   void Prefetch(TableId table, const HashedKey& key) const {
     if (head_.load(std::memory_order_acquire) == nullptr) return;
-    __builtin_prefetch(&filters_[BucketOf(table, key)]);
-    __builtin_prefetch(&buckets_[BucketOf(table, key)]);
+    __builtin_prefetch(&first_.filters[first_.BucketOf(table, key)]);
+    __builtin_prefetch(&first_.buckets[first_.BucketOf(table, key)]);
   }
 
   // Starts to load the first node that FindOrAdd will look at. Call it a while after Prefetch.
   void PrefetchNode(TableId table, const HashedKey& key) const {
     if (head_.load(std::memory_order_acquire) == nullptr) return;
-    __builtin_prefetch(buckets_[BucketOf(table, key)].load(std::memory_order_relaxed));
+    __builtin_prefetch(first_.buckets[first_.BucketOf(table, key)].load(std::memory_order_relaxed));
   }
 
   // Links the rows added so far into the skiplist, so that FirstFrom, LastBefore and Node::next see
@@ -98,22 +99,34 @@ class RowIndex {
   static constexpr int kMaxHeight = 12;
   using Path = std::array<Node*, kMaxHeight>;
 
-  size_t BucketOf(TableId table, const HashedKey& key) const {
-    return (key.hash + Number(table)) & bucket_mask_;
-  }
+  // Readers take no lock, so a table cannot be resized. Once it is crowded, new rows go to a much
+  // larger one that follows it.
+  struct HashTable {
+    size_t BucketOf(TableId table, const HashedKey& key) const {
+      return (key.hash + Number(table)) & mask;
+    }
+    void Allocate(Arena& arena);
+    Node* Find(TableId table, const HashedKey& key) const;
+
+    size_t mask = 0;
+    std::atomic<Node*>* buckets = nullptr;
+    // A one-byte Bloom filter for each bucket. Most searches are for rows that are not here, and
+    // these few bytes spare them the cache misses on the bucket and its nodes.
+    std::atomic<uint8_t>* filters = nullptr;
+    std::atomic<HashTable*> next = nullptr;
+  };
+
   Node* FindNode(TableId table, const HashedKey& key) const;
   // From `level` down, moves `path` on to the last node before the key. Returns the node after it.
   static Node* Search(TableId table, std::string_view key, int level, Path& path);
   static void Link(Node& node, Path& path);
   Node* NewNode(std::string_view key, int height);
-  void Initialize();
+  void AddHashTable();
 
   Arena& arena_;
-  const size_t bucket_mask_;
-  std::atomic<Node*>* buckets_ = nullptr;  // Set before head_.
-  // A one-byte Bloom filter for each bucket, also set before head_. Most searches are for rows that
-  // are not here, and these few bytes spare them the cache misses on the bucket and its nodes.
-  std::atomic<uint8_t>* filters_ = nullptr;
+  HashTable first_;  // Allocated before head_ is set.
+  HashTable* last_ = &first_;
+  size_t room_ = 0;  // The rows that last_ can still take.
   std::atomic<Node*> head_ = nullptr;
   // Until a node is ordered, its first link leads to the node that was added before it.
   std::atomic<Node*> newest_ = nullptr;

@@ -189,6 +189,10 @@ bool Fold::FindCell() {
       newest->cursor->Seek(Column().At(EntryKind::kCell, tombstone->oldest - kTick));
       newest->in_column = AtCell(*newest->cursor);
     } else if (family_->retention.Keeps(rank_, time, time_)) {
+      if (expiry_.valid_until != nullptr && time >= expiry_.oldest_needed) [[unlikely]] {
+        *expiry_.valid_until =
+            std::min(*expiry_.valid_until, family_->retention.Expiry(rank_, time));
+      }
       EmitCell(*newest);
       return true;
     } else {

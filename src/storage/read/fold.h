@@ -65,6 +65,9 @@ class Fold final : public EntryCursor {
              Tombstones tombstones, ReadContext* context = nullptr,
              const ColumnSet* columns = nullptr);
 
+  // Call it before Start.
+  void Watch(const ExpiryWatch& expiry) { expiry_ = expiry; }
+
   void Next() override;
   // Requires Tombstones::kDrop, and a `target` that is not past the end of the current family.
   // Unlike with other cursors, `target` may point into this cursor's current entry.
@@ -102,6 +105,7 @@ class Fold final : public EntryCursor {
   Tombstones tombstones_ = Tombstones::kDrop;
   ReadContext* context_ = nullptr;
   const ColumnSet* columns_ = nullptr;
+  ExpiryWatch expiry_;
 
   const FamilyRules* family_ = nullptr;
   std::string_view qualifier_;

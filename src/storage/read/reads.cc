@@ -134,12 +134,11 @@ class Scan final : public RowStream {
     }
     tablet_ = table.tablets[position].get();
     KeyRange segment = remaining_->Intersect(tablet_->range());
-    for (const std::shared_ptr<Memtable>& memtable : reading_.view->memtables) {
-      const DropIndex& drops = memtable->drops();
-      const Sequence visible = reading_.moment.sequence;
-      segment = reversed_ ? drops.LastPart(table.id(), segment, visible)
-                          : drops.FirstPart(table.id(), segment, visible);
-    }
+    reading_.ForEachMemtable([&](const Memtable& memtable, Sequence visible) {
+      segment = reversed_ ? memtable.drops().LastPart(table.id(), segment, visible)
+                          : memtable.drops().FirstPart(table.id(), segment, visible);
+      return true;
+    });
     if (segment.Covers(*remaining_)) {
       remaining_.reset();
     } else if (reversed_) {
@@ -158,14 +157,14 @@ class Scan final : public RowStream {
       RunProbes probes(segment.start, context_);
       if (probes.Start(*tablet_, families_)) probes.Prefetch();
     }
-    VisibleRows* of_snapshot = reading_.visible_rows.get();
-    for (const std::shared_ptr<Memtable>& memtable : reading_.view->memtables) {
-      merger_.Add(*memtable, table, reading_.moment.sequence, std::exchange(of_snapshot, nullptr));
-      if (!memtable->drops().Find(table, segment.start, reading_.moment.sequence)) continue;
-      // The delete costs this scan a seek in every run, until a flush has carried it out.
-      meter_.ChargeDrop(*reading_.view, tablet_->runs.size());
-      return;
-    }
+    const bool reaches_runs =
+        reading_.ForEachMemtable([&](const Memtable& memtable, Sequence visible) {
+          const bool newest = &memtable == reading_.view->memtables.front().get();
+          merger_.Add(memtable, table, visible, newest ? reading_.visible_rows.get() : nullptr);
+          return !memtable.drops().Find(table, segment.start, visible);
+        });
+    // A delete costs this scan a seek in every run, until a flush has carried it out.
+    if (!reaches_runs) return meter_.ChargeDrop(*reading_.view, tablet_->runs.size());
     for (const Run& run : tablet_->runs) merger_.Add(run);
     if (!tablet_->runs.empty()) debt_ += (tablet_->runs.size() - 1) * kCostOfExtraSource;
   }

@@ -38,6 +38,7 @@ EntryCursor& RowFold::Open() {
     inputs.resize(unbound);
     inputs.push_back(&retired_folds_[i]);
   }
+  fold_.Watch(rules_.expiry);
   fold_.Start(inputs, *rules_.rules, rules_.time, rules_.tombstones, &context_, rules_.columns);
   return fold_;
 }

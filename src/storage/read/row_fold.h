@@ -37,6 +37,8 @@ struct FoldRules {
   bool outdated = false;
   // If it is set, the fold may leave out all other columns.
   const ColumnSet* columns = nullptr;
+  // Only the Fold tells it of cells, so if it is set, the shortcuts are not taken.
+  ExpiryWatch expiry = {};
 
   static FoldRules ForReading(const TableDefinition& table, Timestamp now) {
     return {table.retired, table.rules.get(), GcTime::At(now)};
@@ -77,6 +79,12 @@ class RowFold final : public RowCells {
     if (!row.fragment.empty()) parts_.emplace_back(row, nullptr, epoch);
     deletes_row_ |= row.deletes_row();
   }
+  // Puts a mutation on top of the sources, as if it had been applied. It must outlast the row.
+  void AddNewest(const PackedMutation& mutation) {
+    if (mutation.deletes_row) parts_.clear();
+    if (mutation.fragment.empty()) return;
+    parts_.emplace(parts_.begin(), StoredRow{mutation.fragment}, nullptr, kLastSequence);
+  }
   // Keeps memory that a source lives in, until the next Reset.
   void Keep(Cached<Cache::Item> owner) {
     if (owner) owners_.push_back(std::move(owner));
@@ -97,7 +105,7 @@ class RowFold final : public RowCells {
   // Returns the row's fragment if the row consists of a single plain fragment from which no rule
   // removes anything, so that no fold is needed. Otherwise returns null.
   const Fragment* Plain() const {
-    if (parts_.size() != 1) return nullptr;
+    if (parts_.size() != 1 || rules_.expiry.valid_until != nullptr) return nullptr;
     const Part& part = parts_[0];
     const Fragment& fragment = part.row.fragment;
     const bool plain = fragment.plain && !part.row.continues() && !has_retired_rules() &&

@@ -20,7 +20,7 @@ constexpr size_t kMostSkippedTreeCells = 64;
 }  // namespace
 
 bool SimpleFold::Run(const RowFold& source, Row& row) {
-  if (source.has_retired_rules()) return false;
+  if (source.has_retired_rules() || source.rules().expiry.valid_until != nullptr) return false;
   builder_.Start(row, source.key());
   const bool done = Open(source) && Merge(source.rules().time, row) && LoadLargeValues(row);
   pieces_.clear();

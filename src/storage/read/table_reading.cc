@@ -33,16 +33,14 @@ FamilyTest FamiliesOf(const FilterNode* filter) {
 }
 
 bool LookUpInMemtables(const TableReading& reading, const HashedKey& key, RowFold& row) {
-  const TableState& table = *reading.table;
-  const Sequence visible = reading.moment.sequence;
+  const TableId table = reading.table->id();
   row.Reset(key.bytes);
-  for (const std::shared_ptr<Memtable>& memtable : reading.view->memtables) {
-    if (const RowVersion* version = memtable->Find(table.id(), key, visible)) {
-      row.Add(*version, memtable->first());
+  return reading.ForEachMemtable([&](const Memtable& memtable, Sequence visible) {
+    if (const RowVersion* version = memtable.Find(table, key, visible)) {
+      row.Add(*version, memtable.first());
     }
-    if (row.deletes_row() || memtable->drops().Find(table.id(), key.bytes, visible)) return false;
-  }
-  return true;
+    return !row.deletes_row() && !memtable.drops().Find(table, key.bytes, visible);
+  });
 }
 
 const Tablet* LookUp(const TableReading& reading, const HashedKey& key, const FamilyTest& families,

@@ -26,6 +26,12 @@ struct TableName {
   std::string name = {};
 };
 
+// Writes that are not committed yet, for reads that must see them. They are the newest source.
+struct PendingWrites {
+  std::shared_ptr<const Memtable> memtable = nullptr;
+  Sequence visible{};
+};
+
 // One table at one moment.
 struct TableReading {
   std::shared_ptr<const View> view = nullptr;
@@ -34,12 +40,28 @@ struct TableReading {
 
   // Set if it comes from a snapshot. It is for the view's newest memtable.
   std::shared_ptr<VisibleRows> visible_rows = nullptr;
+  PendingWrites pending = {};
+  // If it is set, reads lower it as ExpiryWatch says.
+  Timestamp* valid_until = nullptr;
 
   // For a read with this filter, which may be null.
   FoldRules fold_rules(const FilterNode* filter = nullptr) const {
     FoldRules rules = FoldRules::ForReading(table->definition, moment.time);
     if (filter != nullptr) rules.columns = filter->selection.columns.get();
+    if (valid_until != nullptr) [[unlikely]]
+      rules.expiry = {valid_until, filter != nullptr ? filter->OldestNeeded() : kFirstTime};
     return rules;
+  }
+
+  // Calls `visit` with each memtable, newest first, and the last of its commits that is visible.
+  // Stops if that returns false, and returns whether it went through them all.
+  template <class Visit>
+  bool ForEachMemtable(Visit visit) const {
+    if (pending.memtable != nullptr && !visit(*pending.memtable, pending.visible)) return false;
+    for (const std::shared_ptr<Memtable>& memtable : view->memtables) {
+      if (!visit(*memtable, moment.sequence)) return false;
+    }
+    return true;
   }
 };
 

@@ -34,12 +34,17 @@ void CurrentView::Close() {
 void CurrentView::Publish(const std::shared_ptr<View>& view) {
   if (view != nullptr) {
     view->tablets = view->max_runs = 0;
+    view->indexes.clear();
     for (const auto& table : view->tables) {
+      if (table->definition.index != nullptr) view->indexes.push_back(table.get());
       view->tablets += table->tablets.size();
       for (const auto& tablet : table->tablets) {
         view->max_runs = std::max(view->max_runs, tablet->runs.size());
       }
     }
+    std::ranges::sort(view->indexes, {}, [](const TableState* index) {
+      return std::pair(index->owner(), index->id());
+    });
   }
   struct alignas(kCacheLineBytes) Owner {
     std::shared_ptr<const View> view;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "common/base/status.h"
+#include "common/model/index_keys.h"
 #include "common/model/schema.h"
 #include "common/model/time.h"
 #include "storage/file/format.h"
@@ -22,7 +23,8 @@ enum class DefinitionTag : uint8_t {
   kRole = 5,
   kSchema = 7,
   kRetired = 9,
-  kStream = 11
+  kStream = 11,
+  kIndex = 13
 };
 enum class SchemaTag : uint8_t {
   kGranularity = 1,
@@ -108,6 +110,12 @@ class DefinitionReader {
       table_.retired.push_back({{Sequence{in.Varint()}, ReadTime(in)}, ReadRules(in)});
     } else if (tag == Number(DefinitionTag::kStream)) {
       table_.stream = StreamLink{ReadTableId(in), ReadTime(in)};
+    } else if (tag == Number(DefinitionTag::kIndex)) {
+      IndexedColumn column{std::string(in.Sized()), std::string(in.Sized()),
+                           std::string(in.Sized()), in.Varint(1) == 1};
+      column.filled = in.Varint(1) == 1;
+      column.emptied = in.Varint(1) == 1;
+      table_.index = std::make_shared<const IndexedColumn>(std::move(column));
     } else {
       return false;
     }
@@ -140,7 +148,9 @@ bool IsConsistent(const TableDefinition& table) {
          (HasOwner(table.role) || table.owner == TableId{}) &&
          CheckTableName(table.name, table.role).ok() &&
          table.stream.has_value() == table.rules->schema().change_stream.has_value() &&
-         (!table.stream || table.stream->table > table.id);
+         (!table.stream || table.stream->table > table.id) &&
+         (table.index == nullptr ||
+          (table.role == TableRole::kIndex && table.rules->Find(kEntryFamily) != nullptr));
 }
 
 }  // namespace
@@ -168,6 +178,14 @@ void TableDefinition::AppendTo(std::string& out) const {
     AppendFilledField(fields, DefinitionTag::kStream, [this](std::string& body) {
       AppendVarint(body, Number(stream->table));
       AppendTime(body, stream->complete_since);
+    });
+  }
+  if (index != nullptr) {
+    AppendFilledField(fields, DefinitionTag::kIndex, [this](std::string& body) {
+      for (const std::string* text : {&index->name, &index->family, &index->qualifier})
+        AppendSized(body, *text);
+      for (const bool flag : {index->unique, index->filled, index->emptied})
+        AppendVarint(body, flag ? 1 : 0);
     });
   }
   AppendFixed(out, kDefinitionMark);

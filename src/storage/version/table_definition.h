@@ -12,6 +12,7 @@
 #include "common/base/coding.h"
 #include "common/base/ids.h"
 #include "common/model/catalog_key.h"
+#include "common/model/indexed_column.h"
 #include "common/model/moment.h"
 #include "common/model/table_rules.h"
 
@@ -55,6 +56,8 @@ struct TableDefinition {
   std::optional<StreamLink> stream = std::nullopt;
   TableRole role = TableRole::kUser;
   TableId owner{};  // If the role has one. It is lower than `id`.
+  // Set if the table holds a synchronous index of its owner.
+  std::shared_ptr<const IndexedColumn> index = nullptr;
   // The number of times the definition has changed. View::Define maintains it, so neither log
   // records nor AppendTo include it.
   uint64_t revision = 0;

@@ -28,6 +28,7 @@ struct TableState {
   std::vector<std::shared_ptr<const Tablet>> tablets = {std::make_shared<const Tablet>()};
 
   TableId id() const { return definition.id; }
+  TableId owner() const { return definition.owner; }
   const TableRules& rules() const { return *definition.rules; }
 
   // The position of the tablet that holds `key`.
@@ -71,6 +72,8 @@ struct View {
   // The number of tablets, and the most runs that any has. They are counted when it is published.
   size_t tablets = 0;
   size_t max_runs = 0;
+  // The tables that hold synchronous indexes, by owner. They too are listed when it is published.
+  std::vector<const TableState*> indexes = {};
   // How many edits have led to it, so that a view which is saved already is not saved again.
   uint64_t edits = 0;
 
@@ -80,6 +83,10 @@ struct View {
     return found != tables.end() && (*found)->id() == id ? found->get() : nullptr;
   }
   const TableState* Find(std::string_view name) const;
+  // The synchronous indexes of a table. Only for a view that has been published.
+  std::span<const TableState* const> IndexesOf(TableId table) const {
+    return std::ranges::equal_range(indexes, table, {}, &TableState::owner);
+  }
 
   // Replaces a table with a copy, and returns that for changing. Null if there is no such table.
   TableState* Change(TableId id);

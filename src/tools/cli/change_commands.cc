@@ -59,9 +59,10 @@ class SetChangeStream final : public Command {
 
   absl::Status TurnOff(const Database& database, const Table& table) const {
     WT_CLI_ASSIGN(const std::vector<Index> indexes, Index::List(database, table_));
-    if (!indexes.empty()) {
+    for (const Index& index : indexes) {
+      if (!index.schema().asynchronous) continue;
       return Failure("the index %s needs the change stream; run dropindex first",
-                     indexes.front().schema().name);
+                     index.schema().name);
     }
     if (!yes_)
       WT_CLI_CHECK(Confirm(absl::StrFormat("delete the change stream of the table %s", table_)));

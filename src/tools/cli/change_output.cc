@@ -99,11 +99,11 @@ std::string ToJson(const Operation& operation) {
 std::string ToJson(const ChangeRecord& record) {
   std::vector<std::string> operations;
   for (const Operation& operation : OperationsOf(record)) operations.push_back(ToJson(operation));
-  return absl::StrFormat("{%s,%s,%s,\"operations\":[%s]}\n",
-                         record.key.empty() ? "\"key\":null" : JsonMember("key", record.key),
-                         TimeMember("time", record.time),
-                         JsonMember("token", record.token.ToString()),
-                         absl::StrJoin(operations, ","));
+  return absl::StrFormat(
+      "{%s,%s,%s,\"operations\":[%s],\"commit\":%d,\"ends_commit\":%s}\n",
+      record.key.empty() ? "\"key\":null" : JsonMember("key", record.key),
+      TimeMember("time", record.time), JsonMember("token", record.token.ToString()),
+      absl::StrJoin(operations, ","), record.commit, record.ends_commit ? "true" : "false");
 }
 
 // A range is "SINCE..BEFORE".

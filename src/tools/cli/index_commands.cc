@@ -34,6 +34,11 @@ std::string_view StateName(State state) {
   return state == State::kBehind ? "behind" : "rebuilding";
 }
 
+std::string_view KindName(const IndexSchema& schema) {
+  if (schema.unique) return "unique";
+  return schema.asynchronous ? "asynchronous" : "synchronous";
+}
+
 std::uint64_t LagSeconds(const IndexProgress& progress) {
   return std::chrono::ceil<std::chrono::seconds>(progress.lag).count();
 }
@@ -56,28 +61,36 @@ class OnIndex : public Command {
 
 class CreateIndex final : public OnIndex {
   CommandHelp help() const override {
-    return {"createindex", "Index a table by the newest value of a column",
-            "flights by-tail m:tailnum",
-            "It turns the table's change stream on, and fills the index; if it is interrupted,\n"
-            "catchupindex goes on. Later writes reach the index through catchupindex, serve, or a\n"
-            "program's Indexer."};
+    return {
+        "createindex", "Index a table by the newest value of a column", "flights by-tail m:tailnum",
+        "It fills the index; if it is interrupted, catchupindex goes on. Each later write updates\n"
+        "the index in its own commit. An asynchronous index turns the change stream on instead,\n"
+        "and catchupindex, serve or a program's Indexer applies the writes to it."};
   }
 
   void Declare(Syntax& syntax) override {
     DeclareIndex(syntax);
     syntax.Argument("COLUMN", "FAMILY:QUALIFIER", column_, AsColumn);
+    syntax.Flag("--unique", "Refuse a write that gives two rows the same value", unique_);
+    syntax.Flag("--asynchronous", "Follow the change stream, so that writes do not wait",
+                asynchronous_);
   }
 
   absl::Status Run(Target& target) override {
+    if (unique_ && asynchronous_) return BadUsage("an asynchronous index cannot be unique");
     WT_CLI_ASSIGN(const Database database, target.Open(Mode::kWrite));
     WT_CLI_ASSIGN(const Index index, Index::Create(database, {.table = table(),
                                                               .name = name(),
                                                               .family = column_.family,
-                                                              .qualifier = *column_.qualifier}));
+                                                              .qualifier = *column_.qualifier,
+                                                              .unique = unique_,
+                                                              .asynchronous = asynchronous_}));
     return index.CatchUp();
   }
 
   ColumnName column_;
+  bool unique_ = false;
+  bool asynchronous_ = false;
 };
 
 class QueryIndex final : public OnIndex {
@@ -85,8 +98,8 @@ class QueryIndex final : public OnIndex {
     return {
         "queryindex", "Print the rows that have a value, by an index",
         "flights by-tail N380HA --columns m:dest --limit 3",
-        "Rows come in the order of their values, and then of their keys. An index that is behind\n"
-        "may miss rows, and says so, but it never gives a row that does not match."};
+        "Rows come in the order of their values, and then of their keys. The answer is complete\n"
+        "even if an asynchronous index is behind, but it then takes longer."};
   }
 
   void Declare(Syntax& syntax) override {
@@ -134,7 +147,7 @@ class QueryIndex final : public OnIndex {
     if (progress.state == State::kFilling)
       return Failure("the index %s is not filled yet; %s", name(), remedy);
     if (progress.state != State::kCurrent) {
-      Tell(absl::StrFormat("note: the index is %s behind, so rows may be missing; %s",
+      Tell(absl::StrFormat("note: the index is %s behind, which slows queries; %s",
                            Counted(LagSeconds(progress), "second"), remedy));
     }
     return absl::OkStatus();
@@ -167,14 +180,15 @@ class ListIndexes final : public Command {
     WT_CLI_ASSIGN(const Database database, target.Open(Mode::kRead));
     WT_CLI_ASSIGN(const std::vector<Index> indexes, Index::List(database, table_));
     if (table_ && indexes.empty()) WT_CLI_CHECK(database.OpenTable(*table_).status());
-    Listing listing(format_, {"table", "index", "family", "qualifier", "state", "lag_seconds"});
+    Listing listing(format_,
+                    {"table", "index", "family", "qualifier", "state", "lag_seconds", "kind"});
     for (const Index& index : indexes) {
       const IndexSchema& schema = index.schema();
       const absl::StatusOr<IndexProgress> progress = index.GetProgress();
       if (!absl::IsNotFound(progress.status())) WT_CLI_CHECK(progress.status());
       WT_CLI_CHECK(listing.Add({schema.table, schema.name, schema.family, schema.qualifier,
                                 progress.ok() ? StateName(progress->state) : "orphaned",
-                                LagSeconds(progress.value_or(IndexProgress()))}));
+                                LagSeconds(progress.value_or(IndexProgress())), KindName(schema)}));
     }
     return listing.Finish();
   }

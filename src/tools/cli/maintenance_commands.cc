@@ -268,6 +268,11 @@ class SalvageCommand final : public Command {
     for (const std::string& table : report.stopped_streams) {
       Tell(absl::StrFormat("the change stream of table %s is off in the copy", table));
     }
+    for (const auto& [table, index] : report.emptied_indexes) {
+      Tell(absl::StrFormat(
+          "the index %s of table %s is empty in the copy; run catchupindex there before any write",
+          index, table));
+    }
     if (report.damage.empty()) return absl::OkStatus();
     return Failure("rows are lost or in doubt in %s", Counted(report.damage.size(), "range"));
   }

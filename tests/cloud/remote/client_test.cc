@@ -455,6 +455,10 @@ TEST_F(ClientTest, WhatTheServiceCannotDoIsRefusedByName) {
   const Database database = Must(ConnectTo(service.port()));
   service.Script({});
   EXPECT_STATUS(database.TakeSnapshot(), kUnimplemented, "TakeSnapshot");
+  EXPECT_STATUS(database.BeginTransaction(), kUnimplemented, "BeginTransaction");
+  EXPECT_STATUS(
+      database.RunTransaction([](Transaction& /*transaction*/) { return absl::OkStatus(); }),
+      kUnimplemented, "RunTransaction");
   EXPECT_STATUS(database.GetStatistics(), kUnimplemented, "GetStatistics");
   EXPECT_STATUS(database.Flush(), kUnimplemented, "Flush");
   EXPECT_STATUS(database.WaitForCompaction(), kUnimplemented, "WaitForCompaction");

@@ -76,14 +76,15 @@ command_line() {
 
 indexes() {
   "$program" --db db createtable t f
-  "$program" --db db createindex t by-q f:q
+  "$program" --db db createindex t by-q f:q --asynchronous
   start_widetable "$program" db
   "$program" --db bigtable://p/i set t row f:q=v
   local tries=0
-  until [[ $("$program" --db db queryindex t by-q v --keys-only 2>err) == row ]]; do
+  until [[ $("$program" --db db listindexes 2>err) == *current* ]]; do
     ((++tries < 200)) || fail "the index did not follow a write: $(<err)"
     sleep 0.1
   done
+  [[ $("$program" --db db queryindex t by-q v --keys-only) == row ]] || fail "the row was not found"
   "$program" --db bigtable://p/i deletetable t --yes
   stop_server TERM || fail "SIGTERM gave status $?: $(<"$server_log")"
 }

@@ -28,7 +28,9 @@ class IndexedHistory {
       : generator_(seed), model_(machine_.clock()()), database_(Must(machine_.Open())) {}
 
   void Advance() {
-    const Operation operation = generator_.Next(model_);
+    const bool transacts = !model_.tables().empty() && random().OneIn(8);
+    const Operation operation =
+        transacts ? generator_.NextTransaction(model_) : generator_.Next(model_);
     ASSERT_EQ(Describe(Perform(operation, database_)), Describe(model_.Perform(operation)));
     std::erase_if(schemas_, [&](const IndexSchema& schema) {
       return !model_.tables().contains(schema.table);
@@ -56,6 +58,7 @@ class IndexedHistory {
     if (table.rows.empty() || schemas_.size() == 4) return;
     const auto& [family, qualifier] = random().PickFrom(random().PickFrom(table.rows).second).first;
     schemas_.push_back({name, "i" + std::to_string(indexes_made_++), family, qualifier});
+    schemas_.back().asynchronous = random().OneIn(2);
     Must(Index::Create(database_, schemas_.back()));
   }
 
@@ -108,7 +111,7 @@ class IndexedHistory {
     const IndexProgress::State state = Must(index.GetProgress()).state;
     if (state == IndexProgress::State::kCurrent) ExpectExact(database_, index);
     if (state != IndexProgress::State::kFilling) {
-      EXPECT_TRUE(std::ranges::includes(expected, SortedRows(index.Query(values, {.rows = rows}))));
+      EXPECT_EQ(SortedRows(index.Query(values, {.rows = rows})), expected);
     }
     if (random().OneIn(4)) {
       TakeStep(index);
@@ -131,7 +134,7 @@ class IndexedHistory {
 
 TEST(IndexHistories, AgreeWithAFilteredScan) {
   const std::uint64_t seeds =
-      NumberFromEnvironment("WIDETABLE_INDEX_SEEDS").value_or(kSanitized ? 8 : 40);
+      NumberFromEnvironment("WIDETABLE_INDEX_SEEDS").value_or(kSanitized ? 12 : 60);
   std::size_t rows_found = 0;
   for (std::uint64_t seed = 1; seed <= seeds; ++seed) {
     IndexedHistory history(seed);
@@ -146,7 +149,7 @@ TEST(IndexHistories, AgreeWithAFilteredScan) {
 
 // With memtables of one byte, each row that is written is a commit of its own.
 TEST(IndexHistories, SurviveACrashBetweenAnyTwoWrites) {
-  const IndexSchema schema = {"t", "i", "f", "q"};
+  const IndexSchema schema = Asynchronous({"t", "i", "f", "q"});
   const Timestamp now = FakeClock::kStart;
   internal::Environment sizes = TinyEnvironment();
   sizes.memtable_bytes = 1;

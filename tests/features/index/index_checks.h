@@ -24,6 +24,15 @@ inline Table StoreOf(const Database& database, const Index& index) {
        internal::TableRole::kIndex}));
 }
 
+inline IndexSchema Asynchronous(IndexSchema schema) {
+  schema.asynchronous = true;
+  return schema;
+}
+
+inline absl::Status FirstStatus(RowReader rows) {
+  return rows.begin() == RowReader::end() ? absl::OkStatus() : rows.begin()->status();
+}
+
 inline std::size_t CountCells(const Table& table, std::string_view family) {
   std::size_t cells = 0;
   for (const absl::StatusOr<Row>& row :
@@ -61,7 +70,9 @@ inline void ExpectExact(const Database& database, const Index& index) {
   EXPECT_EQ(SortedRows(index.Query(ByteRange::All())), rows);
   const Table store = StoreOf(database, index);
   EXPECT_EQ(CountCells(store, internal::kEntryFamily), rows.size());
-  EXPECT_EQ(CountCells(store, internal::kPointerFamily), rows.size());
+  if (index.schema().asynchronous) {
+    EXPECT_EQ(CountCells(store, internal::kPointerFamily), rows.size());
+  }
 }
 
 // One step of the work, and whether that was all.

@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-#include "features/index/entry_keys.h"
+#include "common/model/index_keys.h"
 #include "features/index/index_checks.h"
 #include "features/index/reconciler.h"
 #include "gtest/gtest.h"
@@ -27,7 +27,7 @@ using State = IndexProgress::State;
 // Enough for three steps.
 constexpr int kManyRows = 2 * internal::kRowsPerStep + 100;
 
-IndexSchema ByQ() { return {"t", "by-q", "f", "q"}; }
+IndexSchema ByQ() { return Asynchronous({"t", "by-q", "f", "q"}); }
 
 class IndexTest : public DatabaseFixture {
  public:
@@ -41,7 +41,7 @@ class IndexTest : public DatabaseFixture {
     for (int i = 0; i < kManyRows; ++i) Set(NumberedKey(i), value);
   }
   Index Filled(const IndexSchema& schema = ByQ()) const {
-    const Index index = Must(Index::Create(database, schema));
+    const Index index = Must(Index::Create(database, Asynchronous(schema)));
     Must(index.CatchUp());
     return index;
   }
@@ -51,13 +51,22 @@ class IndexTest : public DatabaseFixture {
   }
 };
 
+// For what holds of both kinds. The parameter says whether the index is asynchronous.
+class AnyIndexTest : public IndexTest, public testing::WithParamInterface<bool> {
+ public:
+  Index Filled(IndexSchema schema = ByQ()) const {
+    schema.asynchronous = GetParam();
+    const Index index = Must(Index::Create(database, schema));
+    Must(index.CatchUp());
+    return index;
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Each, AnyIndexTest, testing::Bool());
+
 State StateOf(const Index& index) { return Must(index.GetProgress()).state; }
 
-absl::Status FirstStatus(RowReader rows) {
-  return rows.begin() == RowReader::end() ? absl::OkStatus() : rows.begin()->status();
-}
-
-TEST_F(IndexTest, FindsByValuePrefixAndRange) {
+TEST_P(AnyIndexTest, FindsByValuePrefixAndRange) {
   Set("r1", "Oslo");
   Set("r2", "Bergen");
   Set("r3", "Os");
@@ -73,7 +82,7 @@ TEST_F(IndexTest, FindsByValuePrefixAndRange) {
   EXPECT_STATUS(FirstStatus(index.Query(ByteRange::Closed("b", "a"))), kInvalidArgument);
 }
 
-TEST_F(IndexTest, HeedsItsOptions) {
+TEST_P(AnyIndexTest, HeedsItsOptions) {
   for (const char* key : {"a", "b", "c", "d"}) Set(key, "v", At(1));
   for (const char* key : {"b", "d"}) Must(table.Apply(key, Mutation().Set("g", "x", "y", At(1))));
   const Index index = Filled();
@@ -88,7 +97,7 @@ TEST_F(IndexTest, HeedsItsOptions) {
   EXPECT_STATUS(FirstStatus(index.Query("none", {.filter = Filter::Family("z")})), kNotFound);
 }
 
-TEST_F(IndexTest, TakesAnyValueAndAnyKey) {
+TEST_P(AnyIndexTest, TakesAnyValueAndAnyKey) {
   const std::string head(512, '\0');
   const std::vector<std::string> values = {"",
                                            "\0"s,
@@ -143,6 +152,7 @@ TEST_F(IndexTest, MayLagButIsNeverWrong) {
   Must(table.Apply("deleted", Mutation().DeleteRow()));
   machine.clock().Advance(3s);
   EXPECT_EQ(KeysText(index.Query("a")), "");
+  EXPECT_EQ(KeysText(index.Query("b")), "changed");
   EXPECT_EQ(StateOf(index), State::kBehind);
   EXPECT_EQ(Must(index.GetProgress()).lag, 3s);
   CatchUpAndCheck(index);
@@ -151,7 +161,7 @@ TEST_F(IndexTest, MayLagButIsNeverWrong) {
   EXPECT_EQ(Must(index.GetProgress()).lag, 0s);
 }
 
-TEST_F(IndexTest, ReturnsARowOnceThoughItHasTwoEntries) {
+TEST_P(AnyIndexTest, ReturnsARowOnceThoughItHasTwoEntries) {
   Set("r", "a");
   const Index index = Filled();
   Must(StoreOf(database, index)
@@ -160,7 +170,7 @@ TEST_F(IndexTest, ReturnsARowOnceThoughItHasTwoEntries) {
   EXPECT_EQ(KeysText(index.Query(ByteRange::All())), "r");
 }
 
-TEST_F(IndexTest, GoesByTheNewestVersion) {
+TEST_P(AnyIndexTest, GoesByTheNewestVersion) {
   const Index index = Filled();
   Set("r", "new", At(20));
   Set("r", "old", At(10));
@@ -171,7 +181,7 @@ TEST_F(IndexTest, GoesByTheNewestVersion) {
   EXPECT_EQ(KeysText(index.Query("old")), "r");
 }
 
-TEST_F(IndexTest, FollowsAnAggregate) {
+TEST_P(AnyIndexTest, FollowsAnAggregate) {
   const Index index = Filled({"t", "total", "sum", ""});
   for (const int input : {2, 40}) {
     Must(table.Apply("r", Mutation().AddToCell("sum", "", input, At(0))));
@@ -180,7 +190,7 @@ TEST_F(IndexTest, FollowsAnAggregate) {
   EXPECT_EQ(KeysText(index.Query(EncodeInt64(42))), "r");
 }
 
-TEST_F(IndexTest, EntriesExpireWithTheirCells) {
+TEST_P(AnyIndexTest, EntriesExpireWithTheirCells) {
   Must(table.Alter(SchemaChange().SetGcRule("f", GcRule::MaxAge(10s))));
   Set("early", "v");
   machine.clock().Advance(5s);
@@ -235,6 +245,7 @@ TEST_F(IndexTest, RebuildsOnlineOnceBehindTheRetention) {
   Must(table.DropRows(RowRange::RightOpen(NumberedKey(1), NumberedKey(kManyRows - 1))));
   machine.clock().Advance(25h);
   EXPECT_EQ(StateOf(index), State::kRebuilding);
+  EXPECT_EQ(KeysText(index.Query("b")), NumberedKey(0));
   EXPECT_FALSE(TakeStep(index));
   EXPECT_EQ(Must(index.GetProgress()).lag, 25h);
   EXPECT_EQ(KeysText(index.Query("a")), NumberedKey(kManyRows - 1));
@@ -270,7 +281,7 @@ std::vector<std::string> KindredNames() {
   return {"u", "u.i", "u2", std::string(30, 'u'), std::string(31, 'u')};
 }
 
-TEST_F(IndexTest, GoesWithItsTableAndWithNoOther) {
+TEST_P(AnyIndexTest, GoesWithItsTableAndWithNoOther) {
   const std::vector<std::string> names = KindredNames();
   for (const std::string& name : names) {
     Must(database.CreateTable(name, UsualSchema()));
@@ -336,7 +347,7 @@ TEST_F(IndexTest, IsQueriedInASnapshot) {
   EXPECT_STATUS(FirstStatus(namesake.Query("v", {.snapshot = snapshot})), kNotFound, "snapshot");
 }
 
-TEST_F(IndexTest, NoCrashPartsADroppedTableFromItsIndexes) {
+TEST_P(AnyIndexTest, NoCrashPartsADroppedTableFromItsIndexes) {
   Set("r1", "v");
   Filled();
   Filled({"t", std::string(50, 'n'), "f", "q"});
@@ -363,7 +374,7 @@ TEST_F(IndexTest, NoCrashPartsADroppedTableFromItsIndexes) {
   EXPECT_LT(whole, crashed.size());
 }
 
-TEST_F(IndexTest, IsNoTable) {
+TEST_P(AnyIndexTest, IsNoTable) {
   const std::string name(StoreOf(database, Filled()).name());
   EXPECT_EQ(Must(database.ListTables()), std::vector{"t"s});
   EXPECT_STATUS(database.OpenTable(name), kNotFound);
@@ -375,7 +386,7 @@ TEST_F(IndexTest, IsNoTable) {
   EXPECT_OK(Index::Open(database, "t", "by-q"));
 }
 
-TEST_F(IndexTest, CountsInTheStatisticsOfItsTable) {
+TEST_P(AnyIndexTest, CountsInTheStatisticsOfItsTable) {
   for (const std::string& name : KindredNames()) {
     Must(Must(database.CreateTable(name, UsualSchema())).Apply("r", Mutation().Set("f", "", name)));
     for (const std::string& index : {"i"s, std::string(50, 'i')}) Filled({name, index, "f"});
@@ -397,7 +408,7 @@ TEST_F(IndexTest, CountsInTheStatisticsOfItsTable) {
   EXPECT_EQ(statistics.pinned_disk_bytes, 0);
 }
 
-TEST_F(IndexTest, CompactGivesBackTheSpaceOfOldEntries) {
+TEST_P(AnyIndexTest, CompactGivesBackTheSpaceOfOldEntries) {
   SetMany("v");
   const Index index = Filled();
   const auto bytes = [&] { return Must(database.GetStatistics()).tables.at(0).index_bytes; };
@@ -488,12 +499,12 @@ TEST_F(IndexTest, IsReadBesideAWriter) {
   Filled();
   Set("r2", "v");
   const Index index = Must(Index::Ensure(Must(machine.OpenReadOnly()), ByQ()));
-  EXPECT_EQ(KeysText(index.Query("v")), "r1");
+  EXPECT_EQ(KeysText(index.Query("v")), "r1 r2");
   EXPECT_EQ(StateOf(index), State::kBehind);
   EXPECT_STATUS(index.CatchUp(), kFailedPrecondition);
 }
 
-TEST_F(IndexTest, CanBeStopped) {
+TEST_P(AnyIndexTest, CanBeStopped) {
   Set("r", "v");
   const Index index = Filled();
   const std::stop_source stop;
@@ -502,7 +513,7 @@ TEST_F(IndexTest, CanBeStopped) {
   EXPECT_STATUS(FirstStatus(index.Query("v", {.stop = stop.get_token()})), kCancelled);
 }
 
-TEST_F(IndexTest, AQueryStopsAtTheNextRow) {
+TEST_P(AnyIndexTest, AQueryStopsAtTheNextRow) {
   Set("r1", "v");
   Set("r2", "v");
   const std::stop_source stop;

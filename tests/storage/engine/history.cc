@@ -48,6 +48,10 @@ struct StepDescriber {
   std::string operator()(step::MoveClock move) const {
     return absl::StrFormat("Move the clock by %+d us", move.by.count());
   }
+  std::string operator()(const step::EnsureIndex& index) const {
+    return index.schema.table + ": Index " + index.schema.family + ":" +
+           Escape(index.schema.qualifier);
+  }
   std::string operator()(step::Flush /*flush*/) const { return "Flush"; }
   std::string operator()(const step::Compact& compact) const { return compact.table + ": Compact"; }
   std::string operator()(step::Work work) const {

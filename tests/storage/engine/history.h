@@ -14,6 +14,7 @@
 
 #include "support/model_filter.h"
 #include "support/operation.h"
+#include "widetable/index.h"
 
 namespace widetable::test {
 namespace step {
@@ -52,6 +53,10 @@ struct ReadEverything {
   bool read_only = false;
 };
 
+struct EnsureIndex {
+  IndexSchema schema = {};
+};
+
 struct MoveClock {
   std::chrono::microseconds by{0};
 };
@@ -72,9 +77,10 @@ struct Reopen {
 
 }  // namespace step
 
-using Step = std::variant<step::Write, step::ReadRow, step::ReadRows, step::FinishReads,
-                          step::TakeSnapshot, step::ReleaseSnapshots, step::ReadEverything,
-                          step::MoveClock, step::Flush, step::Compact, step::Work, step::Reopen>;
+using Step =
+    std::variant<step::Write, step::ReadRow, step::ReadRows, step::FinishReads, step::TakeSnapshot,
+                 step::ReleaseSnapshots, step::ReadEverything, step::MoveClock, step::Flush,
+                 step::Compact, step::Work, step::Reopen, step::EnsureIndex>;
 using History = std::vector<Step>;
 
 // A numbered line for each step.

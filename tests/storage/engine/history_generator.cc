@@ -3,6 +3,8 @@
 #include <chrono>
 #include <string>
 
+#include "support/model_index.h"
+
 namespace widetable::test {
 namespace {
 
@@ -43,6 +45,10 @@ Step HistoryGenerator::AnyStep(const Model& model) {
     if (random().OneIn(60)) return step::FinishReads();
     if (random().OneIn(80)) return step::ReadEverything{.read_only = random().OneIn(5)};
     if (random().OneIn(3)) return AnyRead(model);
+    if (random().OneIn(30)) return step::Write{operations_.NextTransaction(model)};
+    if (random().OneIn(400)) {
+      if (const auto index = AnyIndex(model.tables(), random())) return step::EnsureIndex{*index};
+    }
   }
   return step::Write{operations_.Next(model), {.sync = random().OneIn(20)}};
 }

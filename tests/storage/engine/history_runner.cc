@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "support/environments.h"
+#include "support/model_index.h"
 #include "support/random.h"
 #include "support/replica.h"
 #include "support/row_text.h"
@@ -158,9 +159,18 @@ void HistoryRunner::Do(step::ReadEverything read) {
   const ReplayResult replay = ReplayStreams(database, model_.tables());
   if (!replay.difference.empty()) throw Disagreement{"wrong replica", replay.difference};
   coverage_->records_replayed += replay.records;
+  const IndexCheck indexes = CheckIndexes(database, model_.tables());
+  if (!indexes.difference.empty()) throw Disagreement{"wrong index", indexes.difference};
+  coverage_->rows_found_by_index += indexes.rows_found;
   for (const auto& [name, table] : model_.tables()) {
     CheckDivisions(Require("OpenTable", database.OpenTable(name)));
   }
+}
+
+void HistoryRunner::Do(const step::EnsureIndex& index) {
+  const absl::Status status = Index::Ensure(*database_, index.schema).status();
+  // In a history that has been cut down, the table or the family may be missing.
+  if (!absl::IsNotFound(status)) Require("Index::Ensure", status);
 }
 
 void HistoryRunner::Do(step::MoveClock move) {

@@ -29,6 +29,7 @@ struct Coverage {
   std::uint64_t records_replayed = 0;
   std::uint64_t recoveries = 0;
   std::uint64_t cells_compared = 0;
+  std::uint64_t rows_found_by_index = 0;
 };
 
 // Gives each step to a new database and to a model. One thread does everything, on a simulated
@@ -61,6 +62,7 @@ class HistoryRunner {
   void Do(step::TakeSnapshot take);
   void Do(step::ReleaseSnapshots release);
   void Do(step::ReadEverything read);
+  void Do(const step::EnsureIndex& index);
   void Do(step::MoveClock move);
   void Do(step::Flush flush);
   void Do(const step::Compact& compact);

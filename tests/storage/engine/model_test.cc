@@ -88,6 +88,7 @@ TEST(ModelTest, TheEngineAgreesWithTheModel) {
   EXPECT_GT(coverage.records_replayed, done / 10);
   EXPECT_GT(coverage.recoveries, done / 2000);
   EXPECT_GT(coverage.cells_compared, done);
+  EXPECT_GT(coverage.rows_found_by_index, done / 100);
 }
 
 TEST(ModelTest, ShrinkingKeepsOnlyWhatAFailureNeeds) {

@@ -119,7 +119,9 @@ TEST_F(IngestTest, EndsWithItsTableOrItsDatabase) {
 }
 
 TEST_F(IngestTest, StreamsAndIndexesGetEveryRow) {
-  const Index index = Must(Index::Create(database, {"t", "by-q", "f", "q"}));
+  const Index index = Must(Index::Create(
+      database,
+      {.table = "t", .name = "by-q", .family = "f", .qualifier = "q", .asynchronous = true}));
   const ChangeToken start = Must(table.CurrentChangeToken());
   Ingest ingest = Must(table.BeginIngest());
   AddMany(ingest, 10'000);

@@ -444,7 +444,8 @@ changes() {
   local tokens times
   mapfile -t tokens < <(members token)
   mapfile -t times < <(members time)
-  sed -E 's/"time":[0-9]+,"token":"[^"]+","operations"://' out | diff - <(lines \
+  [[ $(grep -o '"commit":[0-9]*' out | sort -u | wc -l) == 6 ]] || fail "wrong commits: $(<out)"
+  sed -E 's/"time":[0-9]+,"token":"[^"]+","operations"://; s/,"commit":[0-9]+,"ends_commit":true//' out | diff - <(lines \
     '{"key":"a1",[{"kind":"set","family":"f","qualifier":"q","timestamp":5,"value":"1"},{"kind":"set","family":"f","qualifier_base64":"/w==","timestamp":5,"value":"=\u001b"}]}' \
     '{"key":"b",[{"kind":"add_to_cell","family":"sum","qualifier":"n","timestamp":0,"value":"\u0000\u0000\u0000\u0000\u0000\u0000\u0000\u0002"}]}' \
     '{"key":"a1",[{"kind":"delete_column","family":"f","qualifier":"q"},{"kind":"delete_family","family":"sum"}]}' \
@@ -487,9 +488,16 @@ indexes() {
   refuses 2 'not an index name' createindex t a.b m:tailnum
   refuses 1 'no family "z"' createindex t tail z:q
   refuses 1 'no index "tail"' queryindex t tail N14228
-  ok createindex t tail m:tailnum
+  refuses 2 'cannot be unique' createindex t tail m:tailnum --unique --asynchronous
+  refuses 1 'is in the rows' createindex t tail m:tailnum --unique
+  ok createindex t serial m:serial --unique
+  ok set t first m:serial=1
+  refuses 1 'row "first" has that value' set t second m:serial=1
+  prints first queryindex t serial 1 --keys-only
+  ok createindex t tail m:tailnum --asynchronous
   refuses 1 exists createindex t tail m:dest
-  prints "$(lines table,index,family,qualifier,state,lag_seconds t,tail,m,tailnum,current,0)" \
+  prints "$(lines table,index,family,qualifier,state,lag_seconds,kind \
+    t,serial,m,serial,current,0,unique t,tail,m,tailnum,current,0,asynchronous)" \
     listindexes --format csv
 
   local format
@@ -510,7 +518,7 @@ indexes() {
   refuses 2 'one of VALUE' queryindex t tail N --prefix N
 
   ok set t new 'm:tailnum=\x00\x1b' --timestamp 0
-  finds 0 '\x00\x1b'
+  finds 1 '\x00\x1b'
   says 'run catchupindex t tail'
   ok listindexes t
   grep -q behind out || fail "the index is not behind: $(<out)"
@@ -534,6 +542,7 @@ indexes() {
 
   refuses 1 dropindex setchangestream t --off --yes
   ok dropindex t tail
+  ok setchangestream t --off --yes
   refuses 1 'no index' dropindex t tail
   refuses 1 'no index' catchupindex t tail
   ok createindex t other m:none
@@ -559,7 +568,7 @@ at_a_terminal() {
 
 beside_a_writer() {
   ok createtable t m
-  ok createindex t tail m:tailnum
+  ok createindex t tail m:tailnum --asynchronous
   mkfifo pipe
   "$program" import t - "${flight_options[@]}" <pipe 2>writer.err &
   local writer=$!

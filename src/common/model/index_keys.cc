@@ -1,10 +1,12 @@
-#include "features/index/entry_keys.h"
+#include "common/model/index_keys.h"
 
 #include <cstddef>
 #include <cstdint>
 
 #include "common/base/coding.h"
 #include "common/base/hash.h"
+#include "common/base/sprintf.h"
+#include "common/base/status.h"
 #include "common/model/key_range.h"
 #include "widetable/limits.h"
 
@@ -25,7 +27,7 @@ constexpr char kZero = '\xff';
 // greater ones. Long values with the same first kValueHeadBytes are not in order, so for those
 // `cut` decides: kCut puts the boundary before all of them, and kPastCut after.
 std::string Boundary(std::string_view value, char cut) {
-  std::string bytes = "\xff";
+  std::string bytes(kFirstEntry);
   for (const char byte : value.substr(0, kValueHeadBytes)) {
     bytes += byte;
     if (byte == '\0') bytes += kZero;
@@ -46,9 +48,12 @@ std::string ValueCode(std::string_view value) {
   return code;
 }
 
-EntryPlace PlaceOfEntry(std::string_view code, std::string_view key) {
-  const std::string_view head = key.substr(0, kKeyHeadBytes);
-  return {std::string(code).append(head), key.substr(head.size())};
+EntryPlace PlaceOfEntry(std::string_view code, std::string_view key, bool unique) {
+  const std::string_view head = key.substr(0, unique ? 0 : kKeyHeadBytes);
+  EntryPlace place{{}, key.substr(head.size()), !unique && key.size() < kKeyHeadBytes};
+  place.row.reserve(code.size() + head.size());
+  place.row.append(code).append(head);
+  return place;
 }
 
 std::optional<std::string_view> CodeOfEntry(std::string_view row) {
@@ -56,13 +61,18 @@ std::optional<std::string_view> CodeOfEntry(std::string_view row) {
     const char next = row[zero + 1];
     if (next == kZero) continue;
     const size_t size = zero + 2 + (next == kCut ? sizeof(uint64_t) : 0);
-    if ((next != kWhole && next != kCut) || size >= row.size()) break;
+    if ((next != kWhole && next != kCut) || size > row.size()) break;
     return row.substr(0, size);
   }
   return std::nullopt;
 }
 
-RowRange EntryRows(const ByteRange& values, const RowRange& keys) {
+absl::Status MalformedIndex(std::string_view table, std::string_view part) {
+  return absl::DataLossError(Sprintf(
+      "the index in table %s has a malformed %s; drop it and create it again", Quote(table), part));
+}
+
+RowRange EntryRows(const ByteRange& values, const RowRange& keys, bool unique) {
   // Closed, since the two bounds may be equal.
   if (!KeyRange::Of(values).IsSingleKey()) {
     const std::string start = Boundary(values.start(), kCut);
@@ -70,6 +80,7 @@ RowRange EntryRows(const ByteRange& values, const RowRange& keys) {
     return RowRange::Closed(start, Boundary(*values.end(), kPastCut));
   }
   const std::string code = ValueCode(values.start());
+  if (unique) return RowRange::Closed(code, code);
   const RowRange all = RowRange::Prefix(code);
   return RowRange::Closed(PlaceOfEntry(code, keys.start()).row,
                           keys.end() ? PlaceOfEntry(code, *keys.end()).row : *all.end());

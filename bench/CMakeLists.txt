@@ -1,4 +1,4 @@
-set(WIDETABLE_PEERS "" CACHE PATH "A prefix with release builds of RocksDB, LevelDB and LMDB")
+set(WIDETABLE_PEERS "" CACHE PATH "A prefix with release builds of RocksDB, LevelDB, LMDB and SQLite")
 
 add_library(bench_base INTERFACE)
 target_include_directories(bench_base INTERFACE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
@@ -17,12 +17,13 @@ endfunction()
 add_library(bench_data OBJECT data/datasets.cc)
 configure_bench_target(bench_data)
 add_library(bench_workloads OBJECT
-  compare/endurance.cc compare/main.cc compare/shapes.cc compare/trial.cc compare/workloads.cc)
+  compare/endurance.cc compare/main.cc compare/shapes.cc compare/transfers.cc compare/trial.cc
+  compare/workloads.cc)
 configure_bench_target(bench_workloads)
 add_library(bench_widetable_store OBJECT stores/widetable_store.cc)
 configure_bench_target(bench_widetable_store widetable::widetable zstd::libzstd_shared)
 
-add_executable(bench_widetable stores/open_own.cc stores/reference_store.cc)
+add_executable(bench_widetable stores/open_own.cc stores/reference_store.cc stores/widetable_ledger.cc)
 configure_bench_target(bench_widetable
   bench_data bench_workloads bench_widetable_store widetable::widetable zstd::libzstd_shared)
 
@@ -37,11 +38,12 @@ if(TARGET widetable_remote)
   configure_bench_target(bench_server bench_data widetable::remote)
 endif()
 
-set(peer_sources stores/leveldb_store.cc stores/lmdb_store.cc stores/open_peer.cc)
+set(peer_sources stores/leveldb_store.cc stores/lmdb_ledger.cc stores/lmdb_store.cc
+  stores/open_peer.cc stores/rocksdb_ledger.cc stores/sqlite_ledger.cc)
 if(WIDETABLE_PEERS)
   add_library(bench_peer_libraries INTERFACE)
   target_include_directories(bench_peer_libraries SYSTEM INTERFACE "${WIDETABLE_PEERS}/include")
-  foreach(peer rocksdb leveldb lmdb zstd)
+  foreach(peer rocksdb leveldb lmdb sqlite3 zstd)
     unset(library)
     find_library(library ${peer} PATHS "${WIDETABLE_PEERS}" PATH_SUFFIXES
       lib lib64 "lib/${CMAKE_LIBRARY_ARCHITECTURE}" NO_DEFAULT_PATH NO_CACHE REQUIRED)

@@ -27,7 +27,7 @@ agreement() {
     measure "$workload" widetable
     measure "$workload" reference
   done
-  for workload in growth flat-out queue changes; do measure "$workload" widetable; done
+  for workload in transfers growth flat-out queue changes; do measure "$workload" widetable; done
   report || fail "$(<"$work/output")"
   expect "checksums: 53 compared"
   expect "Opening 20.0k rows"

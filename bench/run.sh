@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
-# Compares widetable with RocksDB, LevelDB and LMDB, and prints the tables. See bench/README.md.
+# Compares widetable with RocksDB, LevelDB, LMDB and SQLite. See bench/README.md.
 #
 #   bench/run.sh [OPTION...]
 #     --workloads=A,B    Of: features telemetry versions sync flights ycsb mixed paper embeddings
-#                        pages links updates live writers batches ingest, and for widetable alone
-#                        growth flat-out queue changes. By default, all.
+#                        pages links updates live writers batches ingest transfers, and for widetable
+#                        alone growth flat-out queue changes. By default, all.
 #     --engines=A,B      Of: widetable rocksdb-zstd rocksdb-dict rocksdb-lz4 rocksdb-universal
 #                        rocksdb-raw rocksdb-files-raw rocksdb-files-lz4 rocksdb-files-zstd
-#                        rocksdb-blob leveldb lmdb. By default, all.
+#                        rocksdb-blob leveldb lmdb, and for transfers rocksdb-locking
+#                        rocksdb-optimistic lmdb-whole sqlite. By default, all.
 #     --repetitions=N    How often to run it all. The default is 3.
 #     --brief            Once, with rocksdb-dict and rocksdb-universal only on the first three.
 #     --output=DIR       For results.tsv, tables.md and chart.svg. The default is build/bench/results.
@@ -29,9 +30,10 @@ source "$root/src/cmake/packages.sh"
 build=$root/build/bench
 programs=$build/bench
 workloads=(features telemetry versions sync flights ycsb mixed paper embeddings pages links updates
-  live writers batches ingest growth flat-out queue changes)
+  live writers batches ingest transfers growth flat-out queue changes)
 engines=(widetable rocksdb-zstd rocksdb-dict rocksdb-lz4 rocksdb-universal rocksdb-raw
-  rocksdb-files-raw rocksdb-files-lz4 rocksdb-files-zstd rocksdb-blob leveldb lmdb)
+  rocksdb-files-raw rocksdb-files-lz4 rocksdb-files-zstd rocksdb-blob leveldb lmdb rocksdb-locking
+  rocksdb-optimistic lmdb-whole sqlite)
 
 fail() {
   echo "error: $*" >&2
@@ -41,13 +43,13 @@ fail() {
 # Sets $peers to a prefix that holds the peers, if there is a way to one.
 find_peers() {
   peers=${WIDETABLE_PEERS:-$root/build/peers}
-  if [[ -z ${WIDETABLE_PEERS:-} && ! -e $peers/lib/librocksdb.so ]]; then
+  if [[ -z ${WIDETABLE_PEERS:-} && ! -e $peers/lib/libsqlite3.so ]]; then
     if ! command -v micromamba >/dev/null; then
       peers=
       return
     fi
     micromamba create --yes --quiet --prefix "$peers" --override-channels --channel conda-forge \
-      'rocksdb>=10' leveldb lmdb >&2
+      'rocksdb>=10' leveldb lmdb libsqlite >&2
   fi
   peers=$(realpath "$peers")
 }
@@ -76,7 +78,9 @@ choose() {
 # Whether the workload $1 is run on the engine $2.
 applies() {
   case $1/$2 in
-    */widetable) true ;;
+    */widetable | transfers/lmdb) true ;;
+    */rocksdb-locking | */rocksdb-optimistic | */lmdb-whole | */sqlite) [[ $1 == transfers ]] ;;
+    transfers/*) false ;;
     growth/* | flat-out/* | queue/* | changes/* | versions/rocksdb-blob) false ;;
     links/rocksdb-blob | ingest/rocksdb-blob | ingest/leveldb | ingest/lmdb) false ;;
     embeddings/rocksdb-files-* | pages/rocksdb-files-*) true ;;

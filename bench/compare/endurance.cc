@@ -149,6 +149,8 @@ void RunChanges(Trial& trial) {
   for (int i = 0; i < 3; ++i) {
     trial.Load("without", rows);
     trial.Load("with", rows, {.has_change_stream = true});
+    trial.Load("indexed", rows, {.indexed_column = "segment"});
+    trial.Load("unique", rows, {.indexed_column = "token", .has_unique_index = true});
   }
 }
 

@@ -34,14 +34,14 @@ struct Workload {
   void (*run)(Trial&);
 };
 
-constexpr std::array<Workload, 20> kWorkloads = {{
+constexpr std::array<Workload, 21> kWorkloads = {{
     {"features", RunFeatures}, {"telemetry", RunTelemetry}, {"versions", RunVersions},
     {"sync", RunSync},         {"flights", RunFlights},     {"ycsb", RunYcsb},
     {"mixed", RunMixed},       {"paper", RunPaper},         {"embeddings", RunEmbeddings},
     {"pages", RunPages},       {"links", RunLinks},         {"updates", RunUpdates},
     {"live", RunLive},         {"writers", RunWriters},     {"batches", RunBatches},
     {"ingest", RunIngest},     {"growth", RunGrowth},       {"flat-out", RunFlatOut},
-    {"queue", RunQueue},       {"changes", RunChanges},
+    {"queue", RunQueue},       {"changes", RunChanges},     {"transfers", RunTransfers},
 }};
 
 std::string Usage() {

@@ -110,19 +110,20 @@ std::filesystem::path Trial::PathOf(const StoreSpec& spec) const {
                                                spec.name, settings_.scale);
 }
 
-std::unique_ptr<Store> Trial::Create(const StoreSpec& spec) {
+void Trial::Empty(const StoreSpec& spec) {
   std::error_code error;
   std::filesystem::remove_all(PathOf(spec), error);
   if (!error) std::filesystem::create_directories(PathOf(spec), error);
   if (error) Fail("cannot create " + PathOf(spec).string() + ": " + error.message());
-  return Open(spec);
 }
 
-std::unique_ptr<Store> Trial::Open(const StoreSpec& spec) {
+StoreOptions Trial::OptionsFor(const StoreSpec& spec) {
   StoreOptions options = {.directory = PathOf(spec),
                           .memory_budget = settings_.memory_budget,
                           .keeps_versions = spec.keeps_versions,
                           .has_change_stream = spec.has_change_stream,
+                          .indexed_column = spec.indexed_column,
+                          .has_unique_index = spec.has_unique_index,
                           .has_many_writers = spec.has_many_writers,
                           .durability = spec.durability};
   if (spec.memory == Memory::kLittle) {
@@ -130,8 +131,24 @@ std::unique_ptr<Store> Trial::Open(const StoreSpec& spec) {
     options.cache_bytes = 16 * kMiB;
   }
   directories_.insert(options.directory);
+  return options;
+}
+
+std::unique_ptr<Store> Trial::Create(const StoreSpec& spec) {
+  Empty(spec);
+  return Open(spec);
+}
+
+std::unique_ptr<Ledger> Trial::CreateLedger(const StoreSpec& spec) {
+  Empty(spec);
+  std::unique_ptr<Ledger> ledger = OpenLedger(settings_.engine, OptionsFor(spec));
+  description_ = ledger->Describe();
+  return ledger;
+}
+
+std::unique_ptr<Store> Trial::Open(const StoreSpec& spec) {
   cache_is_cold_ = true;
-  std::unique_ptr<Store> store = OpenStore(settings_.engine, options);
+  std::unique_ptr<Store> store = OpenStore(settings_.engine, OptionsFor(spec));
   description_ = store->Describe();
   return store;
 }

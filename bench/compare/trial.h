@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "bench/compare/timing.h"
+#include "bench/stores/ledger.h"
 #include "bench/stores/store.h"
 
 namespace widetable::bench {
@@ -44,6 +45,8 @@ struct StoreSpec {
   Memory memory = Memory::kAmple;
   bool keeps_versions = false;
   bool has_change_stream = false;
+  std::string_view indexed_column = {};
+  bool has_unique_index = false;
   bool has_many_writers = false;
   Durability durability = Durability::kProcessDeath;
 };
@@ -100,6 +103,8 @@ class Trial {
   std::unique_ptr<Store> Create(const StoreSpec& spec = {});
   std::unique_ptr<Store> Open(const StoreSpec& spec = {});
 
+  std::unique_ptr<Ledger> CreateLedger(const StoreSpec& spec);
+
   // Creates a store, writes `rows` a call each, lets it settle and closes it. Records the line, and
   // "<line>-disk" and "<line>-written" in bytes.
   void Load(std::string_view line, const Rows& rows, const StoreSpec& spec = {});
@@ -132,6 +137,8 @@ class Trial {
 
  private:
   std::filesystem::path PathOf(const StoreSpec& spec) const;
+  void Empty(const StoreSpec& spec);
+  StoreOptions OptionsFor(const StoreSpec& spec);
   void Print(std::string_view line, std::string_view metric, std::string_view value) const;
 
   Settings settings_;

@@ -25,6 +25,9 @@ void RunWriters(Trial& trial);
 void RunBatches(Trial& trial);
 void RunIngest(Trial& trial);
 
+// For the engines that have transactions (transfers.cc).
+void RunTransfers(Trial& trial);
+
 // Whether widetable holds up (endurance.cc).
 void RunGrowth(Trial& trial);
 void RunFlatOut(Trial& trial);

@@ -70,6 +70,19 @@ constexpr Line kOtherShapes[] = {
     {"ingest/files", "Ingest, settled"},
 };
 
+constexpr Line kTransfers[] = {
+    {"transfers/many-1", "Many accounts, 1 thread"},
+    {"transfers/many-2", "Many accounts, 2 threads"},
+    {"transfers/many-16", "Many accounts, 16 threads"},
+    {"transfers/few-1", "10 accounts, 1 thread"},
+    {"transfers/few-2", "10 accounts, 2 threads"},
+    {"transfers/few-16", "10 accounts, 16 threads"},
+    {"transfers/many-synced-1", "Many accounts, synced, 1 thread"},
+    {"transfers/many-synced-16", "Many accounts, synced, 16 threads"},
+    {"transfers/few-synced-1", "10 accounts, synced, 1 thread"},
+    {"transfers/few-synced-16", "10 accounts, synced, 16 threads"},
+};
+
 constexpr Line kFlights[] = {
     {"flights/load", "Flights: load, settled"},
     {"flights/row", "Flights: whole row"},
@@ -113,6 +126,7 @@ constexpr Section kSections[] = {
     {"Small rows", kSmallRows},
     {"Large values", kLargeValues},
     {"Other shapes", kOtherShapes},
+    {"Transfers in transactions", kTransfers},
     {"Real flights", kFlights},
     {"YCSB", kYcsb},
     {"Reads during a full-speed load", kMixed},

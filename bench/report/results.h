@@ -24,7 +24,7 @@ struct Engine {
   Role role;
 };
 
-inline constexpr std::array<Engine, 12> kEngines = {{
+inline constexpr std::array<Engine, 16> kEngines = {{
     {"widetable", "widetable", Role::kOurs},
     {"rocksdb-zstd", "RocksDB zstd", Role::kBar},
     {"rocksdb-dict", "RocksDB dictionary", Role::kBar},
@@ -34,9 +34,13 @@ inline constexpr std::array<Engine, 12> kEngines = {{
     {"rocksdb-files-raw", "RocksDB blob files, raw", Role::kBar},
     {"rocksdb-files-lz4", "RocksDB blob files, LZ4", Role::kBar},
     {"rocksdb-files-zstd", "RocksDB blob files, zstd", Role::kBar},
+    {"rocksdb-locking", "RocksDB TransactionDB", Role::kBar},
+    {"rocksdb-optimistic", "RocksDB OptimisticTransactionDB", Role::kBar},
     {"rocksdb-blob", "RocksDB blob", Role::kOther},
     {"leveldb", "LevelDB", Role::kOther},
     {"lmdb", "LMDB", Role::kOther},
+    {"lmdb-whole", "LMDB NOMETASYNC", Role::kOther},
+    {"sqlite", "SQLite", Role::kOther},
 }};
 
 // More is better for a rate, and less for bytes.

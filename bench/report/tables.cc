@@ -110,6 +110,13 @@ std::string EnduranceTable(const Results& results) {
     add("Time of the features load with a change stream over without",
         median("changes/without", "per_second") / with, " times");
   }
+  for (const auto& [line, kind] :
+       {std::pair("changes/indexed", "synchronous"), std::pair("changes/unique", "unique")}) {
+    const double indexed = median(line, "per_second");
+    if (indexed <= 0) continue;
+    add(absl::StrFormat("Speed of the features load with a %s index, of that without", kind),
+        100 * indexed / median("changes/without", "per_second"), "%");
+  }
   return Table("Holding up", {"Check", "Measured"}, rows);
 }
 

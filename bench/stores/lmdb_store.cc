@@ -4,19 +4,11 @@
 #include "absl/strings/str_cat.h"
 #include "bench/data/fail.h"
 #include "bench/stores/cell_layout.h"
+#include "bench/stores/lmdb_calls.h"
 #include "bench/stores/store.h"
 
 namespace widetable::bench {
 namespace {
-
-void CheckCode(int code) {
-  if (code != MDB_SUCCESS) Fail(mdb_strerror(code));
-}
-
-MDB_val ToVal(std::string_view bytes) { return {bytes.size(), const_cast<char*>(bytes.data())}; }
-std::string_view BytesOf(const MDB_val& bytes) {
-  return {static_cast<const char*>(bytes.mv_data), bytes.mv_size};
-}
 
 // The Engine of a CellSession. It renews one read transaction, and writes through a cursor, which
 // finds a row's later cells without a search from the root.

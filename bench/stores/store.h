@@ -32,7 +32,10 @@ struct StoreOptions {
   std::size_t memory_budget = 256 * kMiB;  // widetable's.
   std::size_t cache_bytes = 256 * kMiB;    // The block cache of RocksDB and LevelDB.
   bool keeps_versions = false;
-  bool has_change_stream = false;  // Only widetable can.
+  // Only widetable can have these three. The index is synchronous.
+  bool has_change_stream = false;
+  std::string_view indexed_column = {};
+  bool has_unique_index = false;
   bool has_many_writers = false;
   // The strongest that a session will ask for. The peers are tuned for it.
   Durability durability = Durability::kProcessDeath;

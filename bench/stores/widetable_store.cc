@@ -93,7 +93,15 @@ class WidetableStore final : public Store {
             "bench", {.families = {{std::string(kFamily),
                                     keeps_versions_ ? GcRule::Never() : GcRule::MaxVersions(1)}},
                       .change_stream = options.has_change_stream ? std::optional(ChangeStream())
-                                                                 : std::nullopt}))) {}
+                                                                 : std::nullopt}))) {
+    if (options.indexed_column.empty()) return;
+    Check(Index::Ensure(database_, {.table = "bench",
+                                    .name = "index",
+                                    .family = std::string(kFamily),
+                                    .qualifier = std::string(options.indexed_column),
+                                    .unique = options.has_unique_index})
+              .status());
+  }
   ~WidetableStore() override { Check(database_.Close()); }
 
   std::unique_ptr<Session> NewSession(Durability durability) override {

@@ -1,4 +1,5 @@
 #include <utility>
+#include <vector>
 
 #include "bench/stores/ledger.h"
 #include "widetable/widetable.h"
@@ -15,8 +16,9 @@ class WidetableTeller final : public Teller {
 
   void Transfer(std::string_view from, std::string_view to, std::int64_t amount) override {
     const auto move = [&](Transaction& transaction) {
-      const std::int64_t paying = BalanceOf(transaction.ReadRow(table_, from));
-      const std::int64_t receiving = BalanceOf(transaction.ReadRow(table_, to));
+      const std::vector<Row> rows = Checked(transaction.ReadMany(table_, {from, to}));
+      const std::int64_t paying = BalanceOf(rows[0]);
+      const std::int64_t receiving = BalanceOf(rows[1]);
       Check(transaction.Apply(table_, from, SetBalance(paying - amount)));
       return transaction.Apply(table_, to, SetBalance(receiving + amount));
     };
@@ -24,13 +26,12 @@ class WidetableTeller final : public Teller {
   }
 
   std::int64_t Balance(std::string_view account) override {
-    return BalanceOf(table_.ReadRow(account));
+    return BalanceOf(Checked(table_.ReadRow(account)));
   }
 
  private:
-  static std::int64_t BalanceOf(const absl::StatusOr<Row>& row) {
-    Check(row.status());
-    return BalanceIn(row->Find(kFamily, "balance").value_or(""));
+  static std::int64_t BalanceOf(const Row& row) {
+    return BalanceIn(row.Find(kFamily, "balance").value_or(""));
   }
 
   const Mutation& SetBalance(std::int64_t balance) {

@@ -18,6 +18,9 @@ struct PackedMutation {
   // Whether the cells take their timestamp from the commit. If so, `fragment.base` is set later,
   // when the commit's time is known.
   bool takes_commit_time = false;
+  // Whether the fragment is plain, and all its families keep only one version. The older versions
+  // of its columns are then collected for good, so a memtable need not keep them.
+  bool collects_older = false;
 };
 
 // Orders by family, with a family's deletes first, then by qualifier, then by position.

@@ -46,9 +46,11 @@ std::optional<PackedMutation> PlainPacker::Pack(std::string_view encoded, const 
   char* layout = StoreVarint(layout_.data(), count);
   char* data = data_.data();
   family = nullptr;
+  bool collects_older = true;
   for (const Column& column : std::span(columns_).first(count)) {
     if (column.family != family) {
       family = column.family;
+      collects_older &= family->retention.keeps_one_version();
       layout = StoreName(StoreVarint(layout, family->name.size() << 1 | kFamilyItem), family->name);
       layout = StoreFixed(layout, FamilyFlags(Aggregation::kNone, /*deleted=*/false));
     }
@@ -57,7 +59,8 @@ std::optional<PackedMutation> PlainPacker::Pack(std::string_view encoded, const 
   }
   return PackedMutation{
       .fragment = {{layout_.data(), layout}, {data_.data(), data}, base, /*plain=*/true},
-      .takes_commit_time = !time};
+      .takes_commit_time = !time,
+      .collects_older = collects_older};
 }
 
 inline bool PlainPacker::Insert(const Column& column, size_t count) {

@@ -60,6 +60,7 @@ class Retention {
   // The rank from which all versions have the same age limit. 0 if the rule does not count
   // versions.
   int64_t counted_versions() const { return steps_.back().first_rank; }
+  bool keeps_one_version() const { return MaxAge(1) == kNotAtAll; }
   bool depends_on_time() const;
 
  private:

@@ -26,7 +26,8 @@ constexpr uint8_t kIsPlain = 1;
 constexpr uint8_t kHasRowTombstone = 2;
 constexpr uint8_t kTakesCommitTime = 4;  // The fragment's base is then its tick.
 constexpr uint8_t kInMilliseconds = 8;
-constexpr uint8_t kAllRowFlags = 15;
+constexpr uint8_t kCollectsOlder = 16;
+constexpr uint8_t kAllRowFlags = 31;
 
 absl::Status Malformed(std::string_view path) { return Damaged(path, "a commit is malformed"); }
 
@@ -72,7 +73,8 @@ class PayloadReader {
     const uint64_t flags = in_.Varint(kAllRowFlags);
     mutation = {(flags & kHasRowTombstone) != 0,
                 {in_.Sized(), in_.Sized(), ReadTime(in_), (flags & kIsPlain) != 0},
-                (flags & kTakesCommitTime) != 0};
+                (flags & kTakesCommitTime) != 0,
+                (flags & kCollectsOlder) != 0};
     stamping = {mutation.fragment.base.time_since_epoch(), (flags & kInMilliseconds) != 0};
   }
 
@@ -122,7 +124,8 @@ absl::Status CheckCommit(std::string_view path, const Commit& commit) {
 void AppendRowChange(std::string& out, TableId table, std::string_view key,
                      const PackedMutation& mutation, CellStamping stamping) {
   const Fragment& fragment = mutation.fragment;
-  uint64_t flags = (fragment.plain ? kIsPlain : 0) | (mutation.deletes_row ? kHasRowTombstone : 0);
+  uint64_t flags = (fragment.plain ? kIsPlain : 0) | (mutation.deletes_row ? kHasRowTombstone : 0) |
+                   (mutation.collects_older ? kCollectsOlder : 0);
   if (mutation.takes_commit_time) {
     flags |= kTakesCommitTime | (stamping.in_milliseconds ? kInMilliseconds : 0);
   }

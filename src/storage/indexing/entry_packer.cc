@@ -15,7 +15,9 @@ void EntryPacker::Change(const IndexedColumn& column, std::string_view key,
   const EntryPlace place = PlaceOfEntry(after->code, key, column.unique);
   builder_.Clear();
   builder_.Add({.key = {kEntryFamily, place.qualifier, EntryKind::kCell, after->time}});
-  sink(place.row, {.fragment = builder_.Finish(), .takes_commit_time = takes_commit_time});
+  sink(place.row, {.fragment = builder_.Finish(),
+                   .takes_commit_time = takes_commit_time,
+                   .collects_older = true});
 }
 
 void EntryPacker::Remove(const IndexedColumn& column, std::string_view key, std::string_view code,

@@ -66,6 +66,19 @@ const TreeNode* Find(const TreeNode* node, const EntryKey& key) {
   return node;
 }
 
+// The first entry from `key` on, if that is a cell of the same column.
+const TreeNode* FindNextVersion(const TreeNode* node, const EntryKey& key) {
+  const TreeNode* next = nullptr;
+  while (node != nullptr) {
+    const bool after = Compare(key, node->key()) <= 0;
+    if (after) next = node;
+    node = after ? node->left : node->right;
+  }
+  const bool found =
+      next != nullptr && next->entry().kind == EntryKind::kCell && next->key().SameColumn(key);
+  return found ? next : nullptr;
+}
+
 const TreeNode* Last(const TreeNode* node) {
   while (node != nullptr && node->right != nullptr) node = node->right;
   return node;
@@ -73,14 +86,15 @@ const TreeNode* Last(const TreeNode* node) {
 
 }  // namespace
 
-const TreeNode* TreeEditor::Apply(const TreeNode* root, const Fragment& mutation) {
+const TreeNode* TreeEditor::Apply(const TreeNode* root, const Fragment& mutation,
+                                  bool collects_older) {
   ++mutation_;
   count_ = static_cast<uint32_t>(random_());
   ReadContext context;
   for (FragmentCursor cursor(mutation, nullptr, context); cursor.valid(); cursor.Next()) {
     const Entry& entry = cursor.entry();
     if (entry.key.kind == EntryKind::kCell) {
-      root = Put(root, entry);
+      root = Put(root, entry, collects_older);
     } else if (entry.key.kind == EntryKind::kDeleteVersions) {
       root = DeleteVersions(root, entry);
     } else {
@@ -90,8 +104,9 @@ const TreeNode* TreeEditor::Apply(const TreeNode* root, const Fragment& mutation
   return root;
 }
 
-const TreeNode* TreeEditor::Put(const TreeNode* root, Entry cell) {
-  const TreeNode* replaced = Find(root, cell.key);
+const TreeNode* TreeEditor::Put(const TreeNode* root, Entry cell, bool collects_older) {
+  const TreeNode* replaced =
+      collects_older ? FindNextVersion(root, cell.key) : Find(root, cell.key);
   BigEndian total;
   if (replaced != nullptr && cell.aggregation != Aggregation::kNone) {
     total = Combine(cell.aggregation, replaced->entry().value(), cell.value);

@@ -22,13 +22,15 @@ class TreeEditor {
   explicit TreeEditor(Arena& arena) : arena_(arena) {}
 
   // The tree after a mutation. Its tombstones remove the cells in `root` that they cover, and stay
-  // for older sources; its aggregates are folded into those there.
-  const TreeNode* Apply(const TreeNode* root, const Fragment& mutation);
+  // for older sources; its aggregates are folded into those there. With `collects_older`, each
+  // of its cells takes the place of an older one, if the column has any.
+  const TreeNode* Apply(const TreeNode* root, const Fragment& mutation,
+                        bool collects_older = false);
 
  private:
   using Halves = std::pair<const TreeNode*, const TreeNode*>;
 
-  const TreeNode* Put(const TreeNode* root, Entry cell);
+  const TreeNode* Put(const TreeNode* root, Entry cell, bool collects_older);
   const TreeNode* DeleteVersions(const TreeNode* root, Entry tombstone);
   const TreeNode* DeleteFamily(const TreeNode* root, const Entry& tombstone);
 

@@ -28,6 +28,12 @@ bool IsSmall(const Fragment& fragment) {
   return fragment.plain ? fragment.columns() <= kColumns : fragment.size() <= kBytes;
 }
 
+// Whether no cell of `older` is left after the mutation.
+bool Replaces(const PackedMutation& mutation, const Fragment& older) {
+  return mutation.collects_older && older.plain && older.base <= mutation.fragment.base &&
+         older.layout == mutation.fragment.layout;
+}
+
 // Skew-binary jumps, as in Myers's applicative stack.
 void Link(RowVersion& version, const RowVersion& previous) {
   version.previous = &previous;
@@ -68,8 +74,9 @@ void Memtable::Apply(TableId table, const HashedKey& key, const PackedMutation& 
   }
   if (const RowVersion* previous = node.latest()) Link(version, *previous);
 
+  if (version.packed != nullptr && Replaces(mutation, *version.packed)) version.packed = nullptr;
   if (version.packed != nullptr || version.tree != nullptr || !IsSmall(mutation.fragment)) {
-    version.tree = trees_.Apply(version.tree, mutation.fragment);
+    version.tree = trees_.Apply(version.tree, mutation.fragment, mutation.collects_older);
   } else if (!mutation.fragment.empty()) {
     version.packed = Keep(mutation.fragment);
   }

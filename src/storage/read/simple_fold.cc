@@ -107,11 +107,15 @@ bool SimpleFold::Merge(const GcTime& time, const Row& row) {
       Emit(input, row);
       if (rank++ > 0) repeated_name_bytes_ += input.qualifier.size();
     } else {
-      // The older versions go too. If they may be many, the Fold will seek past them.
+      // The older versions go too. If they may fill further pieces, the Fold will seek past them.
       const bool may_go_on = input.pieces != nullptr && input.layout.empty();
-      skipped_tree_cells_ += input.tree != nullptr ? 1 : 0;
-      if (rank == 0 || may_go_on || skipped_tree_cells_ > kMostSkippedTreeCells) return false;
+      if (rank == 0 || may_go_on) return false;
       input.list = {};
+      if (input.tree != nullptr) {
+        input.tree->Seek(input.tree->entry().key.At(EntryKind::kColumnEnd));
+        if (!ReadTree(input)) active_.erase(first);
+        continue;
+      }
     }
     if (!Advance(input)) active_.erase(first);
   }

@@ -153,6 +153,27 @@ TEST_F(MemtableTest, DeletesRemoveEarlierCellsAndStayForOlderSources) {
   EXPECT_EQ(Read("r"), "-row q@0=d ");
 }
 
+TEST_F(MemtableTest, ACellTakesThePlaceOfAnOlderOneThatItCollects) {
+  const auto overwrite = [this](const Mutation& mutation) {
+    std::vector<Operation> operations;
+    Must(ReadOperations(Access::Operations(mutation), rules_, operations));
+    PackedMutation packed = packer_.Pack(operations, At(1));
+    packed.collects_older = true;
+    const Sequence commit = Begin();
+    memtable_.Apply(kTable, HashedKey("r"), packed);
+    return commit;
+  };
+  const Sequence first = overwrite(Mutation().Set("f", "q", "a", At(10)));
+  const Sequence second = overwrite(Mutation().Set("f", "q", "b", At(20)));
+  const Sequence late = overwrite(Mutation().Set("f", "q", "late", At(15)));
+  for (const int64_t time : {30, 40}) overwrite(Mutation().Set("f", "p", "c", At(time)));
+
+  EXPECT_EQ(Read("r", first), "q@10=a ");
+  EXPECT_EQ(Read("r", second), "q@20=b ");
+  EXPECT_EQ(Read("r", late), "q@20=b q@15=late ");
+  EXPECT_EQ(Read("r"), "p@40=c q@20=b q@15=late ");
+}
+
 TEST_F(MemtableTest, ADropHidesOnlyEarlierRowsOfItsRangeAndTable) {
   for (const char* key : {"a", "b", "c", "d"}) Touch(key);
   Drop({}, After(kTable));

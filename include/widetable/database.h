@@ -118,9 +118,8 @@ class Database {
   absl::StatusOr<Snapshot> TakeSnapshot() const;
 
   // Calls `function` with a new transaction, and commits that. After a conflict it does both again,
-  // so the function must have no other effect that would be wrong to repeat. The transaction keeps
-  // its place in the queue, so other writers cannot keep even a long one from getting through.
-  // Their writes to the rows that it reads may have to wait for it.
+  // so the function must have no other effect that would be wrong to repeat. If it keeps
+  // losing, other writers are made to wait for it, so that even a long one gets through.
   //
   // If the function returns an error, this rolls back and returns that error. DeadlineExceeded or
   // Cancelled if `options` end the retries. See Transaction::Commit for the other errors.

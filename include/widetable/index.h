@@ -48,7 +48,8 @@ struct IndexQueryOptions {
   Filter filter = {};
   // The most rows to return, counted after the filter.
   std::optional<std::size_t> limit = std::nullopt;
-  // Leaves out other rows. For one value they cost nothing, so RowRange::After(last_key) pages.
+  // Leaves out other rows. To get the next page of one value's rows, pass
+  // RowRange::After(last_key).
   RowRange rows = RowRange::All();
   // Both as in ScanOptions.
   std::optional<std::size_t> piece_bytes = std::nullopt;

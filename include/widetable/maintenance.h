@@ -126,7 +126,7 @@ struct ResetClockReport {
 // wrong clock move back by as much, and keep their order; change streams and indexes follow.
 //
 // It changes the database, all at once or not at all, and is FailedPrecondition beside a writer, or
-// if it needs `force`.
+// if it needs `force`. AlreadyExists if a cell that is live again would break a unique index.
 absl::StatusOr<ResetClockReport> ResetClock(const std::filesystem::path& directory,
                                             const ResetClockOptions& options = {});
 

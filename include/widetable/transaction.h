@@ -50,6 +50,7 @@ class Savepoint {
  private:
   friend struct internal::Access;
 
+  std::uint64_t transaction_ = 0;
   std::size_t writes_ = 0;
   std::uint64_t last_write_ = 0;
 };
@@ -71,8 +72,9 @@ class Savepoint {
 // with its own writes on top. Nobody else sees those writes before the commit.
 //
 // The commit is Aborted if something that was read has changed since: a row or a range was written
-// or dropped, a cell has expired, or one of its tables was altered. So it is if too much has been
-// written since to tell. A transaction that only reads can always commit. See docs/transactions.md.
+// or dropped, a cell has expired, or one of its tables was altered. It is also Aborted if so much
+// has been written meanwhile that the engine cannot tell. A transaction that only reads can always
+// commit. See docs/transactions.md.
 //
 // Each call does what the call of Table with the same name does, and has its errors. Beside those:
 //   InvalidArgument     The table is of another database or of a snapshot, or the transaction would
@@ -146,7 +148,7 @@ class Transaction {
 
   Savepoint SetSavepoint() const;
   // Undoes the writes since this transaction's `savepoint`, which stays valid. Reads still count.
-  // InvalidArgument if the writes before it have been undone already.
+  // InvalidArgument if it is another's, or if the writes before it have been undone already.
   absl::Status RollbackTo(const Savepoint& savepoint);
 
   // Makes all the writes visible at once. The transaction ends, whatever the result. Only

@@ -431,6 +431,27 @@ TEST_F(ClockTest, AWrongStartDoesNotFreeAUniqueValue) {
   EXPECT_OK(table_->Apply("second", Mutation().Set("f", "u", "v")));
 }
 
+TEST_F(ClockTest, AResetDoesNotBringBackASecondHolder) {
+  Must(table_->Alter(SchemaChange().AddFamily({"kept"})));
+  Must(Index::Create(
+      *database_, {.table = "t", .name = "by-u", .family = "f", .qualifier = "u", .unique = true}));
+  Must(
+      table_->Apply("first", Mutation().Set("f", "u", "v").Set("kept", "", std::string(100, 'k'))));
+  Must(database_->Flush());
+  machine_.clock().Advance(kYear);
+  ASSERT_OK(Set("wrong", "w"));
+  machine_.Pass(minutes(70));
+  ASSERT_OK(table_->Apply("second", Mutation().Set("f", "u", "v")));
+  machine_.clock().Advance(-kYear);
+  Close();
+  EXPECT_STATUS(internal::ResetClock(SimulatedMachine::kDirectory, {}, machine_.environment()),
+                kAlreadyExists, "second");
+  Open();
+  ASSERT_OK(table_->Apply("first", Mutation().DeleteColumn("f", "u")));
+  ResetClock();
+  EXPECT_EQ(KeysText(Must(Index::Open(*database_, "t", "by-u")).Query("v")), "second");
+}
+
 TEST_F(ClockTest, ADatabaseThatWasClosedForAYearExpiresItsData) {
   Close();
   machine_.Pass(kYear);

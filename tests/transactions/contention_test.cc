@@ -180,7 +180,7 @@ TEST_F(ContentionTest, ATransactionThatCanNeverCommitLetsOthersWrite) {
         return table.Apply("own", Put(""));
       },
       {.stop = stop.get_token()});
-  EXPECT_STATUS(status, kCancelled);
+  EXPECT_STATUS(status, kCancelled, "Its own function");
   EXPECT_GT(written, 2000);
 }
 

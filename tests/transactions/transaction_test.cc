@@ -223,6 +223,27 @@ TEST_F(TransactionTest, QueriesAnIndexWithItsOwnWritesAndGuardsTheValues) {
 }
 
 // Neither addition gives the row the value that is asked for, but the two together do.
+TEST_F(TransactionTest, AQueryDependsOnExpiryOnlyInTheRowsThatItReturns) {
+  const Table aging =
+      Must(database.CreateTable("aging", {.families = {{"f", GcRule::MaxAge(seconds(10))}}}));
+  const Index index = Must(Index::Create(database, {"aging", "by-q", "f", "q"}));
+  const auto aborts = [&](const Mutation& later, std::string_view expected) {
+    Must(aging.DropRows(RowRange::All()));
+    Must(aging.Apply("old", SetValue("v", std::nullopt)));
+    machine.clock().Advance(seconds(8));
+    Must(aging.Apply("new", SetValue("v", std::nullopt)));
+    Must(aging.Apply("old", later));
+    const Filter recent = Filter::TimestampRange({.start = machine.clock()() - seconds(1)});
+    return Aborts(
+        [&](Transaction& transaction) {
+          EXPECT_EQ(KeysText(transaction.Query(index, "v", {.filter = recent})), expected);
+        },
+        [&] { machine.clock().Advance(seconds(3)); });
+  };
+  EXPECT_FALSE(aborts(Mutation().DeleteColumn("f", "other"), "new"));
+  EXPECT_TRUE(aborts(Mutation().Set("f", "other", ""), "new old"));
+}
+
 TEST_F(TransactionTest, AQueryGuardsTheRowsThatItsBlindWritesChange) {
   const Index index = Must(Index::Create(database, {"t", "total", "sum", ""}));
   const Mutation add = Mutation().AddToCell("sum", "", 1, At(0));
@@ -244,6 +265,8 @@ TEST_F(TransactionTest, RollsBackToASavepoint) {
   ASSERT_OK(transaction.RollbackTo(first));
   Must(transaction.Apply(table, "c", SetValue("")));
   EXPECT_STATUS(transaction.RollbackTo(second), kInvalidArgument);
+  EXPECT_STATUS(transaction.RollbackTo(Begin().SetSavepoint()), kInvalidArgument, "not of this");
+  EXPECT_STATUS(transaction.RollbackTo({}), kInvalidArgument, "not of this");
   EXPECT_EQ(KeysText(transaction.ReadRows(table, RowRange::All())), "a b c d f");
   ASSERT_OK(transaction.RollbackTo(first));
   ASSERT_OK(transaction.Commit());

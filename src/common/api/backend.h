@@ -123,6 +123,9 @@ struct IndexSource {
   Scanner entries = nullptr;
   Scanner rows = nullptr;
   bool filled = false;
+  // Set in a transaction, if cells can expire. It reads as `rows` does, but the transaction does
+  // not come to depend on how long the cells last. Neither does it through `entries`.
+  Scanner rows_regardless_of_expiry = nullptr;
 };
 
 class SnapshotBackend {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 #include "widetable/changes.h"
@@ -39,11 +40,12 @@ struct Access {
     return filter;
   }
 
-  static std::pair<size_t, uint64_t> PlaceOf(const Savepoint& savepoint) {
-    return {savepoint.writes_, savepoint.last_write_};
+  static std::tuple<uint64_t, size_t, uint64_t> PlaceOf(const Savepoint& savepoint) {
+    return {savepoint.transaction_, savepoint.writes_, savepoint.last_write_};
   }
-  static Savepoint MakeSavepoint(size_t writes, uint64_t last_write) {
+  static Savepoint MakeSavepoint(uint64_t transaction, size_t writes, uint64_t last_write) {
     Savepoint savepoint;
+    savepoint.transaction_ = transaction;
     savepoint.writes_ = writes;
     savepoint.last_write_ = last_write;
     return savepoint;

@@ -93,11 +93,11 @@ class Hits {
 // also has a stale entry in the range.
 class Query final : public RowStream {
  public:
-  Query(std::shared_ptr<const OpenIndex> index, Hits hits, IndexSource::Scanner table,
-        ByteRange values, IndexQueryOptions options)
+  Query(std::shared_ptr<const OpenIndex> index, Hits hits, IndexSource source, ByteRange values,
+        IndexQueryOptions options)
       : index_(std::move(index)),
         hits_(std::move(hits)),
-        table_(std::move(table)),
+        source_(std::move(source)),
         values_(std::move(values)),
         options_(std::move(options)) {}
 
@@ -133,12 +133,25 @@ class Query final : public RowStream {
     }
     stats_.cells_returned += row.cells().size();
     if (!row.continues()) ++stats_.rows_returned;
+    if (source_.rows_regardless_of_expiry) WT_RETURN_IF_ERROR(DependOnIndexedCell(row.key()));
     return true;
   }
 
+  // Expiry can take a row out of the result, but never puts one in. So a transaction depends on the
+  // indexed cell only in the rows that it gets.
+  absl::Status DependOnIndexedCell(std::string_view key) const {
+    WT_ASSIGN_OR_RETURN(const std::unique_ptr<RowStream> cell,
+                        source_.rows(RowRange::Closed(key, key), {.filter = index_->newest}));
+    Row row;
+    cell->Next(row);
+    return cell->status();
+  }
+
   absl::Status StartBatch(const RowSet& keys, std::string_view code) {
+    const IndexSource::Scanner& unwatched = source_.rows_regardless_of_expiry;
     WT_ASSIGN_OR_RETURN(const std::unique_ptr<RowStream> checks,
-                        table_(keys, {.filter = index_->newest, .stop = options_.stop}));
+                        (unwatched ? unwatched : source_.rows)(
+                            keys, {.filter = index_->newest, .stop = options_.stop}));
     RowSet matches;
     for (Row row; checks->Next(row);) {
       const std::string_view value = row.cells().front().value();
@@ -146,10 +159,10 @@ class Query final : public RowStream {
     }
     WT_RETURN_IF_ERROR(checks->status());
     AddWork(checks->stats(), stats_);
-    WT_ASSIGN_OR_RETURN(rows_, table_(matches, {.filter = options_.filter,
-                                                .limit = room(),
-                                                .piece_bytes = options_.piece_bytes,
-                                                .stop = options_.stop}));
+    WT_ASSIGN_OR_RETURN(rows_, source_.rows(matches, {.filter = options_.filter,
+                                                      .limit = room(),
+                                                      .piece_bytes = options_.piece_bytes,
+                                                      .stop = options_.stop}));
     return absl::OkStatus();
   }
 
@@ -170,7 +183,7 @@ class Query final : public RowStream {
 
   const std::shared_ptr<const OpenIndex> index_;
   Hits hits_;
-  const IndexSource::Scanner table_;
+  const IndexSource source_;
   const ByteRange values_;
   const IndexQueryOptions options_;
   std::unique_ptr<RowStream> rows_;  // Of the current batch.
@@ -221,7 +234,7 @@ absl::StatusOr<std::unique_ptr<RowStream>> MakeQuery(std::shared_ptr<const OpenI
                                       .piece_bytes = kEntryPieceBytes,
                                       .stop = options.stop}));
   Hits hits(index->store.name(), std::move(entries), std::move(backlog));
-  return std::make_unique<Query>(std::move(index), std::move(hits), std::move(source.rows), values,
+  return std::make_unique<Query>(std::move(index), std::move(hits), std::move(source), values,
                                  options);
 }
 

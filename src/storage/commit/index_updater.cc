@@ -127,10 +127,11 @@ absl::Status IndexUpdater::CheckUnique(const TableState& index, std::string_view
   return waste > kMostWaste ? RewriteEntries(index, cell.code) : absl::OkStatus();
 }
 
-// Each former holder of a value leaves a tombstone in its row, which every later check would pass.
+// Each former holder of a value leaves a tombstone or an expired entry in its row, which every
+// later check would pass.
 absl::Status IndexUpdater::RewriteEntries(const TableState& index, std::string_view code) {
-  const std::optional<TableReading> entries =
-      basis_.ReadRow(index, HashedKey(code), kBeforeAllExpiry);
+  const std::optional<TableReading> entries = basis_.ReadRow(
+      index, HashedKey(code), basis_.stamp() ? basis_.stamp()->trusted : kBeforeAllExpiry);
   if (!entries) return absl::OkStatus();
   FragmentBuilder cells;
   WT_RETURN_IF_ERROR(ForEachEntry(*entries, code, [&cells](const EntryKey& entry) {

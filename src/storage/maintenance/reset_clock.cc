@@ -21,6 +21,7 @@
 #include "common/base/status.h"
 #include "common/model/entry.h"
 #include "common/model/fragment.h"
+#include "common/model/index_keys.h"
 #include "common/model/time.h"
 #include "storage/changes/records.h"
 #include "storage/clock/clock_watch.h"
@@ -28,6 +29,7 @@
 #include "storage/engine/environment.h"
 #include "storage/engine/recovery.h"
 #include "storage/file/directory.h"
+#include "storage/indexing/uniqueness.h"
 #include "storage/maintenance/maintenance.h"
 #include "storage/maintenance/offline_writer.h"
 #include "storage/maintenance/time_map.h"
@@ -94,8 +96,7 @@ class ClockResetter {
         now_(now),
         floor_(now) {}
 
-  // `was_trusted` says that the database had come to trust the wrong time.
-  absl::StatusOr<Manifest> Run(bool was_trusted) {
+  absl::StatusOr<Manifest> Run() {
     WT_RETURN_IF_ERROR(writer_.Flush());
     const std::shared_ptr<const View> view = writer_.view();
     for (const std::shared_ptr<const TableState>& table : view->tables) {
@@ -108,7 +109,10 @@ class ClockResetter {
       }));
     }
     for (const TableState* index : view->indexes) {
-      if (was_trusted) WT_RETURN_IF_ERROR(RestoreEntries(*view->Find(index->owner()), *index));
+      const TableState& table = *view->Find(index->owner());
+      if (!index->rules().depends_on_time() && table.definition.retired.empty()) continue;
+      WT_RETURN_IF_ERROR(RestoreEntries(table, *index));
+      if (index->definition.index->unique) WT_RETURN_IF_ERROR(CheckUnique(index->id()));
     }
     absl::StatusOr<Manifest> manifest = writer_.Finish();
     if (manifest.ok()) manifest->time_floor = floor_;
@@ -141,12 +145,30 @@ class ClockResetter {
   // Under the wrong time, entries may have left the disk while their cells, now live again, did
   // not.
   absl::Status RestoreEntries(const TableState& table, const TableState& index) {
-    if (!index.rules().depends_on_time()) return absl::OkStatus();
     return ForEachRow(table, kFirstTime, [&](RowFold& row, ReadContext& /*context*/) {
       return writer_.Commit([&](BatchBuilder& builder) {
         return builder.indexes().AddEntry(*builder.view().Find(index.id()), HashedKey(row.key()));
       });
     });
+  }
+
+  // A value may have been given away while its holder seemed to have expired.
+  absl::Status CheckUnique(TableId id) {
+    WT_RETURN_IF_ERROR(writer_.Flush());
+    const std::shared_ptr<const View> view = writer_.view();
+    const TableReading index{view, view->Find(id), {kLastSequence, now_}};
+    const TableReading table{view, view->Find(index.table->owner()), index.moment};
+    DuplicateFinder duplicates(table, index);
+    WT_RETURN_IF_ERROR(
+        ForEachRow(*index.table, kFirstTime, [&](RowFold& row, ReadContext& /*context*/) {
+          return row.key() < kFirstEntry ? absl::OkStatus() : duplicates.Check(row.key());
+        }));
+    const absl::Status status = duplicates.result();
+    if (status.ok()) return status;
+    return AlreadyExists(
+        "nothing was changed, because at the true time %s. Delete all but one holder of each "
+        "value, or drop the index, and try again",
+        std::string(status.message()));
   }
 
   // Gives a commit's row in a change stream its corrected time. Its records keep the wrong
@@ -269,7 +291,7 @@ absl::StatusOr<ResetClockReport> ResetClock(const std::filesystem::path& directo
   ResetClockReport report{.set_back = latest - now, .dropped_log_bytes = stored.dropped_tail.bytes};
   absl::StatusOr<Manifest> manifest = CatchOutOfMemory([&] {
     ClockResetter resetter(stored, TimeMap(record, latest, now), now);
-    absl::StatusOr<Manifest> result = resetter.Run(record.trusted > now);
+    absl::StatusOr<Manifest> result = resetter.Run();
     report.cells_moved = resetter.cells_moved();
     return result;
   });

@@ -6,6 +6,7 @@
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
 #include "common/model/access.h"
+#include "common/model/catalog_key.h"
 #include "common/model/operation.h"
 #include "storage/backfill/backfill.h"
 #include "storage/commit/row_updates.h"
@@ -150,8 +151,10 @@ absl::StatusOr<IndexSource> EmbeddedTransaction::ReadIndex(const Table& store) {
   reads_.AddTable(table);
   const bool written = buffer_.Changes(table.id(), KeyRange());
   if (written) own_writes().CountIndexedRows();
-  const auto scanner = [&](const TableState& scanned) -> absl::StatusOr<IndexSource::Scanner> {
+  const auto scanner = [&](const TableState& scanned,
+                           bool watches_expiry) -> absl::StatusOr<IndexSource::Scanner> {
     WT_ASSIGN_OR_RETURN(TableReading reading, ReadingOf(scanned, {}));
+    if (!watches_expiry) reading.valid_until = nullptr;
     if (written) {
       const RangeLock::Busy busy(lock);
       WT_ASSIGN_OR_RETURN(reading.pending, own_writes().GetAll());
@@ -162,8 +165,11 @@ absl::StatusOr<IndexSource> EmbeddedTransaction::ReadIndex(const Table& store) {
     };
   };
   IndexSource source{.filled = index->definition.index->filled};
-  WT_ASSIGN_OR_RETURN(source.entries, scanner(*index));
-  WT_ASSIGN_OR_RETURN(source.rows, scanner(table));
+  WT_ASSIGN_OR_RETURN(source.entries, scanner(*index, /*watches_expiry=*/false));
+  WT_ASSIGN_OR_RETURN(source.rows, scanner(table, /*watches_expiry=*/true));
+  if (table.rules().depends_on_time()) {
+    WT_ASSIGN_OR_RETURN(source.rows_regardless_of_expiry, scanner(table, /*watches_expiry=*/false));
+  }
   return source;
 }
 
@@ -247,7 +253,11 @@ absl::Status EmbeddedTransaction::Check(const View& view, const Stamp& stamp,
 
 absl::Status EmbeddedTransaction::KeepAlive() {
   if (parts_->versions.closed()) return DatabaseClosed();
-  if (snapshot_.view == nullptr) return FailedPrecondition("the transaction has ended");
+  if (snapshot_.view == nullptr) {
+    return FailedPrecondition(
+        "the transaction has ended%s",
+        commit_reserved_ ? "; to undo one in RunTransaction, return an error" : "");
+  }
   if (lock != nullptr) lock->Renew();
   return absl::OkStatus();
 }
@@ -266,6 +276,8 @@ absl::StatusOr<const TableState*> EmbeddedTransaction::Find(const Table& table) 
   }
   if (identity.id < snapshot_.view->next_table) return TableDropped(table.name());
   aborted_ = true;
+  if (table.name().starts_with(kIndexStorePrefix))
+    return absl::AbortedError("the index was created after the transaction began");
   return absl::AbortedError(
       Sprintf("table %s was created after the transaction began", Quote(table.name())));
 }

@@ -78,7 +78,8 @@ absl::Status ReadSet::CheckKeys(const View& current, Sequence snapshot, const Wr
   if (lock != nullptr && lock->held() && lock->keys().Covers(keys_)) return absl::OkStatus();
   if (!history.IsCompleteAfter(snapshot, watcher)) {
     return absl::AbortedError(
-        "so much was written during the transaction that its reads can no longer be checked");
+        "so much was written during the transaction that its reads can no longer be checked; "
+        "use RunTransaction, or a larger memory_budget");
   }
   const std::optional<WriteHistory::Conflict> conflict = history.FindAfter(snapshot, keys_);
   if (!conflict) return absl::OkStatus();
@@ -89,7 +90,7 @@ absl::Status ReadSet::CheckKeys(const View& current, Sequence snapshot, const Wr
                 Quote(table.index->name)));
   }
   return absl::AbortedError(
-      Sprintf("another commit has written to table %s at %s, where the transaction read",
+      Sprintf("another commit has written to table %s at %s, on which the transaction depends",
               Quote(table.name), Quote(conflict->key)));
 }
 

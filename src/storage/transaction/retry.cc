@@ -21,21 +21,30 @@ using std::chrono::steady_clock;
 // What the attempts of one transaction have learned.
 class Attempts {
  public:
-  int count() const { return count_; }
+  absl::Status GiveUp(absl::StatusCode code, std::string_view reason,
+                      const absl::Status& last) const {
+    return {
+        code,
+        Sprintf("the transaction %s after %d attempt(s); the last failed because %s%s", reason,
+                count_, std::string_view(last.message().data(), last.message().size()),
+                defeats_itself_ ? ". Its own function writes there, outside the transaction" : "")};
+  }
 
   // `lock` is the one that the attempt had, if any. Returns how long to pause before the next.
   steady_clock::duration NoteAbort(const EmbeddedTransaction& attempt, const RangeLock* lock,
                                    steady_clock::duration took) {
     constexpr int kLocksBeforeWidening = 3;
+    constexpr milliseconds kLongestPause(50);
+    defeats_itself_ |= lock != nullptr && lock->broken_by_holder();
     ++count_;
     longest_ = std::max(longest_, took);
     if (!attempt.lost_to_writers() || (lock != nullptr && lock->broken_by_holder())) {
       // The cause may never go away, so others get at least as much time as this one takes.
       keys_.Clear();
       locks_ = 0;
-      return lock != nullptr || count_ >= kOptimisticAttempts
-                 ? std::max<steady_clock::duration>(took, milliseconds(1))
-                 : steady_clock::duration();
+      if (lock == nullptr && count_ < kOptimisticAttempts) return {};
+      pause_ = std::min<steady_clock::duration>(2 * pause_, kLongestPause);
+      return std::max(took, pause_);
     }
     const KeySet& read = attempt.keys_read();
     if (!NeedsLock() || (lock != nullptr && lock->keys().Covers(read))) return {};
@@ -70,15 +79,10 @@ class Attempts {
   int count_ = 0;
   int locks_ = 0;  // How often keys_ has grown.
   steady_clock::duration longest_{0};
+  steady_clock::duration pause_ = std::chrono::microseconds(500);
+  bool defeats_itself_ = false;
   KeySet keys_;
 };
-
-absl::Status GiveUp(absl::StatusCode code, std::string_view reason, int attempts,
-                    const absl::Status& last) {
-  return {code,
-          Sprintf("the transaction %s after %d attempt(s); the last failed because %s", reason,
-                  attempts, std::string_view(last.message().data(), last.message().size()))};
-}
 
 }  // namespace
 
@@ -122,9 +126,9 @@ absl::Status RunTransaction(const SharedParts& parts,
     if (const auto pause = attempts.NoteAbort(*attempt, lock.get(), took); pause.count() > 0)
       SleepUntil(std::min(deadline, steady_clock::now() + pause), options.stop);
     if (options.stop.stop_requested())
-      return GiveUp(absl::StatusCode::kCancelled, "was stopped", attempts.count(), status);
+      return attempts.GiveUp(absl::StatusCode::kCancelled, "was stopped", status);
     if (steady_clock::now() >= deadline)
-      return GiveUp(absl::StatusCode::kDeadlineExceeded, "timed out", attempts.count(), status);
+      return attempts.GiveUp(absl::StatusCode::kDeadlineExceeded, "timed out", status);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "storage/transaction/write_buffer.h"
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "common/base/assert.h"
@@ -68,11 +69,14 @@ void WriteBuffer::Find(TableId table, const KeyRange& range, std::vector<size_t>
 }
 
 Savepoint WriteBuffer::Mark() const {
-  return Access::MakeSavepoint(writes_.size(), writes_.empty() ? 0 : writes_.back().serial);
+  static std::atomic<uint64_t> last_id = 0;
+  if (id_ == 0) id_ = ++last_id;
+  return Access::MakeSavepoint(id_, writes_.size(), writes_.empty() ? 0 : writes_.back().serial);
 }
 
 absl::Status WriteBuffer::RollbackTo(const Savepoint& savepoint) {
-  const auto [count, last] = Access::PlaceOf(savepoint);
+  const auto [id, count, last] = Access::PlaceOf(savepoint);
+  if (id == 0 || id != id_) return InvalidArgument("the savepoint is not of this transaction");
   if (count > writes_.size() || (count > 0 && writes_[count - 1].serial != last))
     return InvalidArgument("the transaction has been rolled back to before this savepoint");
   for (; writes_.size() > count; writes_.pop_back()) {

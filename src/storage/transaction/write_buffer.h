@@ -93,6 +93,7 @@ class WriteBuffer {
   absl::InlinedVector<BufferedWrite, 4> writes_;
   size_t bytes_ = 0;
   uint64_t serials_ = 0;
+  mutable uint64_t id_ = 0;  // Unique in the process, once it has a savepoint.
 
   // Positions in writes_: of all drops, and of the mutations before `ordered_`.
   std::vector<size_t> drops_;

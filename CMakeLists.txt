@@ -9,7 +9,7 @@ option(WIDETABLE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WIDETABLE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WIDETABLE_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WIDETABLE_BUILD_TOOLS
-  "Build widetable::tools and the widetable program, if CLI11, libcsv and nlohmann-json are found"
+  "Build widetable::tools and the widetable program, if the libraries that they need are found"
   ${PROJECT_IS_TOP_LEVEL})
 option(WIDETABLE_BUILD_GRPC
   "Build widetable::remote and widetable::server, if gRPC and protobuf are found"

@@ -4,6 +4,7 @@
 #ifndef WIDETABLE_IMPORT_H_
 #define WIDETABLE_IMPORT_H_
 
+#include <compare>
 #include <cstdint>
 #include <functional>
 #include <istream>
@@ -35,7 +36,15 @@ enum class FieldNames : std::uint8_t {
   kLower,  // "Dep Delay" becomes "dep_delay".
 };
 
-// How to read a file. What is absent is found from the file's first lines.
+// What becomes of a local time in an hour that a change of the clocks repeats or skips.
+enum class ClockChange : std::uint8_t {
+  kRefuse,  // Its line is bad.
+  kBefore,  // It has the zone's offset from before the change.
+  kAfter,
+};
+
+// How to read a file. What is absent is found from the file's first lines. A file that is
+// compressed with gzip or zstd needs no option.
 struct FileOptions {
   std::optional<FileFormat> format = std::nullopt;
   std::optional<char> delimiter = std::nullopt;
@@ -52,12 +61,33 @@ struct FileOptions {
   bool ragged = false;
   // Told of what was found out and may be a surprise, such as a title that was passed over.
   std::function<void(std::string_view)> on_note = nullptr;
+
+  // A name that iconv knows, such as "windows-1252". The text is converted from it to UTF-8. A
+  // byte-order mark overrules it.
+  std::optional<std::string> encoding = std::nullopt;
+  // The names of the fields, for a CSV file that has no header. It needs a key format.
+  std::vector<std::string> header = {};
+  // Whether quotes may join lines that each have as many fields as the header. If not, such quotes
+  // get a note where the delimiter is a comma or a semicolon, and otherwise make a bad line.
+  bool multiline = false;
+  ClockChange clock_change = ClockChange::kRefuse;
+  // Whether a count of eight or more digits may be a time in 1970. If not, its line is bad, since
+  // most likely TimeOptions::format has the wrong unit.
+  bool allow_1970 = false;
+};
+
+struct ImportedColumn {
+  std::string family = {};
+  std::string qualifier = {};
+
+  friend auto operator<=>(const ImportedColumn&, const ImportedColumn&) = default;
 };
 
 // Counts are of lines with data: a record that spans lines is one, and a blank line is none.
 struct ImportReport {
-  // Why the import stopped short, if it did. A bad line is InvalidArgument. If IsOutcomeUnknown,
-  // the table may hold lines that are not counted as imported.
+  // Why the import stopped short, or what is wrong with one that is `finished`. A bad line is
+  // InvalidArgument, a file past a limit OutOfRange, and damaged compression DataLoss. If
+  // IsOutcomeUnknown, the table may hold lines that are not counted as imported.
   absl::Status status = {};
   // The sum of the next three, unless writing failed.
   std::uint64_t lines_read = 0;
@@ -72,7 +102,21 @@ struct ImportReport {
   std::uint64_t cells_expired = 0;
   // The file's line number up to which every good line has been imported.
   std::uint64_t last_line = 0;
+  // Of the stream, and so before any decompression.
   std::uint64_t bytes_read = 0;
+
+  // Whether the whole file was read, and every good line imported. `status` is then still an error
+  // if no line had one of ImportOptions::fields (NotFound), or if values were lost without
+  // ImportOptions::allow_repeats (AlreadyExists).
+  bool finished = false;
+  // With ImportOptions::time_field: the cells to which a later line with the same key and time gave
+  // a different value. They are among `cells`. Counted when the import ends.
+  std::uint64_t values_lost = 0;
+  // Once `finished`: the columns whose imported values were all numbers as JSON spells them, in
+  // order. So "-8" and "1.5e3" are numbers, and "02134", "+1" and "NaN" are not. Empty values do
+  // not count, nor does what the table held before. Only a file's first 100,000 or so columns are
+  // looked at, and fewer if their names are long.
+  std::vector<ImportedColumn> numeric_columns = {};
 };
 
 struct ImportOptions {
@@ -81,10 +125,12 @@ struct ImportOptions {
   std::optional<KeyFormat> key_format = std::nullopt;
   // Where cells go if the file names no family. By default, the table's only family.
   std::optional<std::string> family = std::nullopt;
-  // With `key_format`: the field that gives a line's cells their timestamp, instead of the commit's
-  // time.
+  // With `key_format`: the field that gives a line's cells their timestamp. Without it they take
+  // the commit's time, or the system clock's in a table that counts milliseconds. Lines that share
+  // a key then get different times, unless the commits' times come from your own Options::clock.
   std::optional<std::string> time_field = std::nullopt;
-  // With `key_format`: the fields to store. By default, all. An empty field is never stored.
+  // With `key_format`: the fields to store. By default, all. An empty field is never stored. Here,
+  // in `key_format` and in `time_field`, "user.id" may name a member of a nested JSON object.
   std::vector<std::string> fields = {};
   // Whether to add the families that the table lacks: as an export's schema defines them, even
   // those without cells, or else with no GcRule. A family that the table has stays as it is.
@@ -101,14 +147,16 @@ struct ImportOptions {
   // appear together when the import ends or stops at a bad line, and are synced. So leave it off
   // for input that keeps coming.
   bool ingest = false;
+  // Whether ImportReport::values_lost may be above 0 without an error.
+  bool allow_repeats = false;
 
   // InvalidArgument if these options would suit no file. Importer::Open begins with this check.
   absl::Status status() const;
 };
 
 // One pass over one file, for one thread. Its memory grows with the longest line, and not with the
-// file: to count repeated keys in a large one, it uses a temporary file of 16 bytes a line. One
-// that was moved from may only be assigned to or destroyed.
+// file: to count repeats in a large one, it uses temporary files. One that was moved from may only
+// be assigned to or destroyed.
 class Importer {
  public:
   // Reads as far as the header, so that a file that cannot be used is refused before a table is

@@ -102,6 +102,8 @@ struct DesignReport {
   std::vector<QueryReport> queries = {};
   // What the figures mean, each a line of printable text.
   std::vector<std::string> verdicts = {};
+  // How many of the verdicts tell of lost data or wrong answers. Those come first.
+  std::size_t faults = 0;
 };
 
 struct KeyLabReport {

@@ -6,7 +6,7 @@ set(depends
   "libabsl-dev (>= ${absl_VERSION})" "libabsl-dev (<< ${absl_VERSION}.999)"
   libre2-dev "libxxhash-dev (>= ${widetable_least_xxhash})" libzstd-dev "pkgconf | pkg-config")
 if(TARGET widetable_tools)
-  list(APPEND depends libcsv-dev tzdata)
+  list(APPEND depends libcsv-dev tzdata zlib1g-dev)
 endif()
 if(TARGET widetable_wire)
   # find_package(gRPC) fails without the plugin, even for those who generate no code.

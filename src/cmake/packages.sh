@@ -35,7 +35,7 @@ require_packages() {
 
 # The same, with what widetable::tools and the widetable program need.
 require_tool_packages() {
-  require_packages libcli11-dev libcsv-dev nlohmann-json3-dev tzdata "$@"
+  require_packages libcli11-dev libcsv-dev nlohmann-json3-dev tzdata zlib1g-dev "$@"
 }
 
 # The same, with what widetable::remote and widetable::server need.

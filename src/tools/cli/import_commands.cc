@@ -35,7 +35,8 @@ class Import final : public Command {
         "With --key, each field that is not empty becomes a cell named by its header. Without it,\n"
         "the file is an export, or has cbt's layout. In a key, a field is {name} for text, or\n"
         "{name:TYPE} for int, time, year, month, week, day, hour, minute, second or domain; :desc\n"
-        "reverses its order, and {salt(8,name)} is a hash bucket."};
+        "reverses its order, and {salt(8,name)} is a hash bucket. In JSON, user.id is a nested "
+        "field."};
   }
 
   void Declare(Syntax& syntax) override {
@@ -51,6 +52,8 @@ class Import final : public Command {
     syntax.Flag("--create",
                 "Create the database, the table and families as needed, with an export's schema",
                 options_.create_families);
+    syntax.Flag("--allow-repeats", "Succeed even if lines with the same key and time lose values",
+                options_.allow_repeats);
     syntax.Flag("--dry-run", "Check and count, and write nothing", dry_run_);
     input_.DeclareOptions(syntax);
   }
@@ -137,6 +140,10 @@ class Import final : public Command {
     if (report.repeated_keys)
       absl::StrAppend(&summary, ", ", WithCommas(*report.repeated_keys),
                       " repeated an earlier key");
+    if (report.values_lost > 0) {
+      absl::StrAppend(&summary, ", ", Counted(report.values_lost, "value"),
+                      " lost to a later line with the same key and time");
+    }
     Tell(summary);
     std::string_view verb = dry_run_ ? "would go into" : "went into";
     if (IsOutcomeUnknown(report.status)) verb = "certainly went into";
@@ -144,8 +151,8 @@ class Import final : public Command {
                          Counted(report.lines_imported, "line"), verb, table_));
     if (report.repeated_keys > 0U) {
       Tell(
-          "warning: lines with the same key share a row, where the later can hide or replace the "
-          "earlier; a field more in --key would keep them apart");
+          "note: lines with the same key are versions in one row, which keeps as many as the "
+          "family's GC policy allows; a field more in --key would keep them apart");
     }
     if (report.cells_expired > 0) {
       Tell(absl::StrFormat(
@@ -154,10 +161,12 @@ class Import final : public Command {
     }
     if (report.status.ok()) return absl::OkStatus();
 
-    Tell(absl::StrCat("stopped: ", WhatWasWritten(report),
-                      absl::IsInvalidArgument(report.status) && !input_.skips_bad_lines()
-                          ? "; --skip-bad goes on past bad lines"
-                          : ""));
+    if (!report.finished) {
+      Tell(absl::StrCat("stopped: ", WhatWasWritten(report),
+                        absl::IsInvalidArgument(report.status) && !input_.skips_bad_lines()
+                            ? "; --skip-bad goes on past bad lines"
+                            : ""));
+    }
     return FailureFrom(report.status, input_.About(report.status.message()));
   }
 

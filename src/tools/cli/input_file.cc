@@ -27,7 +27,8 @@ absl::StatusOr<char> AsDelimiter(std::string_view text) {
 }  // namespace
 
 void InputFile::DeclarePath(Syntax& syntax) {
-  syntax.Argument("FILE", "The file, or - for standard input", path_, AsText);
+  syntax.Argument("FILE", "The file, which may be .gz or .zst, or - for standard input", path_,
+                  AsText);
 }
 
 void InputFile::DeclareOptions(Syntax& syntax) {
@@ -39,10 +40,16 @@ void InputFile::DeclareOptions(Syntax& syntax) {
                 file_options_.delimiter, AsDelimiter);
   syntax.Option("--skip-lines", "N", "The lines above the header; by default, found",
                 file_options_.skip_lines, AsCount);
+  syntax.List("--header", "FIELD,...", "The fields' names, for a file that has no header",
+              file_options_.header, AsNames);
+  syntax.Option("--encoding", "NAME", "For text that is not UTF-8: windows-1252, shift_jis, ...",
+                file_options_.encoding, AsText);
   syntax.Option("--names", "HOW", "keep the fields' names, or lower: \"Dep Delay\" is dep_delay",
                 file_options_.names,
                 OneOf<FieldNames>({{"keep", FieldNames::kKeep}, {"lower", FieldNames::kLower}}));
   syntax.Flag("--no-quotes", "Take a quote for an ordinary character", no_quotes_);
+  syntax.Flag("--multiline", "Let quotes join lines even if each looks like a whole record",
+              file_options_.multiline);
   syntax.Flag("--trim", "Drop the spaces around fields", trim_);
   syntax.Flag("--no-trim", "Keep them, even if the header has a space after each delimiter",
               no_trim_);
@@ -57,10 +64,19 @@ void InputFile::DeclareOptions(Syntax& syntax) {
   syntax.Option("--time-format", "FORMAT",
                 "A strptime pattern, or unix, unix-ms, unix-us or unix-ns", time_options_.format,
                 AsText);
+  syntax.Option(
+      "--clock-change", "WHICH",
+      "before or after: the offset for an hour that comes twice or is skipped",
+      file_options_.clock_change,
+      OneOf<ClockChange>({{"before", ClockChange::kBefore}, {"after", ClockChange::kAfter}}));
+  syntax.Flag("--allow-1970", "Believe a long count that falls in 1970", file_options_.allow_1970);
 }
 
 absl::StatusOr<FileOptions> InputFile::file_options() const {
   if (trim_ && no_trim_) return BadUsage("--trim and --no-trim contradict each other");
+  if (no_quotes_ && file_options_.multiline) {
+    return BadUsage("--no-quotes and --multiline contradict each other");
+  }
   FileOptions file = file_options_;
   if (trim_ || no_trim_) file.trim = trim_;
   file.quotes = !no_quotes_;

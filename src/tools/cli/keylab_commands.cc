@@ -32,16 +32,29 @@ std::string Quotient(double total, std::uint64_t count) {
   return each < 99.95 ? absl::StrFormat("%.1f", each) : WithCommas(std::llround(each));
 }
 
-absl::Status PrintWrites(const KeyLabReport& report) {
-  AlignedTable table(
-      {"#", "KEY", "BUSIEST TABLET", "SIMULATED SPEED-UP", "COLLISIONS", "KEY BYTES", "ON DISK"});
+// These come before all else, since a key that drops lines also looks small and fast.
+absl::Status PrintFaults(const KeyLabReport& report) {
+  std::string text;
   std::size_t number = 0;
   for (const DesignReport& design : report.designs) {
-    WT_CLI_CHECK(table.Add({absl::StrCat(++number), EscapeBytes(design.key_template),
+    ++number;
+    for (std::size_t i = 0; i < design.faults; ++i) {
+      absl::StrAppend(&text, "Key ", number, ": ", design.verdicts[i], "\n");
+    }
+  }
+  return text.empty() ? absl::OkStatus() : Print(text + "\n");
+}
+
+absl::Status PrintWrites(const KeyLabReport& report) {
+  AlignedTable table(
+      {"#", "COLLISIONS", "KEY", "BUSIEST TABLET", "SIMULATED SPEED-UP", "KEY BYTES", "ON DISK"});
+  std::size_t number = 0;
+  for (const DesignReport& design : report.designs) {
+    WT_CLI_CHECK(table.Add({absl::StrCat(++number), WithCommas(design.repeated_keys),
+                            EscapeBytes(design.key_template),
                             absl::StrFormat("%.1f%%", 100 * design.busiest_share),
                             absl::StrFormat("%.1f of %d", design.simulated_speedup, report.nodes),
-                            WithCommas(design.repeated_keys), Quotient(design.mean_key_bytes, 1),
-                            SizeText(design.disk_bytes)}));
+                            Quotient(design.mean_key_bytes, 1), SizeText(design.disk_bytes)}));
   }
   return table.Flush();
 }
@@ -50,19 +63,18 @@ absl::Status PrintQueries(const KeyLabReport& report) {
   const std::size_t queries = report.designs.front().queries.size();
   if (queries == 0) return absl::OkStatus();
   WT_CLI_CHECK(Print("\n"));
-  AlignedTable table({"#", "QUERY", "RUNS", "RANGES", "SEEN/RETURNED", "MOST SEEN", "MICROSECONDS",
-                      "WRONG ANSWERS"});
+  AlignedTable table({"#", "WRONG ANSWERS", "QUERY", "RUNS", "RANGES", "SEEN/RETURNED", "MOST SEEN",
+                      "MICROSECONDS"});
   for (std::size_t i = 0; i < queries; ++i) {
     std::size_t number = 0;
     for (const DesignReport& design : report.designs) {
       const QueryReport& query = design.queries[i];
       WT_CLI_CHECK(table.Add(
-          {absl::StrCat(++number), EscapeBytes(query.query), WithCommas(query.runs),
-           Quotient(static_cast<double>(query.ranges), query.runs),
+          {absl::StrCat(++number), WithCommas(query.wrong_answers), EscapeBytes(query.query),
+           WithCommas(query.runs), Quotient(static_cast<double>(query.ranges), query.runs),
            Quotient(static_cast<double>(query.rows_seen), query.rows_returned),
            WithCommas(query.worst_rows_seen),
-           Quotient(std::chrono::duration<double, std::micro>(query.time).count(), query.runs),
-           WithCommas(query.wrong_answers)}));
+           Quotient(std::chrono::duration<double, std::micro>(query.time).count(), query.runs)}));
     }
   }
   return table.Flush();
@@ -131,6 +143,7 @@ class KeyLab final : public Command {
     if (json_) {
       WT_CLI_CHECK(Print(ToJson(*report)));
     } else {
+      WT_CLI_CHECK(PrintFaults(*report));
       WT_CLI_CHECK(PrintWrites(*report));
       WT_CLI_CHECK(PrintQueries(*report));
       WT_CLI_CHECK(PrintVerdicts(*report));

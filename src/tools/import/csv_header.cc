@@ -19,6 +19,7 @@
 #include "tools/import/csv_reader.h"
 #include "tools/import/escaping.h"
 #include "tools/import/field_picker.h"
+#include "tools/import/file_limits.h"
 #include "tools/import/line_reader.h"
 #include "tools/import/schema_json.h"
 #include "widetable/export.h"
@@ -47,6 +48,8 @@ struct Search {
   std::uint64_t widest_line = 0;
   // The first record that could not be read.
   absl::Status bad_record;
+  // What ended the search early. If there is a header, it may be the fault of a wrong delimiter.
+  absl::Status failure;
 };
 
 std::size_t CountFilled(const auto& fields) {
@@ -89,12 +92,13 @@ bool IsSpacedOut(std::string_view line, char delimiter) {
   return delimiters > 0;
 }
 
-absl::StatusOr<Search> SearchWith(char delimiter, LineReader& lines, const ImportOptions& options) {
+Search SearchWith(char delimiter, LineReader& lines, const ImportOptions& options) {
   const FileOptions& file = options.file;
   CsvReader reader(lines, {.delimiter = delimiter,
                            .quotes = file.quotes,
                            .trim = true,
-                           .max_record_bytes = kMaxSearchedRecordBytes});
+                           .max_record_bytes = kMaxSearchedRecordBytes,
+                           .max_line_bytes = kMaxHeaderBytes});
   Search search;
   for (int records = 0; records < (file.skip_lines ? 1 : kMaxRecordsSearched); ++records) {
     const absl::StatusOr<bool> more = reader.Next();
@@ -102,8 +106,8 @@ absl::StatusOr<Search> SearchWith(char delimiter, LineReader& lines, const Impor
       search.bad_record.Update(Explain(absl::StrCat("line ", reader.line()), more.status()));
       continue;
     }
-    if (!more.ok()) return more.status();
-    if (!*more) break;
+    search.failure = more.status();
+    if (!more.value_or(false)) break;
 
     const std::span<const std::string_view> fields = reader.fields();
     search.header = AsHeader(fields, options);
@@ -112,7 +116,10 @@ absl::StatusOr<Search> SearchWith(char delimiter, LineReader& lines, const Impor
       dialect = {.delimiter = delimiter,
                  .quotes = file.quotes,
                  .trim = file.trim.value_or(IsSpacedOut(lines.text(), delimiter))};
-      if (search.header->layout == Layout::kExport) dialect.max_record_bytes = kMaxExportedBytes;
+      if (search.header->layout == Layout::kExport) {
+        dialect.max_record_bytes = kMaxExportedBytes;
+        dialect.max_line_bytes = kMaxExportLineBytes;
+      }
       search.header->names.assign(fields.begin(), fields.end());
       search.header->line = reader.line();
       search.after_header = lines.position();
@@ -135,6 +142,11 @@ bool IsBetter(const Search& a, const Search& b) {
   return a.header->names.size() > b.header->names.size();
 }
 
+// UTF-16 without a byte-order mark has NULs.
+bool IsInAnotherEncoding(std::string_view name) {
+  return ClassifyText(name) == TextKind::kBinary || name.find('\0') != std::string_view::npos;
+}
+
 absl::Status ExplainNoHeader(const Search& search, const ImportOptions& options) {
   if (search.widest.empty()) {
     return search.bad_record.ok() ? InvalidArgument("the file has no header, and no data")
@@ -153,8 +165,11 @@ absl::Status ExplainNoHeader(const Search& search, const ImportOptions& options)
   const auto missing = std::ranges::find_if(wanted, [&](const std::string& field) {
     return !ChooseSpelling(names, {&field, 1}, options.file);
   });
-  std::string_view remedy = "check the name, or give --delimiter or --skip-lines";
-  if (ChooseSpelling(names, wanted, {.names = FieldNames::kLower})) {
+  std::string_view remedy =
+      "check the name, or give --delimiter or --skip-lines, or --header if the file has none";
+  if (std::ranges::any_of(names, IsInAnotherEncoding)) {
+    remedy = "that is not UTF-8, so give the file's --encoding, such as windows-1252 or UTF-16LE";
+  } else if (ChooseSpelling(names, wanted, {.names = FieldNames::kLower})) {
     remedy = "spell it as the file does, or pass --names lower";
   } else if (!search.bad_record.ok() && names.size() > 1) {
     remedy =
@@ -188,16 +203,71 @@ void NoteSurprises(const Search& search, const FileOptions& options) {
   }
 }
 
+std::string_view DelimitersToTry(const FileOptions& file) {
+  return file.delimiter ? std::string_view(&*file.delimiter, 1) : kUsualDelimiters;
+}
+
+// The delimiter that gives the first record of a file without a header as many fields as it should
+// have. Leaves `lines` where it was.
+absl::StatusOr<char> FindDelimiter(LineReader& lines, const FileOptions& file) {
+  const std::string_view delimiters = DelimitersToTry(file);
+  if (delimiters.size() == 1 || file.header.size() == 1) return delimiters.front();
+  const LineReader::Position top = lines.position();
+  std::string fitting;
+  char widest = delimiters.front();
+  std::size_t most_fields = 0;
+  for (const char delimiter : delimiters) {
+    CsvReader reader(lines, {.delimiter = delimiter, .quotes = file.quotes, .trim = true});
+    // A record that cannot be read is reported in its turn.
+    const std::size_t fields = reader.Next().value_or(false) ? reader.fields().size() : 0;
+    lines.Rewind(top);
+    if (fields == file.header.size()) fitting += delimiter;
+    if (fields > most_fields) widest = delimiter;
+    most_fields = std::max(most_fields, fields);
+  }
+  if (fitting.size() > 1) {
+    return InvalidArgument(
+        "the first line has the fields of --header with any of the delimiters %s; choose one with "
+        "--delimiter",
+        Quoted(fitting));
+  }
+  return fitting.empty() ? widest : fitting.front();
+}
+
+absl::StatusOr<CsvHeader> GivenHeader(LineReader& lines, const ImportOptions& options) {
+  const FileOptions& file = options.file;
+  const std::vector<std::string_view> names(file.header.begin(), file.header.end());
+  std::optional<CsvHeader> header = AsHeader(names, options);
+  if (!header) {
+    return InvalidArgument("--header must have every field that the other options name, but has %s",
+                           ListNames(names));
+  }
+  WT_ASSIGN_OR_RETURN(const char delimiter, FindDelimiter(lines, file));
+  header->dialect = {
+      .delimiter = delimiter, .quotes = file.quotes, .trim = file.trim.value_or(false)};
+  header->names = file.header;
+  return *std::move(header);
+}
+
 }  // namespace
 
 absl::StatusOr<CsvHeader> FindCsvHeader(LineReader& lines, const ImportOptions& options) {
+  if (!options.file.header.empty()) return GivenHeader(lines, options);
   const LineReader::Position top = lines.position();
-  const std::optional<char>& given = options.file.delimiter;
   std::optional<Search> best;
-  for (const char delimiter : given ? std::string_view(&*given, 1) : kUsualDelimiters) {
+  absl::Status failure;
+  for (const char delimiter : DelimitersToTry(options.file)) {
     lines.Rewind(top);
-    WT_ASSIGN_OR_RETURN(Search search, SearchWith(delimiter, lines, options));
+    Search search = SearchWith(delimiter, lines, options);
+    failure.Update(search.failure);
     if (!best || IsBetter(search, *best)) best = std::move(search);
+  }
+  if (!best->header && !failure.ok()) {
+    // A line of several fields may be the header, with a name that the options misspell.
+    return Explain(best->widest_size > 1
+                       ? absl::StrCat(ExplainNoHeader(*best, options).message(), "; further down")
+                       : "no header was found",
+                   failure);
   }
   if (!best->header) return ExplainNoHeader(*best, options);
 

@@ -25,11 +25,12 @@ struct CsvHeader {
   CsvDialect dialect = {};
   std::vector<std::string> names = {};
   FieldNames spelling = FieldNames::kKeep;
+  // 0 if the names are FileOptions::header.
   std::uint64_t line = 0;
 };
 
 // The header is the first line that, with some delimiter, has the fields that the options ask for.
-// Leaves `lines` after it.
+// Leaves `lines` after it. With FileOptions::header, only the delimiter is looked for.
 absl::StatusOr<CsvHeader> FindCsvHeader(LineReader& lines, const ImportOptions& options);
 
 }  // namespace widetable::internal

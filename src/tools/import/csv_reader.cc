@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/base/out_of_memory.h"
 #include "common/base/sprintf.h"
 #include "tools/import/escaping.h"
 
@@ -43,12 +44,14 @@ class RecordParser {
   bool Finish() { return csv_fini(&parser_, AddField, EndRecord, this) == 0; }
 
   bool complete() const { return complete_; }
+  bool out_of_memory() { return csv_error(&parser_) == CSV_ENOMEM; }
 
  private:
   static constexpr unsigned char kStrict = CSV_STRICT | CSV_STRICT_FINI;
 
   static void AddField(void* bytes, std::size_t size, void* self) {
-    static_cast<RecordParser*>(self)->fields_.emplace_back(static_cast<const char*>(bytes), size);
+    std::vector<std::string>& fields = static_cast<RecordParser*>(self)->fields_;
+    if (fields.size() <= kMaxLineFields) fields.emplace_back(static_cast<const char*>(bytes), size);
   }
   static void EndRecord(int /*terminator*/, void* self) {
     static_cast<RecordParser*>(self)->complete_ = true;
@@ -67,8 +70,10 @@ class RecordParser {
 
 absl::StatusOr<bool> CsvReader::Next() {
   do {
-    absl::StatusOr<bool> more = lines_.Next();
+    absl::StatusOr<bool> more = lines_.Next(dialect_.max_line_bytes);
     if (!more.ok() || !*more) return more;
+    lines_.DropByteOrderMark();
+    joins_whole_lines_ = false;
     line_ = lines_.position().lines_before;
     fields_.clear();
     // Most lines have no quote, and their fields can be used where they lie.
@@ -76,6 +81,10 @@ absl::StatusOr<bool> CsvReader::Next() {
       SplitPlainLine();
     } else if (absl::Status status = ParseQuotedRecord(); !status.ok()) {
       return status;
+    }
+    if (fields_.size() > kMaxLineFields) {
+      return absl::OutOfRangeError(
+          Sprintf("line %d has more than the limit of %d fields", line_, kMaxLineFields));
     }
   } while (std::ranges::all_of(fields_, [](auto field) { return TrimSpaces(field).empty(); }));
   return true;
@@ -89,14 +98,20 @@ void CsvReader::SplitPlainLine() {
     if (i < text.size() && text[i] != delimiter) continue;
     const std::string_view field(text.data() + start, i - start);
     fields_.push_back(dialect_.trim ? TrimSpaces(field) : field);
+    if (fields_.size() > kMaxLineFields) return;
     start = i + 1;
   }
 }
 
 absl::Status CsvReader::ParseQuotedRecord() {
-  const LineReader::Position second_line = lines_.position();
+  second_line_ = lines_.position();
+  const auto count_plain_fields = [this] {
+    return static_cast<std::size_t>(std::ranges::count(lines_.text(), dialect_.delimiter)) + 1;
+  };
+  // The count for the first line is 0 while the reader is still on it.
+  std::size_t fields_in_first_line = 0;
   const auto reject = [&](std::string_view problem) {
-    lines_.Rewind(second_line);
+    RewindToSecondLine();
     return absl::InvalidArgumentError(Sprintf(
         "%s; inside quotes a quote is written twice, and if this file does not quote its fields, "
         "pass --no-quotes",
@@ -106,21 +121,27 @@ absl::Status CsvReader::ParseQuotedRecord() {
 
   unquoted_.clear();
   RecordParser parser(dialect_, unquoted_);
+  std::size_t fields_in_last_line = 0;
   while (true) {
+    if (fields_in_first_line > 0) fields_in_last_line = count_plain_fields();
     if (!parser.Feed(lines_.text_with_end())) {
-      const bool on_first_line = lines_.position().offset == second_line.offset;
-      return reject(on_first_line ? "there is text after a closing quote" : kUnclosed);
+      if (parser.out_of_memory()) return OutOfMemory();
+      return reject(fields_in_first_line == 0 ? "there is text after a closing quote" : kUnclosed);
     }
     if (parser.complete()) break;
-    if (lines_.position().offset - second_line.offset > dialect_.max_record_bytes) {
+    if (fields_in_first_line == 0) fields_in_first_line = count_plain_fields();
+    if (lines_.position().offset - second_line_.offset > dialect_.max_record_bytes) {
       return reject(kUnclosed);
     }
-    const absl::StatusOr<bool> more = lines_.Next();
+    const absl::StatusOr<bool> more = lines_.Next(dialect_.max_line_bytes);
     if (!more.ok()) return more.status();
     if (*more) continue;
     if (!parser.Finish()) return reject(kUnclosed);
     break;
   }
+  joins_whole_lines_ = lines_.position().lines_before > line_ && unquoted_.size() > 1 &&
+                       fields_in_first_line == unquoted_.size() &&
+                       fields_in_last_line == unquoted_.size();
   fields_.assign(unquoted_.begin(), unquoted_.end());
   return absl::OkStatus();
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "tools/import/file_limits.h"
 #include "tools/import/line_reader.h"
 
 namespace widetable::internal {
@@ -20,6 +21,7 @@ struct CsvDialect {
   bool trim = false;
   // Bounds what a quote that is never closed can make the reader hold.
   std::size_t max_record_bytes = std::size_t{128} << 20;
+  std::size_t max_line_bytes = kMaxLineBytes;
 };
 
 // The records of a CSV file, whatever they mean. It passes over those with only blank fields.
@@ -36,6 +38,12 @@ class CsvReader {
   // The number of the record's first line.
   std::uint64_t line() const { return line_; }
 
+  // Whether the record has several lines, of which the first and the last would each have all its
+  // fields if quotes were ordinary characters. Two stray quotes make such a record.
+  bool joins_whole_lines() const { return joins_whole_lines_; }
+  // For such a record: makes Next go on from its second line.
+  void RewindToSecondLine() { lines_.Rewind(second_line_); }
+
  private:
   void SplitPlainLine();
   absl::Status ParseQuotedRecord();
@@ -43,6 +51,8 @@ class CsvReader {
   LineReader& lines_;
   CsvDialect dialect_;
   std::uint64_t line_ = 0;
+  LineReader::Position second_line_;
+  bool joins_whole_lines_ = false;
   std::vector<std::string_view> fields_;
   // The fields of a record that had quotes.
   std::vector<std::string> unquoted_;

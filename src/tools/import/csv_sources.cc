@@ -15,6 +15,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
@@ -42,6 +43,10 @@ enum ExportField : std::uint8_t {
   kExportSchema,
 };
 
+std::string NameOfHeader(const CsvHeader& header) {
+  return header.line == 0 ? "--header" : absl::StrCat("the header on line ", header.line);
+}
+
 // What the layouts share: the lines below a header, each as wide as it.
 class CsvSource : public RecordSource {
  public:
@@ -59,6 +64,8 @@ class CsvSource : public RecordSource {
       WT_ASSIGN_OR_RETURN(const bool more, reader_.Next());
       if (!more) return false;
     } while (RepeatsHeader(reader_.fields()));
+    WT_RETURN_IF_ERROR(CheckForReorderedHeader(reader_.fields()));
+    WT_RETURN_IF_ERROR(CheckStrayQuotes());
     WT_RETURN_IF_ERROR(CheckWidth(reader_.fields()));
     NoteEncoding();
     WT_RETURN_IF_ERROR(Convert(reader_.fields(), record));
@@ -69,6 +76,22 @@ class CsvSource : public RecordSource {
 
  protected:
   const CsvHeader& header() const { return header_; }
+
+  // Tells the user something about the current line, unless `noted` says that it has been told.
+  void NoteOnce(bool& noted, std::string_view remark) {
+    if (!std::exchange(noted, true) && options_.on_note) {
+      options_.on_note(Sprintf("line %d %s", line(), remark));
+    }
+  }
+
+  // For text that goes into a row key, where spaces are hard to see and make look-ups fail.
+  void NotePadding(std::string_view text) {
+    if (noted_padding_ || options_.trim || TrimSpaces(text).size() == text.size()) return;
+    NoteOnce(noted_padding_,
+             Sprintf("has spaces around %s, which stay in its key; --trim drops them where they "
+                     "are not in quotes",
+                     Quoted(text)));
+  }
 
   // The fields of the next record, which stays unread. There are none if it is missing or bad: that
   // is reported in its turn.
@@ -104,10 +127,46 @@ class CsvSource : public RecordSource {
   bool RepeatsHeader(Fields fields) {
     if (fields.size() < 2 || !std::ranges::equal(fields, header_.names, {}, TrimSpaces))
       return false;
-    if (!std::exchange(noted_header_, true) && options_.on_note) {
-      options_.on_note(Sprintf("line %d repeats the header; such lines are passed over", line()));
-    }
+    NoteOnce(noted_header_, "repeats the header; such lines are passed over");
     return true;
+  }
+
+  // This ends the import, because every line below such a header would be misread.
+  absl::Status CheckForReorderedHeader(Fields fields) const {
+    const std::vector<std::string>& names = header_.names;
+    if (fields.size() < 2 || fields.size() != names.size() ||
+        std::ranges::find(names, TrimSpaces(fields.front())) == names.end()) {
+      return absl::OkStatus();
+    }
+    std::vector<std::string_view> sorted_fields;
+    for (const std::string_view field : fields) sorted_fields.push_back(TrimSpaces(field));
+    std::vector<std::string_view> sorted_names(names.begin(), names.end());
+    std::ranges::sort(sorted_fields);
+    std::ranges::sort(sorted_names);
+    if (sorted_fields != sorted_names) return absl::OkStatus();
+    return FailedPrecondition(
+        "line %d has the header's names in another order; import what follows separately, with "
+        "--skip-lines %d",
+        line(), line() - 1);
+  }
+
+  // Text in quotes often has commas and semicolons, so with those delimiters such a record may well
+  // be sound. Files with other delimiters are often written with no thought for quotes.
+  absl::Status CheckStrayQuotes() {
+    if (!reader_.joins_whole_lines() || options_.multiline ||
+        header_.layout == CsvHeader::Layout::kExport) {
+      return absl::OkStatus();
+    }
+    const std::string doubt = Sprintf(
+        "has a quote that closes on line %d, though both lines look whole; pass --no-quotes if "
+        "quotes are ordinary characters in this file, or --multiline if this is one record",
+        lines_.position().lines_before);
+    if (header_.dialect.delimiter == ',' || header_.dialect.delimiter == ';') {
+      NoteOnce(noted_quotes_, doubt);
+      return absl::OkStatus();
+    }
+    reader_.RewindToSecondLine();
+    return InvalidArgument("it %s", doubt);
   }
 
   absl::Status CheckWidth(Fields fields) const {
@@ -123,20 +182,23 @@ class CsvSource : public RecordSource {
     const bool lacks_only_unnamed = fields.size() < names.size() &&
                                     std::ranges::all_of(std::span(names).subspan(common), blank);
     if (lacks_only_unnamed || (loses_nothing && options_.ragged)) return absl::OkStatus();
-    return InvalidArgument("it has %d field%s, and the header on line %d has %d; %s", fields.size(),
-                           fields.size() == 1 ? "" : "s", header_.line, names.size(),
+    return InvalidArgument("it has %d field%s, and %s has %d; %s", fields.size(),
+                           fields.size() == 1 ? "" : "s", NameOfHeader(header_), names.size(),
                            loses_nothing ? "if the rest are meant to be empty, pass --ragged"
                                          : "a field that holds the delimiter must be in quotes");
   }
 
   void NoteEncoding() {
-    if (noted_encoding_ || !options_.on_note || ClassifyText(lines_.text()) != TextKind::kBinary)
+    if (noted_encoding_ || !options_.on_note) return;
+    const auto binary = [](std::string_view text) {
+      return ClassifyText(text) == TextKind::kBinary;
+    };
+    const bool has_one_line = lines_.position().lines_before == line();
+    if (has_one_line ? !binary(lines_.text()) : std::ranges::none_of(reader_.fields(), binary))
       return;
-    noted_encoding_ = true;
-    options_.on_note(
-        Sprintf("line %d is not UTF-8; its bytes are stored as they are, and `iconv -f "
-                "CP1252 -t UTF-8` or the like would convert the file",
-                line()));
+    NoteOnce(noted_encoding_,
+             "is not UTF-8; its bytes are stored as they are, and --encoding windows-1252 or the "
+             "like would convert them");
   }
 
   LineReader& lines_;
@@ -145,13 +207,17 @@ class CsvSource : public RecordSource {
   const FileOptions& options_;
   bool noted_header_ = false;
   bool noted_encoding_ = false;
+  bool noted_padding_ = false;
+  bool noted_quotes_ = false;
 };
 
 class CsvFields final : public CsvSource {
  public:
   CsvFields(LineReader& lines, const CsvHeader& found, const ImportOptions& options,
             TimeParser times)
-      : CsvSource(lines, found, options.file), picker_(options, found.spelling, std::move(times)) {}
+      : CsvSource(lines, found, options.file),
+        picker_(options, found.spelling, std::move(times)),
+        may_number_rows_(options.fields.empty() && TrimSpaces(found.names.front()).empty()) {}
 
   absl::Status Start() override {
     const std::vector<std::string_view> names(header().names.begin(), header().names.end());
@@ -162,10 +228,25 @@ class CsvFields final : public CsvSource {
 
  private:
   absl::Status Convert(Fields fields, Record& record) override {
-    return picker_.Pick(fields, record);
+    // pandas and R number their rows in a first field without a name.
+    if (may_number_rows_ && !fields.front().empty() &&
+        std::ranges::all_of(fields.front(), absl::ascii_isdigit)) {
+      NoteOnce(noted_numbers_,
+               "begins with a row number that has no name; such numbers are not stored, unless "
+               "--skip-lines and --header replace the header");
+      unnumbered_.assign(fields.begin(), fields.end());
+      unnumbered_.front() = {};
+      fields = unnumbered_;
+    }
+    WT_RETURN_IF_ERROR(picker_.Pick(fields, record));
+    for (const std::size_t field : picker_.text_key_fields()) NotePadding(fields[field]);
+    return absl::OkStatus();
   }
 
   FieldPicker picker_;
+  bool may_number_rows_;
+  bool noted_numbers_ = false;
+  std::vector<std::string_view> unnumbered_;
 };
 
 // The lines of an Exporter, or of RowToCsv.
@@ -241,6 +322,7 @@ class CsvCbt final : public CsvSource {
       const Column& column =
           columns_.emplace_back(family, SpellName(header().names[field], header().spelling));
       if (column.qualifier.empty()) continue;
+      WT_RETURN_IF_ERROR(CheckNameIsText(column.qualifier));
       if (!seen.insert(column).second) {
         return InvalidArgument("it has two fields named %s; rename one", Quoted(column.qualifier));
       }
@@ -265,6 +347,7 @@ class CsvCbt final : public CsvSource {
 
   absl::Status Convert(Fields fields, Record& record) override {
     record.key = fields.front();
+    NotePadding(record.key);
     for (std::size_t field = 1; field < std::min(fields.size(), columns_.size()); ++field) {
       if (fields[field].empty()) continue;
       const Column& column = columns_[field];
@@ -304,7 +387,7 @@ absl::StatusOr<std::unique_ptr<RecordSource>> OpenCsv(LineReader& lines,
     // An export's header is fixed, so only its first record can be at fault.
     return Explain(header.layout == CsvHeader::Layout::kExport
                        ? absl::StrCat("line ", source->line())
-                       : absl::StrCat("the header on line ", header.line),
+                       : NameOfHeader(header),
                    status);
   }
   return source;

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -67,6 +68,12 @@ std::optional<FieldNames> ChooseSpelling(std::span<const std::string_view> names
   return std::nullopt;
 }
 
+absl::Status CheckNameIsText(std::string_view name) {
+  if (ClassifyText(name) != TextKind::kBinary) return absl::OkStatus();
+  return InvalidArgument(
+      "the name %s is not UTF-8; give the file's --encoding, such as windows-1252", Quoted(name));
+}
+
 std::string ListNames(std::span<const std::string_view> names) {
   constexpr std::size_t kMaxListed = 20;
   std::string list;
@@ -88,8 +95,10 @@ absl::Status FieldPicker::SetNames(std::span<const std::string_view> names) {
   for (const std::string_view name : names) names_.push_back(SpellName(name, spelling_));
 
   key_fields_.clear();
+  text_key_fields_.clear();
   for (const auto& [name, value] : key_values_) {
     WT_ASSIGN_OR_RETURN(key_fields_.emplace_back(), Locate(name));
+    if (std::holds_alternative<std::string>(value)) text_key_fields_.push_back(key_fields_.back());
   }
   if (options_.time_field) {
     WT_ASSIGN_OR_RETURN(time_field_, Locate(*options_.time_field));
@@ -101,6 +110,7 @@ absl::Status FieldPicker::SetNames(std::span<const std::string_view> names) {
       return SpellName(column, spelling_) == names_[field];
     };
     if (options_.fields.empty() || std::ranges::any_of(options_.fields, picks)) {
+      WT_RETURN_IF_ERROR(CheckNameIsText(names_[field]));
       stored_fields_.push_back(field);
     }
   }
@@ -140,7 +150,8 @@ absl::Status FieldPicker::Pick(std::span<const std::string_view> values, Record&
     if (value.empty()) continue;
     if (names_[field].empty()) {
       return InvalidArgument(
-          "field %d holds %s but has no name; name it, or pick the others with --columns",
+          "field %d holds %s but has no name; name it in the file or with --skip-lines and "
+          "--header, or pick the others with --columns",
           field + 1, Quoted(value));
     }
     record.cells.push_back({.qualifier = names_[field], .value = value, .timestamp = timestamp});

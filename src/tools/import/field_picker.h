@@ -30,6 +30,9 @@ std::optional<FieldNames> ChooseSpelling(std::span<const std::string_view> names
                                          std::span<const std::string> wanted,
                                          const FileOptions& options);
 
+// InvalidArgument unless `name`, which is to be a qualifier, is UTF-8.
+absl::Status CheckNameIsText(std::string_view name);
+
 // The first few of `names`, quoted, for a message.
 std::string ListNames(std::span<const std::string_view> names);
 
@@ -47,6 +50,9 @@ class FieldPicker {
   // There may be fewer `values` than names: the rest count as empty.
   absl::Status Pick(std::span<const std::string_view> values, Record& record);
 
+  // The positions of the fields that go into the key as text. A line that was picked has them all.
+  std::span<const std::size_t> text_key_fields() const { return text_key_fields_; }
+
  private:
   absl::StatusOr<std::size_t> Locate(std::string_view wanted) const;
   absl::Status SetKeyValue(std::string_view text, KeyValue& value);
@@ -61,6 +67,7 @@ class FieldPicker {
   std::vector<std::string> names_;
   // These hold indexes into `names_`. The first is in the order of `key_values_`.
   std::vector<std::size_t> key_fields_;
+  std::vector<std::size_t> text_key_fields_;
   std::optional<std::size_t> time_field_;
   // By name, which is the order that a row keeps them in.
   std::vector<std::size_t> stored_fields_;

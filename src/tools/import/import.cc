@@ -1,6 +1,7 @@
 #include "widetable/import.h"
 
 #include <cstdint>
+#include <future>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -8,13 +9,16 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "common/base/out_of_memory.h"
 #include "common/base/status.h"
 #include "tools/import/line_reader.h"
+#include "tools/import/number_census.h"
 #include "tools/import/open_records.h"
 #include "tools/import/record.h"
 #include "tools/import/record_writer.h"
 #include "tools/import/repeat_counter.h"
 #include "tools/import/time_parser.h"
+#include "tools/import/transcoding.h"
 #include "widetable/schema.h"
 #include "widetable/table.h"
 
@@ -31,20 +35,42 @@ struct ImportJob {
 
   ImportReport Run(std::optional<Table> table, const TableSchema& schema) {
     RecordWriter writer(std::move(table), schema, options, report);
-    report.status = writer.Start(source->family_needs());
-    if (!report.status.ok()) return report;
-    report.status = Copy(writer);
-    // A failure to write matters more than the bad line that came after.
-    if (absl::Status flushed = writer.Flush(); !flushed.ok()) {
-      UpdateWithOutcome(flushed, report.status);
-      report.status = std::move(flushed);
-    }
-    report.bytes_read = lines.position().offset;
+    report.status = CatchOutOfMemory([&] {
+      WT_RETURN_IF_ERROR(writer.Start(source->family_needs()));
+      return Conclude(writer, CatchOutOfMemory([&] { return Copy(writer); }));
+    });
+    return std::move(report);
+  }
 
-    const absl::StatusOr<std::uint64_t> count = std::move(repeats).Count();
-    if (count.ok()) report.repeated_keys = *count;
-    report.status.Update(count.status());
-    return report;
+  // `status` is why the copying ended.
+  absl::Status Conclude(RecordWriter& writer, absl::Status status) {
+    report.bytes_read = lines.bytes_read();
+    // The count takes a core that the last of the writing leaves idle.
+    std::future<absl::StatusOr<Repeats>> counting = std::async(
+        std::launch::async | std::launch::deferred, [this] { return std::move(repeats).Count(); });
+    // A checksum comes after the bytes that it covers, so damage casts doubt on the lines before.
+    absl::Status written = absl::IsDataLoss(status) ? writer.Abandon() : writer.Flush();
+    // A failure to write matters more than the bad line that came after.
+    if (!written.ok()) {
+      UpdateWithOutcome(written, status);
+      status = std::move(written);
+    }
+    report.finished = status.ok();
+    if (report.finished) report.numeric_columns = numbers.NumericColumns();
+
+    const absl::StatusOr<Repeats> count = CatchOutOfMemory([&] { return counting.get(); });
+    if (count.ok()) {
+      report.repeated_keys = count->keys;
+      report.values_lost = count->values_lost;
+    }
+    WT_RETURN_IF_ERROR(status);
+    WT_RETURN_IF_ERROR(count.status());
+    WT_RETURN_IF_ERROR(source->Finish());
+    if (report.values_lost == 0 || options.allow_repeats) return absl::OkStatus();
+    return AlreadyExists(
+        "line %d has the key and the time of line %d, and replaced a different value; add a field "
+        "to --key that tells such lines apart, or pass --allow-repeats to keep only the last",
+        count->replacing_line, count->replaced_line);
   }
 
   absl::Status Copy(RecordWriter& writer) {
@@ -72,10 +98,15 @@ struct ImportJob {
         ++report.lines_empty;
       } else {
         WT_RETURN_IF_ERROR(writer.Write(record, source->line()));
-        if (!record.continuation) WT_RETURN_IF_ERROR(repeats.Add(record.key));
+        numbers.Add(record, writer.default_family());
+        if (options.time_field) {
+          WT_RETURN_IF_ERROR(repeats.AddTimed(record, source->line()));
+        } else if (!record.continuation) {
+          WT_RETURN_IF_ERROR(repeats.Add(record.key));
+        }
       }
       if (report.lines_read % kLinesPerProgress == 0 && options.on_progress) {
-        report.bytes_read = lines.position().offset;
+        report.bytes_read = lines.bytes_read();
         options.on_progress(report);
       }
     }
@@ -94,6 +125,7 @@ struct ImportJob {
   LineReader lines;
   std::unique_ptr<RecordSource> source;
   RepeatCounter repeats;
+  NumberCensus numbers;
   ImportReport report;
 };
 
@@ -109,7 +141,11 @@ absl::Status ImportOptions::status() const {
       delimiter == '"' || delimiter == '\n' || delimiter == '\r') {
     return internal::InvalidArgument("the delimiter cannot be a quote or a line end");
   }
-  return internal::TimeParser::Create(times).status();
+  if (!file.header.empty() && (!key_format || file.format == FileFormat::kJsonLines)) {
+    return internal::InvalidArgument("--header needs --key, and is only for CSV and TSV");
+  }
+  if (file.encoding) WT_RETURN_IF_ERROR(internal::CheckEncoding(*file.encoding));
+  return internal::TimeParser::Create(times, file).status();
 }
 
 Importer::Importer(std::unique_ptr<internal::ImportJob> job) : job_(std::move(job)) {}
@@ -118,9 +154,11 @@ Importer& Importer::operator=(Importer&& other) noexcept = default;
 Importer::~Importer() = default;
 
 absl::StatusOr<Importer> Importer::Open(std::istream& input, ImportOptions options) {
-  auto job = std::make_unique<internal::ImportJob>(input, std::move(options));
-  WT_RETURN_IF_ERROR(job->Open());
-  return Importer(std::move(job));
+  return internal::CatchOutOfMemory([&]() -> absl::StatusOr<Importer> {
+    auto job = std::make_unique<internal::ImportJob>(input, std::move(options));
+    WT_RETURN_IF_ERROR(job->Open());
+    return Importer(std::move(job));
+  });
 }
 
 std::optional<TableSchema> Importer::schema() const { return job_->source->schema(); }

@@ -9,6 +9,7 @@
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
 #include "tools/import/escaping.h"
+#include "tools/import/file_limits.h"
 #include "widetable/limits.h"
 
 namespace widetable::internal {
@@ -22,6 +23,10 @@ constexpr std::size_t kMaxDepth = 2 * kMaxGcRuleParts + 10;
 
 class TreeBuilder final : public nlohmann::json::json_sax_t {
  public:
+  explicit TreeBuilder(JsonShape shape)
+      : spells_arrays_(shape == JsonShape::kFields),
+        max_values_(spells_arrays_ ? kMaxLineFields : kMaxExportJsonValues) {}
+
   bool null() override { return Add(Kind::kNull, ""); }
   bool boolean(bool value) override { return Add(Kind::kBoolean, value ? "true" : "false"); }
   // The library calls this only for a number with a minus sign, "-0" included.
@@ -42,8 +47,8 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
   }
   bool start_object(std::size_t /*size*/) override { return Open(Kind::kObject); }
   bool start_array(std::size_t /*size*/) override { return Open(Kind::kArray); }
-  bool end_object() override { return Close(); }
-  bool end_array() override { return Close(); }
+  bool end_object() override { return Close('}'); }
+  bool end_array() override { return Close(']'); }
   bool parse_error(std::size_t position, const std::string& /*token*/,
                    const nlohmann::json::exception& /*error*/) override {
     error_position_ = position;
@@ -51,30 +56,66 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
   }
 
   JsonValue TakeRoot() { return std::move(holder_.children.front()); }
-  // Counted from 1. Absent if the value was only too deep.
+  // Counted from 1. Absent if the value was only too deep or too large.
   std::optional<std::size_t> error_position() const { return error_position_; }
+  std::size_t max_values() const { return max_values_; }
+  // The root does not count.
+  bool too_large() const { return values_ > max_values_ + 1; }
 
  private:
   bool Add(Kind kind, std::string text) {
-    open_.back()->children.push_back(
-        {.kind = kind, .name = std::exchange(name_, {}), .text = std::move(text)});
-    return true;
+    constexpr std::size_t kUsualMembers = 4;
+    JsonValue value = {.kind = kind, .name = std::exchange(name_, {}), .text = std::move(text)};
+    if (!spelled_.empty()) {
+      AppendJson(value, StartSpelling(value.name));
+      return true;
+    }
+    std::vector<JsonValue>& siblings = open_.back()->children;
+    siblings.reserve(kUsualMembers);
+    siblings.push_back(std::move(value));
+    ++values_;
+    return !too_large();
   }
   bool Open(Kind kind) {
-    constexpr std::size_t kUsualMembers = 4;
-    Add(kind, "");
-    open_.push_back(&open_.back()->children.back());
-    open_.back()->children.reserve(kUsualMembers);
-    return open_.size() <= kMaxDepth;
+    if (!spelled_.empty()) {
+      StartSpelling(std::exchange(name_, {})) += kind == Kind::kArray ? '[' : '{';
+      spelled_.push_back(kind);
+    } else {
+      const bool spell = spells_arrays_ && kind == Kind::kArray;
+      if (!Add(kind, spell ? "[" : "")) return false;
+      open_.push_back(&open_.back()->children.back());
+      if (spell) spelled_.push_back(kind);
+    }
+    return open_.size() + std::max<std::size_t>(spelled_.size(), 1) - 1 <= kMaxDepth;
   }
-  bool Close() {
-    open_.pop_back();
+  bool Close(char bracket) {
+    if (!spelled_.empty()) {
+      open_.back()->text += bracket;
+      spelled_.pop_back();
+    }
+    if (spelled_.empty()) open_.pop_back();
     return true;
   }
+  // The text of the array that is being spelled, ready for its next value.
+  std::string& StartSpelling(std::string_view name) {
+    std::string& json = open_.back()->text;
+    if (json.back() != '[' && json.back() != '{') json += ',';
+    if (spelled_.back() == Kind::kObject) {
+      AppendJsonString(name, json);
+      json += ':';
+    }
+    return json;
+  }
 
+  // As a tree, an array of digits would take fifty times the memory of its text.
+  bool spells_arrays_;
+  std::size_t max_values_;
+  std::size_t values_ = 0;
   JsonValue holder_;
   // Only the last of these gains children, so the others do not move.
   std::vector<JsonValue*> open_ = {&holder_};
+  // If the last of `open_` is an array that is being spelled: it, and what is open inside it.
+  std::vector<Kind> spelled_;
   std::string name_;
   std::optional<std::size_t> error_position_;
 };
@@ -85,7 +126,8 @@ absl::Status ExplainBadJson(std::string_view line, std::optional<std::size_t> po
         Sprintf("its JSON is nested more than %d deep", kMaxDepth - 1));
   }
   if (ClassifyText(line) == TextKind::kBinary) {
-    return absl::InvalidArgumentError("it is not UTF-8, as JSON must be; `iconv` converts a file");
+    return absl::InvalidArgumentError(
+        "it is not UTF-8, as JSON must be; give the file's --encoding");
   }
   if (*position > line.size()) {
     return absl::InvalidArgumentError(
@@ -102,27 +144,38 @@ const JsonValue* JsonValue::Find(std::string_view member) const {
   return found == children.end() ? nullptr : &*found;
 }
 
-absl::StatusOr<JsonValue> ParseJsonObject(std::string_view text) {
+absl::StatusOr<JsonValue> ParseJsonObject(std::string_view text, JsonShape shape) {
   // The library would take a NUL for the end of the text.
   if (const std::size_t nul = text.find('\0'); nul != std::string_view::npos) {
     return ExplainBadJson(text, nul + 1);
   }
-  TreeBuilder builder;
-  if (!nlohmann::json::sax_parse(text, &builder))
-    return ExplainBadJson(text, builder.error_position());
+  TreeBuilder builder(shape);
+  if (!nlohmann::json::sax_parse(text, &builder)) {
+    if (!builder.too_large()) return ExplainBadJson(text, builder.error_position());
+    return absl::OutOfRangeError(Sprintf("it has more than the limit of %d %s",
+                                         builder.max_values(),
+                                         shape == JsonShape::kFields ? "fields" : "JSON values"));
+  }
   JsonValue root = builder.TakeRoot();
   if (root.kind != Kind::kObject) return absl::InvalidArgumentError("it is not a JSON object");
   return root;
 }
 
-absl::StatusOr<std::optional<JsonValue>> ReadJsonLine(LineReader& lines) {
+absl::StatusOr<std::optional<JsonValue>> ReadJsonLine(LineReader& lines, JsonShape shape) {
   do {
-    const absl::StatusOr<bool> more = lines.Next();
+    const absl::StatusOr<bool> more =
+        lines.Next(shape == JsonShape::kFields ? kMaxLineBytes : kMaxExportLineBytes);
     if (!more.ok()) return more.status();
     if (!*more) return std::nullopt;
+    lines.DropByteOrderMark();
   } while (TrimSpaces(lines.text()).empty());
-  WT_ASSIGN_OR_RETURN(JsonValue object, ParseJsonObject(lines.text()));
-  return object;
+  absl::StatusOr<JsonValue> object = ParseJsonObject(lines.text(), shape);
+  if (object.ok()) return std::optional(*std::move(object));
+  // It ends the import, so nothing else will name the line.
+  if (absl::IsOutOfRange(object.status())) {
+    return Explain(Sprintf("line %d", lines.position().lines_before), object.status());
+  }
+  return object.status();
 }
 
 absl::StatusOr<std::string_view> ReadBytes(JsonValue& object, std::string_view name) {
@@ -145,7 +198,8 @@ void AppendJson(const JsonValue& value, std::string& json) {
     json += "null";
   } else if (value.kind == Kind::kString) {
     AppendJsonString(value.text, json);
-  } else if (value.kind == Kind::kBoolean || value.kind == Kind::kNumber) {
+  } else if (value.kind == Kind::kBoolean || value.kind == Kind::kNumber ||
+             (value.kind == Kind::kArray && !value.text.empty())) {
     json += value.text;
   } else {
     const bool object = value.kind == Kind::kObject;

@@ -23,17 +23,23 @@ struct JsonValue {
   Kind kind = Kind::kNull;
   // Its name, if it is a member of an object.
   std::string name = {};
-  // The contents of a string, or the spelling of a number or a boolean.
+  // The contents of a string, or the spelling of a number or a boolean. In JsonShape::kFields, also
+  // that of an array, which then has no children.
   std::string text = {};
   std::vector<JsonValue> children = {};
 };
 
-// InvalidArgument if `text` is anything but one object.
-absl::StatusOr<JsonValue> ParseJsonObject(std::string_view text);
+// What a line holds, which decides its limits (file_limits.h).
+enum class JsonShape : std::uint8_t { kExport, kFields };
+
+// InvalidArgument if `text` is anything but one object, and OutOfRange if it has too many values.
+absl::StatusOr<JsonValue> ParseJsonObject(std::string_view text,
+                                          JsonShape shape = JsonShape::kExport);
 
 // The object on the next line that is not blank, or nothing at the end. InvalidArgument if that
 // line holds anything else.
-absl::StatusOr<std::optional<JsonValue>> ReadJsonLine(LineReader& lines);
+absl::StatusOr<std::optional<JsonValue>> ReadJsonLine(LineReader& lines,
+                                                      JsonShape shape = JsonShape::kExport);
 
 // The inverse of JsonMember. It decodes in place, so it may be called once for each name.
 absl::StatusOr<std::string_view> ReadBytes(JsonValue& object, std::string_view name);

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,6 +14,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
@@ -37,12 +40,64 @@ std::vector<std::string_view> MemberNames(const JsonValue& object) {
   return names;
 }
 
+// The fields of a line: its members, and those of its nested objects that the options name by a
+// path such as "user.id". A member whose own name is the path comes before a nested one.
+class JsonFieldList {
+ public:
+  JsonFieldList(std::span<const std::string> wanted, FieldNames spelling) : spelling_(spelling) {
+    for (const std::string& field : wanted) {
+      if (absl::StrContains(field, '.')) paths_.insert(SpellName(field, spelling));
+    }
+  }
+
+  // The names and the values last until the next call, and no longer than `object`.
+  void Read(JsonValue& object) {
+    names_.clear();
+    values_.clear();
+    for (JsonValue& member : object.children) Add(member.name, member);
+    for (const std::string& path : paths_) {
+      const auto is_path = [&](const JsonValue& member) { return Spelled(member) == path; };
+      if (std::ranges::none_of(object.children, is_path)) AddNested(object, path, path);
+    }
+  }
+
+  const std::vector<std::string_view>& names() const { return names_; }
+  const std::vector<std::string_view>& values() const { return values_; }
+
+ private:
+  std::string Spelled(const JsonValue& member) const { return SpellName(member.name, spelling_); }
+
+  void Add(std::string_view name, JsonValue& value) {
+    if (value.kind == Kind::kObject && value.text.empty()) AppendJson(value, value.text);
+    names_.push_back(name);
+    values_.push_back(value.text);
+  }
+
+  // Adds every match, so that the picker refuses a path that has two.
+  void AddNested(JsonValue& object, std::string_view rest, std::string_view path) {
+    for (JsonValue& member : object.children) {
+      const std::string name = Spelled(member);
+      if (rest == name) {
+        Add(path, member);
+      } else if (rest.starts_with(name) && rest[name.size()] == '.') {
+        AddNested(member, rest.substr(name.size() + 1), path);
+      }
+    }
+  }
+
+  FieldNames spelling_;
+  std::set<std::string> paths_;
+  std::vector<std::string_view> names_;
+  std::vector<std::string_view> values_;
+};
+
 class JsonSource : public RecordSource {
  public:
-  explicit JsonSource(LineReader& lines) : lines_(lines) {}
+  JsonSource(LineReader& lines, JsonShape shape) : lines_(lines), shape_(shape) {}
 
   absl::StatusOr<bool> Next(Record& record) final {
-    WT_ASSIGN_OR_RETURN(object_, ReadJsonLine(lines_));
+    object_.reset();
+    WT_ASSIGN_OR_RETURN(object_, ReadJsonLine(lines_, shape_));
     if (!object_) return false;
     WT_RETURN_IF_ERROR(Convert(*object_, record));
     return true;
@@ -55,39 +110,53 @@ class JsonSource : public RecordSource {
   virtual absl::Status Convert(JsonValue& object, Record& record) = 0;
 
   LineReader& lines_;
+  JsonShape shape_;
   std::optional<JsonValue> object_;
 };
 
-// Each member is a field.
 class JsonFields final : public JsonSource {
  public:
-  JsonFields(LineReader& lines, const ImportOptions& options, FieldNames spelling, TimeParser times)
-      : JsonSource(lines), picker_(options, spelling, std::move(times)) {}
+  JsonFields(LineReader& lines, const ImportOptions& options, FieldNames spelling, TimeParser times,
+             std::span<const std::string> paths)
+      : JsonSource(lines, JsonShape::kFields),
+        spelling_(spelling),
+        fields_(paths, spelling),
+        picker_(options, spelling, std::move(times)) {
+    for (const std::string& field : options.fields) unseen_.insert(SpellName(field, spelling));
+  }
 
   FamilyNeeds family_needs() const override { return {.default_family = true}; }
 
+  absl::Status Finish() const override {
+    if (unseen_.empty() || first_names_.empty()) return absl::OkStatus();
+    return NotFound("no line has the field %s; check --columns, for the first line has %s",
+                    Quoted(*unseen_.begin()), first_names_);
+  }
+
  private:
   absl::Status Convert(JsonValue& object, Record& record) override {
+    fields_.Read(object);
     // Most lines have the members of the line before.
-    if (!names_ || !std::ranges::equal(object.children, *names_, {}, &JsonValue::name)) {
-      const std::vector<std::string_view> names = MemberNames(object);
+    if (const auto& names = fields_.names(); !names_ || !std::ranges::equal(names, *names_)) {
+      if (first_names_.empty()) first_names_ = ListNames(names);
+      for (std::size_t i = 0; i < names.size() && !unseen_.empty(); ++i) {
+        unseen_.erase(SpellName(names[i], spelling_));
+      }
       names_.reset();
       WT_RETURN_IF_ERROR(picker_.SetNames(names));
       names_.emplace(names.begin(), names.end());
     }
-    values_.clear();
-    for (JsonValue& member : object.children) {
-      if (member.kind == Kind::kArray || member.kind == Kind::kObject)
-        AppendJson(member, member.text);
-      values_.push_back(member.text);
-    }
-    return picker_.Pick(values_, record);
+    return picker_.Pick(fields_.values(), record);
   }
 
+  FieldNames spelling_;
+  JsonFieldList fields_;
   FieldPicker picker_;
   // What the picker was last given, if it took them.
   std::optional<std::vector<std::string>> names_;
-  std::vector<std::string_view> values_;
+  // Those of ImportOptions::fields that no line has had, and what to show in their place.
+  std::set<std::string> unseen_;
+  std::string first_names_;
 };
 
 absl::StatusOr<RecordCell> ReadCell(JsonValue& object) {
@@ -118,7 +187,7 @@ absl::StatusOr<std::optional<TableSchema>> SchemaInLine(const JsonValue& object)
 class JsonExport final : public JsonSource {
  public:
   JsonExport(LineReader& lines, std::optional<TableSchema> schema)
-      : JsonSource(lines), schema_(std::move(schema)) {}
+      : JsonSource(lines, JsonShape::kExport), schema_(std::move(schema)) {}
 
   FamilyNeeds family_needs() const override { return {}; }
   std::optional<TableSchema> schema() const override { return schema_; }
@@ -151,12 +220,15 @@ class JsonExport final : public JsonSource {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<RecordSource>> OpenJsonLines(LineReader& lines,
-                                                            const ImportOptions& options,
-                                                            TimeParser times) {
+absl::StatusOr<std::unique_ptr<RecordSource>> OpenJsonLines(
+    LineReader& lines, const ImportOptions& options, TimeParser times,
+    std::span<const std::string> more_paths) {
   // If the first line is bad, that is reported in its turn.
   const LineReader::Position top = lines.position();
-  const std::optional<JsonValue> first = ReadJsonLine(lines).value_or(std::nullopt);
+  const JsonShape shape = options.key_format ? JsonShape::kFields : JsonShape::kExport;
+  absl::StatusOr<std::optional<JsonValue>> read = ReadJsonLine(lines, shape);
+  if (!read.ok() && !absl::IsInvalidArgument(read.status())) return read.status();
+  std::optional<JsonValue> first = std::move(read).value_or(std::nullopt);
   const std::uint64_t first_line = lines.position().lines_before;
   lines.Rewind(top);
 
@@ -177,12 +249,23 @@ absl::StatusOr<std::unique_ptr<RecordSource>> OpenJsonLines(LineReader& lines,
   const std::vector<std::string> wanted =
       WantedFields({.key_format = options.key_format, .time_field = options.time_field});
   const FieldNames usual = options.file.names.value_or(FieldNames::kKeep);
-  const FieldNames spelling =
-      first ? ChooseSpelling(MemberNames(*first), wanted, options.file).value_or(usual) : usual;
+  FieldNames spelling = usual;
+  if (first) {
+    for (const FieldNames tried : {usual, options.file.names.value_or(FieldNames::kLower)}) {
+      JsonFieldList fields(wanted, tried);
+      fields.Read(*first);
+      if (const auto chosen = ChooseSpelling(fields.names(), wanted, options.file)) {
+        spelling = tried == usual ? *chosen : tried;
+        break;
+      }
+    }
+  }
   if (spelling != usual && options.file.on_note) {
     options.file.on_note("the fields' names were put in lower case, with _ for a space (--names)");
   }
-  return std::make_unique<JsonFields>(lines, options, spelling, std::move(times));
+  std::vector<std::string> paths = WantedFields(options);
+  paths.insert(paths.end(), more_paths.begin(), more_paths.end());
+  return std::make_unique<JsonFields>(lines, options, spelling, std::move(times), paths);
 }
 
 }  // namespace widetable::internal

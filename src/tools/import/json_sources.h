@@ -2,6 +2,8 @@
 #define WIDETABLE_TOOLS_IMPORT_JSON_SOURCES_H_
 
 #include <memory>
+#include <span>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "tools/import/line_reader.h"
@@ -11,10 +13,11 @@
 
 namespace widetable::internal {
 
-// The records of a file of JSON Lines. `lines` and `options` must outlive them.
-absl::StatusOr<std::unique_ptr<RecordSource>> OpenJsonLines(LineReader& lines,
-                                                            const ImportOptions& options,
-                                                            TimeParser times);
+// The records of a file of JSON Lines. `lines` and `options` must outlive them. For `more_paths`,
+// see OpenRecords.
+absl::StatusOr<std::unique_ptr<RecordSource>> OpenJsonLines(
+    LineReader& lines, const ImportOptions& options, TimeParser times,
+    std::span<const std::string> more_paths);
 
 }  // namespace widetable::internal
 

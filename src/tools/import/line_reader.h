@@ -4,11 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <istream>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "tools/import/file_limits.h"
+#include "tools/import/file_text.h"
 
 namespace widetable::internal {
 
@@ -22,13 +25,19 @@ class LineReader {
     std::uint64_t lines_before = 0;
   };
 
-  explicit LineReader(std::istream& input) : input_(input) {}
+  explicit LineReader(std::istream& input) : file_(input) {}
 
-  // Passes over a byte-order mark. InvalidArgument if the stream is plainly not text.
-  absl::Status Start();
+  // As FileText::Open.
+  absl::Status Start(const std::optional<std::string>& encoding) { return file_.Open(encoding); }
 
-  // Moves to the next line, and returns false at the end. No error leaves anything more to read.
-  absl::StatusOr<bool> Next();
+  // Moves to the next line, and returns false at the end. An error, which is OutOfRange for a line
+  // of more than `max_bytes`, names the line and leaves the position as it was.
+  absl::StatusOr<bool> Next(std::size_t max_bytes = kMaxLineBytes);
+
+  // Takes a byte-order mark off the current line. Files that were joined have one at each start.
+  void DropByteOrderMark() {
+    if (text_.starts_with(kByteOrderMark)) text_.remove_prefix(kByteOrderMark.size());
+  }
 
   // The current line, and the same with its line end. Both last until the next call of Next.
   std::string_view text() const { return text_; }
@@ -40,6 +49,9 @@ class LineReader {
   // Gives up going back to before position().
   void Release() { keep_from_ = next_.offset; }
 
+  // Of the stream, up to about position().
+  std::uint64_t bytes_read() const { return file_.StreamOffset(next_.offset); }
+
  private:
   // Reads another block, unless the stream has ended.
   absl::Status Fill();
@@ -47,10 +59,10 @@ class LineReader {
     return std::string_view(buffer_).substr(next_.offset - buffer_offset_);
   }
 
-  std::istream& input_;
+  FileText file_;
   bool ended_ = false;
   std::string buffer_;
-  // Offsets in the stream: buffer_offset_ <= keep_from_ <= next_.offset.
+  // Offsets in the text: buffer_offset_ <= keep_from_ <= next_.offset.
   std::uint64_t buffer_offset_ = 0;
   std::uint64_t keep_from_ = 0;
   Position next_;

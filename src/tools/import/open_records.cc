@@ -8,6 +8,7 @@
 #include "common/base/status.h"
 #include "tools/import/csv_sources.h"
 #include "tools/import/escaping.h"
+#include "tools/import/file_limits.h"
 #include "tools/import/json_sources.h"
 #include "tools/import/time_parser.h"
 
@@ -17,11 +18,12 @@ namespace {
 // Leaves `lines` where it was.
 absl::StatusOr<FileFormat> DetectFormat(LineReader& lines, const ImportOptions& options) {
   if (options.file.format) return *options.file.format;
-  if (options.file.delimiter) return FileFormat::kCsv;
+  if (options.file.delimiter || !options.file.header.empty()) return FileFormat::kCsv;
   const LineReader::Position top = lines.position();
   std::string_view first;
   for (bool more = true; more && first.empty();) {
-    WT_ASSIGN_OR_RETURN(more, lines.Next());
+    WT_ASSIGN_OR_RETURN(more, lines.Next(options.key_format ? kMaxLineBytes : kMaxExportLineBytes));
+    if (more) lines.DropByteOrderMark();
     if (more) first = TrimSpaces(lines.text());
   }
   lines.Rewind(top);
@@ -38,18 +40,19 @@ absl::StatusOr<FileFormat> DetectFormat(LineReader& lines, const ImportOptions& 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<RecordSource>> OpenRecords(LineReader& lines,
-                                                          const ImportOptions& options) {
+                                                          const ImportOptions& options,
+                                                          std::span<const std::string> more_paths) {
   WT_RETURN_IF_ERROR(options.status());
-  WT_ASSIGN_OR_RETURN(TimeParser times, TimeParser::Create(options.times));
-  WT_RETURN_IF_ERROR(lines.Start());
+  WT_ASSIGN_OR_RETURN(TimeParser times, TimeParser::Create(options.times, options.file));
+  WT_RETURN_IF_ERROR(lines.Start(options.file.encoding));
   for (std::uint64_t i = 0; i < options.file.skip_lines.value_or(0); ++i) {
     WT_ASSIGN_OR_RETURN(const bool more, lines.Next());
     if (!more) return InvalidArgument("the file has %d lines, fewer than --skip-lines", i);
     lines.Release();
   }
   WT_ASSIGN_OR_RETURN(const FileFormat format, DetectFormat(lines, options));
-  const auto open = format == FileFormat::kCsv ? OpenCsv : OpenJsonLines;
-  return open(lines, options, std::move(times));
+  if (format == FileFormat::kCsv) return OpenCsv(lines, options, std::move(times));
+  return OpenJsonLines(lines, options, std::move(times), more_paths);
 }
 
 }  // namespace widetable::internal

@@ -2,6 +2,8 @@
 #define WIDETABLE_TOOLS_IMPORT_OPEN_RECORDS_H_
 
 #include <memory>
+#include <span>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "tools/import/line_reader.h"
@@ -11,9 +13,9 @@
 namespace widetable::internal {
 
 // The records of a file in any format, from its first byte. `lines` and `options` must outlive
-// them.
-absl::StatusOr<std::unique_ptr<RecordSource>> OpenRecords(LineReader& lines,
-                                                          const ImportOptions& options);
+// them. `more_paths` are nested JSON fields to store besides those that the options name.
+absl::StatusOr<std::unique_ptr<RecordSource>> OpenRecords(
+    LineReader& lines, const ImportOptions& options, std::span<const std::string> more_paths = {});
 
 }  // namespace widetable::internal
 

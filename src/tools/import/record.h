@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "widetable/schema.h"
 #include "widetable/timestamp.h"
@@ -55,6 +56,9 @@ class RecordSource {
   // InvalidArgument is the fault of one line, worded to follow its number, and reading may go on
   // after it.
   virtual absl::StatusOr<bool> Next(Record& record) = 0;
+
+  // After the last record: an error if the file as a whole did not suit the options.
+  virtual absl::Status Finish() const { return absl::OkStatus(); }
 
   // The number of the line on which the last record, good or bad, began.
   virtual std::uint64_t line() const = 0;

@@ -1,5 +1,6 @@
 #include "tools/import/record_writer.h"
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -12,6 +13,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "common/base/out_of_memory.h"
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
 #include "common/model/retention.h"
@@ -130,6 +132,28 @@ absl::Status RecordWriter::Write(const Record& record, std::uint64_t line) {
     if (ingest_ && destination->second.aggregate()) WT_RETURN_IF_ERROR(Flush());
   }
 
+  absl::Status added = CatchOutOfMemory([&] {
+    AddToBatch(record, line);
+    return absl::OkStatus();
+  });
+  if (!added.ok()) {
+    // It may hold a part of the line.
+    filling_ = {};
+    return added;
+  }
+  return filling_.progress.size() >= kBatchEntries || filling_.bytes >= kBatchBytes
+             ? Send()
+             : absl::OkStatus();
+}
+
+void RecordWriter::AddToBatch(const Record& record, std::uint64_t line) {
+  // In a table that counts microseconds, the database itself gives each line of a row its own time.
+  std::optional<Timestamp> line_time;
+  if (table_ && tick_.count() > 1 &&
+      std::ranges::any_of(record.cells, [](const RecordCell& cell) { return !cell.timestamp; })) {
+    line_time = versions_.Next(record.key);
+  }
+
   StartEntry(record.key);
   std::size_t entry_bytes = 0;
   for (std::size_t i = 0; i < record.cells.size(); ++i) {
@@ -147,7 +171,7 @@ absl::Status RecordWriter::Write(const Record& record, std::uint64_t line) {
       mutation.DeleteColumn(family, cell.qualifier, version)
           .MergeToCell(family, cell.qualifier, cell.value, *cell.timestamp);
     } else {
-      mutation.Set(family, cell.qualifier, cell.value, cell.timestamp);
+      mutation.Set(family, cell.qualifier, cell.value, cell.timestamp ? cell.timestamp : line_time);
     }
     const std::size_t bytes = 2 * (family.size() + cell.qualifier.size()) + cell.value.size();
     entry_bytes += bytes;
@@ -157,17 +181,21 @@ absl::Status RecordWriter::Write(const Record& record, std::uint64_t line) {
       ++filling_.progress.back().cells_expired;
   }
   filling_.progress.back().line = line;
-  return filling_.progress.size() >= kBatchEntries || filling_.bytes >= kBatchBytes
-             ? Send()
-             : absl::OkStatus();
 }
 
 absl::Status RecordWriter::Flush() {
   WT_RETURN_IF_ERROR(Send());
   WT_RETURN_IF_ERROR(Collect());
+  versions_.AwaitLatest();
   absl::Status status = ingest_ ? ingest_->Commit() : absl::OkStatus();
   if (!status.ok()) Discard();
   ingest_.reset();
+  return status;
+}
+
+absl::Status RecordWriter::Abandon() {
+  absl::Status status = Collect();
+  if (ingest_) Discard();
   return status;
 }
 

@@ -14,6 +14,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "tools/import/record.h"
+#include "tools/import/version_clock.h"
 #include "widetable/import.h"
 #include "widetable/ingest.h"
 #include "widetable/mutation.h"
@@ -49,6 +50,14 @@ class RecordWriter {
   // Returns once every record is written. After a failure, nothing more is.
   absl::Status Flush();
 
+  // In place of Flush: writes no more, and gives up the ingest if there is one.
+  absl::Status Abandon();
+
+  // Where cells go that name no family. Empty if the file has none.
+  std::string_view default_family() const {
+    return default_destination_ ? (*default_destination_)->first : std::string_view();
+  }
+
  private:
   struct Destination {
     enum class State : std::uint8_t { kMissing, kFound, kCreated };
@@ -81,6 +90,8 @@ class RecordWriter {
   absl::StatusOr<Destinations::iterator> Resolve(std::string_view family);
   absl::Status CheckCell(const RecordCell& cell, Destinations::const_iterator destination) const;
   absl::Status Create(Destinations::iterator destination);
+  // Adds the record to `filling_`.
+  void AddToBatch(const Record& record, std::uint64_t line);
   void StartEntry(std::string_view key);
   // Starts to write `filling_`, once the batch before has been written.
   absl::Status Send();
@@ -94,6 +105,7 @@ class RecordWriter {
   const ImportOptions& options_;
   ImportReport& report_;
   std::chrono::microseconds tick_;
+  VersionClock versions_;
   Destinations destinations_;
   std::optional<Destinations::iterator> default_destination_;
   // For each cell of the record that was checked last.

@@ -4,49 +4,86 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
-#include <fstream>
+#include <optional>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "tools/import/record.h"
+#include "tools/import/spool.h"
 
 namespace widetable::internal {
 
-// Counts the keys that repeat an earlier one, in bounded memory, by an external sort of their
-// 128-bit hashes. Asking the table instead would cost a read a line, could not tell this file's
-// rows from older ones, and would not work in a dry run.
+struct Repeats {
+  // Lines whose key an earlier line had.
+  std::uint64_t keys = 0;
+  // Cells that a later line with the same key and time gave another value.
+  std::uint64_t values_lost = 0;
+  // The first line that did so, and the line whose value it replaced.
+  std::uint64_t replacing_line = 0;
+  std::uint64_t replaced_line = 0;
+};
+
+// Counts repeats in bounded memory, by an external sort of the keys' 128-bit hashes and the times.
+// Hashes of each line's cells wait in a spool, and are read only if its key and time come twice.
+// Asking the table instead would cost a read a line, could not tell this file's rows from older
+// ones, and would not work in a dry run.
 class RepeatCounter {
  public:
-  // It goes to a temporary file when it has more than `keys_in_memory` keys.
-  explicit RepeatCounter(std::size_t keys_in_memory = std::size_t{1} << 19);
+  // It goes to temporary files when it has more lines than this, or as many bytes of cells' hashes.
+  explicit RepeatCounter(std::size_t lines_in_memory = std::size_t{1} << 19);
 
+  // For a line that replaces no cell.
   absl::Status Add(std::string_view key);
+  // For a line whose cells, of which it has some, all have the same family and timestamp.
+  absl::Status AddTimed(const Record& record, std::uint64_t line);
 
-  absl::StatusOr<std::uint64_t> Count() &&;
+  absl::StatusOr<Repeats> Count() &&;
 
  private:
-  struct Hash {
-    std::uint64_t high = 0;
-    std::uint64_t low = 0;
+  struct Entry {
+    static constexpr std::int64_t kUntimed = -1;
 
-    friend auto operator<=>(const Hash&, const Hash&) = default;
+    std::uint64_t key_high = 0;
+    std::uint64_t key_low = 0;
+    std::int64_t time = kUntimed;
+    // In `cells_`, so it also gives the order of the lines.
+    std::uint64_t offset = 0;
+
+    friend auto operator<=>(const Entry&, const Entry&) = default;
   };
-  // Distinct hashes in ascending order, as positions in the file, counted in hashes.
+  // Entries in ascending order, as positions in `sorted_`, counted in entries.
   struct Run {
     std::uint64_t begin = 0;
     std::uint64_t end = 0;
   };
+  struct Version {
+    std::uint32_t value_hash = 0;
+    std::uint64_t line = 0;
+  };
 
-  void SortAndDropRepeats();
+  absl::Status AddEntry(std::string_view key, std::int64_t time);
   absl::Status Spill();
-  absl::StatusOr<std::uint64_t> CountDistinctInRuns();
+  absl::Status VisitRuns();
+  // Is given all entries in ascending order.
+  absl::Status Visit(const Entry& entry);
+  // Writes the cells of the entry's line over `versions_`, as the table does.
+  absl::Status Overlay(const Entry& entry);
 
-  std::size_t keys_in_memory_;
-  std::uint64_t added_ = 0;
-  std::vector<Hash> hashes_;
-  std::fstream file_;
+  std::size_t lines_in_memory_;
+  std::vector<Entry> entries_;
+  Spool sorted_{0};
   std::vector<Run> runs_;
+  Spool cells_;
+  // One line's part of `cells_`.
+  std::vector<std::byte> line_bytes_;
+
+  Repeats repeats_;
+  std::optional<Entry> previous_;
+  // By the hash of the qualifier. Empty until a second line has the key and time of `previous_`.
+  std::unordered_map<std::uint64_t, Version> versions_;
 };
 
 }  // namespace widetable::internal

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/sprintf.h"
@@ -56,12 +57,36 @@ std::optional<absl::TimeZone> LoadZone(const std::string& name) {
   return zone;
 }
 
+// From the finest.
+constexpr std::pair<std::string_view, absl::Duration> kCountFormats[] = {
+    {"unix-ns", absl::Nanoseconds(1)},
+    {"unix-us", absl::Microseconds(1)},
+    {"unix-ms", absl::Milliseconds(1)},
+    {"unix", absl::Seconds(1)},
+};
+
 std::optional<absl::Duration> UnitOf(std::string_view format) {
-  if (format == "unix") return absl::Seconds(1);
-  if (format == "unix-ms") return absl::Milliseconds(1);
-  if (format == "unix-us") return absl::Microseconds(1);
-  if (format == "unix-ns") return absl::Nanoseconds(1);
+  for (const auto& [name, unit] : kCountFormats) {
+    if (format == name) return unit;
+  }
   return std::nullopt;
+}
+
+// A long count that falls in 1970 is most likely of a coarser unit, or a date such as 20240131.
+absl::Status CheckUnit(std::int64_t count, absl::Duration unit) {
+  constexpr std::int64_t kLeastOfEightDigits = 10'000'000;
+  constexpr absl::Duration kYear = absl::Hours(24 * 365);
+  if (count < kLeastOfEightDigits || count * unit >= kYear) return absl::OkStatus();
+  std::string_view likely = "%Y%m%d";
+  for (const auto& [name, coarser] : kCountFormats) {
+    if (count * coarser < kYear) continue;
+    likely = name;
+    break;
+  }
+  return InvalidArgument(
+      "%d falls in 1970, and looks like %s; pass --time-format %s, or --allow-1970 if 1970 is "
+      "meant",
+      count, likely == "unix" ? "seconds" : "another kind of time", likely);
 }
 
 // The lengths of the runs of digits in a date such as "1/02/2013". Empty for any other text.
@@ -79,7 +104,7 @@ std::vector<std::size_t> NumericDateShape(std::string_view text) {
 
 }  // namespace
 
-absl::StatusOr<TimeParser> TimeParser::Create(const TimeOptions& options) {
+absl::StatusOr<TimeParser> TimeParser::Create(const TimeOptions& options, const FileOptions& file) {
   const std::optional<absl::TimeZone> zone = LoadZone(options.zone);
   if (!zone) {
     return absl::InvalidArgumentError(Sprintf(
@@ -90,10 +115,12 @@ absl::StatusOr<TimeParser> TimeParser::Create(const TimeOptions& options) {
   TimeParser parser;
   parser.options_ = options;
   parser.zone_ = *zone;
+  parser.clock_change_ = file.clock_change;
+  parser.allow_1970_ = file.allow_1970;
   if (!options.format) {
     parser.patterns_ = UsualPatterns(options.date_order);
   } else if (options.format->find('%') != std::string::npos) {
-    parser.patterns_ = {*options.format};
+    WT_ASSIGN_OR_RETURN(parser.pattern_, TimePattern::Compile(*options.format));
   } else if (parser.unit_ = UnitOf(*options.format); !parser.unit_) {
     return absl::InvalidArgumentError(Sprintf(
         "the time format %s is unknown; give unix, unix-ms, unix-us, unix-ns, or a pattern such as "
@@ -106,61 +133,104 @@ absl::StatusOr<TimeParser> TimeParser::Create(const TimeOptions& options) {
 absl::StatusOr<Timestamp> TimeParser::Parse(std::string_view text) {
   if (last_time_ && text == last_text_) return *last_time_;
 
-  const std::optional<absl::Time> time =
-      unit_ ? ParseCount(TrimSpaces(text)) : ParseByPatterns(text);
-  if (!time) return Explain(text);
+  WT_ASSIGN_OR_RETURN(const absl::Time time, unit_ ? ParseCount(text) : ParseSpelled(text));
   constexpr std::int64_t kYear1 = -62'135'596'800;
   constexpr std::int64_t kYear10000 = 253'402'300'800;
   // A count that lands further off has the wrong unit. A time that is spelled out is taken at its
   // word.
   const absl::Time last = unit_ ? absl::FromUnixSeconds(kYear10000) - absl::Nanoseconds(1)
                                 : absl::FromUnixMicros(Timestamp::max().time_since_epoch().count());
-  if (*time < absl::FromUnixSeconds(kYear1) || *time > last) {
+  if (time < absl::FromUnixSeconds(kYear1) || time > last) {
     return absl::InvalidArgumentError(Sprintf("%s is not in the years 1 to 9999%s", Quoted(text),
                                               unit_ ? "; check the unit in --time-format" : ""));
   }
   last_text_ = text;
-  last_time_ = Timestamp(std::chrono::microseconds(absl::ToUnixMicros(*time)));
+  last_time_ = Timestamp(std::chrono::microseconds(absl::ToUnixMicros(time)));
   return *last_time_;
 }
 
 // The fraction is read apart from the whole, since a double cannot hold both.
-std::optional<absl::Time> TimeParser::ParseCount(std::string_view text) const {
+absl::StatusOr<absl::Time> TimeParser::ParseCount(std::string_view text) const {
+  text = TrimSpaces(text);
   const std::size_t point = std::min(text.find('.'), text.size());
   std::int64_t whole = 0;
-  if (!absl::SimpleAtoi({text.data(), point}, &whole)) return std::nullopt;
+  if (!absl::SimpleAtoi({text.data(), point}, &whole)) return Explain(text);
   absl::Duration fraction;
   absl::Duration place = *unit_;
   for (const char digit : text.substr(std::min(point + 1, text.size()))) {
-    if (!absl::ascii_isdigit(digit)) return std::nullopt;
+    if (!absl::ascii_isdigit(digit)) return Explain(text);
     place /= 10;
     fraction += (digit - '0') * place;
   }
+  if (!allow_1970_) WT_RETURN_IF_ERROR(CheckUnit(whole, *unit_));
   return absl::UnixEpoch() + whole * *unit_ + (text.starts_with('-') ? -fraction : fraction);
 }
 
-std::optional<absl::Time> TimeParser::ParseByPatterns(std::string_view text) {
+absl::StatusOr<absl::Time> TimeParser::ParseSpelled(std::string_view text) {
   // Abseil would stop reading at a NUL.
   constexpr std::size_t kMaxBytes = 256;
-  if (text.size() > kMaxBytes || text.find('\0') != std::string_view::npos) return std::nullopt;
-  for (std::size_t tried = 0; tried < patterns_.size(); ++tried) {
-    const std::size_t index = (last_pattern_ + tried) % patterns_.size();
-    const std::string& pattern = patterns_[index];
-    const bool in_utc = pattern.ends_with("UTC") || pattern.ends_with("GMT");
-    absl::Time time;
-    if (absl::ParseTime(pattern, {text.data(), text.size()}, in_utc ? absl::UTCTimeZone() : zone_,
-                        &time, nullptr)) {
-      last_pattern_ = index;
-      return time;
-    }
+  if (text.size() > kMaxBytes || text.find('\0') != std::string_view::npos) return Explain(text);
+  if (const auto spelled = pattern_ ? pattern_->Match(text) : MatchUsualPatterns(text)) {
+    return Locate(*spelled, text);
   }
   // What FormatTime writes for a timestamp after the year 9999.
   absl::Time time;
-  if (!options_.format && text.ends_with('Z') && text.find_first_not_of(kDigits) > 4 &&
+  if (!pattern_ && text.ends_with('Z') && text.find_first_not_of(kDigits) > 4 &&
       absl::ParseTime(absl::RFC3339_full, {text.data(), text.size()}, &time, nullptr)) {
     return time;
   }
+  return Explain(text);
+}
+
+std::optional<SpelledTime> TimeParser::MatchUsualPatterns(std::string_view text) {
+  for (std::size_t tried = 0; tried < patterns_.size(); ++tried) {
+    const std::size_t index = (last_pattern_ + tried) % patterns_.size();
+    const std::string& pattern = patterns_[index];
+    absl::Time time;
+    if (!absl::ParseTime(pattern, {text.data(), text.size()}, &time, nullptr)) continue;
+    // Whatever the pattern, Abseil takes "infinite-future" and "infinite-past".
+    if (time == absl::InfiniteFuture() || time == absl::InfinitePast()) break;
+    last_pattern_ = index;
+    const std::int64_t seconds = absl::ToUnixSeconds(time);
+    SpelledTime spelled = {.civil = absl::CivilSecond() + seconds,
+                           .fraction = time - absl::FromUnixSeconds(seconds)};
+    if (pattern.ends_with("%Ez") || pattern.ends_with("UTC") || pattern.ends_with("GMT")) {
+      spelled.offset = absl::ZeroDuration();
+    }
+    return spelled;
+  }
   return std::nullopt;
+}
+
+absl::StatusOr<absl::Time> TimeParser::Locate(const SpelledTime& time,
+                                              std::string_view text) const {
+  const std::string_view name = time.zone_name;
+  if (time.offset || name == "UTC" || name == "GMT" || name == "Z") {
+    return absl::FromUnixSeconds(time.civil - absl::CivilSecond()) + time.fraction -
+           time.offset.value_or(absl::ZeroDuration());
+  }
+  const absl::TimeZone::TimeInfo local = zone_.At(time.civil);
+  if (!name.empty()) {
+    // An abbreviation means nothing without its zone: CST is in Chicago, Havana and Shanghai.
+    for (const absl::Time moment : {local.pre, local.post}) {
+      const absl::TimeZone::CivilInfo shown = zone_.At(moment);
+      if (shown.cs == time.civil && name == shown.zone_abbr) return moment + time.fraction;
+    }
+    return InvalidArgument(
+        "%s names the zone %s, which is not what %s is called at that time; give the place with "
+        "--time-zone, as in America/Los_Angeles, or write offsets such as -08:00 and read them "
+        "with %%z",
+        Quoted(text), Quoted(name), Quoted(options_.zone));
+  }
+  if (local.kind != absl::TimeZone::TimeInfo::UNIQUE && clock_change_ == ClockChange::kRefuse) {
+    return InvalidArgument(
+        "%s %s in %s, because the clocks change; write its offset in the file, or choose the "
+        "offset with --clock-change before or --clock-change after",
+        Quoted(text),
+        local.kind == absl::TimeZone::TimeInfo::REPEATED ? "comes twice" : "does not exist",
+        options_.zone);
+  }
+  return (clock_change_ == ClockChange::kAfter ? local.post : local.pre) + time.fraction;
 }
 
 absl::Status TimeParser::Explain(std::string_view text) const {
@@ -172,6 +242,10 @@ absl::Status TimeParser::Explain(std::string_view text) const {
       "with --time-format";
   if (options_.format) {
     problem = "is not a valid time in the spelling that --time-format gives";
+    if (!shape.empty() && shape[0] < 4 && shape[2] < 4 &&
+        absl::StrContains(*options_.format, "%Y")) {
+      problem = "does not fit --time-format, where %Y is a year of four digits; one of two is %y";
+    }
   } else if (year_last && shape[2] < 4) {
     problem =
         "leaves the day, the month and the year in doubt; say where each is with --time-format, as "
@@ -186,7 +260,7 @@ absl::Status TimeParser::Explain(std::string_view text) const {
              trimmed.find_first_not_of("0123456789.") == std::string_view::npos) {
     problem =
         "is a number with no unit; pass --time-format unix, unix-ms, unix-us or unix-ns, or a "
-        "pattern such as %E4Y%m%d";
+        "pattern such as %Y%m%d";
   }
   return absl::InvalidArgumentError(Sprintf("%s %s", Quoted(text), problem));
 }
@@ -197,7 +271,8 @@ absl::StatusOr<Timestamp> ParseTime(std::string_view text, const TimeOptions& op
   // Making a parser takes a hundred times as long as using it, and callers repeat their options.
   thread_local std::optional<internal::TimeParser> parser;
   if (!parser || !parser->HasOptions(options)) {
-    WT_ASSIGN_OR_RETURN(parser, internal::TimeParser::Create(options));
+    const FileOptions lenient = {.clock_change = ClockChange::kBefore, .allow_1970 = true};
+    WT_ASSIGN_OR_RETURN(parser, internal::TimeParser::Create(options, lenient));
   }
   return parser->Parse(text);
 }

@@ -9,6 +9,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "tools/import/time_pattern.h"
+#include "widetable/import.h"
 #include "widetable/text.h"
 #include "widetable/timestamp.h"
 
@@ -17,8 +19,9 @@ namespace widetable::internal {
 // ParseTime for a column of times. It remembers the last spelling, and the last time.
 class TimeParser {
  public:
-  // InvalidArgument if the zone or the format is unknown.
-  static absl::StatusOr<TimeParser> Create(const TimeOptions& options);
+  // InvalidArgument if the zone or the format cannot be used. `file` says which doubtful times
+  // pass.
+  static absl::StatusOr<TimeParser> Create(const TimeOptions& options, const FileOptions& file);
 
   absl::StatusOr<Timestamp> Parse(std::string_view text);
   bool HasOptions(const TimeOptions& options) const {
@@ -29,14 +32,20 @@ class TimeParser {
  private:
   TimeParser() = default;
 
-  std::optional<absl::Time> ParseCount(std::string_view text) const;
-  std::optional<absl::Time> ParseByPatterns(std::string_view text);
+  absl::StatusOr<absl::Time> ParseCount(std::string_view text) const;
+  absl::StatusOr<absl::Time> ParseSpelled(std::string_view text);
+  std::optional<SpelledTime> MatchUsualPatterns(std::string_view text);
+  // The moment that `text`, which spells `time`, stands for.
+  absl::StatusOr<absl::Time> Locate(const SpelledTime& time, std::string_view text) const;
   absl::Status Explain(std::string_view text) const;
 
   TimeOptions options_;
   absl::TimeZone zone_;
-  // Set if times are counts since 1970.
+  ClockChange clock_change_ = ClockChange::kRefuse;
+  bool allow_1970_ = false;
+  // Times are counts since 1970 of `unit_`, or fit `pattern_`, or else fit one of `patterns_`.
   std::optional<absl::Duration> unit_;
+  std::optional<TimePattern> pattern_;
   // No text has two meanings among these, so the order in which they are tried is free.
   std::vector<std::string> patterns_;
   std::size_t last_pattern_ = 0;

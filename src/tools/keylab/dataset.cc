@@ -101,7 +101,7 @@ class Loader {
   }
 
   absl::Status Start() {
-    WT_ASSIGN_OR_RETURN(const TimeParser times, TimeParser::Create(options_.times));
+    WT_ASSIGN_OR_RETURN(const TimeParser times, TimeParser::Create(options_.times, options_.file));
     for (const Design& design : experiment_.designs) {
       WT_RETURN_IF_ERROR(builders_.emplace_back(design, experiment_, times).Start());
     }
@@ -173,8 +173,13 @@ std::optional<Line> LineKeys::Find(std::string_view key) const {
 absl::StatusOr<Dataset> Dataset::Read(std::istream& input, const KeyLabOptions& options,
                                       const Experiment& experiment) {
   WT_ASSIGN_OR_RETURN(const ImportOptions import, OptionsForAll(options, experiment));
+  std::vector<std::string> queried;
+  for (const Query& query : experiment.queries) {
+    queried.insert(queried.end(), query.fields.begin(), query.fields.end());
+  }
   LineReader lines(input);
-  WT_ASSIGN_OR_RETURN(const std::unique_ptr<RecordSource> source, OpenRecords(lines, import));
+  WT_ASSIGN_OR_RETURN(const std::unique_ptr<RecordSource> source,
+                      OpenRecords(lines, import, queried));
   Loader loader(experiment, import);
   WT_RETURN_IF_ERROR(loader.Start());
   Dataset& data = loader.data();

@@ -89,7 +89,9 @@ absl::StatusOr<Experiment> Experiment::From(const KeyLabOptions& options) {
     return InvalidArgument("--nodes must be from 1 to %d", kMaxNodes);
   }
   if (options.max_lines < 1) return InvalidArgument("--max-lines must be at least 1");
-  WT_RETURN_IF_ERROR(ImportOptions{.file = options.file, .times = options.times}.status());
+  WT_ASSIGN_OR_RETURN(const KeyFormat first, KeyFormat::Compile(options.key_templates.front()));
+  WT_RETURN_IF_ERROR(
+      ImportOptions{.key_format = first, .file = options.file, .times = options.times}.status());
 
   Experiment experiment;
   experiment.time_field = options.time_field;

@@ -14,6 +14,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "common/base/executor.h"
+#include "common/base/out_of_memory.h"
 #include "common/base/status.h"
 #include "storage/engine/environment.h"
 #include "tools/keylab/dataset.h"
@@ -94,7 +95,7 @@ absl::StatusOr<KeyLabReport> Run(const std::filesystem::path& directory,
     WT_RETURN_IF_ERROR(MeasureReads(database, experiment, data, i, questions, design));
     WT_ASSIGN_OR_RETURN(const EdgeShares edges,
                         Replay(database, data, i, experiment.nodes, design));
-    design.verdicts = Judge(experiment, experiment.designs[i], data.keys[i], edges, design);
+    Judge(experiment, experiment.designs[i], data.keys[i], edges, design);
   }
   WT_RETURN_IF_ERROR(database.Close());
   return report;
@@ -109,7 +110,9 @@ absl::Status KeyLabOptions::status() const { return internal::Experiment::From(*
 
 absl::StatusOr<KeyLabReport> RunKeyLab(std::istream& input, const KeyLabOptions& options) {
   WT_ASSIGN_OR_RETURN(const auto experiment, internal::Experiment::From(options));
-  WT_ASSIGN_OR_RETURN(const auto data, internal::Dataset::Read(input, options, experiment));
+  WT_ASSIGN_OR_RETURN(const auto data, internal::CatchOutOfMemory([&] {
+                        return internal::Dataset::Read(input, options, experiment);
+                      }));
 
   std::error_code error;
   std::string directory = std::filesystem::temp_directory_path(error) / "widetable-keylab-XXXXXX";
@@ -119,7 +122,7 @@ absl::StatusOr<KeyLabReport> RunKeyLab(std::istream& input, const KeyLabOptions&
         error ? error.message() : std::generic_category().message(errno));
   }
   const absl::Cleanup remove = [&] { std::filesystem::remove_all(directory, error); };
-  return internal::Run(directory, experiment, data);
+  return internal::CatchOutOfMemory([&] { return internal::Run(directory, experiment, data); });
 }
 
 }  // namespace widetable

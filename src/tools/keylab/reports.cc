@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,9 +30,9 @@ double Microseconds(std::chrono::nanoseconds time) {
 }
 
 // `length` is from 0 to 1.
-std::string BarCell(double length, bool more_is_better, std::string_view text) {
+std::string BarCell(double length, bool good, std::string_view text) {
   return Sprintf(R"(<td><span class="bar%s" style="width:%.0fpx"></span>%s</td>)",
-                 more_is_better ? " good" : "", 2 + 70 * length, text);
+                 good ? " good" : "", 2 + 70 * length, text);
 }
 
 std::string DrawQueryCells(const KeyLabReport& report, const DesignReport& design, std::size_t i) {
@@ -49,32 +50,50 @@ std::string DrawQueryCells(const KeyLabReport& report, const DesignReport& desig
       "<td>", Figure(Microseconds(query.time) * Ratio(1, query.runs)), " µs</td>");
 }
 
+// These come before all else, since a key that drops lines also looks small and fast.
+std::string DrawFaults(const KeyLabReport& report) {
+  std::string items;
+  for (const DesignReport& design : report.designs) {
+    for (std::size_t i = 0; i < std::min(design.faults, design.verdicts.size()); ++i) {
+      AppendSprintf(&items, "<li><code>%s</code>: <strong>%s</strong></li>",
+                    HtmlOfBytes(design.key_template), HtmlOfMessage(design.verdicts[i]));
+    }
+  }
+  return items.empty() ? "" : Sprintf("<h2>Lost data and wrong answers</h2>\n<ul>%s</ul>\n", items);
+}
+
 // The trade between the spread of writes and the fan-out of reads: a line for each design.
 std::string DrawTrade(const KeyLabReport& report) {
   if (report.designs.empty()) return "";
   const std::vector<QueryReport>& queries = report.designs.front().queries;
-  std::string html = R"(<div class="wide"><table><tr><th></th><th colspan="2">Write spread</th>)";
+  std::string html = R"(<div class="wide"><table><tr><th></th><th colspan="2">Faults</th>)"
+                     R"(<th colspan="2">Write spread</th>)";
   for (const QueryReport& query : queries) {
     AppendSprintf(&html, R"(<th colspan="3">Read fan-out: <code>%s</code></th>)",
                   HtmlOfBytes(query.query));
   }
   AppendSprintf(&html,
-                R"(<th colspan="3">Size</th></tr><tr><th>Key</th>)"
+                R"(<th colspan="2">Size</th></tr><tr><th>Key</th>)"
+                "<th>Collisions</th><th>Wrong answers</th>"
                 "<th>Speed-up on %d nodes (simulated)</th><th>Busiest tablet</th>",
                 report.nodes);
   for (std::size_t i = 0; i < queries.size(); ++i) {
     html += "<th>Ranges read</th><th>Rows seen for each returned</th><th>Time</th>";
   }
-  html += "<th>Collisions</th><th>Key</th><th>On disk</th></tr>\n";
+  html += "<th>Key</th><th>On disk</th></tr>\n";
 
   for (const DesignReport& design : report.designs) {
-    absl::StrAppend(&html, "<tr><td><code>", HtmlOfBytes(design.key_template), "</code></td>",
-                    BarCell(design.simulated_speedup / report.nodes, true,
+    std::uint64_t wrong_answers = 0;
+    for (const QueryReport& query : design.queries) wrong_answers += query.wrong_answers;
+    AppendSprintf(&html, "<tr><td><code>%s</code></td><td>%s</td><td>%s</td>",
+                  HtmlOfBytes(design.key_template), Count(design.repeated_keys),
+                  Count(wrong_answers));
+    absl::StrAppend(&html,
+                    BarCell(design.simulated_speedup / report.nodes, design.faults == 0,
                             Sprintf("%.1f×", design.simulated_speedup)),
                     "<td>", Percent(design.busiest_share), "</td>");
     for (std::size_t i = 0; i < queries.size(); ++i) html += DrawQueryCells(report, design, i);
-    AppendSprintf(&html, "<td>%s</td><td>%s B</td><td>%s KiB</td></tr>\n",
-                  Count(design.repeated_keys), Figure(design.mean_key_bytes),
+    AppendSprintf(&html, "<td>%s B</td><td>%s KiB</td></tr>\n", Figure(design.mean_key_bytes),
                   Figure(Ratio(design.disk_bytes, 1024)));
   }
   return html + "</table></div>\n";
@@ -118,12 +137,12 @@ std::string JsonOfDesign(const DesignReport& design) {
   return Sprintf(
       R"({%s,"repeated_keys":%d,"mean_key_bytes":%.6g,"max_key_bytes":%d,"disk_bytes":%d,)"
       R"("tablets":%d,"busiest_share":%.6g,"simulated_speedup":%.6g,"queries":%s,"verdicts":%s,)"
-      R"("busiest_shares":%s,"writes":%s})",
+      R"("faults":%d,"busiest_shares":%s,"writes":%s})",
       JsonMember("key_template", design.key_template), design.repeated_keys, design.mean_key_bytes,
       design.max_key_bytes, design.disk_bytes, design.tablets, design.busiest_share,
       design.simulated_speedup, JsonArray(design.queries, JsonOfQuery),
-      JsonArray(design.verdicts, JsonText), JsonArray(design.busiest_shares, JsonNumber),
-      JsonOfMap(design.writes));
+      JsonArray(design.verdicts, JsonText), design.faults,
+      JsonArray(design.busiest_shares, JsonNumber), JsonOfMap(design.writes));
 }
 
 }  // namespace
@@ -147,9 +166,9 @@ std::string ToHtml(const KeyLabReport& report) {
   for (const DesignReport& design : report.designs) scale.Include(design.writes);
 
   std::string body = internal::Sprintf(
-      "<p>%s%s lines, replayed in order of arrival into a table for each key.</p>\n%s%s<main>\n",
+      "<p>%s%s lines, replayed in order of arrival into a table for each key.</p>\n%s%s%s<main>\n",
       report.truncated ? "The first " : "", internal::Count(report.lines),
-      internal::DrawTrade(report), scale.DrawLegend());
+      internal::DrawFaults(report), internal::DrawTrade(report), scale.DrawLegend());
   for (const DesignReport& design : report.designs) {
     internal::AppendSprintf(
         &body, "<section><h2><code>%s</code></h2>\n%s\n<ul>", HtmlOfBytes(design.key_template),

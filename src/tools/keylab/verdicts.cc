@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/sprintf.h"
@@ -172,21 +173,26 @@ std::string JudgeQuery(const Experiment& experiment, const Design& design, const
 
 }  // namespace
 
-std::vector<std::string> Judge(const Experiment& experiment, const Design& design,
-                               const LineKeys& keys, const EdgeShares& edges,
-                               const DesignReport& report) {
-  std::vector<std::string> verdicts;
+void Judge(const Experiment& experiment, const Design& design, const LineKeys& keys,
+           const EdgeShares& edges, DesignReport& report) {
+  std::vector<std::string>& verdicts = report.verdicts;
+  const auto judge_queries = [&](bool wrong) {
+    for (std::size_t i = 0; i < experiment.queries.size(); ++i) {
+      if ((report.queries[i].wrong_answers > 0) != wrong) continue;
+      verdicts.push_back(JudgeQuery(experiment, design, experiment.queries[i], report.queries[i]));
+    }
+  };
   if (report.repeated_keys > 0) {
     verdicts.push_back(Sprintf(
-        "data is lost: the key of an earlier line comes again in %s of %s lines; add a field that "
-        "tells them apart",
-        Count(report.repeated_keys), Count(keys.sorted.size())));
+        "data is lost: %s of %s lines (%s) have the key of an earlier line; add a field that tells "
+        "them apart",
+        Count(report.repeated_keys), Count(keys.sorted.size()),
+        Percent(Ratio(report.repeated_keys, keys.sorted.size()))));
   }
+  judge_queries(/*wrong=*/true);
+  report.faults = verdicts.size();
   verdicts.push_back(JudgeWrites(experiment, design, keys, edges, report));
-  for (std::size_t i = 0; i < experiment.queries.size(); ++i) {
-    verdicts.push_back(JudgeQuery(experiment, design, experiment.queries[i], report.queries[i]));
-  }
-  return verdicts;
+  judge_queries(/*wrong=*/false);
 }
 
 }  // namespace widetable::internal

@@ -15,6 +15,8 @@ add_cli_test(Reads reads)
 add_cli_test(Times times_of_cells)
 add_cli_test(SaltedKeys salted_keys)
 add_cli_test(Imports imports)
+add_cli_test(ImportRepeats import_repeats)
+add_cli_test(ImportOptions import_options)
 add_cli_test(Exports exports)
 add_cli_test(EmptyValues empty_values)
 add_cli_test(Permissions permissions)
@@ -28,6 +30,8 @@ add_cli_test(Maintenance maintenance)
 if(NOT sanitizer_flag)
   # A sanitizer reads the clock while it starts, before libfaketime can.
   add_cli_test(WrongClock wrong_clock)
+  # A sanitizer needs far more address space than this case allows.
+  add_cli_test(ImportLimits import_limits)
   add_cli_test(Flights flights "${PROJECT_SOURCE_DIR}/../shared/data/nycflights13.csv.gz")
 endif()
 

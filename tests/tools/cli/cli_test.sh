@@ -295,6 +295,57 @@ imports() {
     read new --format csv
 }
 
+import_repeats() {
+  local table options=(--key '{id}' --family f --create --columns n)
+  { echo id,at,n && printf 'a,2024-01-01,%s\n' {1..5000}; } >in.csv
+  ok import ingested in.csv "${options[@]}"
+  ok import piped <(cat in.csv) "${options[@]}"
+  for table in ingested piped; do
+    ok export "$table" --format csv
+    [[ $(tail -n +2 out | cut -d, -f5) == "$(seq 5000 -1 1)" ]] || fail "$table lacks versions"
+  done
+
+  refuses 1 'line 3 has the key and the time of line 2' import t in.csv "${options[@]}" --time at
+  says '4,999 values lost'
+  refuses 1 --allow-repeats import t in.csv "${options[@]}" --time at --dry-run
+  ok import t in.csv "${options[@]}" --time at --allow-repeats
+  says '4,999 values lost'
+}
+
+import_options() {
+  local options=(--key '{id}' --family f --create --time at --columns 'Cost£')
+  printf 'a\t2022-10-30 02:30\t\x801\n' | gzip >in.tsv.gz
+  options+=(--header 'id,at,Cost£' --encoding windows-1252 --time-zone Europe/Paris --multiline)
+  refuses 1 --clock-change import t in.tsv.gz "${options[@]}"
+  ok import t in.tsv.gz "${options[@]}" --clock-change after --allow-1970
+  prints "$(lines key,family,qualifier,timestamp,value a,f,Cost£,2022-10-30T01:30:00Z,€1)" \
+    read t --format csv
+  refuses 2 'no year' import t in.tsv.gz "${options[@]}" --time-format '%d %b'
+  refuses 2 'iconv -l' import t in.tsv.gz --key '{id}' --encoding klingon
+}
+
+import_limits() {
+  ulimit -v $((2 << 20))
+  reads() {
+    exits "$1" import t <("$3") --key '{id}' --family f --create
+    says "$2"
+    exits "$1" keylab <("$3") --key '{id}'
+    says "$2"
+  }
+  # shellcheck disable=SC2317,SC2329  # They are called by name.
+  {
+    many() { head -c "$1" /dev/zero | tr '\0' "$2"; }
+    array() { printf '{"id":1,"v":[' && { yes 1, || true; } | head -n 20M | tr -d '\n' && echo '1]}'; }
+    header() { printf id && many 100M ,; }
+    fields() { echo id,v && many 100M ,; }
+    line() { echo id,v && many 1200M x; }
+  }
+  reads 0 '1 line' array
+  reads 1 'line 1 is longer than the limit of 4 MiB' header
+  reads 1 'line 2 has more than the limit of 100000 fields' fields
+  reads 1 'line 2 is longer than the limit of 256 MiB' line
+}
+
 exports() {
   ok createtable t 'aged:maxage=30d or maxversions=2' sum:never:intsum low:never:intmin \
     'splits=m,\xff' --milliseconds --tablet-bytes 5000

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <set>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -21,7 +20,7 @@
 #include "support/status_matchers.h"
 #include "tools/import/csv_header.h"
 #include "tools/import/line_reader.h"
-#include "tools/import/repeat_counter.h"
+#include "tools/import/loading.h"
 #include "widetable/byte_range.h"
 #include "widetable/export.h"
 #include "widetable/key_format.h"
@@ -34,17 +33,6 @@
 
 namespace widetable::test {
 namespace {
-
-ImportReport Load(const Table& table, const std::string& text, ImportOptions options = {}) {
-  std::istringstream input(text);
-  absl::StatusOr<Importer> importer = Importer::Open(input, std::move(options));
-  if (!importer.ok()) return {.status = importer.status()};
-  return (*std::move(importer)).Run(table);
-}
-
-ImportOptions ById() {
-  return {.key_format = Must(KeyFormat::Compile("{id}")), .family = "f", .time_field = "at"};
-}
 
 // The table that a file gives, or the error.
 std::string TableOf(const std::string& text, ImportOptions options = ById()) {
@@ -108,14 +96,13 @@ TEST(Import, NamesTheCauseAndTheRemedy) {
        "line 2: it has 2 fields, and the header on line 1 has 3; if the rest are meant to be "
        "empty, pass --ragged"},
       {"id,at\na,1970-01-01,x\n", "must be in quotes"},
-      {",id,at\n0,a,1970-01-01\n", "has no name"},
+      {",id,at\nx,a,1970-01-01\n", "has no name"},
       {"id,at\n\"a,1970-01-01\n", "line 2: a quote is not closed"},
       {"id,at\n,1970-01-01\n", "the key field \"id\": it is empty"},
       {"id,at\na,01/02/2013\n", "--date-order"},
       {"id,at\na,1388491200\n", "--time-format unix"},
       {"id,at\na,1969-12-31\n", "before 1970"},
-      {"\x1f\x8b", "zcat"},
-      {"\xff\xfe", "UTF-16"},
+      {"PK\x03\x04", "workbook"},
       {"[{\"id\":1}]", "JSON array"},
       {"{\"id\":1,\n", "line 1: its JSON is incomplete"},
       {"{\"id\":" + std::string(1000, '['), "nested"},
@@ -273,15 +260,6 @@ TEST(Text, ReadsTimesThatLeaveNoDoubt) {
        {"2013-02-30", "13/01/2013", "01/02/03", "infinite-future", "2013-01-02 17:15 EST", ""}) {
     EXPECT_STATUS(ParseTime(text), kInvalidArgument) << text;
   }
-}
-
-TEST(RepeatCounter, CountsBeyondItsMemory) {
-  Random random(3);
-  internal::RepeatCounter counter(100);
-  std::set<std::string> distinct;
-  for (int i = 0; i < 5000; ++i)
-    Must(counter.Add(*distinct.insert(std::to_string(random.Below(3000))).first));
-  EXPECT_EQ(Must(std::move(counter).Count()), 5000 - distinct.size());
 }
 
 }  // namespace

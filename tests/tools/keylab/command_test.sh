@@ -30,14 +30,20 @@ usage() {
   exits 0 in.csv --key '{id}' --key '{when:day}' --time when --query 'all by id'
   has err '3 lines replayed, 0 rejected'
   has out 'SIMULATED SPEED-UP'
-  has out 'data is lost'
-  grep -qE '^1 +all by id +2 +1.0 +1.0 +1 +[0-9.,]+ +1$' out || fail "wrong costs: $(<out)"
+  [[ $(head -n 1 out) == 'Key 1: data is lost: 1 of 3 lines (33.3%)'* ]] || fail "top: $(<out)"
+  has out 'Key 1: "all by id" gives a wrong answer'
+  grep -qE '^1 +1 +all by id +2 +1.0 +1.0 +1 +[0-9.,]+$' out || fail "wrong costs: $(<out)"
 
   exits 0 - --key '{id:int}' --skip-bad --input-format csv --format json <in.csv
   has err 'skipped: standard input: line 3'
   has out '{"lines":2,"lines_rejected":1,"truncated":false,"nodes":8,'
   has out '"designs":[{"key_template":"{id:int}","repeated_keys":1,"mean_key_bytes":19,'
   has out '"windows":[{"time":null,"load":[2]}]}}]}'
+  exits 0 in.csv --key '{id}' --report page.html
+  has page.html '<h2>Lost data and wrong answers</h2>'
+  tail -n +2 in.csv | gzip >rows.gz
+  exits 0 rows.gz --key '{id}' --header when,id
+  has err '3 lines replayed'
   exits 0 in.csv --key '{id}' --max-lines 2
   has err 'past --max-lines'
 
@@ -65,8 +71,8 @@ flights() {
   cat out
   # Faults are collisions and wrong answers.
   tr -d , <out | awk -v lines="$(wc -l <flights.csv)" '
-    $5 == "of" { speedup[$1] = $4; faults += $7 }
-    $2 == "latest" { ranges[$1] = $7; seen[$1] = $8; most[$1] = $9; faults += $11 }
+    $6 == "of" { speedup[$1] = $5; faults += $2 }
+    $3 == "latest" { ranges[$1] = $8; seen[$1] = $9; most[$1] = $10; faults += $2 }
     END { exit !(faults == 0 &&
       speedup[1] == 1 && ranges[1] == 1 && most[1] > lines / 4 &&
       speedup[2] > 3 && speedup[2] < 6 && ranges[2] == 1 && seen[2] == 1 &&

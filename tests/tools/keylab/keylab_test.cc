@@ -196,7 +196,17 @@ TEST(KeyLab, CollisionsLoseDataAndSpoilAnswers) {
   EXPECT_EQ(design.max_key_bytes, 30);
   EXPECT_EQ(design.queries[0].wrong_answers, 10);
   EXPECT_TRUE(Says(design, "400 of 600 lines"));
-  EXPECT_TRUE(Says(design, "wrong answer in 10 of 10 runs"));
+  ASSERT_EQ(design.faults, 2);
+  EXPECT_TRUE(Holds(design.verdicts[0], "data is lost"));
+  EXPECT_TRUE(Holds(design.verdicts[1], "wrong answer in 10 of 10 runs"));
+}
+
+TEST(KeyLab, QueriesNestedJsonFields) {
+  const KeyLabReport report =
+      Must(Lab(R"({"user":{"id":7,"name":"x"}})",
+               {.key_templates = {"{user.id:int}"}, .queries = {"all by user.name"}}));
+  EXPECT_EQ(report.designs[0].queries[0].rows_returned, 1);
+  EXPECT_EQ(report.designs[0].faults, 0);
 }
 
 TEST(KeyLab, ReadsFilesAsImportDoes) {

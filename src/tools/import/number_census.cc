@@ -1,0 +1,67 @@
+#include "tools/import/number_census.h"
+
+#include <algorithm>
+
+namespace widetable::internal {
+
+bool IsJsonNumber(std::string_view text) {
+  std::size_t at = 0;
+  const auto take = [&](char c) {
+    const bool found = at < text.size() && text[at] == c;
+    if (found) ++at;
+    return found;
+  };
+  const auto take_digits = [&] {
+    const std::size_t start = at;
+    while (at < text.size() && text[at] >= '0' && text[at] <= '9') ++at;
+    return at > start;
+  };
+  take('-');
+  if (!take('0') && !take_digits()) return false;
+  if (take('.') && !take_digits()) return false;
+  if (take('e') || take('E')) {
+    if (!take('+')) take('-');
+    if (!take_digits()) return false;
+  }
+  return at == text.size();
+}
+
+void NumberCensus::Add(const Record& record, std::string_view default_family) {
+  Column* before = &line_start_;
+  for (const RecordCell& cell : record.cells) {
+    if (cell.value.empty()) continue;
+    const std::string_view family = cell.family.value_or(default_family);
+    Column* column = before->next;
+    if (column == nullptr || column->name.qualifier != cell.qualifier ||
+        column->name.family != family) [[unlikely]] {
+      column = before->next = FindOrAdd(family, cell.qualifier);
+      if (column == nullptr) continue;
+    }
+    column->numeric = column->numeric && IsJsonNumber(cell.value);
+    before = column;
+  }
+}
+
+NumberCensus::Column* NumberCensus::FindOrAdd(std::string_view family, std::string_view qualifier) {
+  // Qualifiers may be data, and then there is no end to them.
+  constexpr std::size_t kMaxBytes = std::size_t{16} << 20;
+  constexpr std::size_t kBytesPerColumn = 128;
+  sought_.assign(family).append(1, ':').append(qualifier);
+  if (const auto found = columns_.find(sought_); found != columns_.end()) return &found->second;
+  if (bytes_ >= kMaxBytes) return nullptr;
+  bytes_ += kBytesPerColumn + 2 * sought_.size();
+  Column& column = columns_[sought_];
+  column.name = {.family = std::string(family), .qualifier = std::string(qualifier)};
+  return &column;
+}
+
+std::vector<ImportedColumn> NumberCensus::NumericColumns() const {
+  std::vector<ImportedColumn> numeric;
+  for (const auto& [key, column] : columns_) {
+    if (column.numeric) numeric.push_back(column.name);
+  }
+  std::ranges::sort(numeric);
+  return numeric;
+}
+
+}  // namespace widetable::internal

@@ -1,0 +1,50 @@
+#ifndef WIDETABLE_TOOLS_IMPORT_NUMBER_CENSUS_H_
+#define WIDETABLE_TOOLS_IMPORT_NUMBER_CENSUS_H_
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "tools/import/record.h"
+#include "widetable/import.h"
+
+namespace widetable::internal {
+
+// Whether `text` is a number by JSON's grammar, with nothing around it.
+bool IsJsonNumber(std::string_view text);
+
+// Finds the columns that hold only numbers, for ImportReport::numeric_columns.
+class NumberCensus {
+ public:
+  NumberCensus() = default;
+  NumberCensus(const NumberCensus&) = delete;
+  NumberCensus& operator=(const NumberCensus&) = delete;
+
+  // `default_family` is that of the cells that name none, and the same in every call.
+  void Add(const Record& record, std::string_view default_family);
+
+  std::vector<ImportedColumn> NumericColumns() const;
+
+ private:
+  struct Column {
+    ImportedColumn name = {};
+    bool numeric = true;
+    // The column that last came after this one. Lines are alike, so it saves nearly every look-up.
+    Column* next = nullptr;
+  };
+
+  // Null if the column is new, and there is no room for it.
+  Column* FindOrAdd(std::string_view family, std::string_view qualifier);
+
+  // By "family:qualifier".
+  std::unordered_map<std::string, Column> columns_;
+  std::size_t bytes_ = 0;
+  Column line_start_;
+  std::string sought_;
+};
+
+}  // namespace widetable::internal
+
+#endif  // WIDETABLE_TOOLS_IMPORT_NUMBER_CENSUS_H_

@@ -11,6 +11,8 @@ option(WIDETABLE_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL}
 option(WIDETABLE_BUILD_TOOLS
   "Build widetable::tools and the widetable program, if the libraries that they need are found"
   ${PROJECT_IS_TOP_LEVEL})
+option(WIDETABLE_BUILD_SQL "Build widetable::sql and the extension for SQLite, if that is found"
+  ${PROJECT_IS_TOP_LEVEL})
 option(WIDETABLE_BUILD_GRPC
   "Build widetable::remote and widetable::server, if gRPC and protobuf are found"
   ${PROJECT_IS_TOP_LEVEL})

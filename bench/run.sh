@@ -59,7 +59,8 @@ build_programs() {
   require_packages libbenchmark-dev
   cmake -S "$root" -B "$build" --preset release --log-level=WARNING \
     ${peers:+"-DWIDETABLE_PEERS=$peers"} -DWIDETABLE_BUILD_TESTS=OFF \
-    -DWIDETABLE_BUILD_EXAMPLES=OFF -DWIDETABLE_BUILD_TOOLS=OFF -DWIDETABLE_BUILD_GRPC=OFF >&2
+    -DWIDETABLE_BUILD_EXAMPLES=OFF -DWIDETABLE_BUILD_TOOLS=OFF -DWIDETABLE_BUILD_GRPC=OFF \
+    -DWIDETABLE_BUILD_SQL=OFF >&2
   cmake --build "$build" --parallel "$(nproc)" --target "$@" >&2
 }
 

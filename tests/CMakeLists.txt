@@ -58,7 +58,8 @@ endfunction()
 foreach(folder common storage transactions features durability stress)
   widetable_add_folder_test(${folder})
 endforeach()
-foreach(folder cloud/wire cloud/remote cloud/server tools/import tools/keylab tools/cli examples package)
+foreach(folder cloud/wire cloud/remote cloud/server tools/import tools/keylab tools/sql tools/cli
+               examples package)
   add_subdirectory(${folder})
 endforeach()
 # These start no thread, so ThreadSanitizer would find nothing in them.

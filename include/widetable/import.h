@@ -117,6 +117,8 @@ struct ImportReport {
   // not count, nor does what the table held before. Only a file's first 100,000 or so columns are
   // looked at, and fewer if their names are long.
   std::vector<ImportedColumn> numeric_columns = {};
+  // The rest of those that were looked at.
+  std::vector<ImportedColumn> other_columns = {};
 };
 
 struct ImportOptions {

@@ -77,6 +77,9 @@ class KeyFormat {
   // The error says what is wrong with the template.
   static absl::StatusOr<KeyFormat> Compile(std::string_view key_template);
 
+  // As it was given to Compile.
+  std::string_view text() const ABSL_ATTRIBUTE_LIFETIME_BOUND;
+
   // Each field once, in the order in which keys hold them.
   std::span<const Field> fields() const ABSL_ATTRIBUTE_LIFETIME_BOUND;
 

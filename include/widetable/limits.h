@@ -26,6 +26,9 @@ inline constexpr std::size_t kMaxTransactionBytes = std::size_t{128} << 20;
 // The calls of DropRows in one transaction.
 inline constexpr std::size_t kMaxTransactionDrops = 10'000;
 
+// The entries of TableSchema::types.
+inline constexpr std::size_t kMaxColumnTypes = 2'000;
+
 // A filter without members has depth 1.
 inline constexpr int kMaxFilterDepth = 20;
 // The bytes of a filter's arguments, and two for each filter in it.

@@ -4,12 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/base/attributes.h"
+#include "widetable/encoding.h"
 #include "widetable/internal/floating_point.h"
 #include "widetable/timestamp.h"
 
@@ -59,6 +61,45 @@ class Mutation {
   Mutation Set(std::string_view family, std::string_view qualifier, std::string_view value,
                std::optional<Timestamp> timestamp = std::nullopt) && {
     return std::move(Set(family, qualifier, value, timestamp));
+  }
+
+  // As Set, for a value in the bytes of encoding.h.
+  Mutation& SetInt64(std::string_view family, std::string_view qualifier, std::int64_t number,
+                     std::optional<Timestamp> timestamp = std::nullopt) & {
+    return Set(family, qualifier, EncodeInt64(number), timestamp);
+  }
+  Mutation SetInt64(std::string_view family, std::string_view qualifier, std::int64_t number,
+                    std::optional<Timestamp> timestamp = std::nullopt) && {
+    return std::move(SetInt64(family, qualifier, number, timestamp));
+  }
+  void SetInt64(std::string_view family, std::string_view qualifier,
+                const internal::FloatingPoint auto& number,
+                std::optional<Timestamp> timestamp = std::nullopt) = delete;
+  Mutation& SetDouble(std::string_view family, std::string_view qualifier, double number,
+                      std::optional<Timestamp> timestamp = std::nullopt) & {
+    return Set(family, qualifier, EncodeDouble(number), timestamp);
+  }
+  Mutation SetDouble(std::string_view family, std::string_view qualifier, double number,
+                     std::optional<Timestamp> timestamp = std::nullopt) && {
+    return std::move(SetDouble(family, qualifier, number, timestamp));
+  }
+  Mutation& SetTime(std::string_view family, std::string_view qualifier, Timestamp time,
+                    std::optional<Timestamp> timestamp = std::nullopt) & {
+    return Set(family, qualifier, EncodeTime(time), timestamp);
+  }
+  Mutation SetTime(std::string_view family, std::string_view qualifier, Timestamp time,
+                   std::optional<Timestamp> timestamp = std::nullopt) && {
+    return std::move(SetTime(family, qualifier, time, timestamp));
+  }
+  Mutation& SetFloats(std::string_view family, std::string_view qualifier,
+                      std::span<const float> numbers,
+                      std::optional<Timestamp> timestamp = std::nullopt) & {
+    return Set(family, qualifier, EncodeFloats(numbers), timestamp);
+  }
+  Mutation SetFloats(std::string_view family, std::string_view qualifier,
+                     std::span<const float> numbers,
+                     std::optional<Timestamp> timestamp = std::nullopt) && {
+    return std::move(SetFloats(family, qualifier, numbers, timestamp));
   }
 
   // Folds `input` into a cell of an aggregate family, without reading it. Each timestamp is an

@@ -6,8 +6,10 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "absl/base/attributes.h"
+#include "absl/status/statusor.h"
 #include "widetable/timestamp.h"
 
 namespace widetable {
@@ -69,6 +71,14 @@ class Row {
   // The value of the column's newest cell in this Row, if it has one.
   std::optional<std::string_view> Find(std::string_view family, std::string_view qualifier) const
       ABSL_ATTRIBUTE_LIFETIME_BOUND;
+
+  // That value, decoded as in encoding.h. NotFound if there is none, and InvalidArgument if it has
+  // the wrong length.
+  absl::StatusOr<std::int64_t> FindInt64(std::string_view family, std::string_view qualifier) const;
+  absl::StatusOr<double> FindDouble(std::string_view family, std::string_view qualifier) const;
+  absl::StatusOr<Timestamp> FindTime(std::string_view family, std::string_view qualifier) const;
+  absl::StatusOr<std::vector<float>> FindFloats(std::string_view family,
+                                                std::string_view qualifier) const;
 
   // The column's cells in this Row, newest first.
   std::span<const Cell> Versions(std::string_view family,

@@ -43,6 +43,37 @@ struct Family {
   friend bool operator==(const Family&, const Family&) = default;
 };
 
+// What a cell's bytes mean. A type never changes them. encoding.h converts the binary ones.
+enum class ValueType : std::uint8_t {
+  kBytes,   // Anything.
+  kText,    // UTF-8.
+  kInt64,   // 8 bytes, big-endian.
+  kDouble,  // 8 bytes, big-endian.
+  kTime,    // Microseconds since 1970, as a kInt64.
+  kFloats,  // Any number of 32-bit floats, little-endian.
+  kNumber,  // A number in text, as JSON spells it: "-1.5e3", but not "02134" or "+1".
+};
+
+// The type of a column, or of a family's columns.
+struct ColumnType {
+  std::string family = {};
+  // Without one, it is the type of each column of the family that has none of its own.
+  std::optional<std::string> qualifier = std::nullopt;
+  ValueType type = ValueType::kBytes;
+  // A type is normally *declared*, and a write that does not fit it is InvalidArgument. One that is
+  // only *noted*, as by an import, refuses nothing. Cells that are stored already are never
+  // checked.
+  bool noted = false;
+
+  friend bool operator==(const ColumnType&, const ColumnType&) = default;
+};
+
+// Whether `bytes` are a value of that type.
+bool Fits(ValueType type, std::string_view bytes);
+// "bytes", "text", "int64", "double", "time", "floats" or "number", and back.
+std::string_view NameOf(ValueType type);
+std::optional<ValueType> ValueTypeNamed(std::string_view name);
+
 // The unit of a table's timestamps. Cloud Bigtable's is the millisecond: in such a table a commit's
 // time is rounded down, and a finer timestamp in a mutation or a TimestampRange is InvalidArgument.
 enum class Granularity : std::uint8_t { kMicroseconds, kMilliseconds };
@@ -69,6 +100,16 @@ struct TableSchema {
   // engine chooses: now 64 MiB and 10,000.
   std::optional<std::uint64_t> tablet_bytes = std::nullopt;
   std::optional<std::uint64_t> tablet_rows_per_second = std::nullopt;
+  // The template for KeyFormat::Compile that its keys are built with. It lets tools show and take
+  // the fields of a key. Other keys can still be written.
+  std::optional<std::string> key_format = std::nullopt;
+  // In any order, and kMaxColumnTypes at most.
+  std::vector<ColumnType> types = {};
+
+  // The column's own type, or else its family's. That is kInt64 for an aggregate family without
+  // one, and otherwise kBytes. The schema must be one from Table::GetSchema, whose lists are
+  // sorted.
+  ValueType TypeOf(std::string_view family, std::string_view qualifier) const;
 
   friend bool operator==(const TableSchema&, const TableSchema&) = default;
 };
@@ -85,12 +126,17 @@ class SchemaChange {
       kSetGcRule,
       kSetStorage,
       kSetChangeStream,
+      kSetType,
+      kClearType,
+      kSetKeyFormat,
     };
 
     Kind kind = Kind::kAddFamily;
     // The family's name, and whatever else the function was given for it.
     Family family = {};
     std::optional<ChangeStream> change_stream = std::nullopt;
+    ColumnType type = {};
+    std::optional<std::string> key_format = std::nullopt;
 
     friend bool operator==(const Step&, const Step&) = default;
   };
@@ -102,13 +148,19 @@ class SchemaChange {
     return std::move(SetChangeStream(stream));
   }
 
+  // Sets TableSchema::key_format. No key changes.
+  SchemaChange& SetKeyFormat(std::optional<std::string> key_template) &;
+  SchemaChange SetKeyFormat(std::optional<std::string> key_template) && {
+    return std::move(SetKeyFormat(std::move(key_template)));
+  }
+
   // AlreadyExists if the table has a family of that name.
   SchemaChange& AddFamily(Family family) &;
   SchemaChange AddFamily(Family family) && { return std::move(AddFamily(std::move(family))); }
 
-  // The three steps below are NotFound if the table has no such family.
+  // The steps below are NotFound if the table has no such family.
 
-  // The family's cells are gone for good, even if its name is added again.
+  // The family's cells and types are gone for good, even if its name is added again.
   SchemaChange& DropFamily(std::string_view family) &;
   SchemaChange DropFamily(std::string_view family) && { return std::move(DropFamily(family)); }
 
@@ -122,6 +174,17 @@ class SchemaChange {
   SchemaChange& SetStorage(std::string_view family, Storage storage) &;
   SchemaChange SetStorage(std::string_view family, Storage storage) && {
     return std::move(SetStorage(family, std::move(storage)));
+  }
+
+  // Replaces the type that the column or the family has, if any. No cell changes.
+  SchemaChange& SetType(ColumnType type) &;
+  SchemaChange SetType(ColumnType type) && { return std::move(SetType(std::move(type))); }
+  // Removes that type. Those of the family's single columns stay.
+  SchemaChange& ClearType(std::string_view family,
+                          std::optional<std::string> qualifier = std::nullopt) &;
+  SchemaChange ClearType(std::string_view family,
+                         std::optional<std::string> qualifier = std::nullopt) && {
+    return std::move(ClearType(family, std::move(qualifier)));
   }
 
   // In the order that they were added.

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "widetable/schema.h"
 #include "widetable/timestamp.h"
 
 namespace widetable {
@@ -41,6 +42,20 @@ absl::StatusOr<Timestamp> ParseTime(std::string_view text, const TimeOptions& op
 
 // RFC 3339 in UTC, with as many decimals as are needed: "2013-01-02T17:15:00Z".
 std::string FormatTime(Timestamp time);
+
+// A value as people read it: "42", "1.5", "2013-01-02T17:15:00Z" or "[0.25,-1]". For the types that
+// are not binary it is the bytes themselves, without escapes. Nullopt if they do not fit the type.
+std::optional<std::string> FormatValue(ValueType type, std::string_view bytes);
+
+// The inverse of FormatValue. It reads a time as ParseTime does. Errors are InvalidArgument.
+absl::StatusOr<std::string> ParseValue(ValueType type, std::string_view text,
+                                       const TimeOptions& options = {});
+
+// Whether FormatValue and ParseValue convert values of this type.
+inline bool IsBinary(ValueType type) {
+  return type == ValueType::kInt64 || type == ValueType::kDouble || type == ValueType::kTime ||
+         type == ValueType::kFloats;
+}
 
 }  // namespace widetable
 

@@ -8,6 +8,9 @@ set(depends
 if(TARGET widetable_tools)
   list(APPEND depends libcsv-dev tzdata zlib1g-dev)
 endif()
+if(TARGET widetable_sql)
+  list(APPEND depends libsqlite3-dev)
+endif()
 if(TARGET widetable_wire)
   # find_package(gRPC) fails without the plugin, even for those who generate no code.
   list(APPEND depends libgrpc++-dev libprotobuf-dev protobuf-compiler-grpc)
@@ -22,7 +25,7 @@ set(CPACK_DEBIAN_PACKAGE_MAINTAINER widetable)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_PACKAGE_DESCRIPTION
   "A C++20 library that keeps tables with Bigtable's data model in one directory:
-versions, GC rules, filters, single-row transactions and change streams.")
+versions, GC rules, filters, transactions and change streams.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_SOURCE_IGNORE_FILES "^${PROJECT_SOURCE_DIR}/(build|\\.git)/")
 set(CPACK_VERBATIM_VARIABLES ON)

@@ -12,7 +12,7 @@ install(DIRECTORY include/widetable TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC RENAME copyright)  # The name that Debian looks for.
 
 # Each component is exported apart, so that only those who ask for it need what it depends on.
-foreach(component tools wire remote server)
+foreach(component tools sql wire remote server)
   if(TARGET widetable_${component})
     install(TARGETS widetable_${component} EXPORT widetable-${component}-targets)
     install(EXPORT widetable-${component}-targets NAMESPACE widetable:: DESTINATION "${package_dir}")
@@ -21,6 +21,11 @@ foreach(component tools wire remote server)
 endforeach()
 if(TARGET widetable_tools)
   install(FILES src/cmake/libcsv.cmake DESTINATION "${package_dir}")
+endif()
+
+if(TARGET widetable_sqlite_extension)
+  install(TARGETS widetable_sqlite_extension LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}/sqlite")
+  set_property(TARGET widetable_sqlite_extension APPEND PROPERTY INSTALL_RPATH "$ORIGIN/..")
 endif()
 
 if(TARGET widetable_cli)

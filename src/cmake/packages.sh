@@ -35,7 +35,8 @@ require_packages() {
 
 # The same, with what widetable::tools and the widetable program need.
 require_tool_packages() {
-  require_packages libcli11-dev libcsv-dev nlohmann-json3-dev tzdata zlib1g-dev "$@"
+  require_packages libcli11-dev libcsv-dev libsqlite3-dev nlohmann-json3-dev tzdata zlib1g-dev \
+    "$@"
 }
 
 # The same, with what widetable::remote and widetable::server need.
@@ -46,5 +47,5 @@ require_grpc_packages() {
 # The same, with what the tests and the benchmarks need.
 require_test_packages() {
   require_grpc_packages dpkg-dev faketime file git libbenchmark-dev libgmock-dev \
-    libgtest-dev libsqlite3-dev openssl "$@"
+    libgtest-dev openssl sqlite3 "$@"
 }

@@ -419,6 +419,16 @@ TEST_F(ClockTest, AResetRestoresTheIndexEntriesOfCellsThatAreLiveAgain) {
   EXPECT_EQ(KeysText(Must(Index::Open(*database_, "t", "by-q")).Query("v")), "key");
 }
 
+TEST_F(ClockTest, AResetMovesACellThatIsOlderThanItsType) {
+  machine_.Pass(minutes(1));
+  machine_.clock().Advance(kYear);
+  ASSERT_OK(Set("key", "no number"));
+  Must(table_->Alter(SchemaChange().SetType({"f", "q", ValueType::kInt64})));
+  machine_.clock().Advance(-kYear);
+  EXPECT_EQ(ResetClock().cells_moved, 1);
+  EXPECT_EQ(Newest("key"), "no number");
+}
+
 TEST_F(ClockTest, AWrongStartDoesNotFreeAUniqueValue) {
   ASSERT_OK(table_->Apply("first", Mutation().Set("f", "u", "v")));
   Must(Index::Create(

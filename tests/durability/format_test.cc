@@ -80,6 +80,10 @@ void AddIndexedTable(const SimulatedMachine& machine, const Database& database) 
   Must(Index::Create(
       database,
       {.table = "users", .name = "by-mail", .family = "f", .qualifier = "mail", .unique = true}));
+  Must(users.Alter(SchemaChange()
+                       .SetKeyFormat("{city}-{number}")
+                       .SetType({"f", "mail", ValueType::kText})
+                       .SetType({.family = "f", .type = ValueType::kNumber, .noted = true})));
   Must(users.Apply("Oslo-1", Mutation().Set("f", "mail", "ada@example.com")));
   Must(users.Apply("Lima-2", Mutation().Set("f", "city", "Oslo")));
 }

@@ -274,12 +274,18 @@ std::string Describe(const Operation& operation) {
 }
 
 std::string Describe(const TableSchema& schema) {
+  std::string meanings = schema.key_format ? ", keys " + *schema.key_format : "";
+  for (const ColumnType& type : schema.types) {
+    absl::StrAppendFormat(&meanings, ", %s:%s %s%s", type.family,
+                          Escape(type.qualifier.value_or("*")), type.noted ? "noted " : "",
+                          NameOf(type.type));
+  }
   return absl::StrCat(ListText(schema.families, FamilyText),
                       schema.granularity == Granularity::kMilliseconds ? " in ms" : "",
                       ", tablets of ", schema.tablet_bytes.value_or(0), " bytes and ",
                       schema.tablet_rows_per_second.value_or(0), " rows/s, split at ",
-                      ListText(schema.split_keys, Escape),
-                      schema.change_stream ? ", streamed" : "");
+                      ListText(schema.split_keys, Escape), schema.change_stream ? ", streamed" : "",
+                      meanings);
 }
 
 std::string Describe(const ByteRange& range) {

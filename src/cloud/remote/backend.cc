@@ -148,12 +148,14 @@ class RemoteTable final : public internal::TableBackend {
   const std::string name_;
 };
 
-// `schema` as the service would keep it: in milliseconds, and without what only tunes the engine.
+// `schema` as the service would keep it: in milliseconds, and without what only the engine knows.
 absl::StatusOr<TableSchema> ServiceSchema(const TableSchema& schema) {
   if (schema.change_stream) return NotOnBigtable("TableSchema::change_stream");
   WT_ASSIGN_OR_RETURN(TableSchema checked, internal::CheckedSchema(schema));
   checked.granularity = Granularity::kMilliseconds;
   for (Family& family : checked.families) family.storage = {};
+  checked.key_format.reset();
+  checked.types.clear();
   return checked;
 }
 

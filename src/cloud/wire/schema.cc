@@ -208,6 +208,11 @@ absl::Status ToWire(const SchemaChange& change, Repeated<Modification>& out) {
         break;
       case StepKind::kSetStorage:
         return absl::UnimplementedError("Cloud Bigtable has no SchemaChange::SetStorage");
+      case StepKind::kSetType:
+      case StepKind::kClearType:
+      case StepKind::kSetKeyFormat:
+        return absl::UnimplementedError(
+            "SchemaChange::SetType, ClearType and SetKeyFormat are not sent to Cloud Bigtable");
       case StepKind::kSetChangeStream:
         return absl::UnimplementedError(
             "SchemaChange::SetChangeStream is not sent to Cloud Bigtable");

@@ -92,6 +92,17 @@ absl::Status CheckAgainstFamily(const Operation& operation) {
   return absl::OkStatus();
 }
 
+// The result of an append is checked when it is set.
+absl::Status CheckType(const Operation& operation, const ColumnType& type) {
+  if (operation.kind == Operation::Kind::kSet && !Fits(type.type, operation.value))
+    return Misfit(type, operation.qualifier, operation.value);
+  const bool counts = type.type == ValueType::kInt64 || type.type == ValueType::kTime ||
+                      type.type == ValueType::kBytes;
+  if (operation.kind != Operation::Kind::kIncrement || counts) return absl::OkStatus();
+  return InvalidArgument("cannot increment %s:%s, which has the type %s", type.family,
+                         Quote(operation.qualifier), NameOf(type.type));
+}
+
 absl::Status Check(const Operation& operation, const TableRules& table) {
   if (operation.rules == nullptr) return table.NoSuchFamily(operation.family);
   if (operation.qualifier.size() > kMaxQualifierBytes) {
@@ -116,7 +127,7 @@ absl::Status Check(const Operation& operation, const TableRules& table) {
 }  // namespace
 
 absl::Status ReadOperations(std::string_view encoded, const TableRules& table,
-                            std::vector<Operation>& operations) {
+                            std::vector<Operation>& operations, bool check_types) {
   operations.clear();
   const FamilyRules* rules = nullptr;
   size_t bytes = 0;
@@ -133,6 +144,9 @@ absl::Status ReadOperations(std::string_view encoded, const TableRules& table,
       rules = table.Find(operation.family);
     operation.rules = rules;
     WT_RETURN_IF_ERROR(Check(operation, table));
+    if (const ColumnType* type = table.DeclaredType(*rules, operation.qualifier);
+        type != nullptr && check_types)
+      WT_RETURN_IF_ERROR(CheckType(operation, *type));
     bytes += operation.family.size() + operation.qualifier.size() + operation.value.size();
   }
   if (bytes > kMaxMutationBytes) {

@@ -50,8 +50,9 @@ inline void ReadOperation(ByteReader& in, Operation& operation) {
 }
 
 // Replaces `operations` with those in `encoded`, and checks them against the limits and the table.
+// Only a repair, which writes again what is stored, goes without the check of types.
 absl::Status ReadOperations(std::string_view encoded, const TableRules& table,
-                            std::vector<Operation>& operations);
+                            std::vector<Operation>& operations, bool check_types = true);
 
 // Whether a Set among the operations in `encoded` has no timestamp.
 bool HasSetWithoutTimestamp(std::string_view encoded);

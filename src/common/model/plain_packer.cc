@@ -31,6 +31,9 @@ std::optional<PackedMutation> PlainPacker::Pack(std::string_view encoded, const 
       family = table.Find(set.family);
       if (family == nullptr || family->aggregation != Aggregation::kNone) return std::nullopt;
     }
+    if (const ColumnType* type = table.DeclaredType(*family, set.qualifier);
+        type != nullptr && !Fits(type->type, set.value))
+      return std::nullopt;
     if (count == 0) time = set.times.start;
     if (set.kind != Operation::Kind::kSet || set.times.start != time || count == kMaxColumns ||
         !Insert({family,

@@ -4,9 +4,27 @@
 #include <new>
 #include <utility>
 
+#include "common/base/sprintf.h"
+#include "common/base/status.h"
 #include "common/model/row_builder.h"
+#include "widetable/encoding.h"
 
 namespace widetable {
+namespace {
+
+template <class T>
+absl::StatusOr<T> FindDecoded(const Row& row, std::string_view family, std::string_view qualifier,
+                              absl::StatusOr<T> (*decode)(std::string_view)) {
+  const std::optional<std::string_view> bytes = row.Find(family, qualifier);
+  if (!bytes)
+    return internal::NotFound("the row has no cell in %s:%s", family, internal::Quote(qualifier));
+  absl::StatusOr<T> value = decode(*bytes);
+  if (value.ok()) return value;
+  return internal::Explain(internal::Sprintf("%s:%s", family, internal::Quote(qualifier)),
+                           value.status());
+}
+
+}  // namespace
 
 Row::Row(const Row& other) { internal::RowBuilder::Copy(other, *this); }
 
@@ -47,6 +65,24 @@ std::optional<std::string_view> Row::Find(std::string_view family,
   const std::span<const Cell> versions = Versions(family, qualifier);
   if (versions.empty()) return std::nullopt;
   return versions.front().value();
+}
+
+absl::StatusOr<std::int64_t> Row::FindInt64(std::string_view family,
+                                            std::string_view qualifier) const {
+  return FindDecoded(*this, family, qualifier, DecodeInt64);
+}
+
+absl::StatusOr<double> Row::FindDouble(std::string_view family, std::string_view qualifier) const {
+  return FindDecoded(*this, family, qualifier, DecodeDouble);
+}
+
+absl::StatusOr<Timestamp> Row::FindTime(std::string_view family, std::string_view qualifier) const {
+  return FindDecoded(*this, family, qualifier, DecodeTime);
+}
+
+absl::StatusOr<std::vector<float>> Row::FindFloats(std::string_view family,
+                                                   std::string_view qualifier) const {
+  return FindDecoded(*this, family, qualifier, DecodeFloats);
 }
 
 std::span<const Cell> Row::Versions(std::string_view family, std::string_view qualifier) const {

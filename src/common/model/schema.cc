@@ -2,14 +2,17 @@
 
 #include <algorithm>
 #include <climits>
+#include <functional>
 #include <set>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "common/base/status.h"
+#include "common/key_templates/key_template.h"
 #include "common/model/key_range.h"
 #include "common/model/time.h"
+#include "common/model/value_type.h"
 #include "widetable/limits.h"
 
 namespace widetable {
@@ -37,6 +40,25 @@ SchemaChange& SchemaChange::SetGcRule(std::string_view family, GcRule gc) & {
 SchemaChange& SchemaChange::SetStorage(std::string_view family, Storage storage) & {
   steps_.push_back(
       {Step::Kind::kSetStorage, {.name = std::string(family), .storage = std::move(storage)}});
+  return *this;
+}
+
+SchemaChange& SchemaChange::SetType(ColumnType type) & {
+  steps_.push_back(
+      {.kind = Step::Kind::kSetType, .family = {.name = type.family}, .type = std::move(type)});
+  return *this;
+}
+
+SchemaChange& SchemaChange::ClearType(std::string_view family,
+                                      std::optional<std::string> qualifier) & {
+  steps_.push_back({.kind = Step::Kind::kClearType,
+                    .family = {.name = std::string(family)},
+                    .type = {std::string(family), std::move(qualifier)}});
+  return *this;
+}
+
+SchemaChange& SchemaChange::SetKeyFormat(std::optional<std::string> key_template) & {
+  steps_.push_back({.kind = Step::Kind::kSetKeyFormat, .key_format = std::move(key_template)});
   return *this;
 }
 
@@ -92,6 +114,67 @@ absl::Status CheckStream(const std::optional<ChangeStream>& stream) {
                          stream->retention.count());
 }
 
+absl::Status CheckKeyFormat(const std::optional<std::string>& key_format) {
+  return key_format ? KeyTemplate::Parse(*key_format).status() : absl::OkStatus();
+}
+
+// The schema's families must be sorted.
+absl::Status SortTypes(TableSchema& schema) {
+  std::vector<ColumnType>& types = schema.types;
+  if (types.size() > kMaxColumnTypes) {
+    return InvalidArgument("the schema has %d types, and the limit is %d (kMaxColumnTypes)",
+                           types.size(), kMaxColumnTypes);
+  }
+  for (const ColumnType& type : types) {
+    const auto family = std::ranges::lower_bound(schema.families, type.family, {}, &Family::name);
+    if (family == schema.families.end() || family->name != type.family)
+      return InvalidArgument("%s has a type, but there is no such family", ColumnTitle(type));
+    if (type.type > ValueType::kNumber)
+      return InvalidArgument("the type of %s is not one of those declared", ColumnTitle(type));
+    if (type.qualifier && type.qualifier->size() > kMaxQualifierBytes)
+      return InvalidArgument("the qualifier of %s is longer than kMaxQualifierBytes",
+                             ColumnTitle(type));
+    if (family->aggregation != Aggregation::kNone && type.type != ValueType::kInt64 &&
+        type.type != ValueType::kTime) {
+      return InvalidArgument(
+          "the type of %s must be int64 or time, since the family is an aggregate",
+          ColumnTitle(type));
+    }
+  }
+  std::ranges::sort(types, TypePrecedes);
+  const auto twice = std::ranges::adjacent_find(types, std::not_fn(TypePrecedes));
+  if (twice == types.end()) return absl::OkStatus();
+  return InvalidArgument("the schema gives %s two types", ColumnTitle(*twice));
+}
+
+// Replaces the entry for the same column in the sorted `types`, or with `clear` only removes it.
+void PutType(const ColumnType& type, bool clear, std::vector<ColumnType>& types) {
+  const auto same = std::ranges::equal_range(types, type, TypePrecedes);
+  const auto place = types.erase(same.begin(), same.end());
+  if (!clear) types.insert(place, type);
+}
+
+absl::Status AddMissingTypes(const TableSchema& stored, const TableSchema& wanted,
+                             SchemaChange& change) {
+  if (wanted.key_format && wanted.key_format != stored.key_format) {
+    if (stored.key_format) {
+      return FailedPrecondition("its key format is %s; Table::Alter changes it",
+                                Quote(*stored.key_format));
+    }
+    change.SetKeyFormat(wanted.key_format);
+  }
+  for (const ColumnType& type : wanted.types) {
+    const auto same = std::ranges::equal_range(stored.types, type, TypePrecedes);
+    if (same.empty() || (same.front().noted && !type.noted)) {
+      change.SetType(type);
+    } else if (!type.noted && same.front().type != type.type) {
+      return FailedPrecondition("%s has the type %s, not %s; Table::Alter changes it",
+                                ColumnTitle(type), NameOf(same.front().type), NameOf(type.type));
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status SortSplitKeys(std::vector<std::string>& keys) {
   if (keys.size() > kMaxSplitKeys) {
     return InvalidArgument("the schema has %d split keys, and the limit is %d (kMaxSplitKeys)",
@@ -134,6 +217,26 @@ GcRule ReadRule(ByteReader& in, size_t& parts) {
                                       : GcRule::Intersection(std::move(rules));
 }
 
+void ReadStep(ByteReader& in, SchemaChange& change) {
+  const StepKind kind = ReadEnum(in, StepKind::kSetKeyFormat);
+  if (kind == StepKind::kSetKeyFormat) {
+    const std::string text(in.Sized());
+    change.SetKeyFormat(text.empty() ? std::nullopt : std::optional(text));
+  } else if (kind == StepKind::kSetType) {
+    change.SetType(ReadColumnType(in));
+  } else if (kind == StepKind::kClearType) {
+    const ColumnType type = ReadColumnType(in);
+    change.ClearType(type.family, type.qualifier);
+  } else {
+    const Family family = ReadFamily(in);
+    if (kind == StepKind::kAddFamily) change.AddFamily(family);
+    if (kind == StepKind::kDropFamily) change.DropFamily(family.name);
+    if (kind == StepKind::kSetGcRule) change.SetGcRule(family.name, family.gc);
+    if (kind == StepKind::kSetStorage) change.SetStorage(family.name, family.storage);
+    if (kind == StepKind::kSetChangeStream) in.Fail();
+  }
+}
+
 }  // namespace
 
 absl::Status CheckName(std::string_view what, std::string_view name, size_t limit,
@@ -165,13 +268,21 @@ absl::StatusOr<TableSchema> CheckedSchema(TableSchema schema) {
   if (twice != schema.families.end()) {
     return InvalidArgument("the schema names family %s twice", Quote(twice->name));
   }
+  WT_RETURN_IF_ERROR(CheckKeyFormat(schema.key_format));
+  WT_RETURN_IF_ERROR(SortTypes(schema));
   return schema;
 }
 
 absl::StatusOr<AlteredSchema> Alter(const TableSchema& schema, const SchemaChange& change) {
   AlteredSchema altered{.after = schema, .survivors = schema};
   std::vector<Family>& families = altered.after.families;
-  for (const auto& [kind, given, stream] : change.steps()) {
+  altered.survivors.types.clear();
+  for (const auto& [kind, given, stream, type, key_format] : change.steps()) {
+    if (kind == StepKind::kSetKeyFormat) {
+      WT_RETURN_IF_ERROR(CheckKeyFormat(key_format));
+      altered.after.key_format = key_format;
+      continue;
+    }
     if (kind == StepKind::kSetChangeStream) {
       WT_RETURN_IF_ERROR(CheckStream(stream));
       altered.after.change_stream = stream;
@@ -191,6 +302,8 @@ absl::StatusOr<AlteredSchema> Alter(const TableSchema& schema, const SchemaChang
       case StepKind::kDropFamily:
         std::erase_if(altered.survivors.families,
                       [&](const Family& family) { return family.name == place->name; });
+        std::erase_if(altered.after.types,
+                      [&](const ColumnType& one) { return one.family == place->name; });
         families.erase(place);
         altered.retires_rules = true;
         break;
@@ -201,10 +314,16 @@ absl::StatusOr<AlteredSchema> Alter(const TableSchema& schema, const SchemaChang
       case StepKind::kSetStorage:
         place->storage = given.storage;
         break;
+      case StepKind::kSetType:
+      case StepKind::kClearType:
+        PutType(type, kind == StepKind::kClearType, altered.after.types);
+        break;
       case StepKind::kSetChangeStream:
+      case StepKind::kSetKeyFormat:
         break;
     }
   }
+  WT_RETURN_IF_ERROR(SortTypes(altered.after));
   return altered;
 }
 
@@ -236,6 +355,7 @@ absl::StatusOr<SchemaChange> MissingParts(const TableSchema& stored, const Table
                                 Quote(family.name));
     }
   }
+  WT_RETURN_IF_ERROR(AddMissingTypes(stored, wanted, change));
   return change;
 }
 
@@ -248,7 +368,9 @@ SchemaChange StepsLeft(const TableSchema& schema, const SchemaChange& change) {
     const auto drops_it = [&family](const SchemaChange::Step& other) {
       return other.kind == StepKind::kDropFamily && other.family.name == family.name;
     };
-    if (step.kind == StepKind::kDropFamily) {
+    if (step.kind == StepKind::kSetKeyFormat) {
+      left.SetKeyFormat(step.key_format);
+    } else if (step.kind == StepKind::kDropFamily) {
       if (present.erase(family.name) > 0) left.DropFamily(family.name);
     } else if (step.kind == StepKind::kAddFamily) {
       // A family that differs in what cannot be changed is not this one, so adding must fail.
@@ -262,6 +384,8 @@ SchemaChange StepsLeft(const TableSchema& schema, const SchemaChange& change) {
     } else if (present.contains(family.name) || std::ranges::none_of(change.steps(), drops_it)) {
       if (step.kind == StepKind::kSetGcRule) left.SetGcRule(family.name, family.gc);
       if (step.kind == StepKind::kSetStorage) left.SetStorage(family.name, family.storage);
+      if (step.kind == StepKind::kSetType) left.SetType(step.type);
+      if (step.kind == StepKind::kClearType) left.ClearType(family.name, step.type.qualifier);
     }
   }
   return left;
@@ -290,19 +414,20 @@ void AppendFamilySteps(std::string& out, const SchemaChange& change) {
   for (const SchemaChange::Step& step : change.steps()) {
     if (step.kind == StepKind::kSetChangeStream) continue;
     AppendVarint(out, static_cast<uint64_t>(step.kind));
-    AppendFamily(out, step.family);
+    if (step.kind == StepKind::kSetKeyFormat) {
+      AppendSized(out, step.key_format.value_or(""));
+    } else if (step.kind == StepKind::kSetType || step.kind == StepKind::kClearType) {
+      AppendColumnType(out, step.type);
+    } else {
+      AppendFamily(out, step.family);
+    }
   }
 }
 
 SchemaChange ReadFamilySteps(ByteReader& in) {
   SchemaChange change;
   while (!in.empty()) {
-    const StepKind kind = ReadEnum(in, StepKind::kSetStorage);
-    const Family family = ReadFamily(in);
-    if (kind == StepKind::kAddFamily) change.AddFamily(family);
-    if (kind == StepKind::kDropFamily) change.DropFamily(family.name);
-    if (kind == StepKind::kSetGcRule) change.SetGcRule(family.name, family.gc);
-    if (kind == StepKind::kSetStorage) change.SetStorage(family.name, family.storage);
+    ReadStep(in, change);
   }
   return change;
 }

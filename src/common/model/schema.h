@@ -42,14 +42,14 @@ absl::StatusOr<AlteredSchema> Alter(const TableSchema& schema, const SchemaChang
 // What Database::EnsureTable must add to `stored` for it to satisfy `wanted`.
 absl::StatusOr<SchemaChange> MissingParts(const TableSchema& stored, const TableSchema& wanted);
 
-// The steps of `change` that concern families, without those that would fail only because `schema`
-// has been through the change already.
+// The steps of `change`, without those for the stream, and those that would fail only because
+// `schema` has been through the change already.
 SchemaChange StepsLeft(const TableSchema& schema, const SchemaChange& change);
 
 void AppendFamily(std::string& out, const Family& family);
 Family ReadFamily(ByteReader& in);
 
-// The steps that concern families, as a change stream keeps them.
+// All steps but those for the change stream, as that keeps them.
 void AppendFamilySteps(std::string& out, const SchemaChange& change);
 SchemaChange ReadFamilySteps(ByteReader& in);
 

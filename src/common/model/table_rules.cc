@@ -15,6 +15,9 @@ TableRules::TableRules(TableSchema schema) : schema_(std::move(schema)) {
     const Retention& retention = families_.back().retention;
     shortest_max_age_ = std::min(shortest_max_age_, retention.max_age());
     depends_on_time_ |= retention.depends_on_time();
+    families_.back().has_declared_types = std::ranges::any_of(
+        schema_.types,
+        [&](const ColumnType& type) { return !type.noted && type.family == family.name; });
   }
 }
 

@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "common/model/retention.h"
 #include "common/model/time.h"
+#include "common/model/value_type.h"
 #include "widetable/schema.h"
 
 namespace widetable::internal {
@@ -19,6 +20,7 @@ struct FamilyRules {
   Retention retention;
   Aggregation aggregation;
   size_t storage;  // An index into TableRules::storages().
+  bool has_declared_types = false;
 };
 
 // A checked schema, in the form that reads and writes consult.
@@ -35,6 +37,13 @@ class TableRules {
   const FamilyRules* Find(std::string_view family) const;
   // The NotFound error for a family that the table does not have.
   absl::Status NoSuchFamily(std::string_view family) const;
+
+  // The type that values written to the column must fit, or null.
+  const ColumnType* DeclaredType(const FamilyRules& family, std::string_view qualifier) const {
+    if (!family.has_declared_types) return nullptr;
+    const ColumnType* type = FindType(schema_.types, family.name, qualifier);
+    return type != nullptr && !type->noted ? type : nullptr;
+  }
 
   // Whether the passing of time can change what a read returns.
   bool depends_on_time() const { return depends_on_time_; }

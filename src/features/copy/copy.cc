@@ -20,6 +20,7 @@
 #include "common/model/retention.h"
 #include "common/model/table_rules.h"
 #include "common/model/time.h"
+#include "common/model/value_type.h"
 #include "features/copy/cell_scan.h"
 
 namespace widetable::internal {
@@ -298,6 +299,18 @@ absl::Status AddMissingFamilies(const Table& table, const TableSchema& source) {
   return additions ? table.Alter(*additions) : absl::OkStatus();
 }
 
+// This comes after the rows, since cells that are older than a type need not fit it.
+absl::Status AddMissingTypes(const Table& table, const TableSchema& source) {
+  WT_ASSIGN_OR_RETURN(const TableSchema stored, table.GetSchema());
+  SchemaChange change;
+  for (const ColumnType& type : source.types) {
+    if (!std::ranges::binary_search(stored.types, type, TypePrecedes)) change.SetType(type);
+  }
+  if (source.key_format && !stored.key_format) change.SetKeyFormat(source.key_format);
+  const absl::Status status = change.steps().empty() ? absl::OkStatus() : table.Alter(change);
+  return absl::IsUnimplemented(status) ? absl::OkStatus() : status;
+}
+
 absl::StatusOr<Table> OpenDestination(const Database& database, std::string_view name,
                                       const TableSchema& source, bool resuming) {
   absl::StatusOr<Table> table = database.OpenTable(name);
@@ -305,6 +318,7 @@ absl::StatusOr<Table> OpenDestination(const Database& database, std::string_view
     if (resuming) return Explain("the destination has no copy to resume", table.status());
     TableSchema schema = source;
     schema.change_stream.reset();  // A change stream would record every write of the copy.
+    schema.types.clear();
     return database.CreateTable(name, schema);
   }
   WT_RETURN_IF_ERROR(table.status());
@@ -329,13 +343,16 @@ absl::StatusOr<CopyProgress> CopyTable(const Database& from, const Database& to,
   WT_RETURN_IF_ERROR(options.status());
   WT_ASSIGN_OR_RETURN(Table original, internal::OpenSource(from, name));
   WT_ASSIGN_OR_RETURN(const TableSchema source, original.GetSchema());
-  WT_ASSIGN_OR_RETURN(Table copy,
+  WT_ASSIGN_OR_RETURN(const Table copy,
                       internal::OpenDestination(to, name, source, options.resume.has_value()));
   // Read the schema back, because a backend may support only one granularity and ignore the one
   // that was requested.
   WT_ASSIGN_OR_RETURN(TableSchema destination, copy.GetSchema());
-  return internal::Copier(std::move(original), std::move(copy), std::move(destination), options)
-      .Run(source.granularity);
+  absl::StatusOr<CopyProgress> progress =
+      internal::Copier(std::move(original), copy, std::move(destination), options)
+          .Run(source.granularity);
+  if (progress.ok()) WT_RETURN_IF_ERROR(internal::AddMissingTypes(copy, source));
+  return progress;
 }
 
 }  // namespace widetable

@@ -83,8 +83,10 @@ bool Touches(const Mutation& mutation, const IndexSchema& column) {
 bool Upsets(const SchemaChange& change, const IndexSchema& column, Lifetime lifetime) {
   return std::ranges::any_of(change.steps(), [&](const SchemaChange::Step& step) {
     using Kind = SchemaChange::Step::Kind;
-    if (step.family.name != column.family || step.kind == Kind::kSetStorage) return false;
-    return step.kind == Kind::kDropFamily || LifetimeUnder(step.family.gc) != lifetime;
+    if (step.family.name != column.family) return false;
+    const bool sets_rule = step.kind == Kind::kAddFamily || step.kind == Kind::kSetGcRule;
+    return step.kind == Kind::kDropFamily ||
+           (sets_rule && LifetimeUnder(step.family.gc) != lifetime);
   });
 }
 

@@ -9,9 +9,9 @@
 #include "common/base/hash.h"
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
+#include "common/key_templates/field_coding.h"
+#include "common/key_templates/key_template.h"
 #include "features/keys/cover.h"
-#include "features/keys/field_coding.h"
-#include "features/keys/key_template.h"
 #include "features/keys/salted_scan.h"
 #include "features/keys/time_trim.h"
 #include "widetable/limits.h"
@@ -236,6 +236,8 @@ absl::StatusOr<KeyFormat> KeyFormat::Compile(std::string_view key_template) {
   if (!parsed.ok()) return parsed.status();
   return KeyFormat(std::make_shared<const KeyTemplate>(*std::move(parsed)));
 }
+
+std::string_view KeyFormat::text() const { return template_->source; }
 
 std::span<const KeyFormat::Field> KeyFormat::fields() const { return template_->fields; }
 

@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/api/backend.h"
-#include "features/keys/key_template.h"
+#include "common/key_templates/key_template.h"
 #include "widetable/key_format.h"
 #include "widetable/table.h"
 

@@ -7,7 +7,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "features/keys/field_coding.h"
+#include "common/key_templates/field_coding.h"
 #include "widetable/row.h"
 
 namespace widetable::internal {

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "common/api/backend.h"
-#include "features/keys/key_template.h"
+#include "common/key_templates/key_template.h"
 #include "widetable/key_format.h"
 #include "widetable/row_reader.h"
 

@@ -64,7 +64,7 @@ absl::Status BatchBuilder::Mutate(const TableState& table, const HashedKey& key,
 absl::Status BatchBuilder::Decode(const TableState& table, const Mutation& mutation) {
   const std::string_view encoded = Access::Operations(mutation);
   largest_mutation_ = std::max(largest_mutation_, encoded.size());
-  return ReadOperations(encoded, table.rules(), operations_);
+  return ReadOperations(encoded, table.rules(), operations_, checks_types_);
 }
 
 absl::Status BatchBuilder::MutateInGeneral(const TableState& table, const HashedKey& key,

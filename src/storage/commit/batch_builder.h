@@ -44,6 +44,9 @@ class BatchBuilder {
     indexes_.Clear();
   }
 
+  // For all later batches: see ReadOperations.
+  void SkipChecksOfTypes() { checks_types_ = false; }
+
   BatchBasis& basis() { return basis_; }
   IndexUpdater& indexes() { return indexes_; }
   WriteBatch& batch() { return batch_; }
@@ -99,6 +102,7 @@ class BatchBuilder {
   std::optional<RowRead> row_read_;
   bool has_timestamps_ = false;
 
+  bool checks_types_ = true;
   size_t largest_mutation_ = 0;  // In bytes. The next two members grow with it.
   std::vector<Operation> operations_;
   MutationPacker packer_;

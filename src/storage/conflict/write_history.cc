@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <ranges>
 #include <utility>
 
 #include "common/base/coding.h"
@@ -90,9 +91,8 @@ void WriteHistory::AddBlock() {
 
 std::optional<WriteHistory::Conflict> WriteHistory::FindAfter(Sequence snapshot,
                                                               const KeySet& keys) const {
-  for (auto block = blocks_.rbegin(); block != blocks_.rend(); ++block) {
-    for (const char* at = block->writes.data() + block->writes.size();
-         at != block->writes.data();) {
+  for (const Block& block : std::views::reverse(blocks_)) {
+    for (const char* at = block.writes.data() + block.writes.size(); at != block.writes.data();) {
       const auto write = LoadFixed<Trailer>(at -= sizeof(Trailer));
       if (write.commit <= snapshot) return std::nullopt;
       const bool single = write.end_size == kSingleKey;

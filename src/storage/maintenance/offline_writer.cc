@@ -26,6 +26,7 @@ absl::Status OfflineWriter::Commit(absl::FunctionRef<absl::Status(BatchBuilder&)
   builder_.Start(view(), kLastSequence, stamp);
   // A repair gives no row a new value, though it may pass through an old one.
   builder_.indexes().set_unique_checks(UniqueChecks::kNever);
+  builder_.SkipChecksOfTypes();
   absl::Status status = prepare(builder_);
   const std::shared_ptr<const View> current = builder_.basis().TakeView();
   if (!status.ok() || builder_.batch().empty()) {

@@ -6,6 +6,7 @@
 #include "common/model/index_keys.h"
 #include "common/model/schema.h"
 #include "common/model/time.h"
+#include "common/model/value_type.h"
 #include "storage/file/format.h"
 #include "storage/version/format_1.h"
 #include "widetable/limits.h"
@@ -32,7 +33,9 @@ enum class SchemaTag : uint8_t {
   kRetention = 3,
   kTabletRowsPerSecond = 4,
   kSplitKey = 5,
-  kFamily = 7
+  kKeyFormat = 6,
+  kFamily = 7,
+  kType = 9
 };
 
 template <class Tag, class Fill>
@@ -59,6 +62,11 @@ void AppendSchema(std::string& out, const TableSchema& schema) {
     AppendFilledField(out, SchemaTag::kFamily,
                       [&](std::string& body) { AppendFamily(body, family); });
   }
+  if (schema.key_format) AppendField(out, SchemaTag::kKeyFormat, *schema.key_format);
+  for (const ColumnType& type : schema.types) {
+    AppendFilledField(out, SchemaTag::kType,
+                      [&](std::string& body) { AppendColumnType(body, type); });
+  }
 }
 
 bool ReadSchemaField(uint64_t tag, ByteReader& in, TableSchema& schema) {
@@ -74,6 +82,10 @@ bool ReadSchemaField(uint64_t tag, ByteReader& in, TableSchema& schema) {
     schema.split_keys.emplace_back(in.Bytes(in.rest().size()));
   } else if (tag == Number(SchemaTag::kFamily)) {
     schema.families.push_back(ReadFamily(in));
+  } else if (tag == Number(SchemaTag::kKeyFormat)) {
+    schema.key_format = in.Bytes(in.rest().size());
+  } else if (tag == Number(SchemaTag::kType)) {
+    schema.types.push_back(ReadColumnType(in));
   } else {
     return false;
   }

@@ -2,6 +2,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 if(NOT TARGET widetable_wire)
   list(FILTER sources EXCLUDE REGEX "/serve[^/]*\\.cc$")
 endif()
+if(NOT TARGET widetable_sql)
+  list(FILTER sources EXCLUDE REGEX "/sql[^/]*\\.cc$")
+endif()
 add_executable(widetable_cli ${sources})
 set_target_properties(widetable_cli PROPERTIES
   OUTPUT_NAME widetable
@@ -14,6 +17,10 @@ widetable_enable_warnings(widetable_cli)
 if(TARGET widetable_wire)
   target_compile_definitions(widetable_cli PRIVATE WIDETABLE_HAS_GRPC)
   target_link_libraries(widetable_cli PRIVATE widetable::remote widetable::server absl::synchronization)
+endif()
+if(TARGET widetable_sql)
+  target_compile_definitions(widetable_cli PRIVATE WIDETABLE_HAS_SQL)
+  target_link_libraries(widetable_cli PRIVATE widetable::sql)
 endif()
 
 # Only this source includes CLI11. It runs once, and takes several times as long to optimize fully.

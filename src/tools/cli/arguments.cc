@@ -1,5 +1,6 @@
 #include "tools/cli/arguments.h"
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -13,6 +14,7 @@
 #include "absl/strings/str_split.h"
 #include "tools/cli/console.h"
 #include "tools/cli/errors.h"
+#include "tools/cli/gc_policy.h"
 #include "widetable/text.h"
 #include "widetable/timestamp.h"
 
@@ -82,9 +84,15 @@ absl::StatusOr<Timestamp> AsTimestamp(std::string_view text) {
       InQuotes(text));
 }
 
+absl::StatusOr<Timestamp> AsStartTime(std::string_view text) {
+  const absl::StatusOr<std::chrono::microseconds> age = ParseAge(text);
+  if (!age.ok() || text.ends_with("us")) return AsTimestamp(text);
+  return std::max(ThisMillisecond() - *age, Timestamp());
+}
+
 absl::StatusOr<Timestamp> AsEndTime(std::string_view text) {
   if (text == "now") return ThisMillisecond() + std::chrono::milliseconds(1);
-  return AsTimestamp(text);
+  return AsStartTime(text);
 }
 
 absl::StatusOr<std::vector<std::string>> AsWord(std::string_view text) {

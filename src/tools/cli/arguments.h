@@ -27,7 +27,9 @@ absl::StatusOr<std::int64_t> AsPositive(std::string_view text);
 // a table of either granularity, "now" is the start of this millisecond, where such a table puts a
 // write of this moment.
 absl::StatusOr<Timestamp> AsTimestamp(std::string_view text);
-// For a bound that is left out: "now" is the end of this millisecond, after every write so far.
+// For the bounds of a range. They also take an age, such as "1h", for that long ago. At the end,
+// which is left out, "now" is the end of this millisecond, after every write so far.
+absl::StatusOr<Timestamp> AsStartTime(std::string_view text);
 absl::StatusOr<Timestamp> AsEndTime(std::string_view text);
 
 // For Syntax::List: the text as it is, and the bytes between its commas.

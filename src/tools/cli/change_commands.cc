@@ -85,7 +85,8 @@ class Changes final : public Command {
 
   void Declare(Syntax& syntax) override {
     syntax.Argument("TABLE", "The table", table_, AsText);
-    syntax.Option("--since", "TIME", "Commits from this time on", since_, AsTimestamp);
+    syntax.Option("--since", "TIME", "Commits from this time on, or at most this old, as in 1h",
+                  since_, AsStartTime);
     syntax.Option("--token", "TOKEN", "The records after the one that has this token", token_,
                   ChangeToken::Parse);
     rows_.Declare(syntax);
@@ -96,7 +97,8 @@ class Changes final : public Command {
 
   absl::Status Run(Target& target) override {
     if (since_ && token_) return BadUsage("--since and --token do not go together");
-    WT_CLI_ASSIGN(const RowSet rows, rows_.Rows());
+    WT_CLI_ASSIGN(const RowSet rows, rows_.Rows(target, table_));
+    WT_CLI_CHECK(target.Close());
     if (rows.ranges().size() != 1) {
       return BadUsage("the options must choose one range of keys, and they choose %d",
                       rows.ranges().size());
@@ -125,8 +127,8 @@ class Changes final : public Command {
     // Opening replays the writer's log, which must not take much of a core.
     pause_ = std::max(kShortestPause, 4 * (std::chrono::steady_clock::now() - started));
     WT_CLI_ASSIGN(const Table table, database.OpenTable(table_));
-    WT_CLI_ASSIGN(const TableSchema schema, table.GetSchema());
-    if (!schema.change_stream)
+    WT_CLI_ASSIGN(const TableText text, TableText::Of(table));
+    if (!text.schema().change_stream)
       return Failure("the table %s has no change stream; setchangestream turns one on", table_);
 
     ChangeOptions options = {.start = ChangeStart::kOldest, .rows = rows, .follow = false};
@@ -137,7 +139,7 @@ class Changes final : public Command {
       token_ = record->token;
       // A time that is still to come lies beyond the token of an earlier pass.
       if (record->kind == ChangeRecord::Kind::kHeartbeat || record->time < since_) continue;
-      WT_CLI_CHECK(printer.Add(*record));
+      WT_CLI_CHECK(printer.Add(*record, text));
       printed_ = true;
       if (room_ && --*room_ == 0) break;
     }

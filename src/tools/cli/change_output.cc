@@ -51,6 +51,15 @@ Operation Describe(const RowOperation& operation) {
 Operation Describe(const SchemaChange::Step& step) {
   using Kind = SchemaChange::Step::Kind;
   const Family& family = step.family;
+  if (step.kind == Kind::kSetKeyFormat)
+    return {.kind = "set_key_format", .details = {{"key_format", step.key_format.value_or("")}}};
+  if (step.kind == Kind::kClearType) return {"clear_type", family.name, step.type.qualifier};
+  if (step.kind == Kind::kSetType) {
+    return {.kind = step.type.noted ? "note_type" : "set_type",
+            .family = family.name,
+            .qualifier = step.type.qualifier,
+            .details = {{"type", std::string(NameOf(step.type.type))}}};
+  }
   const bool adds = step.kind == Kind::kAddFamily;
   Operation operation = {adds ? "add_family" : "drop_family", family.name};
   if (step.kind == Kind::kSetGcRule) operation.kind = "set_gc_policy";
@@ -85,23 +94,29 @@ std::string TimeMember(std::string_view name, Timestamp time) {
   return absl::StrFormat("\"%s\":%d", name, time.time_since_epoch().count());
 }
 
-std::string ToJson(const Operation& operation) {
+std::string ToJson(const Operation& operation, const TableText& text) {
   std::vector<std::string> members = {JsonMember("kind", operation.kind)};
   if (operation.family) members.push_back(JsonMember("family", *operation.family));
   if (operation.qualifier) members.push_back(JsonMember("qualifier", *operation.qualifier));
   if (operation.timestamp) members.push_back(TimeMember("timestamp", *operation.timestamp));
   if (operation.range.start) members.push_back(TimeMember("since", *operation.range.start));
   if (operation.range.end) members.push_back(TimeMember("before", *operation.range.end));
-  for (const auto& [name, bytes] : operation.details) members.push_back(JsonMember(name, bytes));
+  for (const auto& [name, bytes] : operation.details) {
+    members.push_back(JsonMember(name, bytes));
+    if (name == "value")
+      members.back() += text.TypedMember(*operation.family, *operation.qualifier, bytes);
+  }
   return absl::StrCat("{", absl::StrJoin(members, ","), "}");
 }
 
-std::string ToJson(const ChangeRecord& record) {
+std::string ToJson(const ChangeRecord& record, const TableText& text) {
   std::vector<std::string> operations;
-  for (const Operation& operation : OperationsOf(record)) operations.push_back(ToJson(operation));
+  for (const Operation& operation : OperationsOf(record))
+    operations.push_back(ToJson(operation, text));
   return absl::StrFormat(
       "{%s,%s,%s,\"operations\":[%s],\"commit\":%d,\"ends_commit\":%s}\n",
-      record.key.empty() ? "\"key\":null" : JsonMember("key", record.key),
+      record.key.empty() ? "\"key\":null"
+                         : JsonMember("key", record.key) + text.FieldsMember(record.key),
       TimeMember("time", record.time), JsonMember("token", record.token.ToString()),
       absl::StrJoin(operations, ","), record.commit, record.ends_commit ? "true" : "false");
 }
@@ -114,12 +129,14 @@ std::string TimesText(const Operation& operation) {
   return absl::StrCat(text(range.start), "..", text(range.end));
 }
 
-// A cell's value is itself, and anything else is "NAME=TEXT NAME=TEXT".
-std::string DetailsText(const Operation& operation) {
+// A cell's value is itself, as `text` shows it, and anything else is "NAME=TEXT NAME=TEXT".
+std::string DetailsText(const Operation& operation, const TableText& text) {
   std::vector<std::string> parts;
   parts.reserve(operation.details.size());
   for (const auto& [name, bytes] : operation.details)
-    parts.push_back(name == "value" ? bytes : absl::StrFormat("%s=%s", name, bytes));
+    parts.push_back(name == "value"
+                        ? text.Typed(*operation.family, *operation.qualifier, bytes).value_or(bytes)
+                        : absl::StrFormat("%s=%s", name, bytes));
   return absl::StrJoin(parts, " ");
 }
 
@@ -130,14 +147,15 @@ ChangePrinter::ChangePrinter(OutputFormat format)
       listing_(format,
                {"time", "key", "kind", "family", "qualifier", "timestamp", "value", "token"}) {}
 
-absl::Status ChangePrinter::Add(const ChangeRecord& record) {
-  if (format_ == OutputFormat::kJsonLines) return Print(ToJson(record));
+absl::Status ChangePrinter::Add(const ChangeRecord& record, const TableText& text) {
+  if (format_ == OutputFormat::kJsonLines) return Print(ToJson(record, text));
   const std::string time = FormatTime(record.time);
   const std::string token = record.token.ToString();
   for (const Operation& operation : OperationsOf(record)) {
-    WT_CLI_CHECK(listing_.Add({time, Listing::Key{record.key}, operation.kind,
-                               operation.family.value_or(""), operation.qualifier.value_or(""),
-                               TimesText(operation), DetailsText(operation), token}));
+    WT_CLI_CHECK(listing_.Add(
+        {time, Listing::Key{record.key}, operation.kind, operation.family.value_or(""),
+         operation.qualifier.value_or(""), TimesText(operation),
+         DetailsText(operation, format_ == OutputFormat::kTable ? text : TableText()), token}));
   }
   return absl::OkStatus();
 }

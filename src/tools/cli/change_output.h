@@ -15,7 +15,7 @@ class ChangePrinter {
   explicit ChangePrinter(OutputFormat format);
 
   // Not for a heartbeat.
-  absl::Status Add(const ChangeRecord& record);
+  absl::Status Add(const ChangeRecord& record, const TableText& text);
   // More may be added afterwards.
   absl::Status Flush();
 

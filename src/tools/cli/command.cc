@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -74,6 +75,8 @@ absl::StatusOr<Table> Target::OpenTable(std::string_view name, Mode mode) {
   return database.OpenTable(name);
 }
 
-absl::Status Target::Close() { return database_ ? database_->Close() : absl::OkStatus(); }
+absl::Status Target::Close() {
+  return database_ ? std::exchange(database_, std::nullopt)->Close() : absl::OkStatus();
+}
 
 }  // namespace widetable::cli

@@ -150,6 +150,7 @@ Commands MakeCommands() {
 
 // Each is in the source of its name.
 Commands SchemaCommands();
+Commands TypeCommands();
 Commands WriteCommands();
 Commands ReadCommands();
 Commands ImportCommands();
@@ -158,6 +159,7 @@ Commands CopyCommands();
 Commands ChangeCommands();
 Commands IndexCommands();
 Commands MaintenanceCommands();
+Commands SqlCommands();    // Only with SQLite.
 Commands ServeCommands();  // Only with gRPC.
 
 }  // namespace widetable::cli

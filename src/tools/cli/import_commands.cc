@@ -1,9 +1,12 @@
 // The import command: the options, and the words, around the library's Importer.
 
+#include <algorithm>
 #include <istream>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -17,6 +20,7 @@
 #include "widetable/database.h"
 #include "widetable/import.h"
 #include "widetable/key_format.h"
+#include "widetable/limits.h"
 #include "widetable/schema.h"
 #include "widetable/status.h"
 #include "widetable/table.h"
@@ -60,6 +64,7 @@ class Import final : public Command {
 
   absl::Status Run(Target& target) override {
     create_ = options_.create_families;
+    if (options_.key_format) key_format_ = options_.key_format->text();
     WT_CLI_ASSIGN(options_.file, input_.file_options());
     options_.times = input_.time_options();
     options_.on_bad_line = input_.on_bad_line();
@@ -81,9 +86,15 @@ class Import final : public Command {
 
     WT_CLI_ASSIGN(const Database database, target.Open(create_ ? Mode::kCreate : Mode::kWrite));
     absl::StatusOr<Table> table = database.OpenTable(table_);
-    if (absl::IsNotFound(table.status()) && create_) table = database.CreateTable(table_, schema);
+    std::vector<ColumnType> types;
+    if (absl::IsNotFound(table.status()) && create_) {
+      table = database.CreateTable(table_, schema);
+      types = importer->schema().value_or(TableSchema()).types;
+    }
     WT_CLI_CHECK(table.status());
-    const ImportReport report = (*std::move(importer)).Run(*table);
+    ImportReport report = (*std::move(importer)).Run(*table);
+    if (report.finished && create_ && !target.is_url())
+      report.status.Update(AddTypes(*table, std::move(types), report));
     // Nothing is called imported until it is durable.
     if (const absl::Status closed = target.Close(); !closed.ok()) {
       if (!report.status.ok()) Tell("error: " + input_.About(report.status.message()));
@@ -93,6 +104,32 @@ class Import final : public Command {
       return closed;
     }
     return Conclude(report);
+  }
+
+  // An export's `types` come after its rows, since cells that are older than a type need not fit
+  // it.
+  absl::Status AddTypes(const Table& table, std::vector<ColumnType> types,
+                        const ImportReport& report) const {
+    WT_CLI_ASSIGN(const TableSchema schema, table.GetSchema());
+    const auto note = [&](const std::vector<ImportedColumn>& columns, ValueType type) {
+      for (const ImportedColumn& column : columns) {
+        const bool has_type = std::ranges::any_of(schema.types, [&](const ColumnType& other) {
+          return other.family == column.family &&
+                 other.qualifier.value_or(column.qualifier) == column.qualifier;
+        });
+        if (!has_type) types.push_back({column.family, column.qualifier, type, /*noted=*/true});
+      }
+    };
+    // With more columns than that, the names are data.
+    if (key_format_ &&
+        schema.types.size() + report.numeric_columns.size() + report.other_columns.size() <=
+            kMaxColumnTypes) {
+      note(report.numeric_columns, ValueType::kNumber);
+      note(report.other_columns, ValueType::kText);
+    }
+    SchemaChange change;
+    for (ColumnType& type : types) change.SetType(std::move(type));
+    return change.steps().empty() ? absl::OkStatus() : table.Alter(change);
   }
 
   static bool MayHaveWritten(const ImportReport& report) {
@@ -111,6 +148,8 @@ class Import final : public Command {
     TableSchema schema = importer.schema().value_or(TableSchema());
     // The importer adds them, and so knows which came from the file.
     schema.families.clear();
+    schema.types.clear();
+    if (key_format_) schema.key_format = key_format_;
     if (target.is_url() && schema.change_stream) {
       Tell("note: the file's change stream is left out, since it needs a directory");
       schema.change_stream.reset();
@@ -173,6 +212,7 @@ class Import final : public Command {
   std::string table_;
   InputFile input_;
   ImportOptions options_;
+  std::optional<std::string> key_format_;
   bool create_ = false;
   bool dry_run_ = false;
 };

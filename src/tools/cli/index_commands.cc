@@ -16,10 +16,12 @@
 #include "tools/cli/errors.h"
 #include "tools/cli/output.h"
 #include "tools/cli/selection.h"
+#include "tools/cli/table_text.h"
 #include "widetable/byte_range.h"
 #include "widetable/database.h"
 #include "widetable/index.h"
 #include "widetable/row_reader.h"
+#include "widetable/text.h"
 
 namespace widetable::cli {
 namespace {
@@ -116,23 +118,44 @@ class QueryIndex final : public OnIndex {
   }
 
   absl::Status Run(Target& target) override {
-    WT_CLI_ASSIGN(const ByteRange values, Values());
+    if (int{value_.has_value()} + int{prefix_.has_value()} + int{start_ || end_} != 1)
+      return BadUsage("give one of VALUE, --prefix, and --start or --end");
     options_.filter = keys_only_ ? KeysOnly(cells_.ToFilter()) : cells_.ToFilter();
     options_.piece_bytes = kPrintedPieceBytes;
     WT_CLI_CHECK(options_.filter.status());
     WT_CLI_ASSIGN(const Database database, target.Open(Mode::kRead));
-    WT_CLI_CHECK(database.OpenTable(table()).status());
+    WT_CLI_ASSIGN(const Table indexed, database.OpenTable(table()));
+    WT_CLI_ASSIGN(const TableText text, TableText::Of(indexed));
     WT_CLI_ASSIGN(const Index index, Index::Open(database, table(), name()));
+    WT_CLI_CHECK(EncodeValues(text, index.schema()));
+    WT_CLI_ASSIGN(const ByteRange values, Values());
     WT_CLI_CHECK(WarnIfBehind(index));
 
     RowReader rows = index.Query(values, options_);
-    WT_CLI_CHECK(keys_only_ ? PrintKeys(rows, format_) : PrintCells(rows, format_));
+    WT_CLI_CHECK(keys_only_ ? PrintKeys(rows, format_) : PrintCells(rows, format_, text));
     return stats_ ? TellCost(rows.stats()) : absl::OkStatus();
   }
 
+  // An index is in the order of bytes, which is that of 8-byte numbers only from 0 up.
+  absl::Status EncodeValues(const TableText& text, const IndexSchema& index) {
+    const ValueType type = text.schema().TypeOf(index.family, index.qualifier);
+    if (!IsBinary(type) || prefix_) return absl::OkStatus();
+    for (std::optional<std::string>* given : {&value_, &start_, &end_}) {
+      if (!*given) continue;
+      WT_CLI_ASSIGN(*given, text.ValueFrom(index.family, index.qualifier, **given));
+    }
+    if (value_) return absl::OkStatus();
+    const std::string negatives = "\x80";
+    if (type == ValueType::kFloats || !start_ || *start_ >= negatives || end_ >= negatives) {
+      return BadUsage(
+          "an index can find a range of the type %s only %s", NameOf(type),
+          type == ValueType::kFloats ? "by --prefix" : "from a --start that is not negative");
+    }
+    end_ = end_.value_or(negatives);
+    return absl::OkStatus();
+  }
+
   absl::StatusOr<ByteRange> Values() const {
-    if (int{value_.has_value()} + int{prefix_.has_value()} + int{start_ || end_} != 1)
-      return BadUsage("give one of VALUE, --prefix, and --start or --end");
     if (value_) return ByteRange::Closed(*value_, *value_);
     if (prefix_) return ByteRange::Prefix(*prefix_);
     if (!end_) return ByteRange::StartingAt(*start_);

@@ -38,8 +38,12 @@ struct Group {
 std::vector<Group> AllCommands() {
   std::vector<Group> groups;
   groups.push_back({"Tables", SchemaCommands()});
+  groups.push_back({"Types", TypeCommands()});
   groups.push_back({"Writing", WriteCommands()});
   groups.push_back({"Reading", ReadCommands()});
+#ifdef WIDETABLE_HAS_SQL
+  groups.push_back({"SQL", SqlCommands()});
+#endif
   groups.push_back({"Loading", ImportCommands()});
   groups.push_back({"Designing", KeyLabCommands()});
   groups.push_back({"Copying", CopyCommands()});

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cwchar>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -74,6 +75,23 @@ std::string CounterText(std::string_view value) {
   if (value.size() != sizeof(std::int64_t) || (value.front() != '\0' && value.front() != '\xff'))
     return "";
   return absl::StrCat("(", *DecodeInt64(value), ")");
+}
+
+std::vector<std::string> CellsHeading(const TableText& text) {
+  if (text.key_format()) return {"KEY", "FIELDS", "COLUMN", "TIMESTAMP", "VALUE"};
+  return {"KEY", "COLUMN", "TIMESTAMP", "VALUE"};
+}
+
+// The value, and a remark on it or nothing.
+void AddValue(const TableText& text, const Cell& cell, std::vector<std::string>& line) {
+  const ValueType type = text.schema().TypeOf(cell.family(), cell.qualifier());
+  if (IsBinary(type)) {
+    if (std::optional<std::string> typed = FormatValue(type, cell.value()))
+      return line.push_back(*std::move(typed));
+  }
+  line.push_back(EscapeBytes(cell.value()));
+  line.push_back(IsBinary(type) ? absl::StrFormat("(not of the type %s)", NameOf(type))
+                                : CounterText(cell.value()));
 }
 
 // Prints each row with `add`.
@@ -169,21 +187,25 @@ absl::Status Listing::PrintCsvHeader() {
   return Print(absl::StrJoin(names_, ",") + '\n');
 }
 
-RowPrinter::RowPrinter(OutputFormat format)
-    : format_(format), table_({"KEY", "COLUMN", "TIMESTAMP", "VALUE"}) {}
+RowPrinter::RowPrinter(OutputFormat format, const TableText& text)
+    : format_(format), text_(text), table_(CellsHeading(text)) {}
 
 absl::Status RowPrinter::Add(const Row& row) {
-  if (format_ == OutputFormat::kJsonLines) return Print(RowToJson(row));
+  if (format_ == OutputFormat::kJsonLines) return Print(text_.ToJson(row));
   if (format_ == OutputFormat::kCsv) {
     WT_CLI_CHECK(PrintCsvHeader());
     return Print(RowToCsv(row));
   }
   const std::string key = KeyText(row.key());
+  const std::string fields = text_.FieldsOf(row.key());
   for (const Cell& cell : row.cells()) {
+    std::vector<std::string> line = {key};
+    if (text_.key_format()) line.push_back(fields.empty() ? "-" : fields);
     // In an argument, "=" and "," would end the qualifier.
-    WT_CLI_CHECK(table_.Add(
-        {key, absl::StrFormat("%s:%s", cell.family(), EscapeBytes(cell.qualifier(), "=,")),
-         FormatTime(cell.timestamp()), EscapeBytes(cell.value()), CounterText(cell.value())}));
+    line.push_back(absl::StrFormat("%s:%s", cell.family(), EscapeBytes(cell.qualifier(), "=,")));
+    line.push_back(FormatTime(cell.timestamp()));
+    AddValue(text_, cell, line);
+    WT_CLI_CHECK(table_.Add(std::move(line)));
   }
   return absl::OkStatus();
 }
@@ -198,8 +220,8 @@ absl::Status RowPrinter::PrintCsvHeader() {
   return Print(kCsvHeader);
 }
 
-absl::Status PrintCells(RowReader& rows, OutputFormat format) {
-  return PrintRows(rows, RowPrinter(format), std::mem_fn(&RowPrinter::Add));
+absl::Status PrintCells(RowReader& rows, OutputFormat format, const TableText& text) {
+  return PrintRows(rows, RowPrinter(format, text), std::mem_fn(&RowPrinter::Add));
 }
 
 absl::Status PrintKeys(RowReader& rows, OutputFormat format) {

@@ -14,6 +14,7 @@
 
 #include "absl/status/status.h"
 #include "tools/cli/command.h"
+#include "tools/cli/table_text.h"
 #include "widetable/row.h"
 #include "widetable/row_reader.h"
 #include "widetable/schema.h"
@@ -77,7 +78,8 @@ class Listing {
 // The cells of rows.
 class RowPrinter {
  public:
-  explicit RowPrinter(OutputFormat format);
+  // `text` must outlast it.
+  RowPrinter(OutputFormat format, const TableText& text);
 
   absl::Status Add(const Row& row);
   absl::Status Finish();
@@ -86,6 +88,7 @@ class RowPrinter {
   absl::Status PrintCsvHeader();
 
   OutputFormat format_;
+  const TableText& text_;
   AlignedTable table_;
   bool started_ = false;
 };
@@ -94,7 +97,7 @@ class RowPrinter {
 inline constexpr std::size_t kPrintedPieceBytes = std::size_t{64} << 20;
 
 // Both still print what came before a failure.
-absl::Status PrintCells(RowReader& rows, OutputFormat format);
+absl::Status PrintCells(RowReader& rows, OutputFormat format, const TableText& text);
 absl::Status PrintKeys(RowReader& rows, OutputFormat format);
 
 // What --stats says, after the output so far.

@@ -47,7 +47,7 @@ class Reading : public Command {
   // The rows and cells that the options chose. With `keys_only`, each row has one empty cell.
   absl::StatusOr<RowReader> Scan(Target& target, ScanOptions options = {},
                                  bool keys_only = false) const {
-    WT_CLI_ASSIGN(const RowSet rows, rows_.Rows());
+    WT_CLI_ASSIGN(const RowSet rows, rows_.Rows(target, table_));
     return Scan(target, rows, std::move(options), keys_only);
   }
 
@@ -60,8 +60,13 @@ class Reading : public Command {
     return table.ReadRows(rows, options);
   }
 
-  absl::Status PrintCells(RowReader& rows, OutputFormat format) const {
-    WT_CLI_CHECK(cli::PrintCells(rows, format));
+  absl::StatusOr<TableText> Text(Target& target) const {
+    WT_CLI_ASSIGN(const Table table, target.OpenTable(table_, Mode::kRead));
+    return TableText::Of(table);
+  }
+
+  absl::Status PrintCells(RowReader& rows, OutputFormat format, const TableText& text) const {
+    WT_CLI_CHECK(cli::PrintCells(rows, format, text));
     return ReportCost(rows);
   }
 
@@ -91,14 +96,17 @@ class Lookup final : public Reading {
 
   void Declare(Syntax& syntax) override {
     DeclareTable(syntax);
-    syntax.Argument("KEY", "The row's key", key_, AsBytes);
+    syntax.Argument("KEY", "The row's key, or all its fields as in 'id=7 day=2013-12-31'", key_,
+                    AsText);
     DeclareCells(syntax);
     DeclareFormat(syntax, format_);
   }
 
   absl::Status Run(Target& target) override {
+    WT_CLI_ASSIGN(const TableText text, Text(target));
+    WT_CLI_ASSIGN(key_, text.KeyFrom(key_));
     WT_CLI_ASSIGN(RowReader rows, Scan(target, RowSet().AddKey(key_)));
-    if (rows.begin() != RowReader::end()) return PrintCells(rows, format_);
+    if (rows.begin() != RowReader::end()) return PrintCells(rows, format_, text);
     WT_CLI_CHECK(ReportCost(rows));
     return Failure("there is no row %s%s", InQuotes(key_), filtered() ? " with such cells" : "");
   }
@@ -123,7 +131,10 @@ class Read final : public Reading {
 
   absl::Status Run(Target& target) override {
     WT_CLI_ASSIGN(RowReader rows, Scan(target, options_, keys_only_));
-    if (!keys_only_) return PrintCells(rows, format_);
+    if (!keys_only_) {
+      WT_CLI_ASSIGN(const TableText text, Text(target));
+      return PrintCells(rows, format_, text);
+    }
     WT_CLI_CHECK(PrintKeys(rows, format_));
     return ReportCost(rows);
   }

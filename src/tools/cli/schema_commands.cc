@@ -123,6 +123,8 @@ class CreateTable final : public Command {
     syntax.Argument("TABLE", "The table", table_, AsText);
     syntax.List("FAMILY", "", "Its column families; splits=KEY,... begins a tablet at each key",
                 words_, AsWord);
+    syntax.Option("--key", "TEMPLATE", "The template that its keys are built with",
+                  schema_.key_format, AsText);
     syntax.Flag("--milliseconds", "Keep timestamps in milliseconds, as Cloud Bigtable does",
                 milliseconds_);
     syntax.Option("--tablet-bytes", "N", "Split a tablet at this size", schema_.tablet_bytes,
@@ -264,15 +266,20 @@ class Ls final : public Command {
 
   void Declare(Syntax& syntax) override {
     syntax.Argument("TABLE", "The table", table_, AsText, Arity::kOptional);
-    syntax.Flag("--settings", "Instead of its families: granularity, change stream and tablets",
+    syntax.Flag("--types", "Instead of its families: the types of its columns", types_);
+    syntax.Flag("--settings",
+                "Instead of its families: granularity, key format, change stream and tablets",
                 settings_);
     DeclareFormat(syntax, format_);
   }
 
   absl::Status Run(Target& target) override {
+    if (settings_ && types_) return BadUsage("--settings and --types do not go together");
+    if (!table_ && types_) return BadUsage("--types needs a TABLE");
     if (!table_) return settings_ ? BadUsage("--settings needs a TABLE") : ListTables(target);
     WT_CLI_ASSIGN(const Table table, target.OpenTable(*table_, Mode::kRead));
     WT_CLI_ASSIGN(const TableSchema schema, table.GetSchema());
+    if (types_) return ListTypes(schema);
     return settings_ ? ListSettings(schema) : ListFamilies(schema);
   }
 
@@ -294,12 +301,23 @@ class Ls final : public Command {
     return listing.Finish();
   }
 
+  absl::Status ListTypes(const TableSchema& schema) const {
+    Listing listing(format_, {"column", "type", "kind"});
+    for (const ColumnType& type : schema.types) {
+      WT_CLI_CHECK(
+          listing.Add({type.qualifier ? type.family + ':' + *type.qualifier : type.family,
+                       NameOf(type.type), std::string_view(type.noted ? "noted" : "declared")}));
+    }
+    return listing.Finish();
+  }
+
   // Every value is text, so that the lines have one shape.
   absl::Status ListSettings(const TableSchema& schema) const {
     Listing listing(format_, {"setting", "value"});
     const std::string_view granularity =
         schema.granularity == Granularity::kMilliseconds ? "milliseconds" : "microseconds";
     WT_CLI_CHECK(listing.Add({"granularity", granularity}));
+    if (schema.key_format) WT_CLI_CHECK(listing.Add({"key_format", *schema.key_format}));
     if (schema.change_stream) {
       WT_CLI_CHECK(
           listing.Add({"change_stream_retention", AgeText(schema.change_stream->retention)}));
@@ -315,6 +333,7 @@ class Ls final : public Command {
 
   std::optional<std::string> table_;
   bool settings_ = false;
+  bool types_ = false;
   OutputFormat format_ = OutputFormat::kTable;
 };
 

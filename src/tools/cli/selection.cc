@@ -15,6 +15,7 @@
 #include "tools/cli/command.h"
 #include "tools/cli/console.h"
 #include "tools/cli/errors.h"
+#include "tools/cli/table_text.h"
 #include "widetable/byte_range.h"
 #include "widetable/filter.h"
 #include "widetable/key_format.h"
@@ -24,12 +25,6 @@
 
 namespace widetable::cli {
 namespace {
-
-absl::StatusOr<KeyValue> ParseKeyValue(KeyFormat::Type type, std::string_view text) {
-  if (type == KeyFormat::Type::kInt) return AsInteger(text);
-  if (type == KeyFormat::Type::kTime) return AsTimestamp(text);
-  return AsBytes(text);
-}
 
 std::optional<RowRange> Intersect(const RowRange& a, const RowRange& b) {
   const std::string_view start = std::max(a.start(), b.start());
@@ -61,18 +56,29 @@ void RowSelection::Declare(Syntax& syntax) {
   syntax.Option("--prefix", "BYTES", "Rows whose key begins with this", prefix_, AsBytes);
   syntax.Option("--start", "KEY", "Rows from this key on", start_, AsBytes);
   syntax.Option("--end", "KEY", "Rows before this key", end_, AsBytes);
-  syntax.Option("--key", "TEMPLATE", "The template that built the keys, for --where", format_,
+  syntax.Option("--key", "TEMPLATE", "For --where, instead of the table's key format", format_,
                 KeyFormat::Compile);
-  syntax.List("--where", "FIELD=VALUE", "Rows with this value in a leading field of --key", fields_,
-              AsWord);
+  syntax.List("--where", "FIELD=VALUE", "Rows with this value in a leading field of the key",
+              fields_, AsWord);
 }
 
-absl::StatusOr<RowSet> RowSelection::Rows() const {
+absl::StatusOr<RowSet> RowSelection::Rows(Target& target, std::string_view table,
+                                          Target::Mode mode) const {
   if (start_ && end_ && *start_ >= *end_) return BadUsage("--start must come before --end");
   const RowRange limits[] = {RowRange::Prefix(prefix_.value_or("")),
                              RowRange::StartingAt(start_.value_or("")),
                              end_ ? RowRange::Before(*end_) : RowRange::All()};
-  WT_CLI_ASSIGN(const RowSet candidates, RowsWithFields());
+  if (format_ && fields_.empty()) return BadUsage("--key and --where go together");
+  RowSet candidates(RowRange::All());
+  if (format_) {
+    WT_CLI_ASSIGN(candidates, RowsWithFields(*format_));
+  } else if (!fields_.empty()) {
+    WT_CLI_ASSIGN(const Table opened, target.OpenTable(table, mode));
+    WT_CLI_ASSIGN(const TableText text, TableText::Of(opened));
+    if (!text.key_format())
+      return BadUsage("the table has no key format, so --key and --where go together");
+    WT_CLI_ASSIGN(candidates, RowsWithFields(*text.key_format()));
+  }
   RowSet rows;
   for (std::optional<RowRange> range : candidates.ranges()) {
     for (const RowRange& limit : limits) {
@@ -83,27 +89,27 @@ absl::StatusOr<RowSet> RowSelection::Rows() const {
   return rows;
 }
 
-absl::StatusOr<RowSet> RowSelection::RowsWithFields() const {
-  if (format_.has_value() == fields_.empty()) return BadUsage("--key and --where go together");
-  if (!format_) return RowSet(RowRange::All());
+absl::StatusOr<RowSet> RowSelection::RowsWithFields(const KeyFormat& format) const {
   KeyValues values;
   for (const std::string_view text : fields_) {
     const std::size_t equals = text.find('=');
     const auto field =
-        std::ranges::find(format_->fields(), text.substr(0, equals), &KeyFormat::Field::name);
-    if (equals == std::string_view::npos || field == format_->fields().end()) {
-      return BadUsage("--where: %s is not FIELD=VALUE for a field of --key", InQuotes(text));
+        std::ranges::find(format.fields(), text.substr(0, equals), &KeyFormat::Field::name);
+    if (equals == std::string_view::npos || field == format.fields().end()) {
+      return BadUsage("--where: %s is not FIELD=VALUE for a field of %s", InQuotes(text),
+                      InQuotes(format.text()));
     }
     if (values.contains(field->name))
       return BadUsage("--where names %s twice", InQuotes(field->name));
     WT_CLI_ASSIGN(values[field->name], ParseKeyValue(field->type, text.substr(equals + 1)));
   }
-  return format_->Ranges({.leading = std::move(values)});
+  return format.Ranges({.leading = std::move(values)});
 }
 
 void CellSelection::Declare(Syntax& syntax) {
   syntax.List("--columns", "F:Q,F,...", "These columns, and whole families", columns_, AsColumns);
-  syntax.Option("--since", "TIME", "Cells from this time on", times_.start, AsTimestamp);
+  syntax.Option("--since", "TIME", "Cells from this time on, or at most this old, as in 1h",
+                times_.start, AsStartTime);
   syntax.Option("--before", "TIME", "Cells from before this time", times_.end, AsEndTime);
   syntax.Option("--versions", "N", "The newest N of those in each column", versions_, AsPositive);
   syntax.Option("--value-regex", "RE2", "Those of them whose whole value matches", value_pattern_,

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -27,10 +28,12 @@ class RowSelection {
   bool narrowed() const { return prefix_ || start_ || end_ || !fields_.empty(); }
 
   // The rows that all the options allow. There may be no range, or one for each bucket of a salt.
-  absl::StatusOr<RowSet> Rows() const;
+  // The table is opened only if --where needs its key format.
+  absl::StatusOr<RowSet> Rows(Target& target, std::string_view table,
+                              Target::Mode mode = Target::Mode::kRead) const;
 
  private:
-  absl::StatusOr<RowSet> RowsWithFields() const;
+  absl::StatusOr<RowSet> RowsWithFields(const KeyFormat& format) const;
 
   std::optional<std::string> prefix_;
   std::optional<std::string> start_;

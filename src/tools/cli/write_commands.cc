@@ -15,6 +15,7 @@
 #include "tools/cli/errors.h"
 #include "tools/cli/gc_policy.h"
 #include "tools/cli/selection.h"
+#include "tools/cli/table_text.h"
 #include "widetable/byte_range.h"
 #include "widetable/filter.h"
 #include "widetable/gc_rule.h"
@@ -40,17 +41,23 @@ class Set final : public Command {
 
   void Declare(Syntax& syntax) override {
     syntax.Argument("TABLE", "The table", table_, AsText);
-    syntax.Argument("KEY", "The row's key", key_, AsBytes);
+    syntax.Argument("KEY", "The row's key, or all its fields as in 'id=7 day=2013-12-31'", key_,
+                    AsText);
     syntax.List("CELL", "", "FAMILY:QUALIFIER=VALUE", cells_, AsAssignment, Arity::kOneOrMore);
     syntax.Option("--timestamp", "TIME", "The cells' timestamp, instead of the time of the write",
                   timestamp_, AsTimestamp);
   }
 
   absl::Status Run(Target& target) override {
-    Mutation mutation;
-    for (const Assignment& cell : cells_)
-      mutation.Set(cell.family, cell.qualifier, cell.value, timestamp_);
     WT_CLI_ASSIGN(const Table table, target.OpenTable(table_, Mode::kWrite));
+    WT_CLI_ASSIGN(const TableText text, TableText::Of(table));
+    WT_CLI_ASSIGN(key_, text.KeyFrom(key_));
+    Mutation mutation;
+    for (const Assignment& cell : cells_) {
+      WT_CLI_ASSIGN(const std::string value,
+                    text.ValueFrom(cell.family, cell.qualifier, cell.value));
+      mutation.Set(cell.family, cell.qualifier, value, timestamp_);
+    }
     return table.Apply(key_, mutation);
   }
 
@@ -69,13 +76,16 @@ class Increment final : public Command {
 
   void Declare(Syntax& syntax) override {
     syntax.Argument("TABLE", "The table", table_, AsText);
-    syntax.Argument("KEY", "The row's key", key_, AsBytes);
+    syntax.Argument("KEY", "The row's key, or all its fields as in 'id=7 day=2013-12-31'", key_,
+                    AsText);
     syntax.Argument("COLUMN", "FAMILY:QUALIFIER", column_, AsColumn);
     syntax.Argument("AMOUNT", "What to add: 1 by default", amount_, AsInteger, Arity::kOptional);
   }
 
   absl::Status Run(Target& target) override {
     WT_CLI_ASSIGN(const Table table, target.OpenTable(table_, Mode::kWrite));
+    WT_CLI_ASSIGN(const TableText text, TableText::Of(table));
+    WT_CLI_ASSIGN(key_, text.KeyFrom(key_));
     WT_CLI_ASSIGN(const std::int64_t total,
                   table.Increment(key_, column_.family, *column_.qualifier, amount_));
     return Print(absl::StrCat(total, "\n"));
@@ -95,7 +105,8 @@ class AddToCell final : public Command {
 
   void Declare(Syntax& syntax) override {
     syntax.Argument("TABLE", "The table", table_, AsText);
-    syntax.Argument("KEY", "The row's key", key_, AsBytes);
+    syntax.Argument("KEY", "The row's key, or all its fields as in 'id=7 day=2013-12-31'", key_,
+                    AsText);
     syntax.List("CELL", "", "FAMILY:QUALIFIER=INTEGER", cells_, AsAssignment, Arity::kOneOrMore);
     syntax.Option("--timestamp", "TIME", "Which of a column's accumulators: 0 by default",
                   timestamp_, AsTimestamp);
@@ -108,6 +119,8 @@ class AddToCell final : public Command {
       mutation.AddToCell(cell.family, cell.qualifier, input, timestamp_.value_or(Timestamp()));
     }
     WT_CLI_ASSIGN(const Table table, target.OpenTable(table_, Mode::kWrite));
+    WT_CLI_ASSIGN(const TableText text, TableText::Of(table));
+    WT_CLI_ASSIGN(key_, text.KeyFrom(key_));
     if (!timestamp_) WT_CLI_CHECK(CheckKeptAtTimeZero(table));
     return table.Apply(key_, mutation);
   }
@@ -149,7 +162,8 @@ class DeleteRow final : public Command {
 
   void Declare(Syntax& syntax) override {
     syntax.Argument("TABLE", "The table", table_, AsText);
-    syntax.Argument("KEY", "The row's key", key_, AsBytes);
+    syntax.Argument("KEY", "The row's key, or all its fields as in 'id=7 day=2013-12-31'", key_,
+                    AsText);
     syntax.List("--columns", "F:Q,F,...", "Only these columns, and whole families", columns_,
                 AsColumns);
   }
@@ -165,6 +179,8 @@ class DeleteRow final : public Command {
       }
     }
     WT_CLI_ASSIGN(const Table table, target.OpenTable(table_, Mode::kWrite));
+    WT_CLI_ASSIGN(const TableText text, TableText::Of(table));
+    WT_CLI_ASSIGN(key_, text.KeyFrom(key_));
     WT_CLI_ASSIGN(const bool existed,
                   table.CheckAndMutate(key_, KeysOnly(), {.if_true = mutation}));
     return existed ? absl::OkStatus() : Failure("there is no row %s", InQuotes(key_));
@@ -189,7 +205,7 @@ class DropRows final : public Command {
   }
 
   absl::Status Run(Target& target) override {
-    WT_CLI_ASSIGN(const RowSet rows, rows_.Rows());
+    WT_CLI_ASSIGN(const RowSet rows, rows_.Rows(target, table_, Mode::kWrite));
     // An unset variable in a script must not empty the table.
     const bool everything = rows.ranges().size() == 1 && rows.ranges().front() == RowRange::All();
     if (all_ ? rows_.narrowed() : everything) {

@@ -56,7 +56,10 @@ struct ImportJob {
       status = std::move(written);
     }
     report.finished = status.ok();
-    if (report.finished) report.numeric_columns = numbers.NumericColumns();
+    if (report.finished) {
+      report.numeric_columns = numbers.Columns(/*numeric=*/true);
+      report.other_columns = numbers.Columns(/*numeric=*/false);
+    }
 
     const absl::StatusOr<Repeats> count = CatchOutOfMemory([&] { return counting.get(); });
     if (count.ok()) {

@@ -4,28 +4,6 @@
 
 namespace widetable::internal {
 
-bool IsJsonNumber(std::string_view text) {
-  std::size_t at = 0;
-  const auto take = [&](char c) {
-    const bool found = at < text.size() && text[at] == c;
-    if (found) ++at;
-    return found;
-  };
-  const auto take_digits = [&] {
-    const std::size_t start = at;
-    while (at < text.size() && text[at] >= '0' && text[at] <= '9') ++at;
-    return at > start;
-  };
-  take('-');
-  if (!take('0') && !take_digits()) return false;
-  if (take('.') && !take_digits()) return false;
-  if (take('e') || take('E')) {
-    if (!take('+')) take('-');
-    if (!take_digits()) return false;
-  }
-  return at == text.size();
-}
-
 void NumberCensus::Add(const Record& record, std::string_view default_family) {
   Column* before = &line_start_;
   for (const RecordCell& cell : record.cells) {
@@ -37,7 +15,7 @@ void NumberCensus::Add(const Record& record, std::string_view default_family) {
       column = before->next = FindOrAdd(family, cell.qualifier);
       if (column == nullptr) continue;
     }
-    column->numeric = column->numeric && IsJsonNumber(cell.value);
+    column->numeric = column->numeric && Fits(ValueType::kNumber, cell.value);
     before = column;
   }
 }
@@ -55,13 +33,13 @@ NumberCensus::Column* NumberCensus::FindOrAdd(std::string_view family, std::stri
   return &column;
 }
 
-std::vector<ImportedColumn> NumberCensus::NumericColumns() const {
-  std::vector<ImportedColumn> numeric;
+std::vector<ImportedColumn> NumberCensus::Columns(bool numeric) const {
+  std::vector<ImportedColumn> names;
   for (const auto& [key, column] : columns_) {
-    if (column.numeric) numeric.push_back(column.name);
+    if (column.numeric == numeric) names.push_back(column.name);
   }
-  std::ranges::sort(numeric);
-  return numeric;
+  std::ranges::sort(names);
+  return names;
 }
 
 }  // namespace widetable::internal

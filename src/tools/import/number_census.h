@@ -12,9 +12,6 @@
 
 namespace widetable::internal {
 
-// Whether `text` is a number by JSON's grammar, with nothing around it.
-bool IsJsonNumber(std::string_view text);
-
 // Finds the columns that hold only numbers, for ImportReport::numeric_columns.
 class NumberCensus {
  public:
@@ -25,7 +22,7 @@ class NumberCensus {
   // `default_family` is that of the cells that name none, and the same in every call.
   void Add(const Record& record, std::string_view default_family);
 
-  std::vector<ImportedColumn> NumericColumns() const;
+  std::vector<ImportedColumn> Columns(bool numeric) const;
 
  private:
   struct Column {

@@ -18,6 +18,7 @@
 #include "common/base/status.h"
 #include "common/model/retention.h"
 #include "common/model/schema.h"
+#include "common/model/value_type.h"
 #include "tools/import/escaping.h"
 #include "tools/import/record.h"
 #include "widetable/import.h"
@@ -48,7 +49,8 @@ RecordWriter::RecordWriter(std::optional<Table> table, const TableSchema& schema
       options_(options),
       report_(report),
       tick_(schema.granularity == Granularity::kMilliseconds ? std::chrono::milliseconds(1)
-                                                             : microseconds(1)) {
+                                                             : microseconds(1)),
+      types_(schema.types) {
   for (const Family& family : schema.families) {
     destinations_[family.name] = Destination::For(family, Destination::State::kFound);
   }
@@ -106,19 +108,21 @@ absl::Status RecordWriter::Declare(const TableSchema& schema) {
   return absl::OkStatus();
 }
 
-absl::Status RecordWriter::Check(const Record& record) {
+absl::Status RecordWriter::Check(Record& record) {
   if (record.key.empty() || record.key.size() > kMaxRowKeyBytes) {
     return InvalidArgument("its key has %d bytes, and a row key has 1 to %d", record.key.size(),
                            kMaxRowKeyBytes);
   }
   cell_destinations_.clear();
-  for (const RecordCell& cell : record.cells) {
+  encoded_.clear();
+  for (RecordCell& cell : record.cells) {
     if (cell.family) {
       WT_ASSIGN_OR_RETURN(cell_destinations_.emplace_back(), Resolve(*cell.family));
     } else {
       cell_destinations_.push_back(*default_destination_);
     }
     WT_RETURN_IF_ERROR(CheckCell(cell, cell_destinations_.back()));
+    if (!types_.empty()) WT_RETURN_IF_ERROR(FitToType(cell, cell_destinations_.back()->first));
   }
   return absl::OkStatus();
 }
@@ -283,6 +287,21 @@ absl::Status RecordWriter::CheckCell(const RecordCell& cell,
         Quoted(destination->first));
   }
   return absl::OkStatus();
+}
+
+absl::Status RecordWriter::FitToType(RecordCell& cell, std::string_view family) {
+  const ColumnType* type = FindType(types_, family, cell.qualifier);
+  if (type == nullptr) return absl::OkStatus();
+  // Only an export holds stored bytes.
+  if (IsBinary(type->type) && (options_.key_format || !cell.timestamp)) {
+    absl::StatusOr<std::string> bytes = ParseValue(type->type, cell.value, options_.times);
+    if (!bytes.ok())
+      return Explain(Sprintf("%s has the type %s", Quoted(cell.qualifier), NameOf(type->type)),
+                     bytes.status());
+    cell.value = encoded_.emplace_back(*std::move(bytes));
+  }
+  return type->noted || Fits(type->type, cell.value) ? absl::OkStatus()
+                                                     : Misfit(*type, cell.qualifier, cell.value);
 }
 
 absl::Status RecordWriter::Create(Destinations::iterator destination) {

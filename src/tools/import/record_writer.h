@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <future>
 #include <map>
 #include <optional>
@@ -41,8 +42,9 @@ class RecordWriter {
   // FailedPrecondition if an earlier line made this import create one of them otherwise.
   absl::Status Declare(const TableSchema& schema);
 
-  // InvalidArgument if the record cannot be stored. Then nothing of it is.
-  absl::Status Check(const Record& record);
+  // InvalidArgument if the record cannot be stored. Then nothing of it is. It gives the values of
+  // binary types their bytes, which last until the next call.
+  absl::Status Check(Record& record);
 
   // For a record that has just passed the check, and has cells.
   absl::Status Write(const Record& record, std::uint64_t line);
@@ -89,6 +91,7 @@ class RecordWriter {
 
   absl::StatusOr<Destinations::iterator> Resolve(std::string_view family);
   absl::Status CheckCell(const RecordCell& cell, Destinations::const_iterator destination) const;
+  absl::Status FitToType(RecordCell& cell, std::string_view family);
   absl::Status Create(Destinations::iterator destination);
   // Adds the record to `filling_`.
   void AddToBatch(const Record& record, std::uint64_t line);
@@ -106,6 +109,8 @@ class RecordWriter {
   ImportReport& report_;
   std::chrono::microseconds tick_;
   VersionClock versions_;
+  const std::vector<ColumnType> types_;
+  std::deque<std::string> encoded_;  // Values of the record that was checked last.
   Destinations destinations_;
   std::optional<Destinations::iterator> default_destination_;
   // For each cell of the record that was checked last.

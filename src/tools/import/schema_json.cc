@@ -65,6 +65,12 @@ std::string FamilyToJson(const Family& family) {
                  JsonMember("locality_group", family.storage.locality_group));
 }
 
+std::string TypeToJson(const ColumnType& type) {
+  return Sprintf(R"({%s%s,"type":"%s"%s})", JsonMember("family", type.family),
+                 type.qualifier ? ',' + JsonMember("qualifier", *type.qualifier) : "",
+                 NameOf(type.type), type.noted ? R"(,"noted":true)" : "");
+}
+
 absl::Status Misspelt(const JsonValue& value, std::string_view expected) {
   std::string json;
   AppendJson(value, json);
@@ -144,6 +150,29 @@ absl::StatusOr<std::string> SplitKeyFromJson(const JsonValue& value) {
   return std::string(key);
 }
 
+// The bytes of a member that JsonMember wrote, if there is one.
+absl::StatusOr<std::optional<std::string>> BytesFromJson(const JsonValue& object,
+                                                         const std::string& name) {
+  const JsonValue* member = object.Find(name);
+  if (member == nullptr) member = object.Find(name + "_base64");
+  if (member == nullptr) return std::nullopt;
+  JsonValue decoded = object;
+  WT_ASSIGN_OR_RETURN(const std::string_view bytes, ReadBytes(decoded, name));
+  return std::string(bytes);
+}
+
+absl::StatusOr<ColumnType> TypeFromJson(const JsonValue& value) {
+  const JsonValue* family = value.Find("family");
+  const JsonValue* name = value.Find("type");
+  const std::optional<ValueType> type = name != nullptr ? ValueTypeNamed(name->text) : std::nullopt;
+  if (family == nullptr || !type)
+    return Misspelt(value, "a family and a type that this version knows");
+  const JsonValue* noted = value.Find("noted");
+  WT_ASSIGN_OR_RETURN(std::optional<std::string> qualifier, BytesFromJson(value, "qualifier"));
+  return ColumnType{family->text, std::move(qualifier), *type,
+                    noted != nullptr && noted->text == "true"};
+}
+
 absl::StatusOr<TableSchema> TableFromJson(const JsonValue& value) {
   const JsonValue* families = value.Find("families");
   if (families == nullptr) return Misspelt(value, R"(an object with "families")");
@@ -162,6 +191,8 @@ absl::StatusOr<TableSchema> TableFromJson(const JsonValue& value) {
   if (const JsonValue* rate = value.Find("tablet_rows_per_second")) {
     WT_ASSIGN_OR_RETURN(schema.tablet_rows_per_second, IntegerFromJson<std::uint64_t>(*rate));
   }
+  WT_ASSIGN_OR_RETURN(schema.key_format, BytesFromJson(value, "key_format"));
+  WT_ASSIGN_OR_RETURN(schema.types, ArrayFromJson(value.Find("types"), TypeFromJson));
   return CheckedSchema(schema);
 }
 
@@ -186,6 +217,9 @@ std::string SchemaToJson(const TableSchema& schema) {
   if (schema.tablet_rows_per_second) {
     absl::StrAppend(&json, R"(,"tablet_rows_per_second":)", *schema.tablet_rows_per_second);
   }
+  if (schema.key_format) absl::StrAppend(&json, ",", JsonMember("key_format", *schema.key_format));
+  if (!schema.types.empty())
+    absl::StrAppend(&json, R"(,"types":)", ArrayToJson(schema.types, TypeToJson));
   return json + '}';
 }
 

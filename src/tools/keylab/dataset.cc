@@ -109,7 +109,7 @@ class Loader {
   }
 
   // An error is the fault of the line, and leaves nothing of it behind.
-  absl::Status Add(const Record& record) {
+  absl::Status Add(Record& record) {
     WT_RETURN_IF_ERROR(checker_.Check(record));
     for (KeyBuilder& builder : builders_) WT_RETURN_IF_ERROR(builder.Build(record));
 

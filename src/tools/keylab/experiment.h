@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "features/keys/key_template.h"
+#include "common/key_templates/key_template.h"
 #include "widetable/key_format.h"
 #include "widetable/keylab.h"
 

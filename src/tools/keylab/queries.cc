@@ -14,9 +14,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
+#include "common/key_templates/field_coding.h"
+#include "common/key_templates/key_template.h"
 #include "features/keys/cover.h"
-#include "features/keys/field_coding.h"
-#include "features/keys/key_template.h"
 #include "tools/import/escaping.h"
 #include "widetable/key_format.h"
 #include "widetable/row.h"

@@ -11,7 +11,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/sprintf.h"
-#include "features/keys/field_coding.h"
+#include "common/key_templates/field_coding.h"
 #include "tools/import/escaping.h"
 #include "tools/keylab/queries.h"
 #include "tools/keylab/words.h"

@@ -35,12 +35,97 @@ refuses() {
 }
 lines() { printf '%s\n' "$@"; }
 
+# A line of the table format, with one space between its columns and without the heading.
+prints_cells() {
+  ok "${@:2}"
+  [[ $(tail -n +2 out | tr -s ' ') == "$1" ]] || fail "widetable ${*:2}: expected"$'\n'"$1"$'\n'"but got"$'\n'"$(<out)"
+}
+
+types() {
+  local fields='name=a\x20b at=2013-01-02T03:00:00Z' at=1970-01-01T00:00:00.000005Z key
+  ok createtable t f --key '{name}#{at:time:desc}'
+  ok setchangestream t
+  ok settype t f:n int64
+  ok settype t f:x double
+  ok settype t f:t time
+  ok settype t f:v floats
+  ok set t "$fields" f:n=-7 f:x=0.1 f:t=2013-12-31 'f:v=[0.25, -1]' --timestamp 5
+  ok read t --keys-only
+  key=$(<out)
+  prints_cells "$(lines "$key $fields f:n $at -7" "$key $fields f:t $at 2013-12-31T00:00:00Z" \
+    "$key $fields f:v $at [0.25,-1]" "$key $fields f:x $at 0.1")" lookup t "$key"
+  prints_cells "$key $fields f:x $at 0.1" read t --where 'name=a b' --columns f:x
+  ok lookup t "$fields" --columns f:n --format jsonl
+  [[ $(<out) == *'"fields":{"name":"a b","at":"2013-01-02T03:00:00Z"},'*'"value_base64":"//////////k=","typed":-7}]}' ]] ||
+    fail "wrong JSON: $(<out)"
+  ok changes t --where 'name=a b' --format jsonl
+  grep -qF '"typed":[0.25,-1]' out || fail "the stream shows no typed value: $(<out)"
+  grep -qF '"kind":"set_type","family":"f","qualifier":"n","type":"int64"' out || fail "$(<out)"
+
+  refuses 2 'has the type int64, and "1.5" is not' set t "$fields" f:n=1.5
+  refuses 2 'is not a list of floats' set t "$fields" f:v=1
+  refuses 2 'has no value' lookup t name=a
+  refuses 2 'another field' lookup t 'name=a when=1'
+  prints 3 increment t "$fields" f:n 10
+  prints 1 count t --since 1h
+  prints 0 count t --before 1h --since 30d
+
+  ok createindex t by-n f:n
+  ok set t other f:n=-1 f:digits=12345678 f:word=w
+  prints "$key" queryindex t by-n 3 --keys-only
+  prints "$key" queryindex t by-n --start 0 --keys-only
+  refuses 2 'not negative' queryindex t by-n --end 5
+  refuses 1 'have the type number' settype t f:digits int64
+  refuses 1 '--noted' settype t f:word double
+  ok settype t f:word double --noted
+  ok lookup t other --columns f:word
+  grep -qF '(not of the type double)' out || fail "a misfit is not marked: $(<out)"
+
+  ok export t
+  mv out t.jsonl
+  ok import u t.jsonl --create
+  ok export u
+  cmp out t.jsonl || fail "an export lost its types"
+  lines name,at,n,zip,share z,2013-01-01,12345678,02134,0.5 y,2013-01-01,,10001, >in.csv
+  ok import t in.csv --key '{name}#{at:time:desc}' --columns n
+  prints 12345679 increment t 'name=z at=2013-01-01' f:n
+  lines name,at,n z,2013-01-01,many >bad.csv
+  refuses 1 '"n" has the type int64' import t bad.csv --key '{name}#{at:time:desc}'
+  ok import v in.csv --create --family m --key '{name}' --columns zip,share
+  prints "$(lines column,type,kind m:share,number,noted m:zip,text,noted)" ls v --types --format csv
+  prints 1 count v --where name=z
+
+  ok settype t f:n,f:x,f:t,f:v none
+  prints "$(lines column,type,kind f:word,double,noted)" ls t --types --format csv
+  ok setkeyformat t --off
+  refuses 2 'no key format' count t --where name=a
+}
+
+sql() {
+  ok import flights "$sample" "${flight_options[@]}"
+  local count
+  ok count flights --where carrier=UA
+  count=$(<out)
+  prints "$(lines carrier,n "UA,$count")" sql --format csv --param UA \
+    'SELECT carrier, count(*) n FROM flights WHERE carrier = ? GROUP BY 1'
+  prints "$(lines t integer)" sql --format csv 'SELECT typeof(max(dep_delay)) t FROM flights'
+  prints 'flights: reads the keys with a given carrier' sql --explain "SELECT * FROM flights WHERE carrier = 'UA'"
+  prints '{"a\"b":null,"c":1.5,"d_base64":"/w=="}' sql --format jsonl "SELECT NULL 'a\"b', 1.5 c, x'ff' d"
+  prints "$(lines a "'=1")" sql --format csv "SELECT '=1' a"
+  prints "$(lines a '\x1b')" sql 'SELECT char(27) a'
+  refuses 2 'no such table: nope' sql 'SELECT * FROM nope'
+  refuses 1 'no COMMIT' sql 'BEGIN; DELETE FROM flights'
+  ok sql - <<<"DELETE FROM flights WHERE carrier = 'UA';"
+  says 'the last statement changed'
+  prints 0 count flights --where carrier=UA
+}
+
 usage() {
   local command
   for command in createtable createfamily setgcpolicy deletefamily deletetable ls set increment \
     addtocell deleterow droprows lookup read count import export stats tablets compact verify \
     backup restore salvage copy setchangestream changes createindex queryindex listindexes \
-    catchupindex dropindex resetclock; do
+    catchupindex dropindex resetclock settype setkeyformat; do
     ok --help
     grep -q "^  $command " out || fail "the help lacks $command"
     ok help "$command"
@@ -145,7 +230,7 @@ writes() {
   refuses 1 8 increment t k f:text
   ok addtocell t k sum:n=2 sum:n=40
   ok lookup t k --columns sum
-  grep -q '(42)$' out || fail "the sum is not 42: $(<out)"
+  grep -q 'Z  42$' out || fail "the sum is not 42: $(<out)"
   ok deleterow t k --columns sum,f:n
   refuses 1 'no row "k" with such cells' lookup t k --columns sum,f:n
   ok deleterow t k
@@ -280,7 +365,7 @@ imports() {
   lines $'id\tn' $'a\t1' | ok import t - --key '{id}' --input-format tsv --dry-run
   refuses 2 --format import t in.csv --key '{id}' --format csv
   prints 2 count t --key '{id}#{n:int}' --where id=a
-  refuses 2 'field of --key' count t --key '{id}' --where x=1
+  refuses 2 'for a field of "{id}"' count t --key '{id}' --where x=1
 
   lines 'id,Air Time' a,1 | ok import t - --key '{id}' --dry-run
   says '--names lower would make it "air_time"'
@@ -369,7 +454,7 @@ exports() {
   round_trip filled
   ok addtocell filled-csv a sum:n=2
   ok lookup filled-csv a --columns sum
-  grep -q '(42)$' out || fail "the sum did not go on from 40: $(<out)"
+  grep -q 'Z  42$' out || fail "the sum did not go on from 40: $(<out)"
 
   # A program that takes each line for a row still can.
   ok export t
@@ -574,8 +659,8 @@ indexes() {
   ok listindexes t
   grep -q behind out || fail "the index is not behind: $(<out)"
   ok catchupindex t
-  prints "$(lines 'KEY  COLUMN     TIMESTAMP             VALUE' \
-    'new  m:tailnum  1970-01-01T00:00:00Z  \x00\x1b')" queryindex t tail '\x00\x1b'
+  prints "$(lines 'KEY  FIELDS  COLUMN     TIMESTAMP             VALUE' \
+    'new  -       m:tailnum  1970-01-01T00:00:00Z  \x00\x1b')" queryindex t tail '\x00\x1b'
   [[ ! -s err ]] || fail "a current index said: $(<err)"
 
   ok compact
@@ -743,7 +828,7 @@ flights() {
   says '3,338,133 cells'
   ok set flights note m:text=hello
   prints 342 count flights --prefix 'HA#'
-  prints '{"key":"HA#7986-87-68T85:69:99.999999Z#0000000000000000051","cells":[{"family":"m","qualifier":"dep_delay","timestamp":1388500200000000,"value":"-8"},{"family":"m","qualifier":"dest","timestamp":1388500200000000,"value":"HNL"}]}' \
+  prints '{"key":"HA#7986-87-68T85:69:99.999999Z#0000000000000000051","fields":{"carrier":"HA","time":"2013-12-31T14:30:00Z","flight":51},"cells":[{"family":"m","qualifier":"dep_delay","timestamp":1388500200000000,"value":"-8","typed":-8},{"family":"m","qualifier":"dest","timestamp":1388500200000000,"value":"HNL"}]}' \
     read flights --prefix 'HA#' --limit 1 --columns m:dest,m:dep_delay --format jsonl
   ok import short flights.csv --create --family m --key '{carrier}#{time:time:desc}'
   says '77,430 repeated an earlier key'

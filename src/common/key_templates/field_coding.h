@@ -1,6 +1,6 @@
 // How one value is spelled in a key. Stored keys depend on these spellings, so they never change.
-#ifndef WIDETABLE_FEATURES_KEYS_FIELD_CODING_H_
-#define WIDETABLE_FEATURES_KEYS_FIELD_CODING_H_
+#ifndef WIDETABLE_COMMON_KEY_TEMPLATES_FIELD_CODING_H_
+#define WIDETABLE_COMMON_KEY_TEMPLATES_FIELD_CODING_H_
 
 #include <cstdint>
 #include <optional>
@@ -55,4 +55,4 @@ void AppendDigits(std::uint64_t number, std::size_t width, std::string& key);
 
 }  // namespace widetable::internal
 
-#endif  // WIDETABLE_FEATURES_KEYS_FIELD_CODING_H_
+#endif  // WIDETABLE_COMMON_KEY_TEMPLATES_FIELD_CODING_H_

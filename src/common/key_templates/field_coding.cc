@@ -1,4 +1,4 @@
-#include "features/keys/field_coding.h"
+#include "common/key_templates/field_coding.h"
 
 #include <charconv>
 #include <chrono>

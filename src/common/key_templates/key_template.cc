@@ -1,4 +1,4 @@
-#include "features/keys/key_template.h"
+#include "common/key_templates/key_template.h"
 
 #include <algorithm>
 #include <utility>
@@ -34,6 +34,7 @@ std::vector<std::string> SplitAndTrim(std::string_view text, char separator) {
 class TemplateParser {
  public:
   absl::StatusOr<KeyTemplate> Parse(std::string_view text) && {
+    result_.source = text;
     while (!text.empty()) {
       if (absl::Status status = ConsumeToken(text); !status.ok()) return status;
     }

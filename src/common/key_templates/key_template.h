@@ -1,6 +1,6 @@
 // A KeyFormat's template, parsed and checked.
-#ifndef WIDETABLE_FEATURES_KEYS_KEY_TEMPLATE_H_
-#define WIDETABLE_FEATURES_KEYS_KEY_TEMPLATE_H_
+#ifndef WIDETABLE_COMMON_KEY_TEMPLATES_KEY_TEMPLATE_H_
+#define WIDETABLE_COMMON_KEY_TEMPLATES_KEY_TEMPLATE_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "features/keys/field_coding.h"
+#include "common/key_templates/field_coding.h"
 #include "widetable/key_format.h"
 
 namespace widetable::internal {
@@ -42,6 +42,7 @@ struct KeyTemplate {
   // direction. For "{t:day}#{t:time}", that covers both parts.
   std::size_t EndOfOrder(std::size_t first) const;
 
+  std::string source;
   // The literal text before the first part.
   std::string prefix;
   std::vector<KeyPart> parts;
@@ -53,4 +54,4 @@ struct KeyTemplate {
 
 }  // namespace widetable::internal
 
-#endif  // WIDETABLE_FEATURES_KEYS_KEY_TEMPLATE_H_
+#endif  // WIDETABLE_COMMON_KEY_TEMPLATES_KEY_TEMPLATE_H_

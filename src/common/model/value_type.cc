@@ -1,0 +1,146 @@
+#include "common/model/value_type.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <tuple>
+#include <utility>
+
+#include "common/base/sprintf.h"
+#include "common/base/status.h"
+
+namespace widetable {
+namespace {
+
+// In the order of the enumerators.
+constexpr std::array<std::string_view, 7> kValueTypeNames = {"bytes", "text",   "int64", "double",
+                                                             "time",  "floats", "number"};
+
+// RFC 3629, which rules out overlong forms, surrogates and anything above U+10FFFF.
+bool IsUtf8(std::string_view bytes) {
+  for (size_t i = 0; i < bytes.size();) {
+    const auto lead = static_cast<uint8_t>(bytes[i++]);
+    if (lead < 0x80) continue;
+    if (lead < 0xc2 || lead > 0xf4) return false;
+    uint8_t least = 0x80;
+    uint8_t most = 0xbf;
+    if (lead == 0xe0) least = 0xa0;
+    if (lead == 0xf0) least = 0x90;
+    if (lead == 0xed) most = 0x9f;
+    if (lead == 0xf4) most = 0x8f;
+    for (int left = 1 + int{lead >= 0xe0} + int{lead >= 0xf0}; left > 0; --left) {
+      if (i == bytes.size()) return false;
+      const auto next = static_cast<uint8_t>(bytes[i++]);
+      if (next < std::exchange(least, 0x80) || next > std::exchange(most, 0xbf)) return false;
+    }
+  }
+  return true;
+}
+
+bool IsJsonNumber(std::string_view text) {
+  const auto take = [&text](std::string_view any) {
+    if (text.empty() || any.find(text.front()) == std::string_view::npos) return false;
+    text.remove_prefix(1);
+    return true;
+  };
+  const auto take_digits = [&text] {
+    const size_t before = text.size();
+    while (!text.empty() && text.front() >= '0' && text.front() <= '9') text.remove_prefix(1);
+    return text.size() < before;
+  };
+  take("-");
+  if (!take("0") && !take_digits()) return false;
+  if (take(".") && !take_digits()) return false;
+  if (!take("eE")) return text.empty();
+  take("+-");
+  return take_digits() && text.empty();
+}
+
+}  // namespace
+
+bool Fits(ValueType type, std::string_view bytes) {
+  switch (type) {
+    case ValueType::kBytes:
+      return true;
+    case ValueType::kText:
+      return IsUtf8(bytes);
+    case ValueType::kInt64:
+    case ValueType::kDouble:
+    case ValueType::kTime:
+      return bytes.size() == sizeof(int64_t);
+    case ValueType::kFloats:
+      return bytes.size() % sizeof(float) == 0;
+    case ValueType::kNumber:
+      return IsJsonNumber(bytes);
+  }
+  return false;
+}
+
+std::string_view NameOf(ValueType type) {
+  const auto index = static_cast<size_t>(type);
+  return index < kValueTypeNames.size() ? kValueTypeNames[index] : "invalid";
+}
+
+std::optional<ValueType> ValueTypeNamed(std::string_view name) {
+  const auto* found = std::ranges::find(kValueTypeNames, name);
+  if (found == kValueTypeNames.end()) return std::nullopt;
+  return static_cast<ValueType>(found - kValueTypeNames.begin());
+}
+
+ValueType TableSchema::TypeOf(std::string_view family, std::string_view qualifier) const {
+  if (const ColumnType* found = internal::FindType(types, family, qualifier)) return found->type;
+  const auto named = std::ranges::lower_bound(
+      families, family, {}, [](const Family& one) { return std::string_view(one.name); });
+  const bool aggregates =
+      named != families.end() && named->name == family && named->aggregation != Aggregation::kNone;
+  return aggregates ? ValueType::kInt64 : ValueType::kBytes;
+}
+
+namespace internal {
+
+bool TypePrecedes(const ColumnType& a, const ColumnType& b) {
+  return std::tie(a.family, a.qualifier) < std::tie(b.family, b.qualifier);
+}
+
+const ColumnType* FindType(std::span<const ColumnType> types, std::string_view family,
+                           std::string_view qualifier) {
+  const auto of_family = std::ranges::equal_range(
+      types, family, {}, [](const ColumnType& type) { return std::string_view(type.family); });
+  const auto own = std::ranges::partition_point(of_family, [&](const ColumnType& type) {
+    return !type.qualifier || *type.qualifier < qualifier;
+  });
+  if (own != of_family.end() && own->qualifier == qualifier) return &*own;
+  return !of_family.empty() && !of_family.front().qualifier ? &of_family.front() : nullptr;
+}
+
+std::string ColumnTitle(const ColumnType& type) {
+  return Quote(type.qualifier ? type.family + ':' + *type.qualifier : type.family);
+}
+
+absl::Status Misfit(const ColumnType& type, std::string_view qualifier, std::string_view value) {
+  std::string_view wanted = "8 bytes";
+  if (type.type == ValueType::kText) wanted = "UTF-8";
+  if (type.type == ValueType::kFloats) wanted = "a multiple of 4 bytes";
+  if (type.type == ValueType::kNumber) wanted = "a number as JSON spells it";
+  return InvalidArgument("%s:%s has the type %s, and %s is not %s", type.family, Quote(qualifier),
+                         NameOf(type.type), Quote(value), wanted);
+}
+
+void AppendColumnType(std::string& out, const ColumnType& type) {
+  AppendSized(out, type.family);
+  AppendVarint(out, type.qualifier ? 1 : 0);
+  if (type.qualifier) AppendSized(out, *type.qualifier);
+  AppendVarint(out, static_cast<uint64_t>(type.type));
+  AppendVarint(out, type.noted ? 1 : 0);
+}
+
+ColumnType ReadColumnType(ByteReader& in) {
+  ColumnType type = {.family = std::string(in.Sized())};
+  if (in.Varint(1) == 1) type.qualifier = in.Sized();
+  type.type = static_cast<ValueType>(in.Varint(static_cast<uint64_t>(ValueType::kNumber)));
+  type.noted = in.Varint(1) == 1;
+  return type;
+}
+
+}  // namespace internal
+}  // namespace widetable

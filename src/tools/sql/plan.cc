@@ -1,0 +1,279 @@
+#include "tools/sql/plan.h"
+
+#include <chrono>
+#include <cmath>
+#include <limits>
+#include <string_view>
+#include <utility>
+#include <variant>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "common/base/sprintf.h"
+#include "common/base/status.h"
+#include "common/key_templates/field_coding.h"
+#include "tools/sql/values.h"
+#include "widetable/limits.h"
+
+namespace widetable::internal::vtab {
+namespace {
+
+bool IsLowerBound(unsigned char op) {
+  return op == SQLITE_INDEX_CONSTRAINT_GT || op == SQLITE_INDEX_CONSTRAINT_GE;
+}
+bool IsUpperBound(unsigned char op) {
+  return op == SQLITE_INDEX_CONSTRAINT_LT || op == SQLITE_INDEX_CONSTRAINT_LE;
+}
+
+// Which usable constraints there are, without taking any.
+struct Offer {
+  std::optional<int> equal;
+  std::vector<int> bounds;
+};
+
+Offer OfferFor(sqlite3_index_info& info, size_t column, ValueType type) {
+  Offer offer;
+  for (int i = 0; i < info.nConstraint; ++i) {
+    const auto& constraint = info.aConstraint[i];
+    if (constraint.usable == 0 || std::cmp_not_equal(constraint.iColumn, column)) continue;
+    const bool equal = constraint.op == SQLITE_INDEX_CONSTRAINT_EQ;
+    if (!equal && !IsLowerBound(constraint.op) && !IsUpperBound(constraint.op)) continue;
+    if (!absl::EqualsIgnoreCase(sqlite3_vtab_collation(&info, i),
+                                type == ValueType::kTime ? kTimeCollation : "BINARY"))
+      continue;
+    if (!equal) offer.bounds.push_back(i);
+    if (equal && !offer.equal) offer.equal = i;
+  }
+  return offer;
+}
+
+// Whether equal values of the column have equal bytes. "60" and "60.0" are one number.
+bool HasOneSpelling(ValueType type) {
+  return type != ValueType::kNumber && type != ValueType::kDouble;
+}
+
+class Planner {
+ public:
+  Planner(const TableShape& shape, sqlite3_index_info& info)
+      : shape_(shape), info_(info), plan_{.used = info.colUsed} {
+    while (leading_ < shape.fields() && Offered(leading_ + 1).equal) ++leading_;
+  }
+
+  Plan Make() && {
+    constexpr double kTableRows = 1e6;
+    double rows = kTableRows;
+    std::string words;
+    const std::optional<size_t> indexed = IndexedColumn();
+    if (Offered(0).equal) {
+      Take(Plan::Path::kKeys, 0, /*equal=*/true);
+      rows = 1;
+      words = "reads one row by its key";
+    } else if (leading_ > 0 && (leading_ == shape_.fields() || !indexed)) {
+      words = TakeFields(rows);
+    } else if (indexed) {
+      Take(Plan::Path::kIndex, *indexed, /*equal=*/true);
+      rows = shape_.columns[*indexed].index->schema().unique ? 2 : 20;
+      words = "finds rows in the index " + shape_.columns[*indexed].index->schema().name;
+    } else if (const size_t bounds = Take(Plan::Path::kKeys, 0, /*equal=*/false); bounds > 0) {
+      rows /= std::pow(kShareOfABound, bounds);
+      words = "reads a range of keys";
+    } else if (CanBoundNextField()) {
+      words = TakeFields(rows);
+    } else {
+      words = "reads every row, because " + WhyEverything();
+    }
+    if (plan_.path != Plan::Path::kIndex && TakeOrder())
+      words += plan_.reversed ? ", backwards and with no need to sort" : ", with no need to sort";
+    info_.estimatedRows = static_cast<sqlite3_int64>(rows);
+    info_.estimatedCost = rows + 1;
+    Describe(info_, words);
+    return std::move(plan_);
+  }
+
+ private:
+  static constexpr double kShareOfABound = 4;
+  static constexpr double kShareOfAField = 30;
+
+  Offer Offered(size_t column) const {
+    return OfferFor(info_, column, shape_.columns[column].type);
+  }
+
+  size_t Take(Plan::Path path, size_t column, bool equal) {
+    const size_t taken = TakeTerms(info_, column, shape_.columns[column].type, equal, plan_.terms);
+    if (taken > 0) plan_.path = path;
+    return taken;
+  }
+
+  std::optional<size_t> IndexedColumn() const {
+    std::optional<size_t> best;
+    for (size_t i = 0; i < shape_.columns.size(); ++i) {
+      const SqlColumn& column = shape_.columns[i];
+      if (!column.index || !HasOneSpelling(column.type) || !Offered(i).equal) continue;
+      if (!best || column.index->schema().unique) best = i;
+    }
+    return best;
+  }
+
+  bool CanBoundNextField() const {
+    if (leading_ == shape_.fields()) return false;
+    const SqlColumn& next = shape_.columns[leading_ + 1];
+    return (next.type != ValueType::kText || next.order != FieldOrder::kNone) &&
+           !Offered(leading_ + 1).bounds.empty();
+  }
+
+  std::string TakeFields(double& rows) {
+    std::vector<std::string> parts;
+    for (size_t i = 1; i <= leading_; ++i) {
+      Take(Plan::Path::kFields, i, /*equal=*/true);
+      parts.push_back("a given " + shape_.columns[i].name);
+      rows = std::max(rows / kShareOfAField, 10.0);
+    }
+    if (leading_ == shape_.fields()) {
+      rows = 1;
+      return "reads one row by the fields of its key";
+    }
+    if (CanBoundNextField()) {
+      rows /=
+          std::pow(kShareOfABound,
+                   std::min<size_t>(Take(Plan::Path::kFields, leading_ + 1, /*equal=*/false), 2));
+      rows = std::max(rows, 2.0);
+      parts.push_back("a range of " + shape_.columns[leading_ + 1].name);
+    }
+    return Sprintf("reads the keys with %s%s", absl::StrJoin(parts, " and "),
+                   shape_.salted ? ", in each bucket of the salt that may have them" : "");
+  }
+
+  std::string WhyEverything() const {
+    if (shape_.fields() == 0) return "the table has no key format, and nothing limits _key";
+    const SqlColumn& first = shape_.columns[1];
+    if (!Offered(1).bounds.empty())
+      return Sprintf("the keys are not quite in the order of %s, so only = and IN can use it",
+                     first.name);
+    return Sprintf("nothing limits %s, the first field of the key", first.name);
+  }
+
+  // Whether the rows come in the order that the query wants.
+  bool TakeOrder() {
+    const size_t fixed = plan_.path == Plan::Path::kFields ? leading_ : 0;
+    std::optional<bool> reversed;
+    size_t next = fixed + 1;
+    bool by_fields = false;
+    for (const auto& term : std::span(info_.aOrderBy, info_.nOrderBy)) {
+      const auto column = static_cast<size_t>(term.iColumn);
+      if (term.iColumn < 0 || column > shape_.fields()) return false;
+      if (column != 0 && column <= fixed) continue;
+      const FieldOrder order = column == 0 ? FieldOrder::kAscending : shape_.columns[column].order;
+      if (column != 0 && (column != next++ || shape_.salted || order == FieldOrder::kNone))
+        return false;
+      const bool backwards = (term.desc != 0) != (order == FieldOrder::kDescending);
+      if (reversed.value_or(backwards) != backwards) return false;
+      reversed = backwards;
+      if (column == 0) break;
+      by_fields = true;
+    }
+    if (!reversed) return false;
+    plan_.reversed = *reversed;
+    plan_.ordered_by_fields = by_fields && plan_.path != Plan::Path::kFields;
+    info_.orderByConsumed = 1;
+    return true;
+  }
+
+  const TableShape& shape_;
+  sqlite3_index_info& info_;
+  Plan plan_;
+  size_t leading_ = 0;  // How many of the first fields are compared with "=".
+};
+
+// The least value after `value`, if there is one.
+std::optional<KeyValue> Following(KeyValue value) {
+  if (auto* text = std::get_if<std::string>(&value)) text->push_back('\0');
+  if (auto* time = std::get_if<Timestamp>(&value)) *time += std::chrono::microseconds(1);
+  if (auto* number = std::get_if<std::int64_t>(&value)) {
+    if (*number == std::numeric_limits<std::int64_t>::max()) return std::nullopt;
+    ++*number;
+  }
+  return value;
+}
+
+// Narrows [start, end) by a bound.
+void Narrow(unsigned char op, const KeyValue& value, std::optional<KeyValue>& start,
+            std::optional<KeyValue>& end) {
+  const bool after = op == SQLITE_INDEX_CONSTRAINT_GT || op == SQLITE_INDEX_CONSTRAINT_LE;
+  const std::optional<KeyValue> bound = after ? Following(value) : value;
+  if (!bound) return;
+  if (IsLowerBound(op)) {
+    start = std::max(start.value_or(*bound), *bound);
+  } else {
+    end = std::min(end.value_or(*bound), *bound);
+  }
+}
+
+bool IsNull(sqlite3_value* value) { return sqlite3_value_type(value) == SQLITE_NULL; }
+
+RowSet OneKey(std::string_view key) {
+  return key.empty() || key.size() > kMaxRowKeyBytes ? RowSet() : RowSet().AddKey(key);
+}
+
+}  // namespace
+
+Plan MakePlan(const TableShape& shape, sqlite3_index_info& info) {
+  return Planner(shape, info).Make();
+}
+
+size_t TakeTerms(sqlite3_index_info& info, size_t column, ValueType type, bool equal,
+                 std::vector<Term>& terms) {
+  Offer offer = OfferFor(info, column, type);
+  if (equal) offer.bounds.assign(offer.equal ? 1 : 0, offer.equal.value_or(0));
+  for (const int i : offer.bounds) {
+    terms.push_back({column, info.aConstraint[i].op});
+    info.aConstraintUsage[i].argvIndex = static_cast<int>(terms.size());
+  }
+  return offer.bounds.size();
+}
+
+RowSet RowsByKey(std::span<const Term> terms, Arguments arguments) {
+  if (std::ranges::any_of(arguments, IsNull)) return {};
+  std::optional<KeyValue> start;
+  std::optional<KeyValue> end;
+  for (size_t i = 0; i < terms.size(); ++i) {
+    const std::optional<KeyValue> key = FieldOf(KeyFormat::Type::kText, arguments[i]);
+    if (!key) continue;
+    if (terms[i].op == SQLITE_INDEX_CONSTRAINT_EQ) return OneKey(std::get<std::string>(*key));
+    Narrow(terms[i].op, *key, start, end);
+  }
+  const std::string first = std::get<std::string>(start.value_or(std::string()));
+  if (!end) return RowRange::StartingAt(first);
+  const std::string& limit = std::get<std::string>(*end);
+  return first < limit ? RowSet(RowRange::RightOpen(first, limit)) : RowSet();
+}
+
+absl::StatusOr<RowSet> RowsByFields(const TableShape& shape, std::span<const Term> terms,
+                                    Arguments arguments) {
+  if (std::ranges::any_of(arguments, IsNull)) return RowSet();
+  FieldRange range;
+  for (size_t i = 0; i < terms.size(); ++i) {
+    const KeyFormat::Field& field = shape.columns[terms[i].column].field;
+    std::optional<KeyValue> value = FieldOf(field.type, arguments[i]);
+    if (const auto* time = value ? std::get_if<Timestamp>(&*value) : nullptr;
+        time != nullptr && !(FitsInKey(*time) && FitsInKey(*time + std::chrono::microseconds(1)))) {
+      value.reset();
+    }
+    if (terms[i].op != SQLITE_INDEX_CONSTRAINT_EQ) {
+      if (value) Narrow(terms[i].op, *value, range.start, range.end);
+    } else if (value) {
+      range.leading.emplace(field.name, *std::move(value));
+    } else {
+      break;
+    }
+  }
+  if (range.start && range.end && *range.start >= *range.end) return RowSet();
+  if (range.leading.size() < shape.fields()) {
+    absl::StatusOr<RowSet> rows = shape.key_format->Ranges(range);
+    // No key can hold such a value, but the search for one is left to SQLite.
+    return absl::IsInvalidArgument(rows.status()) ? RowSet(RowRange::All()) : rows;
+  }
+  const absl::StatusOr<std::string> key = shape.key_format->Build(range.leading);
+  return OneKey(key.value_or(""));
+}
+
+}  // namespace widetable::internal::vtab

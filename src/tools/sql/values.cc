@@ -1,0 +1,221 @@
+#include "tools/sql/values.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <chrono>
+#include <cmath>
+#include <memory>
+#include <new>
+#include <system_error>
+#include <tuple>
+#include <variant>
+
+#include "absl/strings/numbers.h"
+#include "absl/time/time.h"
+#include "widetable/encoding.h"
+
+namespace widetable::internal::vtab {
+namespace {
+
+std::string TimeText(Timestamp time) {
+  const std::int64_t micros = time.time_since_epoch().count();
+  return absl::FormatTime(micros % 1'000'000 == 0 ? "%E4Y-%m-%d %H:%M:%S" : "%E4Y-%m-%d %H:%M:%E6S",
+                          absl::FromUnixMicros(micros), absl::UTCTimeZone());
+}
+
+std::optional<Timestamp> TimeIn(std::string_view text) {
+  for (const char* format :
+       {"%Y-%m-%d %H:%M:%E*S", "%Y-%m-%d", "%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d%ET%H:%M:%E*S",
+        "%Y-%m-%d %H:%M:%E*S%Ez", "%Y-%m-%d %H:%M", "%Y-%m-%d%ET%H:%M"}) {
+    absl::Time time;
+    if (absl::ParseTime(format, {text.data(), text.size()}, &time, nullptr))
+      return Timestamp(std::chrono::microseconds(absl::ToUnixMicros(time)));
+  }
+  return std::nullopt;
+}
+
+// Whether it has the shape of TimeText, in which the order of bytes is that of times.
+bool IsUsualTime(std::string_view text) {
+  constexpr std::string_view kShape = "0000-00-00 00:00:00.000000";
+  constexpr size_t kWithoutFraction = 19;
+  if (text.size() != kWithoutFraction &&
+      (text.size() != kShape.size() || text.ends_with(".000000")))
+    return false;
+  return std::ranges::equal(text, kShape.substr(0, text.size()), [](char c, char wanted) {
+    return wanted == '0' ? c >= '0' && c <= '9' : c == wanted;
+  });
+}
+
+// Compares times, and puts all other text after them.
+class TimeOrder {
+ public:
+  int Compare(std::string_view a, std::string_view b) {
+    const std::optional<std::string_view> first = Usual(a, recent_[0]);
+    const std::optional<std::string_view> second = Usual(b, recent_[1]);
+    if (first.has_value() != second.has_value()) return first ? -1 : 1;
+    return first.value_or(a).compare(second.value_or(b));
+  }
+
+ private:
+  // One side is usually a constant, which need be parsed only once.
+  struct Respelled {
+    std::string given;
+    std::optional<std::string> usual;
+  };
+
+  static std::optional<std::string_view> Usual(std::string_view text, Respelled& recent) {
+    if (IsUsualTime(text)) return text;
+    if (text != recent.given) {
+      const std::optional<Timestamp> time = TimeIn(text);
+      recent = {std::string(text), time ? std::optional(TimeText(*time)) : std::nullopt};
+    }
+    return recent.usual;
+  }
+
+  std::array<Respelled, 2> recent_;
+};
+
+std::optional<std::int64_t> WholeNumber(double number) {
+  constexpr double kLimit = 0x1p63;
+  if (number != std::floor(number) || std::abs(number) >= kLimit) return std::nullopt;
+  return static_cast<std::int64_t>(number);
+}
+
+void ReturnBlob(sqlite3_context* context, std::string_view bytes) {
+  sqlite3_result_blob64(context, bytes.empty() ? "" : bytes.data(), bytes.size(), SQLITE_TRANSIENT);
+}
+
+// As a column of NUMERIC affinity would hold it.
+void ReturnNumber(sqlite3_context* context, std::string_view text) {
+  std::int64_t integer = 0;
+  const char* const end = std::to_address(text.end());
+  if (const auto read = std::from_chars(std::to_address(text.begin()), end, integer);
+      read.ec == std::errc() && read.ptr == end)
+    return sqlite3_result_int64(context, integer);
+  double real = 0;
+  if (!absl::SimpleAtod({text.data(), text.size()}, &real)) return ReturnText(context, text);
+  if (const std::optional<std::int64_t> whole = WholeNumber(real))
+    return sqlite3_result_int64(context, *whole);
+  sqlite3_result_double(context, real);
+}
+
+// SQLite's own spelling has only 15 digits.
+std::string RealText(double number) {
+  std::array<char, 32> text = {};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr};
+}
+
+using OwnedValue =
+    std::unique_ptr<sqlite3_value,
+                    decltype([](sqlite3_value* value) { sqlite3_value_free(value); })>;
+
+}  // namespace
+
+int AddTimeCollation(sqlite3* db) {
+  auto order = std::make_unique<TimeOrder>();
+  const int code = sqlite3_create_collation_v2(
+      db, kTimeCollation, SQLITE_UTF8, order.get(),
+      [](void* self, int a_size, const void* a, int b_size, const void* b) noexcept {
+        return static_cast<TimeOrder*>(self)->Compare(
+            {static_cast<const char*>(a), static_cast<size_t>(a_size)},
+            {static_cast<const char*>(b), static_cast<size_t>(b_size)});
+      },
+      [](void* self) { delete static_cast<TimeOrder*>(self); });
+  if (code == SQLITE_OK) std::ignore = order.release();
+  return code;
+}
+
+std::string_view DeclarationOf(ValueType type) {
+  if (type == ValueType::kInt64) return "INTEGER";
+  if (type == ValueType::kDouble) return "REAL";
+  if (type == ValueType::kNumber) return "NUMERIC";
+  if (type == ValueType::kFloats) return "BLOB";
+  return type == ValueType::kTime ? "TEXT COLLATE widetable_time" : "TEXT";
+}
+
+ValueType ValueTypeOf(KeyFormat::Type type) {
+  if (type == KeyFormat::Type::kInt) return ValueType::kInt64;
+  return type == KeyFormat::Type::kTime ? ValueType::kTime : ValueType::kText;
+}
+
+std::string_view BytesOf(sqlite3_value* value) {
+  const auto* bytes = static_cast<const char*>(sqlite3_value_blob(value));
+  return {bytes, static_cast<size_t>(sqlite3_value_bytes(value))};
+}
+
+void ReturnText(sqlite3_context* context, std::string_view text) {
+  sqlite3_result_text64(context, text.empty() ? "" : text.data(), text.size(), SQLITE_TRANSIENT,
+                        SQLITE_UTF8);
+}
+
+void ReturnTime(sqlite3_context* context, Timestamp time) { ReturnText(context, TimeText(time)); }
+
+void ReturnField(sqlite3_context* context, const KeyValue& field) {
+  if (const auto* number = std::get_if<std::int64_t>(&field))
+    return sqlite3_result_int64(context, *number);
+  if (const auto* time = std::get_if<Timestamp>(&field)) return ReturnTime(context, *time);
+  ReturnText(context, std::get<std::string>(field));
+}
+
+void ReturnCell(sqlite3_context* context, ValueType type, std::string_view bytes) {
+  if (type == ValueType::kNumber && Fits(type, bytes)) return ReturnNumber(context, bytes);
+  if (type == ValueType::kBytes || type == ValueType::kText || type == ValueType::kNumber)
+    return Fits(ValueType::kText, bytes) ? ReturnText(context, bytes) : ReturnBlob(context, bytes);
+  if (type == ValueType::kFloats || !Fits(type, bytes)) return ReturnBlob(context, bytes);
+  if (type == ValueType::kInt64) return sqlite3_result_int64(context, *DecodeInt64(bytes));
+  if (type == ValueType::kDouble) return sqlite3_result_double(context, *DecodeDouble(bytes));
+  ReturnTime(context, *DecodeTime(bytes));
+}
+
+std::optional<std::int64_t> IntegerOf(sqlite3_value* value) {
+  if (sqlite3_value_type(value) == SQLITE_INTEGER) return sqlite3_value_int64(value);
+  // Asking for the numeric type converts the value, which SQLite may still need as it is.
+  const OwnedValue copy(sqlite3_value_dup(value));
+  if (copy == nullptr) throw std::bad_alloc();
+  const int type = sqlite3_value_numeric_type(copy.get());
+  if (type == SQLITE_INTEGER) return sqlite3_value_int64(copy.get());
+  return type == SQLITE_FLOAT ? WholeNumber(sqlite3_value_double(copy.get())) : std::nullopt;
+}
+
+std::optional<double> RealOf(sqlite3_value* value) {
+  const OwnedValue copy(sqlite3_value_dup(value));
+  if (copy == nullptr) throw std::bad_alloc();
+  const int type = sqlite3_value_numeric_type(copy.get());
+  if (type != SQLITE_INTEGER && type != SQLITE_FLOAT) return std::nullopt;
+  return sqlite3_value_double(copy.get());
+}
+
+std::optional<Timestamp> TimeOf(sqlite3_value* value) {
+  return sqlite3_value_type(value) == SQLITE_TEXT ? TimeIn(BytesOf(value)) : std::nullopt;
+}
+
+std::optional<KeyValue> FieldOf(KeyFormat::Type type, sqlite3_value* value) {
+  if (type == KeyFormat::Type::kInt) return IntegerOf(value);
+  if (type == KeyFormat::Type::kTime) return TimeOf(value);
+  if (sqlite3_value_type(value) != SQLITE_TEXT) return std::nullopt;
+  return std::string(BytesOf(value));
+}
+
+std::optional<std::string> CellOf(ValueType type, sqlite3_value* value) {
+  const int given = sqlite3_value_type(value);
+  if (given == SQLITE_BLOB) return std::string(BytesOf(value));
+  if (type == ValueType::kInt64) {
+    const std::optional<std::int64_t> number = IntegerOf(value);
+    return number ? std::optional(EncodeInt64(*number)) : std::nullopt;
+  }
+  if (type == ValueType::kDouble) {
+    const std::optional<double> number = RealOf(value);
+    return number ? std::optional(EncodeDouble(*number)) : std::nullopt;
+  }
+  if (type == ValueType::kTime) {
+    const std::optional<Timestamp> time = TimeOf(value);
+    return time ? std::optional(EncodeTime(*time)) : std::nullopt;
+  }
+  if (type == ValueType::kFloats) return std::nullopt;
+  if (type == ValueType::kNumber && given == SQLITE_FLOAT)
+    return RealText(sqlite3_value_double(value));
+  return std::string(BytesOf(value));
+}
+
+}  // namespace widetable::internal::vtab

@@ -1,0 +1,169 @@
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "support/database_fixture.h"
+#include "support/fake_clock.h"
+#include "tools/sql/sql_text.h"
+
+namespace widetable::test {
+namespace {
+
+using testing::HasSubstr;
+
+class SqlTest : public DatabaseFixture {
+ public:
+  SqlTest()
+      : DatabaseFixture({.families = {{"f"}, {"g"}},
+                         .key_format = "{id:int}",
+                         .types = {{"f", "value", ValueType::kInt64}}}) {
+    Run(a, "INSERT INTO t (id, value) VALUES (1, 10), (2, 20)");
+  }
+
+  void Run(sql::Session& session, std::string_view statements) const {
+    machine.clock().Advance(std::chrono::milliseconds(1));
+    Must(session.Execute(statements));
+  }
+  sql::Session NewSession() const { return Must(sql::Session::Open(database)); }
+  std::string Plan(std::string_view query) { return absl::StrJoin(Must(a.Explain(query)), "; "); }
+  static std::string Values(sql::Session& session) {
+    return Answer(session, "SELECT value FROM t");
+  }
+
+  sql::Session a = NewSession();
+  sql::Session b = NewSession();
+};
+
+TEST_F(SqlTest, BindsParametersAndCountsChanges) {
+  EXPECT_EQ(Answer(a, "SELECT ?, ?, ?, ?, ?", {{}, 1, 2.5, "it's", sql::Blob{"b"}}),
+            "NULL,1,2.500,'it's',xb");
+  EXPECT_EQ(Must(a.Execute("UPDATE t SET value = ? WHERE id > ?", {7, 0})).changes, 2);
+  EXPECT_EQ(Must(a.Execute("SELECT * FROM t")).columns,
+            (std::vector<std::string>{"_key", "id", "value"}));
+  EXPECT_STATUS(a.Execute("SELECT ?"), kInvalidArgument, "parameter");
+  EXPECT_STATUS(a.Execute("SELECT 1", {1}), kInvalidArgument, "parameter");
+  EXPECT_STATUS(a.Execute(R"(SELECT "valeu" FROM t)"), kInvalidArgument, "no such column");
+  EXPECT_STATUS(a.Execute("CREATE TABLE lost (x)"), kInvalidArgument, "TEMP");
+  EXPECT_EQ(Answer(a, "CREATE TEMP TABLE kept AS SELECT id FROM t; SELECT count(*) FROM kept"),
+            "2");
+}
+
+TEST_F(SqlTest, AWriteThatFailsChangesNothing) {
+  EXPECT_STATUS(a.Execute("INSERT INTO t (id, value) VALUES (3, 30), (1, 11)"), kAlreadyExists);
+  Run(a, "BEGIN; UPDATE t SET value = 11 WHERE id = 1");
+  EXPECT_STATUS(a.Execute("INSERT INTO t (id, value) VALUES (3, 30), (4, 'x')"), kInvalidArgument,
+                "int64");
+  EXPECT_STATUS(a.Execute("INSERT INTO t (id) VALUES (5)"), kInvalidArgument, "only NULLs");
+  EXPECT_STATUS(a.Execute("UPDATE t SET value = NULL"), kInvalidArgument, "only NULLs");
+  Run(a, "SAVEPOINT s; DELETE FROM t; ROLLBACK TO s; COMMIT");
+  EXPECT_EQ(Values(b), "11 20");
+}
+
+TEST_F(SqlTest, ANewKeyTakesAlongWhatSqlDoesNotShow) {
+  const std::string key = std::get<std::string>(Must(a.Execute("SELECT _key FROM t")).rows[0][0]);
+  Must(table.Apply(
+      key, Mutation().Set("g", "new", "old", At(1)).Set("g", "new", "newer", At(2'000'000))));
+  Run(a, "UPDATE t SET id = 9 WHERE id = 1");
+  EXPECT_EQ(Answer(a, "SELECT id FROM t"), "2 9");
+  EXPECT_EQ(Answer(a,
+                   "SELECT c.value, timestamp FROM t JOIN cells('t') c USING (_key) WHERE id = 9 "
+                   "AND family = 'g'"),
+            "'newer','1970-01-01 00:00:02' 'old','1970-01-01 00:00:00.000001'");
+  EXPECT_EQ(Answer(a, "SELECT value FROM cells('t', '1970-01-01T00:00:01Z')"), "'old'");
+  EXPECT_EQ(Answer(a, "SELECT new FROM t"), "NULL 'newer'");
+}
+
+TEST_F(SqlTest, RowsWithoutTheUsedColumnsAreFoundAmongLargeOnes) {
+  const Table large = Must(database.CreateTable("large", {.families = {{"f"}, {"g"}}}));
+  Must(large.Apply("a", Mutation().Set("f", "body", std::string(9000, 'b'))));
+  Must(large.Apply("b", Mutation().Set("f", "Both", "1").Set("g", "both", "\xff")));
+  EXPECT_EQ(Answer(a, R"(SELECT _key, "f:Both", "g:both" FROM large)"),
+            "'a',NULL,NULL 'b','1',x" + Escape("\xff"));
+  EXPECT_EQ(Answer(a, "SELECT count(*) FROM large"), "2");
+}
+
+TEST_F(SqlTest, SaysWhatItWillRead) {
+  Must(database.CreateTable(
+      "e", {.families = {{"f"}}, .key_format = "{dev}#{at:time:desc}", .types = {{"f", "site"}}}));
+  Must(Index::Create(database, {"e", "by-site", "f", "site"}));
+  EXPECT_EQ(
+      Plan("SELECT * FROM e WHERE dev = 'a' AND at > '2013-01-01' ORDER BY at LIMIT 1"),
+      "e: reads the keys with a given dev and a range of at, backwards and with no need to sort");
+  EXPECT_EQ(Plan("SELECT * FROM e WHERE at > '2013-01-01'"),
+            "e: reads every row, because nothing limits dev, the first field of the key");
+  EXPECT_EQ(Plan("SELECT * FROM e WHERE site IN ('a', 'b')"), "e: finds rows in the index by-site");
+  EXPECT_THAT(Plan("SELECT * FROM e JOIN t ON t.id = e.site"),
+              HasSubstr("reads one row by the fields"));
+
+  Run(a, "INSERT INTO e (dev, at, site) VALUES ('a', '2013-01-02T17:15:00+01:00', 's')");
+  EXPECT_EQ(Answer(a, "SELECT at FROM e WHERE at = '2013-01-02T16:15:00Z' AND site = 's'"),
+            "'2013-01-02 16:15:00'");
+  Must(table.Apply("stray", Mutation().SetInt64("f", "value", 0)));
+  EXPECT_STATUS(a.Execute("SELECT id FROM t ORDER BY id"), kFailedPrecondition, "stray");
+  EXPECT_EQ(Answer(a, "SELECT id FROM t ORDER BY +id"), "NULL 1 2");
+}
+
+TEST_F(SqlTest, AStatementReadsOneSnapshot) {
+  std::string seen;
+  Must(a.Stream("SELECT value FROM t WHERE id = 1 UNION ALL SELECT value FROM t WHERE id = 2", {},
+                {.row = [&](std::span<const sql::Value> row) {
+                  seen += ValueText(row[0]);
+                  Run(b, "UPDATE t SET value = value + 1");
+                  return absl::OkStatus();
+                }}));
+  EXPECT_EQ(seen, "1020");
+}
+
+// The rest are Hermitage's anomalies.
+
+TEST_F(SqlTest, G0AndP4) {
+  Run(a, "BEGIN; UPDATE t SET value = 11 WHERE id = 1");
+  Run(b, "BEGIN; UPDATE t SET value = 12 WHERE id = 1; UPDATE t SET value = 22 WHERE id = 2");
+  Run(a, "UPDATE t SET value = 21 WHERE id = 2; COMMIT");
+  EXPECT_STATUS(b.Execute("COMMIT"), kAborted);
+  EXPECT_FALSE(b.in_transaction());
+  EXPECT_EQ(Values(b), "11 21");
+}
+
+TEST_F(SqlTest, G1aAndG1b) {
+  Run(a, "BEGIN; UPDATE t SET value = 101 WHERE id = 1");
+  EXPECT_EQ(Values(b), "10 20");
+  Run(a, "ROLLBACK; BEGIN; UPDATE t SET value = 101 WHERE id = 1");
+  EXPECT_EQ(Values(b), "10 20");
+  Run(a, "UPDATE t SET value = 11 WHERE id = 1; COMMIT");
+  EXPECT_EQ(Values(b), "11 20");
+}
+
+TEST_F(SqlTest, G1cAndG2Item) {
+  Run(a, "BEGIN; UPDATE t SET value = 11 WHERE id = 1");
+  Run(b, "BEGIN; UPDATE t SET value = 22 WHERE id = 2");
+  EXPECT_EQ(Answer(a, "SELECT value FROM t WHERE id = 2"), "20");
+  EXPECT_EQ(Answer(b, "SELECT value FROM t WHERE id = 1"), "10");
+  Run(a, "COMMIT");
+  EXPECT_STATUS(b.Execute("COMMIT"), kAborted);
+}
+
+TEST_F(SqlTest, OtvPmpAndGSingle) {
+  EXPECT_EQ(Answer(a, "BEGIN; SELECT value FROM t WHERE id = 1"), "10");
+  Run(b, "UPDATE t SET value = 30 - value; INSERT INTO t (id, value) VALUES (3, 30)");
+  EXPECT_EQ(Answer(a, "SELECT value FROM t WHERE id = 2"), "20");
+  EXPECT_EQ(Answer(a, "SELECT id FROM t WHERE value % 3 = 0"), "");
+  Run(a, "COMMIT");
+  EXPECT_EQ(Values(a), "20 10 30");
+}
+
+TEST_F(SqlTest, G2) {
+  for (sql::Session* session : {&a, &b})
+    EXPECT_EQ(Answer(*session, "BEGIN; SELECT id FROM t WHERE value % 3 = 0"), "");
+  Run(a, "INSERT INTO t (id, value) VALUES (3, 30)");
+  Run(b, "INSERT INTO t (id, value) VALUES (4, 42)");
+  Run(a, "COMMIT");
+  EXPECT_STATUS(b.Execute("COMMIT"), kAborted);
+}
+
+}  // namespace
+
+}  // namespace widetable::test

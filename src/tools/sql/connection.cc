@@ -65,6 +65,9 @@ absl::Status Connection::Commit() {
 void Connection::End() {
   own_.reset();
   savepoints_.clear();
+  // A statement that is still open must not keep later ones from seeing the commit.
+  frozen_.clear();
+  snapshot_.reset();
 }
 
 void Connection::SetSavepoint(int level) {

@@ -38,9 +38,13 @@ Offer OfferFor(sqlite3_index_info& info, size_t column, ValueType type) {
     if (constraint.usable == 0 || std::cmp_not_equal(constraint.iColumn, column)) continue;
     const bool equal = constraint.op == SQLITE_INDEX_CONSTRAINT_EQ;
     if (!equal && !IsLowerBound(constraint.op) && !IsUpperBound(constraint.op)) continue;
-    if (!absl::EqualsIgnoreCase(sqlite3_vtab_collation(&info, i),
-                                type == ValueType::kTime ? kTimeCollation : "BINARY"))
-      continue;
+    // In a join the collation may be the other column's. Texts that are equal are the same time.
+    const char* const collation = sqlite3_vtab_collation(&info, i);
+    const bool binary = absl::EqualsIgnoreCase(collation, "BINARY");
+    const bool agrees = type == ValueType::kTime
+                            ? absl::EqualsIgnoreCase(collation, kTimeCollation) || (binary && equal)
+                            : binary;
+    if (!agrees) continue;
     if (!equal) offer.bounds.push_back(i);
     if (equal && !offer.equal) offer.equal = i;
   }
@@ -84,6 +88,7 @@ class Planner {
     }
     if (plan_.path != Plan::Path::kIndex && TakeOrder())
       words += plan_.reversed ? ", backwards and with no need to sort" : ", with no need to sort";
+    TakeTimes();
     info_.estimatedRows = static_cast<sqlite3_int64>(rows);
     info_.estimatedCost = rows + 1;
     Describe(info_, words);
@@ -152,9 +157,34 @@ class Planner {
     return Sprintf("nothing limits %s, the first field of the key", first.name);
   }
 
+  void TakeTimes() {
+    for (size_t column = 0; column < shape_.columns.size(); ++column) {
+      if (shape_.columns[column].type != ValueType::kTime) continue;
+      Offer offer = Offered(column);
+      if (offer.equal) offer.bounds.push_back(*offer.equal);
+      for (const int i : offer.bounds) {
+        if (info_.aConstraintUsage[i].argvIndex != 0) continue;
+        plan_.checked.push_back({column, info_.aConstraint[i].op});
+        info_.aConstraintUsage[i].argvIndex =
+            static_cast<int>(plan_.terms.size() + plan_.checked.size());
+      }
+    }
+  }
+
+  // Both "5" and "05" may equal a number, and then the field does not have just one value.
+  bool ComparesTextWithNumber(size_t column) const {
+    sqlite3_value* value = nullptr;
+    return shape_.columns[column].type == ValueType::kText &&
+           sqlite3_vtab_rhs_value(&info_, *Offered(column).equal, &value) == SQLITE_OK &&
+           sqlite3_value_type(value) != SQLITE_TEXT;
+  }
+
   // Whether the rows come in the order that the query wants.
   bool TakeOrder() {
     const size_t fixed = plan_.path == Plan::Path::kFields ? leading_ : 0;
+    for (size_t column = 1; column <= fixed; ++column) {
+      if (ComparesTextWithNumber(column)) return false;
+    }
     std::optional<bool> reversed;
     size_t next = fixed + 1;
     bool by_fields = false;
@@ -229,6 +259,19 @@ size_t TakeTerms(sqlite3_index_info& info, size_t column, ValueType type, bool e
     info.aConstraintUsage[i].argvIndex = static_cast<int>(terms.size());
   }
   return offer.bounds.size();
+}
+
+absl::Status CheckTimes(const TableShape& shape, const Plan& plan, Arguments arguments) {
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const size_t taken = plan.terms.size();
+    const SqlColumn& column =
+        shape.columns[(i < taken ? plan.terms[i] : plan.checked[i - taken]).column];
+    if (column.type != ValueType::kTime || IsNull(arguments[i]) || TimeOf(arguments[i])) continue;
+    return InvalidArgument(
+        "%s is a time, and is compared with %s; write a time as '2013-12-31 14:30:00'",
+        Quote(column.name), Quote(BytesOf(arguments[i])));
+  }
+  return absl::OkStatus();
 }
 
 RowSet RowsByKey(std::span<const Term> terms, Arguments arguments) {

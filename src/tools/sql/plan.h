@@ -33,6 +33,8 @@ struct Plan {
 
   Path path = Path::kScan;
   std::vector<Term> terms = {};
+  // Further comparisons with times, which are passed only so that CheckTimes sees them.
+  std::vector<Term> checked = {};
   bool reversed = false;
   // Whether it promises the order of fields, which a key without them would break.
   bool ordered_by_fields = false;
@@ -50,6 +52,9 @@ Plan MakePlan(const TableShape& shape, sqlite3_index_info& info);
 // the bounds. It gives them the next arguments, adds them to `terms`, and returns how many.
 size_t TakeTerms(sqlite3_index_info& info, size_t column, ValueType type, bool equal,
                  std::vector<Term>& terms);
+
+// InvalidArgument if a time is compared with something else, which would silently be wrong.
+absl::Status CheckTimes(const TableShape& shape, const Plan& plan, Arguments arguments);
 
 // The rows for terms on the key itself, or on its fields.
 RowSet RowsByKey(std::span<const Term> terms, Arguments arguments);

@@ -19,45 +19,35 @@ class RowWriter {
  public:
   // `values` has one for each column. `old_key` is absent in an INSERT.
   RowWriter(const TableShape& shape, Transaction& transaction, std::optional<std::string> old_key,
-            Arguments values)
-      : shape_(shape), transaction_(transaction), old_key_(std::move(old_key)), values_(values) {}
+            Arguments values, bool replace)
+      : shape_(shape),
+        transaction_(transaction),
+        old_key_(std::move(old_key)),
+        values_(values),
+        replace_(replace) {}
 
-  absl::Status Write(bool replace) {
-    WT_ASSIGN_OR_RETURN(const std::string key, NewKey());
-    Row old;
+  absl::Status Write() {
+    WT_ASSIGN_OR_RETURN(key_, NewKey());
+    // An UPDATE with a FROM does not say which columns it sets.
+    sets_all_ = std::ranges::none_of(
+        values_, [](sqlite3_value* value) { return sqlite3_value_nochange(value) != 0; });
     if (old_key_) {
+      const bool needs_values = sets_all_ || key_ != old_key_;
       WT_ASSIGN_OR_RETURN(
-          old, transaction_.ReadRow(shape_.table, *old_key_,
-                                    {key == old_key_ ? shape_.newest_without_values : Filter()}));
+          old_, transaction_.ReadRow(shape_.table, *old_key_,
+                                     {needs_values ? Filter() : shape_.newest_without_values}));
     }
-    if (key != old_key_) WT_RETURN_IF_ERROR(MoveTo(key, old, replace));
-
     Mutation mutation;
-    bool deletes = false;
-    for (size_t i = shape_.fields() + 1; i < values_.size(); ++i) {
-      const ColumnName& cell = shape_.columns[i].cell;
-      WT_ASSIGN_OR_RETURN(const std::optional<Change> change, ChangeOf(i, key != old_key_));
-      if (change && change->value) {
-        // A version with a timestamp in the future would hide the new one.
-        const std::span<const Cell> versions = old.Versions(cell.family, cell.qualifier);
-        const bool ahead = !versions.empty() && versions.front().timestamp() > Now();
-        mutation.Set(cell.family, cell.qualifier, *change->value,
-                     ahead ? std::optional(versions.front().timestamp()) : std::nullopt);
-      } else if (change && old.Find(cell.family, cell.qualifier)) {
-        mutation.DeleteColumn(cell.family, cell.qualifier);
-        deletes = true;
-      }
-    }
-    if (!mutation.empty()) WT_RETURN_IF_ERROR(transaction_.Apply(shape_.table, key, mutation));
-    if (old_key_ && !deletes) return absl::OkStatus();
-    if (old_key_) {
-      WT_ASSIGN_OR_RETURN(const bool remains, Exists(key));
-      if (remains) return absl::OkStatus();
-    } else if (!mutation.empty()) {
-      return absl::OkStatus();
-    }
+    for (size_t i = shape_.fields() + 1; i < values_.size(); ++i)
+      WT_RETURN_IF_ERROR(AddChange(i, mutation));
+    if (key_ != old_key_) WT_RETURN_IF_ERROR(Move());
+    if (!mutation.empty()) WT_RETURN_IF_ERROR(transaction_.Apply(shape_.table, key_, mutation));
+
+    WT_ASSIGN_OR_RETURN(const bool has_cells,
+                        deletes_ ? Exists(key_) : old_key_ || !mutation.empty());
+    if (has_cells) return absl::OkStatus();
     return InvalidArgument(
-        "the row %s would have only NULLs, but a row exists only while it has a cell", Quote(key));
+        "the row %s would have only NULLs, but a row exists only while it has a cell", Quote(key_));
   }
 
  private:
@@ -69,9 +59,9 @@ class RowWriter {
   bool IsNull(size_t column) const { return sqlite3_value_type(values_[column]) == SQLITE_NULL; }
 
   absl::Status Misfit(size_t column) const {
-    return InvalidArgument("the column %s has the type %s, which %s is not of",
-                           Quote(shape_.columns[column].name), NameOf(shape_.columns[column].type),
-                           IsNull(column) ? "NULL" : Quote(BytesOf(values_[column])));
+    return InvalidArgument("%s does not fit the column %s, which has the type %s",
+                           IsNull(column) ? "NULL" : Quote(BytesOf(values_[column])),
+                           Quote(shape_.columns[column].name), NameOf(shape_.columns[column].type));
   }
 
   absl::StatusOr<std::string> KeyFromFields() const {
@@ -113,16 +103,15 @@ class RowWriter {
   }
 
   // Moves all versions of all columns, including those that SQL does not know.
-  absl::Status MoveTo(const std::string& key, const Row& old, bool replace) const {
-    WT_ASSIGN_OR_RETURN(const bool taken, Exists(key));
-    if (taken && !replace)
+  absl::Status Move() const {
+    WT_ASSIGN_OR_RETURN(const bool taken, Exists(key_));
+    if (taken && !replace_)
       return AlreadyExists("table %s has a row with the key %s already", Quote(shape_.table.name()),
-                           Quote(key));
+                           Quote(key_));
     Mutation moved;
     if (taken) moved.DeleteRow();
-    for (const Cell& cell : old.cells()) {
-      const auto family = std::ranges::find(shape_.schema.families, cell.family(), &Family::name);
-      if (family != shape_.schema.families.end() && family->aggregation != Aggregation::kNone) {
+    for (const Cell& cell : old_.cells()) {
+      if (shape_.IsAggregate(cell.family())) {
         moved.MergeToCell(cell.family(), cell.qualifier(), cell.value(), cell.timestamp());
       } else {
         moved.Set(cell.family(), cell.qualifier(), cell.value(), cell.timestamp());
@@ -130,19 +119,69 @@ class RowWriter {
     }
     if (old_key_)
       WT_RETURN_IF_ERROR(transaction_.Apply(shape_.table, *old_key_, Mutation().DeleteRow()));
-    return moved.empty() ? absl::OkStatus() : transaction_.Apply(shape_.table, key, moved);
+    return moved.empty() ? absl::OkStatus() : transaction_.Apply(shape_.table, key_, moved);
   }
 
-  absl::StatusOr<std::optional<Change>> ChangeOf(size_t column, bool new_key) const {
-    const std::optional<size_t> field = shape_.columns[column].copy_of;
-    const bool unchanged = sqlite3_value_nochange(values_[column]) != 0;
-    const bool follows_key =
-        field && new_key && !IsNull(*field) && (unchanged || (!old_key_ && IsNull(column)));
-    if (unchanged && !follows_key) return std::nullopt;
-    const size_t source = follows_key ? *field : column;
-    if (IsNull(source)) return Change();
-    std::optional<std::string> bytes = CellOf(shape_.columns[column].type, values_[source]);
-    if (!bytes) return Misfit(column);
+  // A transaction is checked only at its commit, which is too late for OR IGNORE and OR REPLACE.
+  absl::Status Claim(const SqlColumn& column, std::string_view value) const {
+    for (const absl::StatusOr<Row>& holder :
+         transaction_.Query(*column.index, value, {.filter = shape_.any_cell})) {
+      WT_RETURN_IF_ERROR(holder.status());
+      if (holder->key() == key_ || holder->key() == old_key_) continue;
+      if (!replace_)
+        return AlreadyExists("%s is unique, and the row %s has %s there", Quote(column.name),
+                             Quote(holder->key()), Quote(value));
+      WT_RETURN_IF_ERROR(transaction_.Apply(shape_.table, holder->key(), Mutation().DeleteRow()));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddChange(size_t number, Mutation& mutation) {
+    const SqlColumn& column = shape_.columns[number];
+    const auto& [family, qualifier] = column.cell;
+    const std::span<const Cell> versions = old_.Versions(family, qualifier);
+    WT_ASSIGN_OR_RETURN(const std::optional<Change> change, ChangeOf(number));
+    if (!change || (!change->value && versions.empty())) return absl::OkStatus();
+    if (shape_.IsAggregate(family))
+      return InvalidArgument("%s is an aggregate, which SQL can only read", Quote(column.name));
+    if (!change->value) {
+      mutation.DeleteColumn(family, qualifier);
+      deletes_ = true;
+      return absl::OkStatus();
+    }
+    if (column.index && column.index->schema().unique)
+      WT_RETURN_IF_ERROR(Claim(column, *change->value));
+    // A version with a timestamp in the future would hide the new one.
+    const bool ahead = !versions.empty() && versions.front().timestamp() > Now();
+    mutation.Set(family, qualifier, *change->value,
+                 ahead ? std::optional(versions.front().timestamp()) : std::nullopt);
+    return absl::OkStatus();
+  }
+
+  // The new value of the key's field, if it has changed.
+  std::optional<KeyValue> ChangedField(size_t column) const {
+    const std::string& name = shape_.columns[column].field.name;
+    const absl::StatusOr<KeyValues> now = shape_.key_format->Parse(key_);
+    const absl::StatusOr<KeyValues> before = shape_.key_format->Parse(old_key_.value_or(""));
+    if (!now.ok() || (before.ok() && before->at(name) == now->at(name))) return std::nullopt;
+    return now->at(name);
+  }
+
+  absl::StatusOr<std::optional<Change>> ChangeOf(size_t number) const {
+    const SqlColumn& column = shape_.columns[number];
+    const std::optional<std::string_view> stored =
+        old_.Find(column.cell.family, column.cell.qualifier);
+    const bool unchanged =
+        sqlite3_value_nochange(values_[number]) != 0 ||
+        (sets_all_ && (stored ? IsShownAs(column.type, *stored, values_[number]) : IsNull(number)));
+    if (unchanged) {
+      const std::optional<KeyValue> field =
+          column.copy_of && key_ != old_key_ ? ChangedField(*column.copy_of) : std::nullopt;
+      return field ? std::optional(Change{CellOf(column.type, *field)}) : std::nullopt;
+    }
+    if (IsNull(number)) return Change();
+    std::optional<std::string> bytes = CellOf(column.type, values_[number]);
+    if (!bytes) return Misfit(number);
     return Change{std::move(bytes)};
   }
 
@@ -150,6 +189,12 @@ class RowWriter {
   Transaction& transaction_;
   const std::optional<std::string> old_key_;
   const Arguments values_;
+  const bool replace_;
+
+  std::string key_;
+  Row old_;
+  bool sets_all_ = false;
+  bool deletes_ = false;
 };
 
 }  // namespace
@@ -162,7 +207,7 @@ absl::Status WriteRow(const TableShape& shape, Transaction& transaction, Argumen
     return transaction.Apply(shape.table, old_key.value_or(""), Mutation().DeleteRow());
   const Savepoint before = transaction.SetSavepoint();
   absl::Status status =
-      RowWriter(shape, transaction, std::move(old_key), arguments.subspan(2)).Write(replace);
+      RowWriter(shape, transaction, std::move(old_key), arguments.subspan(2), replace).Write();
   if (!status.ok()) transaction.RollbackTo(before).IgnoreError();
   return status;
 }

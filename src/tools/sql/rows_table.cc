@@ -51,7 +51,8 @@ class RowsCursor final : public Cursor {
     ordered_by_fields_ = chosen.plan.ordered_by_fields;
     reader_.reset();
     row_ = nullptr;
-    WT_RETURN_IF_ERROR(Open(chosen.plan, chosen.filter, arguments));
+    WT_RETURN_IF_ERROR(CheckTimes(shape_, chosen.plan, arguments));
+    WT_RETURN_IF_ERROR(Open(chosen.plan, chosen.filter, arguments.first(chosen.plan.terms.size())));
     if (reader_) return Load(reader_->begin());
     return Enter(single_.empty() ? nullptr : &single_);
   }

@@ -146,7 +146,10 @@ class Session::Runner {
     if (code == SQLITE_AUTH)
       return InvalidArgument(
           "SQL here can create only TEMP tables and views, and cannot attach files");
-    return InvalidArgument("%s", sqlite3_errmsg(db_.get()));
+    const std::string_view message = sqlite3_errmsg(db_.get());
+    const bool unknown = message.find("no column named") != std::string_view::npos;
+    return InvalidArgument("%s%s", message,
+                           unknown ? "; a new column needs a type first (settype)" : "");
   }
 
   // Takes the first statement off `sql`. Null if there are only spaces and comments.

@@ -85,10 +85,11 @@ void AddCells(const std::set<ColumnName>& known, TableShape& shape) {
   for (const ColumnName& cell : known) {
     const std::string plain = absl::AsciiStrToLower(cell.qualifier);
     const bool unambiguous = !plain.empty() && uses[plain] == 1 && !taken.contains(plain);
-    SqlColumn column = {.kind = SqlColumn::Kind::kCell,
-                        .name = unambiguous ? cell.qualifier : cell.family + ':' + cell.qualifier,
-                        .type = shape.schema.TypeOf(cell.family, cell.qualifier),
-                        .cell = cell};
+    SqlColumn column;
+    column.kind = SqlColumn::Kind::kCell;
+    column.name = unambiguous ? cell.qualifier : cell.family + ':' + cell.qualifier;
+    column.type = shape.schema.TypeOf(cell.family, cell.qualifier);
+    column.cell = cell;
     if (!Fits(ValueType::kText, plain) || plain.find('\0') != std::string::npos ||
         shape.columns.size() == kMostSqlColumns)
       continue;
@@ -117,7 +118,7 @@ absl::StatusOr<TableShape> TableShape::Of(const Database& database, std::string_
   WT_ASSIGN_OR_RETURN(Table table, database.OpenTable(name));
   TableShape shape{std::move(table)};
   WT_ASSIGN_OR_RETURN(shape.schema, shape.table.GetSchema());
-  shape.columns.push_back({.name = "_key"});
+  shape.columns.emplace_back().name = "_key";
   WT_RETURN_IF_ERROR(AddFields(shape));
 
   std::set<ColumnName> known;
@@ -138,6 +139,11 @@ absl::StatusOr<TableShape> TableShape::Of(const Database& database, std::string_
     if (column != shape.columns.end()) column->index = index;
   }
   return shape;
+}
+
+bool TableShape::IsAggregate(std::string_view family) const {
+  const auto found = std::ranges::find(schema.families, family, &Family::name);
+  return found != schema.families.end() && found->aggregation != Aggregation::kNone;
 }
 
 std::string TableShape::Declaration() const {

@@ -43,6 +43,7 @@ struct TableShape {
   static absl::StatusOr<TableShape> Of(const Database& database, std::string_view name);
 
   std::string Declaration() const;
+  bool IsAggregate(std::string_view family) const;
   size_t fields() const { return key_format ? key_format->fields().size() : 0; }
 
   Table table;

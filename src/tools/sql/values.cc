@@ -25,9 +25,13 @@ std::string TimeText(Timestamp time) {
 }
 
 std::optional<Timestamp> TimeIn(std::string_view text) {
-  for (const char* format :
-       {"%Y-%m-%d %H:%M:%E*S", "%Y-%m-%d", "%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d%ET%H:%M:%E*S",
-        "%Y-%m-%d %H:%M:%E*S%Ez", "%Y-%m-%d %H:%M", "%Y-%m-%d%ET%H:%M"}) {
+  // Abseil would also take a count of seconds for a year, and "infinite-future".
+  if (text.size() < 4 || text.substr(0, 5).find_first_not_of("0123456789") !=
+                             (text.size() > 4 ? 4 : std::string_view::npos))
+    return std::nullopt;
+  for (const char* format : {"%Y-%m-%d %H:%M:%E*S", "%Y-%m-%d", "%Y-%m-%d%ET%H:%M:%E*S%Ez",
+                             "%Y-%m-%d%ET%H:%M:%E*S", "%Y-%m-%d %H:%M:%E*S%Ez", "%Y-%m-%d %H:%M",
+                             "%Y-%m-%d%ET%H:%M", "%Y-%m-%d %H", "%Y-%m-%d%ET%H", "%Y-%m", "%Y"}) {
     absl::Time time;
     if (absl::ParseTime(format, {text.data(), text.size()}, &time, nullptr))
       return Timestamp(std::chrono::microseconds(absl::ToUnixMicros(time)));
@@ -47,14 +51,11 @@ bool IsUsualTime(std::string_view text) {
   });
 }
 
-// Compares times, and puts all other text after them.
+// Compares texts, after giving those that are times their usual spelling.
 class TimeOrder {
  public:
   int Compare(std::string_view a, std::string_view b) {
-    const std::optional<std::string_view> first = Usual(a, recent_[0]);
-    const std::optional<std::string_view> second = Usual(b, recent_[1]);
-    if (first.has_value() != second.has_value()) return first ? -1 : 1;
-    return first.value_or(a).compare(second.value_or(b));
+    return Usual(a, recent_[0]).value_or(a).compare(Usual(b, recent_[1]).value_or(b));
   }
 
  private:
@@ -197,6 +198,29 @@ std::optional<KeyValue> FieldOf(KeyFormat::Type type, sqlite3_value* value) {
   return std::string(BytesOf(value));
 }
 
+bool IsShownAs(ValueType type, std::string_view bytes, sqlite3_value* value) {
+  const int given = sqlite3_value_type(value);
+  // SQLite makes a NULL of what is not a number.
+  if (given == SQLITE_NULL)
+    return type == ValueType::kDouble && std::isnan(DecodeDouble(bytes).value_or(0));
+  if (CellOf(type, value) == bytes) return true;
+  double number = 0;
+  // An integer has just one spelling, and may be too large to compare as a double.
+  std::int64_t integer = 0;
+  const absl::string_view text(bytes.data(), bytes.size());
+  return type == ValueType::kNumber && (given == SQLITE_INTEGER || given == SQLITE_FLOAT) &&
+         Fits(type, bytes) && !absl::SimpleAtoi(text, &integer) &&
+         absl::SimpleAtod(text, &number) && number == sqlite3_value_double(value);
+}
+
+std::string CellOf(ValueType type, const KeyValue& field) {
+  if (const auto* number = std::get_if<std::int64_t>(&field))
+    return type == ValueType::kInt64 ? EncodeInt64(*number) : std::to_string(*number);
+  if (const auto* time = std::get_if<Timestamp>(&field))
+    return type == ValueType::kTime ? EncodeTime(*time) : TimeText(*time);
+  return std::get<std::string>(field);
+}
+
 std::optional<std::string> CellOf(ValueType type, sqlite3_value* value) {
   const int given = sqlite3_value_type(value);
   if (given == SQLITE_BLOB) return std::string(BytesOf(value));
@@ -213,8 +237,10 @@ std::optional<std::string> CellOf(ValueType type, sqlite3_value* value) {
     return time ? std::optional(EncodeTime(*time)) : std::nullopt;
   }
   if (type == ValueType::kFloats) return std::nullopt;
-  if (type == ValueType::kNumber && given == SQLITE_FLOAT)
-    return RealText(sqlite3_value_double(value));
+  if (type == ValueType::kNumber && given == SQLITE_FLOAT) {
+    const double number = sqlite3_value_double(value);
+    return std::isfinite(number) ? std::optional(RealText(number)) : std::nullopt;
+  }
   return std::string(BytesOf(value));
 }
 

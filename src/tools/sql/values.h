@@ -41,6 +41,10 @@ std::optional<KeyValue> FieldOf(KeyFormat::Type type, sqlite3_value* value);
 
 // The inverse of ReturnCell, for a value that is not NULL. Nullopt if it is not of the type.
 std::optional<std::string> CellOf(ValueType type, sqlite3_value* value);
+// The same for a field of a key.
+std::string CellOf(ValueType type, const KeyValue& field);
+// Whether ReturnCell gives `value` for these bytes.
+bool IsShownAs(ValueType type, std::string_view bytes, sqlite3_value* value);
 
 }  // namespace widetable::internal::vtab
 

@@ -98,12 +98,59 @@ TEST_F(SqlTest, SaysWhatItWillRead) {
   EXPECT_THAT(Plan("SELECT * FROM e JOIN t ON t.id = e.site"),
               HasSubstr("reads one row by the fields"));
 
+  EXPECT_THAT(Plan("SELECT * FROM t CROSS JOIN e ON t._key = e.dev AND t._key = e.at"),
+              HasSubstr("e: reads one row"));
+
   Run(a, "INSERT INTO e (dev, at, site) VALUES ('a', '2013-01-02T17:15:00+01:00', 's')");
   EXPECT_EQ(Answer(a, "SELECT at FROM e WHERE at = '2013-01-02T16:15:00Z' AND site = 's'"),
             "'2013-01-02 16:15:00'");
   Must(table.Apply("stray", Mutation().SetInt64("f", "value", 0)));
   EXPECT_STATUS(a.Execute("SELECT id FROM t ORDER BY id"), kFailedPrecondition, "stray");
   EXPECT_EQ(Answer(a, "SELECT id FROM t ORDER BY +id"), "NULL 1 2");
+}
+
+TEST_F(SqlTest, ATimeIsComparedOnlyWithTimes) {
+  Must(table.Alter(SchemaChange().SetType({"g", "seen", ValueType::kTime})));
+  Run(a, "UPDATE t SET seen = '2013-12-18 10:30:00'");
+  for (const char* later : {"2014", "2014-01", "2013-12-18 11", "2013-12-18T10:31"})
+    EXPECT_EQ(Answer(a, "SELECT count(*) FROM t WHERE seen < ? AND seen > '2013'", {later}), "2")
+        << later;
+  for (const sql::Value& other :
+       std::vector<sql::Value>{"yesterday", "infinite-future", 946'684'800})
+    EXPECT_STATUS(a.Execute("DELETE FROM t WHERE seen < ?", {other}), kInvalidArgument,
+                  "is a time");
+}
+
+TEST_F(SqlTest, AnUpdateWritesOnlyWhatItChanges) {
+  const Table items = Must(database.CreateTable(
+      "items", {.families = {{"f"}, {.name = "sum", .aggregation = Aggregation::kSum}},
+                .key_format = "{id}",
+                .types = {{"f", "price", ValueType::kNumber}}}));
+  Must(items.Apply("1", Mutation()
+                            .Set("f", "id", "1", At(1))
+                            .Set("f", "name", "a", At(1))
+                            .Set("f", "price", "1.50", At(1))
+                            .AddToCell("sum", "n", 1, At(1))));
+  Run(a, "UPDATE items SET name = x.name FROM (SELECT '1' id, 'z' name) x WHERE items.id = x.id");
+  Run(a, "UPDATE items SET _key = '9'");
+  EXPECT_STATUS(a.Execute("UPDATE items SET n = NULL"), kInvalidArgument, "aggregate");
+  const Row row = Must(items.ReadRow("9"));
+  EXPECT_EQ(row.Find("f", "id"), "9");
+  EXPECT_EQ(row.Find("f", "name"), "z");
+  EXPECT_EQ(row.Find("f", "price"), "1.50");
+  EXPECT_EQ(row.Versions("f", "price").size(), 1);
+}
+
+TEST_F(SqlTest, AUniqueIndexIsAConstraint) {
+  Must(Index::Create(
+      database,
+      {.table = "t", .name = "one", .family = "f", .qualifier = "value", .unique = true}));
+  sql::Session session = NewSession();
+  EXPECT_STATUS(session.Execute("INSERT INTO t (id, value) VALUES (3, 10)"), kAlreadyExists,
+                "unique");
+  Run(session, "INSERT OR IGNORE INTO t (id, value) VALUES (3, 10), (4, 40)");
+  Run(session, "INSERT OR REPLACE INTO t (id, value) VALUES (5, 20)");
+  EXPECT_EQ(Answer(session, "SELECT id, value FROM t"), "1,10 4,40 5,20");
 }
 
 TEST_F(SqlTest, AStatementReadsOneSnapshot) {

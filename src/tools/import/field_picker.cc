@@ -154,7 +154,11 @@ absl::Status FieldPicker::Pick(std::span<const std::string_view> values, Record&
           "--header, or pick the others with --columns",
           field + 1, Quoted(value));
     }
-    record.cells.push_back({.qualifier = names_[field], .value = value, .timestamp = timestamp});
+    // In place: to copy a cell that has just been put together stalls the processor.
+    RecordCell& cell = record.cells.emplace_back();
+    cell.qualifier = names_[field];
+    cell.value = value;
+    if (timestamp) cell.timestamp = *timestamp;
   }
   return absl::OkStatus();
 }

@@ -8,12 +8,11 @@ void NumberCensus::Add(const Record& record, std::string_view default_family) {
   Column* before = &line_start_;
   for (const RecordCell& cell : record.cells) {
     if (cell.value.empty()) continue;
-    const std::string_view family = cell.family.value_or(default_family);
     Column* column = before->next;
-    if (column == nullptr || column->name.qualifier != cell.qualifier ||
-        column->name.family != family) [[unlikely]] {
-      column = before->next = FindOrAdd(family, cell.qualifier);
+    if (column == nullptr || !column->Has(cell)) [[unlikely]] {
+      column = before->next = FindOrAdd(cell.family.value_or(default_family), cell.qualifier);
       if (column == nullptr) continue;
+      column->in_default_family = column->name.family == default_family;
     }
     column->numeric = column->numeric && Fits(ValueType::kNumber, cell.value);
     before = column;

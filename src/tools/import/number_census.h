@@ -26,7 +26,13 @@ class NumberCensus {
 
  private:
   struct Column {
+    bool Has(const RecordCell& cell) const {
+      return (cell.family ? *cell.family == name.family : in_default_family) &&
+             cell.qualifier == name.qualifier;
+    }
+
     ImportedColumn name = {};
+    bool in_default_family = false;
     bool numeric = true;
     // The column that last came after this one. Lines are alike, so it saves nearly every look-up.
     Column* next = nullptr;

@@ -175,7 +175,8 @@ void RecordWriter::AddToBatch(const Record& record, std::uint64_t line) {
       mutation.DeleteColumn(family, cell.qualifier, version)
           .MergeToCell(family, cell.qualifier, cell.value, *cell.timestamp);
     } else {
-      mutation.Set(family, cell.qualifier, cell.value, cell.timestamp ? cell.timestamp : line_time);
+      mutation.Set(family, cell.qualifier, cell.value,
+                   line_time && !cell.timestamp ? line_time : cell.timestamp);
     }
     const std::size_t bytes = 2 * (family.size() + cell.qualifier.size()) + cell.value.size();
     entry_bytes += bytes;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 #include <functional>
+#include <numeric>
 #include <queue>
 #include <span>
 #include <utility>
@@ -16,39 +17,46 @@
 namespace widetable::internal {
 namespace {
 
-// In the spool, a line is a LineHead and then a CellHashes for each cell.
+// In the spool, a line is a LineHead and then the hash of each value. The hashes of its qualifiers
+// lie apart, and serve the following lines for as long as they have the same ones.
 struct LineHead {
   std::uint64_t line;
+  std::uint64_t qualifiers_offset;
   std::uint64_t cells;
 };
 
 // A line has many qualifiers to tell apart, but a value is compared with only one other.
-struct [[gnu::packed]] CellHashes {
-  std::uint64_t qualifier;
-  std::uint32_t value;
-};
+using ValueHash = std::uint32_t;
+
+constexpr std::size_t kCellBytesPerLineInMemory = 8;
 
 }  // namespace
 
 RepeatCounter::RepeatCounter(std::size_t lines_in_memory)
-    : lines_in_memory_(lines_in_memory), cells_(lines_in_memory * sizeof(Entry)) {
+    : lines_in_memory_(lines_in_memory), cells_(lines_in_memory * kCellBytesPerLineInMemory) {
   entries_.reserve(lines_in_memory);
 }
 
 absl::Status RepeatCounter::Add(std::string_view key) { return AddEntry(key, Entry::kUntimed); }
 
 absl::Status RepeatCounter::AddTimed(const Record& record, std::uint64_t line) {
-  const LineHead head = {.line = line, .cells = record.cells.size()};
-  line_bytes_.resize(sizeof(head) + head.cells * sizeof(CellHashes));
-  std::memcpy(line_bytes_.data(), &head, sizeof(head));
-  std::byte* next = line_bytes_.data() + sizeof(head);
-  for (const RecordCell& cell : record.cells) {
-    const CellHashes hashes = {
-        .qualifier = XXH3_64bits(cell.qualifier.data(), cell.qualifier.size()),
-        .value = static_cast<std::uint32_t>(XXH3_64bits(cell.value.data(), cell.value.size()))};
-    std::memcpy(next, &hashes, sizeof(hashes));
-    next += sizeof(hashes);
+  const std::size_t cells = record.cells.size();
+  bool same_qualifiers = qualifiers_.size() == cells;
+  qualifiers_.resize(cells);
+  line_bytes_.resize(sizeof(LineHead) + cells * sizeof(ValueHash));
+  for (std::size_t i = 0; i < cells; ++i) {
+    const RecordCell& cell = record.cells[i];
+    const std::uint64_t qualifier = XXH3_64bits(cell.qualifier.data(), cell.qualifier.size());
+    if (std::exchange(qualifiers_[i], qualifier) != qualifier) same_qualifiers = false;
+    const auto value = static_cast<ValueHash>(XXH3_64bits(cell.value.data(), cell.value.size()));
+    std::memcpy(&line_bytes_[sizeof(LineHead) + i * sizeof(value)], &value, sizeof(value));
   }
+  if (!same_qualifiers) {
+    qualifiers_offset_ = cells_.size();
+    WT_RETURN_IF_ERROR(cells_.Append(std::as_bytes(std::span(qualifiers_))));
+  }
+  const LineHead head = {.line = line, .qualifiers_offset = qualifiers_offset_, .cells = cells};
+  std::memcpy(line_bytes_.data(), &head, sizeof(head));
   WT_RETURN_IF_ERROR(
       AddEntry(record.key, record.cells.front().timestamp->time_since_epoch().count()));
   absl::Status status = cells_.Append(line_bytes_);
@@ -66,7 +74,7 @@ absl::Status RepeatCounter::AddEntry(std::string_view key, std::int64_t time) {
 
 absl::StatusOr<Repeats> RepeatCounter::Count() && {
   if (runs_.empty()) {
-    std::ranges::sort(entries_);
+    Sort();
     for (const Entry& entry : entries_) WT_RETURN_IF_ERROR(Visit(entry));
   } else {
     WT_RETURN_IF_ERROR(Spill());
@@ -75,8 +83,31 @@ absl::StatusOr<Repeats> RepeatCounter::Count() && {
   return repeats_;
 }
 
+// Hashes are spread evenly, so dealing them out by their first bits leaves little to compare.
+void RepeatCounter::Sort() {
+  constexpr int kBits = 12;
+  const auto bucket_of = [](const Entry& entry) { return entry.key_high >> (64 - kBits); };
+  std::vector<std::size_t> ends(std::size_t{1} << kBits);
+  for (const Entry& entry : entries_) ++ends[bucket_of(entry)];
+  std::vector<std::size_t> next(ends.size());
+  std::exclusive_scan(ends.begin(), ends.end(), next.begin(), std::size_t{0});
+  std::inclusive_scan(ends.begin(), ends.end(), ends.begin());
+
+  std::size_t begin = 0;
+  for (std::size_t bucket = 0; bucket < ends.size(); ++bucket) {
+    while (next[bucket] < ends[bucket]) {
+      // Going through a bucket's entries in turn lets the processor overlap the cache misses.
+      for (std::size_t i = next[bucket]; i < ends[bucket]; ++i) {
+        std::swap(entries_[i], entries_[next[bucket_of(entries_[i])]++]);
+      }
+    }
+    std::ranges::sort(std::span(entries_).subspan(begin, ends[bucket] - begin));
+    begin = ends[bucket];
+  }
+}
+
 absl::Status RepeatCounter::Spill() {
-  std::ranges::sort(entries_);
+  Sort();
   const std::uint64_t begin = sorted_.size() / sizeof(Entry);
   WT_RETURN_IF_ERROR(sorted_.Append(std::as_bytes(std::span(entries_))));
   runs_.push_back({.begin = begin, .end = begin + entries_.size()});
@@ -134,15 +165,19 @@ absl::Status RepeatCounter::Visit(const Entry& entry) {
 absl::Status RepeatCounter::Overlay(const Entry& entry) {
   LineHead head = {};
   WT_RETURN_IF_ERROR(cells_.Read(entry.offset, std::as_writable_bytes(std::span(&head, 1))));
-  line_bytes_.resize(head.cells * sizeof(CellHashes));
+  line_bytes_.resize(head.cells * sizeof(ValueHash));
   WT_RETURN_IF_ERROR(cells_.Read(entry.offset + sizeof(head), line_bytes_));
+  if (head.qualifiers_offset != qualifiers_offset_) {
+    qualifiers_offset_ = head.qualifiers_offset;
+    qualifiers_.resize(head.cells);
+    WT_RETURN_IF_ERROR(
+        cells_.Read(qualifiers_offset_, std::as_writable_bytes(std::span(qualifiers_))));
+  }
 
   for (std::size_t i = 0; i < head.cells; ++i) {
-    CellHashes hashes = {};
-    std::memcpy(&hashes, line_bytes_.data() + i * sizeof(hashes), sizeof(hashes));
-    const std::uint64_t qualifier = hashes.qualifier;
-    const Version version = {.value_hash = hashes.value, .line = head.line};
-    Version& stored = versions_.try_emplace(qualifier, version).first->second;
+    Version version = {.line = head.line};
+    std::memcpy(&version.value_hash, &line_bytes_[i * sizeof(ValueHash)], sizeof(ValueHash));
+    Version& stored = versions_.try_emplace(qualifiers_[i], version).first->second;
     if (stored.value_hash == version.value_hash) continue;
     if (repeats_.values_lost++ == 0 || head.line < repeats_.replacing_line) {
       repeats_.replacing_line = head.line;

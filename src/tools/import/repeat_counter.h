@@ -32,7 +32,7 @@ struct Repeats {
 // ones, and would not work in a dry run.
 class RepeatCounter {
  public:
-  // It goes to temporary files when it has more lines than this, or as many bytes of cells' hashes.
+  // It goes to temporary files beyond this many lines, and sooner if they have times.
   explicit RepeatCounter(std::size_t lines_in_memory = std::size_t{1} << 19);
 
   // For a line that replaces no cell.
@@ -65,6 +65,7 @@ class RepeatCounter {
   };
 
   absl::Status AddEntry(std::string_view key, std::int64_t time);
+  void Sort();
   absl::Status Spill();
   absl::Status VisitRuns();
   // Is given all entries in ascending order.
@@ -79,6 +80,9 @@ class RepeatCounter {
   Spool cells_;
   // One line's part of `cells_`.
   std::vector<std::byte> line_bytes_;
+  // The hashes of qualifiers that were last written or read, and where they lie in `cells_`.
+  std::vector<std::uint64_t> qualifiers_;
+  std::uint64_t qualifiers_offset_ = 0;
 
   Repeats repeats_;
   std::optional<Entry> previous_;

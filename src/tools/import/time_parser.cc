@@ -119,6 +119,7 @@ absl::StatusOr<TimeParser> TimeParser::Create(const TimeOptions& options, const 
   parser.allow_1970_ = file.allow_1970;
   if (!options.format) {
     parser.patterns_ = UsualPatterns(options.date_order);
+    WT_ASSIGN_OR_RETURN(parser.rfc3339_, TimePattern::Compile("%FT%H:%M:%E*S%z"));
   } else if (options.format->find('%') != std::string::npos) {
     WT_ASSIGN_OR_RETURN(parser.pattern_, TimePattern::Compile(*options.format));
   } else if (parser.unit_ = UnitOf(*options.format); !parser.unit_) {
@@ -183,6 +184,7 @@ absl::StatusOr<absl::Time> TimeParser::ParseSpelled(std::string_view text) {
 }
 
 std::optional<SpelledTime> TimeParser::MatchUsualPatterns(std::string_view text) {
+  if (std::optional<SpelledTime> spelled = rfc3339_->Match(text)) return spelled;
   for (std::size_t tried = 0; tried < patterns_.size(); ++tried) {
     const std::size_t index = (last_pattern_ + tried) % patterns_.size();
     const std::string& pattern = patterns_[index];

@@ -48,6 +48,8 @@ class TimeParser {
   std::optional<TimePattern> pattern_;
   // No text has two meanings among these, so the order in which they are tried is free.
   std::vector<std::string> patterns_;
+  // The commonest of them, in a form that is quicker to match.
+  std::optional<TimePattern> rfc3339_;
   std::size_t last_pattern_ = 0;
   std::string last_text_;
   std::optional<Timestamp> last_time_;

@@ -38,8 +38,8 @@ bool IsUtf8(std::string_view bytes) {
 }
 
 bool IsJsonNumber(std::string_view text) {
-  const auto take = [&text](std::string_view any) {
-    if (text.empty() || any.find(text.front()) == std::string_view::npos) return false;
+  const auto take = [&text](char wanted) {
+    if (!text.starts_with(wanted)) return false;
     text.remove_prefix(1);
     return true;
   };
@@ -48,11 +48,11 @@ bool IsJsonNumber(std::string_view text) {
     while (!text.empty() && text.front() >= '0' && text.front() <= '9') text.remove_prefix(1);
     return text.size() < before;
   };
-  take("-");
-  if (!take("0") && !take_digits()) return false;
-  if (take(".") && !take_digits()) return false;
-  if (!take("eE")) return text.empty();
-  take("+-");
+  take('-');
+  if (!take('0') && !take_digits()) return false;
+  if (take('.') && !take_digits()) return false;
+  if (!take('e') && !take('E')) return text.empty();
+  if (!take('+')) take('-');
   return take_digits() && text.empty();
 }
 

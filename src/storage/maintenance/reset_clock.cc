@@ -163,7 +163,7 @@ class ClockResetter {
         ForEachRow(*index.table, kFirstTime, [&](RowFold& row, ReadContext& /*context*/) {
           return row.key() < kFirstEntry ? absl::OkStatus() : duplicates.Check(row.key());
         }));
-    const absl::Status status = duplicates.result();
+    absl::Status status = duplicates.result();
     if (status.ok()) return status;
     return AlreadyExists(
         "nothing was changed, because at the true time %s. Delete all but one holder of each "

@@ -68,11 +68,13 @@ class Planner {
     double rows = kTableRows;
     std::string words;
     const std::optional<size_t> indexed = IndexedColumn();
+    const bool whole_key = leading_ > 0 && leading_ == shape_.fields();
+    const bool some_fields = leading_ > 0 || (Offered(0).bounds.empty() && CanBoundNextField());
     if (Offered(0).equal) {
       Take(Plan::Path::kKeys, 0, /*equal=*/true);
       rows = 1;
       words = "reads one row by its key";
-    } else if (leading_ > 0 && (leading_ == shape_.fields() || !indexed)) {
+    } else if (whole_key || (some_fields && !indexed)) {
       words = TakeFields(rows);
     } else if (indexed) {
       Take(Plan::Path::kIndex, *indexed, /*equal=*/true);
@@ -81,8 +83,6 @@ class Planner {
     } else if (const size_t bounds = Take(Plan::Path::kKeys, 0, /*equal=*/false); bounds > 0) {
       rows /= std::pow(kShareOfABound, bounds);
       words = "reads a range of keys";
-    } else if (CanBoundNextField()) {
-      words = TakeFields(rows);
     } else {
       words = "reads every row, because " + WhyEverything();
     }

@@ -13,6 +13,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/time/time.h"
+#include "common/key_templates/field_coding.h"
 #include "widetable/encoding.h"
 
 namespace widetable::internal::vtab {
@@ -20,6 +21,25 @@ namespace {
 
 std::string TimeText(Timestamp time) {
   const std::int64_t micros = time.time_since_epoch().count();
+  if (FitsInKey(time)) {
+    // A query may show millions of times, and FormatTime would take longer than reading them.
+    const auto day = std::chrono::floor<std::chrono::days>(time);
+    const std::chrono::year_month_day date(day);
+    const std::chrono::hh_mm_ss clock(time - day);
+    std::string text = "0000-00-00 00:00:00.000000";
+    const auto put = [&text](size_t end, std::int64_t number) {
+      for (; number > 0; number /= 10) text[--end] = static_cast<char>('0' + number % 10);
+    };
+    put(4, static_cast<int>(date.year()));
+    put(7, static_cast<unsigned>(date.month()));
+    put(10, static_cast<unsigned>(date.day()));
+    put(13, clock.hours().count());
+    put(16, clock.minutes().count());
+    put(19, clock.seconds().count());
+    put(26, clock.subseconds().count());
+    if (clock.subseconds().count() == 0) text.resize(19);
+    return text;
+  }
   return absl::FormatTime(micros % 1'000'000 == 0 ? "%E4Y-%m-%d %H:%M:%S" : "%E4Y-%m-%d %H:%M:%E6S",
                           absl::FromUnixMicros(micros), absl::UTCTimeZone());
 }

@@ -54,7 +54,7 @@ class IndexTest : public DatabaseFixture {
 // For what holds of both kinds. The parameter says whether the index is asynchronous.
 class AnyIndexTest : public IndexTest, public testing::WithParamInterface<bool> {
  public:
-  Index Filled(IndexSchema schema = ByQ()) const {
+  Index OfEitherKind(IndexSchema schema = ByQ()) const {
     schema.asynchronous = GetParam();
     const Index index = Must(Index::Create(database, schema));
     Must(index.CatchUp());
@@ -72,7 +72,7 @@ TEST_P(AnyIndexTest, FindsByValuePrefixAndRange) {
   Set("r3", "Os");
   Set("r4", "Oslo");
   Must(table.Apply("r5", Mutation().Set("g", "q", "Oslo").Set("f", "other", "Oslo")));
-  const Index index = Filled();
+  const Index index = OfEitherKind();
   EXPECT_EQ(KeysText(index.Query("Oslo")), "r1 r4");
   EXPECT_EQ(KeysText(index.Query("Os")), "r3");
   EXPECT_EQ(KeysText(index.Query("O")), "");
@@ -85,7 +85,7 @@ TEST_P(AnyIndexTest, FindsByValuePrefixAndRange) {
 TEST_P(AnyIndexTest, HeedsItsOptions) {
   for (const char* key : {"a", "b", "c", "d"}) Set(key, "v", At(1));
   for (const char* key : {"b", "d"}) Must(table.Apply(key, Mutation().Set("g", "x", "y", At(1))));
-  const Index index = Filled();
+  const Index index = OfEitherKind();
   EXPECT_EQ(RowsText(index.Query("v", {.filter = Filter::Family("g"), .limit = 1})), "b{g:x@1=y}");
   EXPECT_EQ(KeysText(index.Query("v", {.limit = 0})), "");
   RowReader page = index.Query("v", {.limit = 2, .rows = RowRange::After("a")});
@@ -120,7 +120,7 @@ TEST_P(AnyIndexTest, TakesAnyValueAndAnyKey) {
     }
   }
   for (const std::string& key : {"\xff"s, long_key, long_key.substr(0, 3000)}) Set(key, "a");
-  const Index index = Filled();
+  const Index index = OfEitherKind();
   ExpectExact(database, index);
   for (const std::string& value : values) {
     RowReader one = index.Query(value);
@@ -163,7 +163,7 @@ TEST_F(IndexTest, MayLagButIsNeverWrong) {
 
 TEST_P(AnyIndexTest, ReturnsARowOnceThoughItHasTwoEntries) {
   Set("r", "a");
-  const Index index = Filled();
+  const Index index = OfEitherKind();
   Must(StoreOf(database, index)
            .Apply(internal::PlaceOfEntry(internal::ValueCode("b"), "r").row,
                   Mutation().Set(internal::kEntryFamily, "", "")));
@@ -171,7 +171,7 @@ TEST_P(AnyIndexTest, ReturnsARowOnceThoughItHasTwoEntries) {
 }
 
 TEST_P(AnyIndexTest, GoesByTheNewestVersion) {
-  const Index index = Filled();
+  const Index index = OfEitherKind();
   Set("r", "new", At(20));
   Set("r", "old", At(10));
   CatchUpAndCheck(index);
@@ -182,7 +182,7 @@ TEST_P(AnyIndexTest, GoesByTheNewestVersion) {
 }
 
 TEST_P(AnyIndexTest, FollowsAnAggregate) {
-  const Index index = Filled({"t", "total", "sum", ""});
+  const Index index = OfEitherKind({"t", "total", "sum", ""});
   for (const int input : {2, 40}) {
     Must(table.Apply("r", Mutation().AddToCell("sum", "", input, At(0))));
     CatchUpAndCheck(index);
@@ -195,7 +195,7 @@ TEST_P(AnyIndexTest, EntriesExpireWithTheirCells) {
   Set("early", "v");
   machine.clock().Advance(5s);
   Set("late", "v");
-  const Index index = Filled();
+  const Index index = OfEitherKind();
   machine.clock().Advance(5s + 1us);
   ExpectExact(database, index);
   EXPECT_EQ(KeysText(index.Query("v")), "late");
@@ -285,7 +285,7 @@ TEST_P(AnyIndexTest, GoesWithItsTableAndWithNoOther) {
   const std::vector<std::string> names = KindredNames();
   for (const std::string& name : names) {
     Must(database.CreateTable(name, UsualSchema()));
-    for (const std::string& index : {"i"s, std::string(50, 'i')}) Filled({name, index, "f"});
+    for (const std::string& index : {"i"s, std::string(50, 'i')}) OfEitherKind({name, index, "f"});
   }
   std::size_t left = 2 * names.size();
   for (const std::string& name : names) {
@@ -349,8 +349,8 @@ TEST_F(IndexTest, IsQueriedInASnapshot) {
 
 TEST_P(AnyIndexTest, NoCrashPartsADroppedTableFromItsIndexes) {
   Set("r1", "v");
-  Filled();
-  Filled({"t", std::string(50, 'n'), "f", "q"});
+  OfEitherKind();
+  OfEitherKind({"t", std::string(50, 'n'), "f", "q"});
   Must(database.Flush());
   std::vector<SimulatedMachine> crashed;
   machine.disk().Intercept([&](const FileOperation& operation) {
@@ -375,7 +375,7 @@ TEST_P(AnyIndexTest, NoCrashPartsADroppedTableFromItsIndexes) {
 }
 
 TEST_P(AnyIndexTest, IsNoTable) {
-  const std::string name(StoreOf(database, Filled()).name());
+  const std::string name(StoreOf(database, OfEitherKind()).name());
   EXPECT_EQ(Must(database.ListTables()), std::vector{"t"s});
   EXPECT_STATUS(database.OpenTable(name), kNotFound);
   EXPECT_STATUS(Must(database.TakeSnapshot()).OpenTable(name), kNotFound);
@@ -389,7 +389,7 @@ TEST_P(AnyIndexTest, IsNoTable) {
 TEST_P(AnyIndexTest, CountsInTheStatisticsOfItsTable) {
   for (const std::string& name : KindredNames()) {
     Must(Must(database.CreateTable(name, UsualSchema())).Apply("r", Mutation().Set("f", "", name)));
-    for (const std::string& index : {"i"s, std::string(50, 'i')}) Filled({name, index, "f"});
+    for (const std::string& index : {"i"s, std::string(50, 'i')}) OfEitherKind({name, index, "f"});
   }
   Must(database.Flush());
   const Statistics statistics = Must(database.GetStatistics());
@@ -410,7 +410,7 @@ TEST_P(AnyIndexTest, CountsInTheStatisticsOfItsTable) {
 
 TEST_P(AnyIndexTest, CompactGivesBackTheSpaceOfOldEntries) {
   SetMany("v");
-  const Index index = Filled();
+  const Index index = OfEitherKind();
   const auto bytes = [&] { return Must(database.GetStatistics()).tables.at(0).index_bytes; };
   Must(database.Flush());
   const std::uint64_t full = bytes();
@@ -506,7 +506,7 @@ TEST_F(IndexTest, IsReadBesideAWriter) {
 
 TEST_P(AnyIndexTest, CanBeStopped) {
   Set("r", "v");
-  const Index index = Filled();
+  const Index index = OfEitherKind();
   const std::stop_source stop;
   stop.request_stop();
   EXPECT_STATUS(index.CatchUp({.stop = stop.get_token()}), kCancelled);
@@ -517,7 +517,7 @@ TEST_P(AnyIndexTest, AQueryStopsAtTheNextRow) {
   Set("r1", "v");
   Set("r2", "v");
   const std::stop_source stop;
-  RowReader rows = Filled().Query("v", {.stop = stop.get_token()});
+  RowReader rows = OfEitherKind().Query("v", {.stop = stop.get_token()});
   ASSERT_OK(*rows.begin());
   stop.request_stop();
   EXPECT_STATUS(*++rows.begin(), kCancelled);

@@ -27,8 +27,9 @@ inline std::string ValueText(const sql::Value& value) {
 inline std::string Answer(sql::Session& session, std::string_view query,
                           const std::vector<sql::Value>& parameters = {}) {
   std::vector<std::string> lines;
-  for (const sql::Result result = Must(session.Execute(query, parameters));
-       const std::vector<sql::Value>& row : result.rows) {
+  const sql::Result result = Must(session.Execute(query, parameters));
+  lines.reserve(result.rows.size());
+  for (const std::vector<sql::Value>& row : result.rows) {
     lines.push_back(absl::StrJoin(
         row, ",", [](std::string* out, const sql::Value& value) { *out += ValueText(value); }));
   }

@@ -51,13 +51,15 @@ absl::StatusOr<bool> HasRows(const Database& database, std::string_view name) {
   return rows > 0;
 }
 
-absl::Status TellWhatWasLeftOut(const Database& from, std::string_view table) {
+absl::Status TellWhatWasLeftOut(const Database& from, std::string_view table, bool to_url) {
   WT_CLI_ASSIGN(const Table original, from.OpenTable(table));
   WT_CLI_ASSIGN(const TableSchema schema, original.GetSchema());
   if (schema.change_stream) {
     Tell(absl::StrFormat(
         "%s: left out the change stream; in a directory, setchangestream turns one on", table));
   }
+  if (to_url && (schema.key_format || !schema.types.empty()))
+    Tell(absl::StrFormat("%s: left out the key format and types, which need a directory", table));
   WT_CLI_ASSIGN(const std::vector<Index> indexes, Index::List(from, table));
   for (const Index& index : indexes) {
     Tell(absl::StrFormat("%s: left out the index %s; in a directory, createindex makes it again",
@@ -124,7 +126,7 @@ class Copy final : public Command {
     for (const std::string& table : tables_) {
       checkpoints.emplace_back(checkpoints_ / (table + ".checkpoint"), from_address, to_address);
       WT_CLI_CHECK(CopyOne(from, to, table, checkpoints.back()));
-      WT_CLI_CHECK(TellWhatWasLeftOut(from, table));
+      WT_CLI_CHECK(TellWhatWasLeftOut(from, table, destination.is_url()));
     }
     WT_CLI_CHECK(destination.Close());
     for (const Checkpoint& checkpoint : checkpoints) WT_CLI_CHECK(checkpoint.Remove());

@@ -37,14 +37,16 @@ command_line() {
   local flights=("$root/examples/data/flights.csv" --create --family m --time time
     --key '{carrier}#{time:time:desc}#{flight:int}')
   "$program" --db here import flights "${flights[@]}"
-  "$program" --db here export flights >expected
+  # The service stores no key format and no types, which come last in an export's schema.
+  "$program" --db here export flights | sed '1s/,"key_format":.*/}}/' >expected
   there import imported "${flights[@]}"
   there export imported | cmp - expected
-  "$program" --db here copy "$url" --verify
+  "$program" --db here copy "$url" --verify 2>err
+  grep -q 'left out the key format and types' err || fail "the copy said: $(<err)"
   there copy back flights --verify
   [[ $(stat -c %a back) == 700 ]] || fail "others can read a copy of the service's table"
-  "$program" --db back read flights --format jsonl |
-    cmp - <("$program" --db here read flights --format jsonl)
+  "$program" --db back read flights --format csv |
+    cmp - <("$program" --db here read flights --format csv)
 
   there createtable t f:maxversions=2 sum:never:intsum
   there set t r f:q=v

@@ -51,7 +51,8 @@ struct Receiver {
 // conflict. Between BEGIN and COMMIT there are no retries: COMMIT is Aborted, and you begin again.
 //
 // A session learns a table's columns, types and indexes when it first uses it, and again whenever a
-// statement names something that it does not know. After other changes of a schema, open a new one.
+// statement names something that it does not know. Once the type of a column that it knows has
+// changed, or the key format, its statements on that table are FailedPrecondition.
 //
 // A mistake in the SQL is InvalidArgument, and a key that is taken is AlreadyExists. Other errors
 // are the database's. One thread at a time may use a session. It keeps its database open, and rolls

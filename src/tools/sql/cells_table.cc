@@ -55,6 +55,8 @@ class CellsCursor final : public Cursor {
                                Quote(BytesOf(arguments[next])));
       ++next;
     }
+    for (; next < terms.size() && terms[next].column == kTimeOfCell; ++next)
+      WT_RETURN_IF_ERROR(CheckTime("timestamp", arguments[next]));
     WT_ASSIGN_OR_RETURN(
         reader_,
         connection_.ReadRows(
@@ -126,6 +128,9 @@ class CellsTable final : public VirtualTable {
     std::vector<Term> terms;
     TakeTerms(info, kTableArgument, ValueType::kText, /*equal=*/true, terms);
     TakeTerms(info, kAsOfArgument, ValueType::kText, /*equal=*/true, terms);
+    // These narrow nothing, and are passed only to be checked.
+    for (const bool equal : {true, false})
+      TakeTerms(info, kTimeOfCell, ValueType::kTime, equal, terms);
     if (TakeTerms(info, kKeyOfCell, ValueType::kText, /*equal=*/true, terms) > 0) {
       info.estimatedCost = 10;
       Describe(info, "reads the cells of one row");

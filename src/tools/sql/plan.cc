@@ -261,15 +261,19 @@ size_t TakeTerms(sqlite3_index_info& info, size_t column, ValueType type, bool e
   return offer.bounds.size();
 }
 
+absl::Status CheckTime(std::string_view column, sqlite3_value* operand) {
+  if (IsNull(operand) || TimeOf(operand)) return absl::OkStatus();
+  return InvalidArgument(
+      "%s is a time, and is compared with %s; write a time as '2013-12-31 14:30:00'", Quote(column),
+      Quote(BytesOf(operand)));
+}
+
 absl::Status CheckTimes(const TableShape& shape, const Plan& plan, Arguments arguments) {
   for (size_t i = 0; i < arguments.size(); ++i) {
     const size_t taken = plan.terms.size();
     const SqlColumn& column =
         shape.columns[(i < taken ? plan.terms[i] : plan.checked[i - taken]).column];
-    if (column.type != ValueType::kTime || IsNull(arguments[i]) || TimeOf(arguments[i])) continue;
-    return InvalidArgument(
-        "%s is a time, and is compared with %s; write a time as '2013-12-31 14:30:00'",
-        Quote(column.name), Quote(BytesOf(arguments[i])));
+    if (column.type == ValueType::kTime) WT_RETURN_IF_ERROR(CheckTime(column.name, arguments[i]));
   }
   return absl::OkStatus();
 }

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -54,6 +55,7 @@ size_t TakeTerms(sqlite3_index_info& info, size_t column, ValueType type, bool e
                  std::vector<Term>& terms);
 
 // InvalidArgument if a time is compared with something else, which would silently be wrong.
+absl::Status CheckTime(std::string_view column, sqlite3_value* operand);
 absl::Status CheckTimes(const TableShape& shape, const Plan& plan, Arguments arguments);
 
 // The rows for terms on the key itself, or on its fields.

@@ -165,6 +165,19 @@ class RowsTable final : public VirtualTable {
 
   std::string Declaration() const override { return shape_.Declaration(); }
 
+  absl::Status CheckDeclaration() const override {
+    WT_ASSIGN_OR_RETURN(const TableSchema now, shape_.table.GetSchema());
+    const auto retyped = [&now](const SqlColumn& column) {
+      return column.kind == SqlColumn::Kind::kCell &&
+             column.type != now.TypeOf(column.cell.family, column.cell.qualifier);
+    };
+    if (now.key_format == shape_.schema.key_format && std::ranges::none_of(shape_.columns, retyped))
+      return absl::OkStatus();
+    return FailedPrecondition(
+        "the types or the key format of table %s have changed; open a new session or connection",
+        Quote(shape_.table.name()));
+  }
+
   bool ChoosePlan(sqlite3_index_info& info) override {
     const Plan plan = MakePlan(shape_, info);
     auto known = numbers_.find(plan);

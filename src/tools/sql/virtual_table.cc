@@ -59,6 +59,7 @@ int BestIndex(sqlite3_vtab* table, sqlite3_index_info* info) {
 
 int OpenCursor(sqlite3_vtab* table, sqlite3_vtab_cursor** out) {
   return Attempt(table, [&]() -> absl::Status {
+    WT_RETURN_IF_ERROR(Own(table).CheckDeclaration());
     std::unique_ptr<Cursor> cursor = Own(table).Open();
     WT_RETURN_IF_ERROR(Own(table).connection().StartReading());
     *out = cursor.release();
@@ -102,7 +103,10 @@ void SetWriting(sqlite3_module& module) {
     return Attempt(table, [&] { return Own(table).Update(Arguments(values, count), replace); });
   };
   module.xBegin = [](sqlite3_vtab* table) {
-    return Attempt(table, [&] { return Own(table).connection().Begin(); });
+    return Attempt(table, [&]() -> absl::Status {
+      WT_RETURN_IF_ERROR(Own(table).CheckDeclaration());
+      return Own(table).connection().Begin();
+    });
   };
   // SQLite ignores an error from xCommit, so the commit is made here.
   module.xSync = [](sqlite3_vtab* table) {

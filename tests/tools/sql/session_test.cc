@@ -110,6 +110,10 @@ TEST_F(SqlTest, SaysWhatItWillRead) {
 }
 
 TEST_F(SqlTest, ATimeIsComparedOnlyWithTimes) {
+  EXPECT_STATUS(a.Execute("SELECT * FROM cells('t') WHERE timestamp < 946684800"), kInvalidArgument,
+                "is a time");
+  EXPECT_EQ(Answer(a, "SELECT count(*) FROM cells('t') WHERE timestamp < '2013' AND _key > ''"),
+            "2");
   Must(table.Alter(SchemaChange().SetType({"g", "seen", ValueType::kTime})));
   Run(a, "UPDATE t SET seen = '2013-12-18 10:30:00'");
   for (const char* later : {"2014", "2014-01", "2013-12-18 11", "2013-12-18T10:31"})
@@ -139,6 +143,15 @@ TEST_F(SqlTest, AnUpdateWritesOnlyWhatItChanges) {
   EXPECT_EQ(row.Find("f", "name"), "z");
   EXPECT_EQ(row.Find("f", "price"), "1.50");
   EXPECT_EQ(row.Versions("f", "price").size(), 1);
+}
+
+TEST_F(SqlTest, NeverUsesATypeThatHasChanged) {
+  Must(table.Alter(SchemaChange().SetType({"f", "value", ValueType::kDouble})));
+  EXPECT_STATUS(a.Execute("SELECT value FROM t"), kFailedPrecondition, "have changed");
+  EXPECT_STATUS(a.Execute("INSERT INTO t (id, value) VALUES (3, 30)"), kFailedPrecondition,
+                "have changed");
+  Run(b, "INSERT INTO t (id, value) VALUES (3, 30)");
+  EXPECT_EQ(Answer(b, "SELECT value FROM t WHERE id = 3"), "30.000");
 }
 
 TEST_F(SqlTest, AUniqueIndexIsAConstraint) {

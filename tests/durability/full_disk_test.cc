@@ -1,6 +1,7 @@
 // There is always a way out of a volume that has no free byte.
 
 #include <chrono>
+#include <cstdint>
 #include <string>
 
 #include "durability/sample_data.h"
@@ -101,6 +102,35 @@ TEST_P(FullDiskTest, EveryAcknowledgedWriteCanBeFlushed) {
   Fill(EnsureSampleTable(database_));
   EXPECT_OK(database_.Close());
   EXPECT_EQ(SampleRows(Must(machine_.AfterPowerCut(1).Open())), FirstRows(rows_));
+}
+
+// A write that arrives while a compaction has borrowed the reserve.
+absl::Status WriteDuringALoan(std::uint64_t free_bytes) {
+  SimulatedMachine machine({.memtable_bytes = 256 << 10});
+  const Database database = Must(machine.Open());
+  WriteSampleRuns(database, 2, 10);
+  const Table table = EnsureSampleTable(database);
+  int attempts = 0;
+  absl::Status written = absl::UnknownError("there was no loan");
+  machine.disk().Intercept([&](const FileOperation& operation) {
+    if (operation.kind != FileOperation::Kind::kCreate || !operation.path.ends_with(".rows")) {
+      return Fault::kNone;
+    }
+    if (++attempts == 1) return Fault::kDiskFull;
+    if (attempts == 2) {
+      machine.disk().SetCapacity(machine.disk().UsedBytes() + free_bytes);
+      written = WriteSampleRow(table, 20);
+    }
+    return Fault::kNone;
+  });
+  EXPECT_OK(table.Compact());
+  machine.disk().Intercept(nullptr);
+  return written;
+}
+
+TEST(DiskReserveTest, AWriteDuringALoanTakesOnlyRoomThatIsNotLent) {
+  EXPECT_OK(WriteDuringALoan(4 << 20));
+  EXPECT_STATUS(WriteDuringALoan(350 << 10), kResourceExhausted, "is full");
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, FullDiskTest, testing::Bool(),

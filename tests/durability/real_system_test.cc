@@ -21,6 +21,7 @@
 #include "storage/engine/environment.h"
 #include "support/child_process.h"
 #include "support/environments.h"
+#include "support/eventually.h"
 #include "support/simulated_machine.h"
 #include "support/small_disk.h"
 #include "support/status_matchers.h"
@@ -228,9 +229,12 @@ void FillDiskThenMakeRoom(const fs::path& disk) {
   fill();
   ASSERT_EQ(fs::space(disk).available, 0);
   EXPECT_OK(EnsureSampleTable(database).DropRows(RowRange::StartingAt(SampleKey(10))));
+  // The compaction that follows borrows the reserve, whose room the ballast must not snatch.
+  EXPECT_OK(database.WaitForCompaction());
   fill();
   EXPECT_OK(database.DropTable("t"));
-  EXPECT_THAT(FilesIn(directory, ".rows"), testing::IsEmpty());
+  // A background thread that is looking at the table holds on to its files.
+  EXPECT_TRUE(Eventually([&] { return FilesIn(directory, ".rows").empty(); }));
 }
 
 TEST_F(RealSystemTest, FullDiskKeepsReadsUpAndWritingResumes) {

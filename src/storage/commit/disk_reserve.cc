@@ -43,16 +43,15 @@ absl::Status DiskReserve::CoverSlowly(uint64_t needed) {
 
 absl::Status DiskReserve::Grow(uint64_t needed) {
   const MutexLock lock(mutex_);
-  if (lent()) {
-    return absl::ResourceExhaustedError(
-        Sprintf("the disk that holds %s is full", QuotePath(directory_.path)));
-  }
   // Growing by more than is needed spares the next commits a system call.
   const uint64_t ample = needed + std::max(needed / 4, kLeastReserve);
   const uint64_t free = directory_.file_system->FreeBytes(directory_.path).value_or(UINT64_MAX / 2);
   const uint64_t present = directory_.SizeOf(kReserveName).value_or(0);
   // Room is left for the commit's own log record, so that the log does not have to fail.
-  const auto fits = [&](uint64_t size) { return size <= present || 2 * (size - present) <= free; };
+  // So is the room that is lent: during a loan, a write needs space that someone else has freed.
+  const auto fits = [&](uint64_t size) {
+    return size <= present || 2 * (size - present) + lent_bytes_.load() <= free;
+  };
   if (fits(needed)) return Resize(fits(ample) ? ample : needed);
   is_short_ = true;
   return absl::ResourceExhaustedError(
@@ -97,16 +96,19 @@ absl::Status DiskReserve::RunWithRoom(absl::FunctionRef<absl::Status()> work) {
     if (is_short()) Fit();  // The work may have made room, which another program would take.
     return first;
   }
+  uint64_t loan = kLeastReserve;
   {
     const MutexLock lock(mutex_);
     if (closed_) return first;
-    ++loans_;
     held_ = 0;
-    IgnoreOutOfMemory(
-        [&] { directory_.file_system->Remove(directory_.PathOf(kReserveName)).IgnoreError(); });
+    IgnoreOutOfMemory([&] {
+      loan = std::max(loan, directory_.SizeOf(kReserveName).value_or(0));
+      directory_.file_system->Remove(directory_.PathOf(kReserveName)).IgnoreError();
+    });
+    lent_bytes_ += loan;
   }
   absl::Status second = CatchOutOfMemory(work);
-  --loans_;
+  lent_bytes_ -= loan;
   Fit();
   // If the first attempt may have taken effect and the second fails, the outcome is still unknown.
   return !second.ok() && IsOutcomeUnknown(first) ? first : second;

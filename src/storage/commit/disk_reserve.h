@@ -45,7 +45,7 @@ class DiskReserve {
 
   // Whether RunWithRoom has released the reserve's space for its work. Nothing else may take that
   // space meanwhile.
-  bool lent() const { return loans_.load() > 0; }
+  bool lent() const { return lent_bytes_.load() > 0; }
   // Whether the last attempt to make it large enough failed.
   bool is_short() const { return is_short_.load(); }
   // Whether writes are being refused for lack of room, or soon will be.
@@ -61,10 +61,9 @@ class DiskReserve {
   const VersionSet& versions_;
   Monitor& monitor_;
 
-  bool refusing_ = false;  // Whether the last Cover failed. Under the commit lock.
-                           // Changed under the mutex.
-  std::atomic<uint64_t> held_ = 0;
-  std::atomic<int> loans_ = 0;
+  bool refusing_ = false;           // Whether the last Cover failed. Under the commit lock.
+  std::atomic<uint64_t> held_ = 0;  // Changed under the mutex.
+  std::atomic<uint64_t> lent_bytes_ = 0;
   std::atomic<bool> is_short_ = false;
   Mutex mutex_;
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;

@@ -15,6 +15,7 @@
 #include "features/index/reconciler.h"
 #include "gtest/gtest.h"
 #include "support/database_fixture.h"
+#include "support/eventually.h"
 #include "support/temp_directory.h"
 
 namespace widetable::test {
@@ -521,12 +522,6 @@ TEST_P(AnyIndexTest, AQueryStopsAtTheNextRow) {
   ASSERT_OK(*rows.begin());
   stop.request_stop();
   EXPECT_STATUS(*++rows.begin(), kCancelled);
-}
-
-template <class Condition>
-bool Eventually(Condition holds) {
-  for (int tries = 0; tries < 20'000 && !holds(); ++tries) std::this_thread::sleep_for(1ms);
-  return holds();
 }
 
 TEST(IndexerTest, TwoIndexersAndWritersThatWaitForThemselves) {

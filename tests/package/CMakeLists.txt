@@ -24,7 +24,7 @@ endif()
 
 # Only here so that the warnings and clang-tidy see it. The tests build it as a project of its own.
 add_library(package_consumer OBJECT
-  consumer/main.cc consumer/server_main.cc consumer/tools_main.cc)
+  consumer/main.cc consumer/server_main.cc consumer/sql_main.cc consumer/tools_main.cc)
 target_link_libraries(package_consumer PRIVATE widetable::widetable)
 widetable_enable_warnings(package_consumer)
 

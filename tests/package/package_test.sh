@@ -55,6 +55,9 @@ installed() {
     "$work/moved/bin/widetable" --help
     "$work/found/tools_consumer"
   fi
+  if [[ -n $(find "$work/moved" -name 'libwidetable_sql.*') ]]; then
+    "$work/found/sql_consumer" "$work/queried"
+  fi
   if [[ -n $(find "$work/moved" -name 'libwidetable_server.*') ]]; then
     "$work/found/server_consumer" "$work/served"
   fi

@@ -2,6 +2,8 @@
 #ifndef WIDETABLE_COMMON_KEY_TEMPLATES_FIELD_CODING_H_
 #define WIDETABLE_COMMON_KEY_TEMPLATES_FIELD_CODING_H_
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -46,9 +48,16 @@ bool FitsInKey(Timestamp time);
 // `value` has the coding's type and, if it is a time, fits.
 void AppendField(const FieldCoding& coding, const KeyValue& value, std::string& key);
 
-// Reads a field off the front of `key`. It may accept a spelling that AppendField never writes: the
-// caller finds that out by building the key again.
-std::optional<KeyValue> ConsumeField(const FieldCoding& coding, std::string_view& key);
+// Reads a field off the front of `key`. False unless AppendField could have written it. It reuses
+// the memory of `value`, since a scan calls it for every row.
+bool ConsumeField(const FieldCoding& coding, std::string_view& key, KeyValue& value);
+
+// "2013-12-31T14:30:00.000000Z", without a zero byte.
+using TimeSpelling = std::array<char, 27>;
+// `time` must fit.
+TimeSpelling SpellTime(Timestamp time);
+// The earliest time that fits and whose spelling begins with the first `width` bytes, if any.
+std::optional<Timestamp> ReadTime(TimeSpelling spelling, std::size_t width);
 
 // Appends `number` in exactly `width` decimal digits.
 void AppendDigits(std::uint64_t number, std::size_t width, std::string& key);

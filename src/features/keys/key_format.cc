@@ -4,12 +4,12 @@
 #include <cstddef>
 #include <optional>
 #include <utility>
+#include <vector>
 
-#include "absl/container/inlined_vector.h"
-#include "common/base/hash.h"
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
 #include "common/key_templates/field_coding.h"
+#include "common/key_templates/key_coding.h"
 #include "common/key_templates/key_template.h"
 #include "features/keys/cover.h"
 #include "features/keys/salted_scan.h"
@@ -19,13 +19,11 @@
 namespace widetable {
 namespace {
 
+using internal::BoundValues;
 using internal::FieldCoding;
 using internal::KeyPart;
 using internal::KeyTemplate;
 using internal::Quote;
-
-// For each of a template's fields, its value, or null if it was not given.
-using BoundValues = absl::InlinedVector<const KeyValue*, 8>;
 
 absl::Status FieldError(std::string_view name, std::string_view problem) {
   return absl::InvalidArgumentError(internal::Sprintf("the key field %s %s", Quote(name), problem));
@@ -45,37 +43,6 @@ absl::StatusOr<BoundValues> Bind(const KeyTemplate& format, const KeyValues& val
     bound[*field] = &value;
   }
   return bound;
-}
-
-// Absent if there is no salt, or one of its fields has no value.
-std::optional<std::uint32_t> Bucket(const KeyTemplate& format, const BoundValues& values) {
-  if (!format.salt) return std::nullopt;
-  std::string input;
-  for (const std::size_t field : format.salt->fields) {
-    if (values[field] == nullptr) return std::nullopt;
-    const FieldCoding::Kind kind = format.parts[format.finest_part[field]].coding.kind;
-    internal::AppendField({.kind = kind, .terminator = '#'}, *values[field], input);
-    input += '#';
-  }
-  return static_cast<std::uint32_t>(internal::Hash(input) % format.salt->buckets);
-}
-
-// The beginning of a key, up to the end of its first `parts` parts, all of which have values.
-std::string Spell(const KeyTemplate& format, const BoundValues& values, std::size_t parts,
-                  std::uint32_t bucket) {
-  constexpr std::size_t kUsualKeyBytes = 64;
-  std::string key;
-  key.reserve(kUsualKeyBytes);
-  key += format.prefix;
-  for (const KeyPart& part : std::span(format.parts).first(parts)) {
-    if (part.field) {
-      internal::AppendField(part.coding, *values[*part.field], key);
-    } else {
-      internal::AppendDigits(bucket, format.salt->width, key);
-    }
-    key += part.suffix;
-  }
-  return key;
 }
 
 // The number of parts that make up the prefix for `values`.
@@ -106,7 +73,7 @@ absl::StatusOr<std::size_t> CountLeadingParts(const KeyTemplate& format, const B
 // The keys that begin with these parts.
 RowRange Group(const KeyTemplate& format, const BoundValues& values, std::size_t parts,
                std::uint32_t bucket) {
-  const std::string prefix = Spell(format, values, parts, bucket);
+  const std::string prefix = SpellKey(format, values, parts, bucket);
   // A whole key may end in text that nothing terminates.
   return parts == format.parts.size() ? RowRange::Closed(prefix, prefix) : RowRange::Prefix(prefix);
 }
@@ -117,7 +84,7 @@ struct Leading {
   static absl::StatusOr<Leading> Of(const KeyTemplate& format, const KeyValues& values) {
     Leading leading;
     WT_ASSIGN_OR_RETURN(leading.values, Bind(format, values));
-    leading.bucket = Bucket(format, leading.values);
+    leading.bucket = SaltBucket(format, leading.values);
     WT_ASSIGN_OR_RETURN(leading.parts,
                         CountLeadingParts(format, leading.values, leading.bucket.has_value()));
     return leading;
@@ -247,8 +214,8 @@ absl::StatusOr<std::string> KeyFormat::Build(const KeyValues& values) const {
   if (const auto* missing = std::ranges::find(*bound, nullptr); missing != bound->end()) {
     return FieldError(fields()[missing - bound->begin()].name, "has no value");
   }
-  std::string key =
-      Spell(*template_, *bound, template_->parts.size(), Bucket(*template_, *bound).value_or(0));
+  std::string key = SpellKey(*template_, *bound, template_->parts.size(),
+                             SaltBucket(*template_, *bound).value_or(0));
   if (key.empty() || key.size() > kMaxRowKeyBytes) {
     return absl::InvalidArgumentError(internal::Sprintf(
         "the key would have %d bytes, and a row key has 1 to %d", key.size(), kMaxRowKeyBytes));
@@ -257,27 +224,14 @@ absl::StatusOr<std::string> KeyFormat::Build(const KeyValues& values) const {
 }
 
 absl::StatusOr<KeyValues> KeyFormat::Parse(std::string_view key) const {
-  std::string_view rest = key;
-  const auto skip = [&rest](std::size_t size) { rest.remove_prefix(std::min(size, rest.size())); };
-
-  KeyValues values;
-  skip(template_->prefix.size());
-  for (std::size_t i = 0; i < template_->parts.size(); ++i) {
-    const KeyPart& part = template_->parts[i];
-    if (!part.field) {
-      skip(template_->salt->width);
-    } else if (std::optional<KeyValue> value = internal::ConsumeField(part.coding, rest);
-               value && template_->finest_part[*part.field] == i) {
-      values.emplace(fields()[*part.field].name, *std::move(value));
-    }
-    skip(part.suffix.size());
-  }
-
-  // This one comparison checks the literal text, the salt and every field's spelling.
-  if (const absl::StatusOr<std::string> rebuilt = Build(values); !rebuilt.ok() || *rebuilt != key) {
+  std::vector<KeyValue> found(fields().size());
+  if (!ReadKey(*template_, key, found)) {
     return absl::InvalidArgumentError(
         internal::Sprintf("the key %s was not built from this template", Quote(key)));
   }
+  KeyValues values;
+  for (std::size_t i = 0; i < found.size(); ++i)
+    values.emplace(fields()[i].name, std::move(found[i]));
   return values;
 }
 

@@ -36,7 +36,8 @@ std::string_view HeadOf(const KeyTemplate& layout, std::string_view key) {
   const auto skip = [&rest](std::size_t size) { rest.remove_prefix(std::min(size, rest.size())); };
   skip(layout.prefix.size());
   for (const KeyPart& part : std::span(layout.parts).first(layout.salt->part)) {
-    ConsumeField(part.coding, rest);
+    KeyValue value;
+    ConsumeField(part.coding, rest, value);
     skip(part.suffix.size());
   }
   return key.substr(0, key.size() - rest.size());

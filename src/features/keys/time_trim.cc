@@ -14,11 +14,12 @@ namespace widetable::internal {
 namespace {
 
 // `time` as it comes back from a key that holds it in this coding.
-std::optional<KeyValue> RoundedAsIn(const FieldCoding& coding, const KeyValue& time) {
+KeyValue RoundedAsIn(const FieldCoding& coding, KeyValue time) {
   std::string spelling;
   AppendField(coding, time, spelling);
   std::string_view unread = spelling;
-  return ConsumeField(coding, unread);
+  ConsumeField(coding, unread, time);
+  return time;
 }
 
 class TimeTrim final : public RowStream {

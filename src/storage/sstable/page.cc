@@ -101,6 +101,12 @@ size_t Page::LowerBound(std::string_view key) const {
   const uint32_t* const end = heads() + count_;
   const uint32_t* first = FirstHeadFrom(head);
 
+  // Keys that begin with a time often agree in their heads. Their records are then asked for all at
+  // once, or each step of the search would wait for memory.
+  constexpr ptrdiff_t kMostTies = 16;
+  for (const uint32_t* tie = first; tie < first + std::min(kMostTies, end - first) && *tie == head;
+       ++tie)
+    __builtin_prefetch(data() + tie[count_]);
   const auto below = [&](const uint32_t& other) {
     return other == head && at(&other - heads()).suffix < suffix;
   };

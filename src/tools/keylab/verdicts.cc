@@ -72,15 +72,17 @@ std::string CauseOfSkew(const Design& design, const LineKeys& keys, double busie
 
   if (first.coding.type() == KeyFormat::Type::kTime) return ": the key begins with a time";
 
+  KeyValue field;
   const Commonest value = FindCommonest(keys, [&](std::string_view key) {
     std::string_view rest = key.substr(layout.prefix.size());
-    ConsumeField(first.coding, rest);
+    ConsumeField(first.coding, rest, field);
     return key.substr(0, key.size() - rest.size());
   });
   if (value.share < busiest_share / 2) return "";
   std::string_view spelled = value.key.substr(layout.prefix.size());
-  return Sprintf(": %s %s has %s of the lines", FieldName(layout, first),
-                 ValueText(*ConsumeField(first.coding, spelled)), Percent(value.share));
+  ConsumeField(first.coding, spelled, field);
+  return Sprintf(": %s %s has %s of the lines", FieldName(layout, first), ValueText(field),
+                 Percent(value.share));
 }
 
 std::string JudgeEdge(const Experiment& experiment, const KeyTemplate& layout,

@@ -11,6 +11,7 @@
 
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
+#include "tools/sql/key_search.h"
 #include "tools/sql/plan.h"
 #include "tools/sql/values.h"
 

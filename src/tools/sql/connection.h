@@ -58,6 +58,11 @@ class Connection {
   absl::Status TakeFailure() { return std::exchange(failure_, absl::OkStatus()); }
   void set_failure(absl::Status failure) { failure_ = std::move(failure); }
 
+  // Whether a table has found that its declaration is out of date.
+  bool TakeStale() { return std::exchange(stale_, false); }
+  bool stale() const { return stale_; }
+  void set_stale() { stale_ = true; }
+
  private:
   // SQLite's level for the start of the transaction.
   static constexpr int kStart = -1;
@@ -69,6 +74,7 @@ class Connection {
   const Database database_;
   const WriteOptions options_;
   absl::Status failure_;
+  bool stale_ = false;
 
   size_t readers_ = 0;
   std::optional<Snapshot>

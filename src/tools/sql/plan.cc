@@ -1,29 +1,20 @@
 #include "tools/sql/plan.h"
 
-#include <chrono>
 #include <cmath>
-#include <limits>
+#include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 #include <utility>
-#include <variant>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
-#include "common/key_templates/field_coding.h"
 #include "tools/sql/values.h"
-#include "widetable/limits.h"
 
 namespace widetable::internal::vtab {
 namespace {
-
-bool IsLowerBound(unsigned char op) {
-  return op == SQLITE_INDEX_CONSTRAINT_GT || op == SQLITE_INDEX_CONSTRAINT_GE;
-}
-bool IsUpperBound(unsigned char op) {
-  return op == SQLITE_INDEX_CONSTRAINT_LT || op == SQLITE_INDEX_CONSTRAINT_LE;
-}
 
 // Which usable constraints there are, without taking any.
 struct Offer {
@@ -31,18 +22,23 @@ struct Offer {
   std::vector<int> bounds;
 };
 
+bool HasCollation(sqlite3_index_info& info, int constraint, const char* name) {
+  return absl::EqualsIgnoreCase(sqlite3_vtab_collation(&info, constraint), name);
+}
+
 Offer OfferFor(sqlite3_index_info& info, size_t column, ValueType type) {
   Offer offer;
   for (int i = 0; i < info.nConstraint; ++i) {
     const auto& constraint = info.aConstraint[i];
     if (constraint.usable == 0 || std::cmp_not_equal(constraint.iColumn, column)) continue;
     const bool equal = constraint.op == SQLITE_INDEX_CONSTRAINT_EQ;
-    if (!equal && !IsLowerBound(constraint.op) && !IsUpperBound(constraint.op)) continue;
+    if (const Term term{column, constraint.op};
+        !equal && !term.is_lower_bound() && !term.is_upper_bound())
+      continue;
     // In a join the collation may be the other column's. Texts that are equal are the same time.
-    const char* const collation = sqlite3_vtab_collation(&info, i);
-    const bool binary = absl::EqualsIgnoreCase(collation, "BINARY");
+    const bool binary = HasCollation(info, i, "BINARY");
     const bool agrees = type == ValueType::kTime
-                            ? absl::EqualsIgnoreCase(collation, kTimeCollation) || (binary && equal)
+                            ? HasCollation(info, i, kTimeCollation) || (binary && equal)
                             : binary;
     if (!agrees) continue;
     if (!equal) offer.bounds.push_back(i);
@@ -88,6 +84,8 @@ class Planner {
     }
     if (plan_.path != Plan::Path::kIndex && TakeOrder())
       words += plan_.reversed ? ", backwards and with no need to sort" : ", with no need to sort";
+    if (plan_.merges) words += ", as it merges the buckets of the salt";
+    if (plan_.path == Plan::Path::kFields) SpareSqliteItsChecks();
     TakeTimes();
     info_.estimatedRows = static_cast<sqlite3_int64>(rows);
     info_.estimatedCost = rows + 1;
@@ -145,7 +143,7 @@ class Planner {
       parts.push_back("a range of " + shape_.columns[leading_ + 1].name);
     }
     return Sprintf("reads the keys with %s%s", absl::StrJoin(parts, " and "),
-                   shape_.salted ? ", in each bucket of the salt that may have them" : "");
+                   shape_.key->salt ? ", in each bucket of the salt that may have them" : "");
   }
 
   std::string WhyEverything() const {
@@ -155,6 +153,15 @@ class Planner {
       return Sprintf("the keys are not quite in the order of %s, so only = and IN can use it",
                      first.name);
     return Sprintf("nothing limits %s, the first field of the key", first.name);
+  }
+
+  // How text compares depends on the affinity of the other side, which only SQLite knows.
+  void SpareSqliteItsChecks() {
+    for (auto& usage : std::span(info_.aConstraintUsage, info_.nConstraint)) {
+      if (usage.argvIndex > 0 &&
+          shape_.columns[plan_.terms[usage.argvIndex - 1].column].type != ValueType::kText)
+        usage.omit = 1;
+    }
   }
 
   void TakeTimes() {
@@ -179,6 +186,22 @@ class Planner {
            sqlite3_value_type(value) != SQLITE_TEXT;
   }
 
+  // Whether a salt that precedes this column's part of the key can vary among the rows.
+  bool IsSpreadBySalt(size_t column, size_t fixed) const {
+    const std::optional<KeySalt>& salt = shape_.key->salt;
+    return salt && salt->part < shape_.key->finest_part[column - 1] &&
+           std::ranges::max(salt->fields) >= fixed;
+  }
+
+  // A merge keeps a reader open for each bucket, and all must agree on what precedes the salt.
+  bool CanMerge(size_t fixed) const {
+    constexpr std::uint32_t kMostBuckets = 256;
+    const KeySalt& salt = *shape_.key->salt;
+    return plan_.path != Plan::Path::kKeys && salt.buckets <= kMostBuckets &&
+           std::ranges::all_of(std::span(shape_.key->parts).first(salt.part),
+                               [fixed](const KeyPart& part) { return part.field < fixed; });
+  }
+
   // Whether the rows come in the order that the query wants.
   bool TakeOrder() {
     const size_t fixed = plan_.path == Plan::Path::kFields ? leading_ : 0;
@@ -188,20 +211,23 @@ class Planner {
     std::optional<bool> reversed;
     size_t next = fixed + 1;
     bool by_fields = false;
+    bool merges = false;
     for (const auto& term : std::span(info_.aOrderBy, info_.nOrderBy)) {
       const auto column = static_cast<size_t>(term.iColumn);
       if (term.iColumn < 0 || column > shape_.fields()) return false;
       if (column != 0 && column <= fixed) continue;
       const FieldOrder order = column == 0 ? FieldOrder::kAscending : shape_.columns[column].order;
-      if (column != 0 && (column != next++ || shape_.salted || order == FieldOrder::kNone))
-        return false;
+      if (column != 0 && (column != next++ || order == FieldOrder::kNone)) return false;
+      if (column == 0 && merges) return false;
+      if (column != 0 && IsSpreadBySalt(column, fixed)) merges = true;
       const bool backwards = (term.desc != 0) != (order == FieldOrder::kDescending);
       if (reversed.value_or(backwards) != backwards) return false;
       reversed = backwards;
       if (column == 0) break;
       by_fields = true;
     }
-    if (!reversed) return false;
+    if (!reversed || (merges && !CanMerge(fixed))) return false;
+    plan_.merges = merges;
     plan_.reversed = *reversed;
     plan_.ordered_by_fields = by_fields && plan_.path != Plan::Path::kFields;
     info_.orderByConsumed = 1;
@@ -214,36 +240,6 @@ class Planner {
   size_t leading_ = 0;  // How many of the first fields are compared with "=".
 };
 
-// The least value after `value`, if there is one.
-std::optional<KeyValue> Following(KeyValue value) {
-  if (auto* text = std::get_if<std::string>(&value)) text->push_back('\0');
-  if (auto* time = std::get_if<Timestamp>(&value)) *time += std::chrono::microseconds(1);
-  if (auto* number = std::get_if<std::int64_t>(&value)) {
-    if (*number == std::numeric_limits<std::int64_t>::max()) return std::nullopt;
-    ++*number;
-  }
-  return value;
-}
-
-// Narrows [start, end) by a bound.
-void Narrow(unsigned char op, const KeyValue& value, std::optional<KeyValue>& start,
-            std::optional<KeyValue>& end) {
-  const bool after = op == SQLITE_INDEX_CONSTRAINT_GT || op == SQLITE_INDEX_CONSTRAINT_LE;
-  const std::optional<KeyValue> bound = after ? Following(value) : value;
-  if (!bound) return;
-  if (IsLowerBound(op)) {
-    start = std::max(start.value_or(*bound), *bound);
-  } else {
-    end = std::min(end.value_or(*bound), *bound);
-  }
-}
-
-bool IsNull(sqlite3_value* value) { return sqlite3_value_type(value) == SQLITE_NULL; }
-
-RowSet OneKey(std::string_view key) {
-  return key.empty() || key.size() > kMaxRowKeyBytes ? RowSet() : RowSet().AddKey(key);
-}
-
 }  // namespace
 
 Plan MakePlan(const TableShape& shape, sqlite3_index_info& info) {
@@ -255,72 +251,28 @@ size_t TakeTerms(sqlite3_index_info& info, size_t column, ValueType type, bool e
   Offer offer = OfferFor(info, column, type);
   if (equal) offer.bounds.assign(offer.equal ? 1 : 0, offer.equal.value_or(0));
   for (const int i : offer.bounds) {
-    terms.push_back({column, info.aConstraint[i].op});
+    terms.push_back({column, info.aConstraint[i].op, HasCollation(info, i, "BINARY")});
     info.aConstraintUsage[i].argvIndex = static_cast<int>(terms.size());
   }
   return offer.bounds.size();
 }
 
 absl::Status CheckTime(std::string_view column, sqlite3_value* operand) {
-  if (IsNull(operand) || TimeOf(operand)) return absl::OkStatus();
+  if (sqlite3_value_type(operand) == SQLITE_NULL || TimeOf(operand)) return absl::OkStatus();
   return InvalidArgument(
       "%s is a time, and is compared with %s; write a time as '2013-12-31 14:30:00'", Quote(column),
       Quote(BytesOf(operand)));
 }
 
 absl::Status CheckTimes(const TableShape& shape, const Plan& plan, Arguments arguments) {
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const size_t taken = plan.terms.size();
+  const size_t taken = plan.terms.size();
+  // FieldSearch checks its own.
+  for (size_t i = plan.path == Plan::Path::kFields ? taken : 0; i < arguments.size(); ++i) {
     const SqlColumn& column =
         shape.columns[(i < taken ? plan.terms[i] : plan.checked[i - taken]).column];
     if (column.type == ValueType::kTime) WT_RETURN_IF_ERROR(CheckTime(column.name, arguments[i]));
   }
   return absl::OkStatus();
-}
-
-RowSet RowsByKey(std::span<const Term> terms, Arguments arguments) {
-  if (std::ranges::any_of(arguments, IsNull)) return {};
-  std::optional<KeyValue> start;
-  std::optional<KeyValue> end;
-  for (size_t i = 0; i < terms.size(); ++i) {
-    const std::optional<KeyValue> key = FieldOf(KeyFormat::Type::kText, arguments[i]);
-    if (!key) continue;
-    if (terms[i].op == SQLITE_INDEX_CONSTRAINT_EQ) return OneKey(std::get<std::string>(*key));
-    Narrow(terms[i].op, *key, start, end);
-  }
-  const std::string first = std::get<std::string>(start.value_or(std::string()));
-  if (!end) return RowRange::StartingAt(first);
-  const std::string& limit = std::get<std::string>(*end);
-  return first < limit ? RowSet(RowRange::RightOpen(first, limit)) : RowSet();
-}
-
-absl::StatusOr<RowSet> RowsByFields(const TableShape& shape, std::span<const Term> terms,
-                                    Arguments arguments) {
-  if (std::ranges::any_of(arguments, IsNull)) return RowSet();
-  FieldRange range;
-  for (size_t i = 0; i < terms.size(); ++i) {
-    const KeyFormat::Field& field = shape.columns[terms[i].column].field;
-    std::optional<KeyValue> value = FieldOf(field.type, arguments[i]);
-    if (const auto* time = value ? std::get_if<Timestamp>(&*value) : nullptr;
-        time != nullptr && !(FitsInKey(*time) && FitsInKey(*time + std::chrono::microseconds(1)))) {
-      value.reset();
-    }
-    if (terms[i].op != SQLITE_INDEX_CONSTRAINT_EQ) {
-      if (value) Narrow(terms[i].op, *value, range.start, range.end);
-    } else if (value) {
-      range.leading.emplace(field.name, *std::move(value));
-    } else {
-      break;
-    }
-  }
-  if (range.start && range.end && *range.start >= *range.end) return RowSet();
-  if (range.leading.size() < shape.fields()) {
-    absl::StatusOr<RowSet> rows = shape.key_format->Ranges(range);
-    // No key can hold such a value, but the search for one is left to SQLite.
-    return absl::IsInvalidArgument(rows.status()) ? RowSet(RowRange::All()) : rows;
-  }
-  const absl::StatusOr<std::string> key = shape.key_format->Build(range.leading);
-  return OneKey(key.value_or(""));
 }
 
 }  // namespace widetable::internal::vtab

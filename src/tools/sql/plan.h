@@ -1,21 +1,17 @@
-// From a query's predicates to ranges of keys.
+// Chooses how to find a query's rows, before its arguments are known.
 #ifndef WIDETABLE_TOOLS_SQL_PLAN_H_
 #define WIDETABLE_TOOLS_SQL_PLAN_H_
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
-#include <span>
-#include <string>
 #include <string_view>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
 #include "tools/sql/sqlite.h"
 #include "tools/sql/table_shape.h"
 #include "tools/sql/virtual_table.h"
-#include "widetable/row_set.h"
 
 namespace widetable::internal::vtab {
 
@@ -23,12 +19,21 @@ namespace widetable::internal::vtab {
 struct Term {
   size_t column = 0;
   unsigned char op = SQLITE_INDEX_CONSTRAINT_EQ;
+  // Whether it compares the spellings of times, and not the times.
+  bool binary = false;
 
+  bool is_lower_bound() const {
+    return op == SQLITE_INDEX_CONSTRAINT_GT || op == SQLITE_INDEX_CONSTRAINT_GE;
+  }
+  bool is_upper_bound() const {
+    return op == SQLITE_INDEX_CONSTRAINT_LT || op == SQLITE_INDEX_CONSTRAINT_LE;
+  }
   friend auto operator<=>(const Term&, const Term&) = default;
 };
 
 // How to find a query's rows. It may find more than the query wants, since SQLite checks each
-// again. That is also the way out for an argument that has an unexpected type.
+// again. That is also the way out for an argument that has an unexpected type. The exceptions are
+// the terms on fields that are integers or times, which FieldSearch checks much more quickly.
 struct Plan {
   enum class Path : std::uint8_t { kScan, kKeys, kFields, kIndex };
 
@@ -39,6 +44,8 @@ struct Plan {
   bool reversed = false;
   // Whether it promises the order of fields, which a key without them would break.
   bool ordered_by_fields = false;
+  // Whether that order needs the buckets of a salt to be merged.
+  bool merges = false;
   // As sqlite3_index_info::colUsed.
   std::uint64_t used = 0;
 
@@ -57,11 +64,6 @@ size_t TakeTerms(sqlite3_index_info& info, size_t column, ValueType type, bool e
 // InvalidArgument if a time is compared with something else, which would silently be wrong.
 absl::Status CheckTime(std::string_view column, sqlite3_value* operand);
 absl::Status CheckTimes(const TableShape& shape, const Plan& plan, Arguments arguments);
-
-// The rows for terms on the key itself, or on its fields.
-RowSet RowsByKey(std::span<const Term> terms, Arguments arguments);
-absl::StatusOr<RowSet> RowsByFields(const TableShape& shape, std::span<const Term> terms,
-                                    Arguments arguments);
 
 }  // namespace widetable::internal::vtab
 

@@ -10,6 +10,10 @@
 #include <vector>
 
 #include "common/base/status.h"
+#include "common/key_templates/key_coding.h"
+#include "common/model/entry.h"
+#include "tools/sql/key_search.h"
+#include "tools/sql/merged_rows.h"
 #include "tools/sql/plan.h"
 #include "tools/sql/row_writer.h"
 #include "tools/sql/table_shape.h"
@@ -44,23 +48,30 @@ Filter FilterFor(const TableShape& shape, const Plan& plan) {
 class RowsCursor final : public Cursor {
  public:
   RowsCursor(Connection& connection, const TableShape& shape, const std::deque<PreparedPlan>& plans)
-      : connection_(connection), shape_(shape), plans_(plans), positions_(shape.columns.size()) {}
+      : connection_(connection),
+        shape_(shape),
+        plans_(plans),
+        positions_(shape.columns.size()),
+        search_(shape),
+        fields_(shape.fields()) {}
 
-  absl::Status Start(int plan, Arguments arguments) override {
-    const PreparedPlan& chosen = plans_[plan];
-    ordered_by_fields_ = chosen.plan.ordered_by_fields;
-    reader_.reset();
+  absl::Status Start(int number, Arguments arguments) override {
+    const auto& [plan, filter] = plans_[number];
+    plan_ = &plan;
     row_ = nullptr;
-    WT_RETURN_IF_ERROR(CheckTimes(shape_, chosen.plan, arguments));
-    WT_RETURN_IF_ERROR(Open(chosen.plan, chosen.filter, arguments.first(chosen.plan.terms.size())));
-    if (reader_) return Load(reader_->begin());
-    return Enter(single_.empty() ? nullptr : &single_);
+    reader_.reset();
+    merged_.reset();
+    WT_RETURN_IF_ERROR(CheckTimes(shape_, plan, arguments));
+    arguments = arguments.first(plan.terms.size());
+    const size_t on_fields = plan.path == Plan::Path::kFields ? plan.terms.size() : 0;
+    WT_RETURN_IF_ERROR(search_.Start(std::span(plan.terms).first(on_fields), arguments));
+    WT_RETURN_IF_ERROR(plan.merges ? OpenBuckets(filter) : Open(filter, arguments));
+    return Settle();
   }
 
   absl::Status Next() override {
-    if (!reader_) return Enter(nullptr);
-    RowReader::Iterator next = reader_->begin();
-    return Load(++next);
+    WT_RETURN_IF_ERROR(Advance());
+    return Settle();
   }
 
   bool ended() const override { return row_ == nullptr; }
@@ -69,7 +80,7 @@ class RowsCursor final : public Cursor {
     const SqlColumn& column = shape_.columns[number];
     if (column.kind == SqlColumn::Kind::kKey) return ReturnText(context, row_->key());
     if (column.kind == SqlColumn::Kind::kField) {
-      if (Fields().ok()) ReturnField(context, Fields()->find(column.field.name)->second);
+      if (HasFields()) ReturnField(context, fields_[number - 1]);
     } else if (sqlite3_vtab_nochange(context) == 0) {
       if (const Cell* cell = FindCell(column.cell, positions_[number]))
         ReturnCell(context, column.type, cell->value());
@@ -77,66 +88,126 @@ class RowsCursor final : public Cursor {
   }
 
  private:
-  // Sets reader_, or else single_.
-  absl::Status Open(const Plan& plan, const Filter& filter, Arguments arguments) {
-    RowSet rows = RowRange::All();
-    if (plan.path == Plan::Path::kKeys) rows = RowsByKey(plan.terms, arguments);
-    if (plan.path == Plan::Path::kFields) {
-      WT_ASSIGN_OR_RETURN(rows, RowsByFields(shape_, plan.terms, arguments));
-    }
-    if (plan.path == Plan::Path::kIndex) {
-      const SqlColumn& column = shape_.columns[plan.terms.front().column];
-      const int given = sqlite3_value_type(arguments.front());
-      // Compared with a number, text may be taken for one, which has many spellings.
-      const bool exact =
-          given == SQLITE_TEXT || given == SQLITE_BLOB || column.type == ValueType::kInt64;
-      if (given == SQLITE_NULL) {
-        rows = RowSet();
-      } else if (const auto value = exact ? CellOf(column.type, arguments.front()) : std::nullopt) {
-        WT_ASSIGN_OR_RETURN(reader_, connection_.Query(*column.index, *value, filter));
-        return absl::OkStatus();
+  // The functions that open go to the first row.
+  absl::Status Open(const Filter& filter, Arguments arguments) {
+    switch (plan_->path) {
+      case Plan::Path::kScan:
+        break;
+      case Plan::Path::kKeys:
+        return OpenRows(RowsByKey(plan_->terms, arguments), filter);
+      case Plan::Path::kFields: {
+        const std::optional<std::string> key = search_.WholeKey();
+        return key ? OpenRow(*key, filter) : OpenRows(search_.Rows(), filter);
       }
+      case Plan::Path::kIndex:
+        return OpenIndex(arguments.front(), filter);
     }
-    if (rows.ranges().empty()) {
-      WT_ASSIGN_OR_RETURN(single_,
-                          rows.keys().empty()
-                              ? Row()
-                              : connection_.ReadRow(shape_.table, rows.keys().front(), filter));
-      if (rows.keys().size() <= 1) return absl::OkStatus();
+    return OpenRows(RowRange::All(), filter);
+  }
+
+  absl::Status OpenRow(std::string_view key, const Filter& filter) {
+    WT_ASSIGN_OR_RETURN(single_, connection_.ReadRow(shape_.table, key, filter));
+    if (!single_.empty()) row_ = &single_;
+    return absl::OkStatus();
+  }
+
+  absl::Status OpenRows(const RowSet& rows, const Filter& filter) {
+    if (rows.ranges().empty() && rows.keys().size() <= 1)
+      return rows.keys().empty() ? absl::OkStatus() : OpenRow(rows.keys().front(), filter);
+    WT_ASSIGN_OR_RETURN(reader_, Read(rows, filter));
+    return Load(reader_->begin());
+  }
+
+  absl::Status OpenIndex(sqlite3_value* operand, const Filter& filter) {
+    const SqlColumn& column = shape_.columns[plan_->terms.front().column];
+    const int given = sqlite3_value_type(operand);
+    if (given == SQLITE_NULL) return absl::OkStatus();
+    // Compared with a number, text may be taken for one, which has many spellings.
+    const bool exact =
+        given == SQLITE_TEXT || given == SQLITE_BLOB || column.type == ValueType::kInt64;
+    const std::optional<std::string> value = exact ? CellOf(column.type, operand) : std::nullopt;
+    if (!value) return OpenRows(RowRange::All(), filter);
+    WT_ASSIGN_OR_RETURN(reader_, connection_.Query(*column.index, *value, filter));
+    return Load(reader_->begin());
+  }
+
+  absl::Status OpenBuckets(const Filter& filter) {
+    WT_ASSIGN_OR_RETURN(const FieldSearch::Buckets buckets, search_.SplitBySalt());
+    merged_.emplace(buckets.end_of_salt, plan_->reversed);
+    for (const RowRange& range : buckets.ranges) {
+      WT_ASSIGN_OR_RETURN(RowReader reader, Read(range, filter));
+      merged_->Add(std::move(reader));
     }
-    WT_ASSIGN_OR_RETURN(
-        reader_,
-        connection_.ReadRows(shape_.table, rows, {.filter = filter, .reversed = plan.reversed}));
+    if (plan_->ordered_by_fields) WT_RETURN_IF_ERROR(CheckNothingOutside(buckets.ranges));
+    return Advance();
+  }
+
+  // A key outside every bucket is of another format, and must not be left out in silence.
+  absl::Status CheckNothingOutside(std::span<const RowRange> buckets) {
+    RowSet gaps;
+    std::string start;
+    for (const RowRange& bucket : buckets) {
+      if (start < bucket.start()) gaps.AddRange(RowRange::RightOpen(start, bucket.start()));
+      start = *bucket.end();
+    }
+    gaps.AddRange(RowRange::StartingAt(start));
+    WT_ASSIGN_OR_RETURN(RowReader strays, Read(gaps, shape_.any_cell));
+    const RowReader::Iterator first = strays.begin();
+    if (first == RowReader::end()) return absl::OkStatus();
+    return first->ok() ? OutOfOrder((*first)->key()) : first->status();
+  }
+
+  absl::StatusOr<RowReader> Read(const RowSet& rows, const Filter& filter) {
+    return connection_.ReadRows(shape_.table, rows,
+                                {.filter = filter, .reversed = plan_->reversed});
+  }
+
+  absl::Status Advance() {
+    row_ = nullptr;
+    if (reader_) return Load(++reader_->begin());
+    if (merged_) {
+      WT_ASSIGN_OR_RETURN(row_, merged_->Next());
+    }
     return absl::OkStatus();
   }
 
   absl::Status Load(const RowReader::Iterator& current) {
-    if (current == RowReader::end()) return Enter(nullptr);
-    WT_RETURN_IF_ERROR(current->status());
-    return Enter(&**current);
+    if (current == RowReader::end()) return absl::OkStatus();
+    if (!current->ok()) return current->status();
+    row_ = &**current;
+    return absl::OkStatus();
   }
 
-  absl::Status Enter(const Row* row) {
-    row_ = row;
-    fields_.reset();
-    if (row == nullptr || !ordered_by_fields_ || Fields().ok()) return absl::OkStatus();
+  // Moves on from the current row until one is wanted.
+  absl::Status Settle() {
+    while (row_ != nullptr) {
+      has_fields_.reset();
+      if (plan_->ordered_by_fields && !HasFields()) return OutOfOrder(row_->key());
+      if (!search_.has_checks() || (HasFields() && search_.Accepts(fields_))) break;
+      WT_RETURN_IF_ERROR(Advance());
+    }
+    return absl::OkStatus();
+  }
+
+  static absl::Status OutOfOrder(std::string_view key) {
     return FailedPrecondition(
         "the key %s is not of the table's key format, so the keys are not in the order of its "
-        "fields; "
-        "write a + before the first field in ORDER BY or GROUP BY",
-        Quote(row->key()));
+        "fields; write a + before the first field in ORDER BY or GROUP BY",
+        Quote(key));
   }
 
-  const absl::StatusOr<KeyValues>& Fields() {
-    if (!fields_) fields_ = shape_.key_format->Parse(row_->key());
-    return *fields_;
+  // Whether the current key is of the table's format. If so, fields_ are its own.
+  bool HasFields() {
+    if (!has_fields_) has_fields_ = ReadKey(*shape_.key, row_->key(), fields_);
+    return *has_fields_;
   }
 
   // Rows are mostly alike, so `position`, where the column last was, is tried first.
   const Cell* FindCell(const ColumnName& name, size_t& position) const {
     const std::span<const Cell> cells = row_->cells();
-    if (position < cells.size() && cells[position].qualifier() == name.qualifier &&
-        cells[position].family() == name.family && cells[position].label().empty()) {
+    if (position < cells.size() && CompareNames(cells[position].qualifier(), name.qualifier) == 0 &&
+        CompareNames(cells[position].family(), name.family) == 0 &&
+        cells[position].label().empty()) {
       return &cells[position];
     }
     for (const Cell& cell : row_->Versions(name.family, name.qualifier)) {
@@ -151,11 +222,15 @@ class RowsCursor final : public Cursor {
   const TableShape& shape_;
   const std::deque<PreparedPlan>& plans_;
   std::vector<size_t> positions_;
-  bool ordered_by_fields_ = false;
+  const Plan* plan_ = nullptr;
+  FieldSearch search_;
+  // The current row is in one of the three.
   std::optional<RowReader> reader_;
+  std::optional<MergedRows> merged_;
   Row single_;
   const Row* row_ = nullptr;
-  std::optional<absl::StatusOr<KeyValues>> fields_;
+  std::optional<bool> has_fields_;
+  std::vector<KeyValue> fields_;
 };
 
 class RowsTable final : public VirtualTable {
@@ -173,8 +248,10 @@ class RowsTable final : public VirtualTable {
     };
     if (now.key_format == shape_.schema.key_format && std::ranges::none_of(shape_.columns, retyped))
       return absl::OkStatus();
+    connection().set_stale();
     return FailedPrecondition(
-        "the types or the key format of table %s have changed; open a new session or connection",
+        "the types or the key format of table %s have changed; start the transaction, or open the "
+        "connection, again",
         Quote(shape_.table.name()));
   }
 

@@ -98,6 +98,8 @@ class Session::Runner {
     const absl::Cleanup done = [this] { running_ = false; };
     std::int64_t changes = 0;
     while (true) {
+      if (!in_transaction() && connection_->TakeStale()) WT_RETURN_IF_ERROR(Refresh());
+      const std::string_view unread = sql;
       Statement own;
       WT_ASSIGN_OR_RETURN(sqlite3_stmt* const statement, TakeStatement(sql, own));
       const size_t count = statement != nullptr ? sqlite3_bind_parameter_count(statement) : 0;
@@ -106,7 +108,13 @@ class Session::Runner {
                                parameters.size());
       if (statement == nullptr) return changes;
       const sqlite3_int64 before = sqlite3_total_changes64(db_.get());
-      WT_RETURN_IF_ERROR(Run(statement, parameters.first(count), receiver));
+      announced_ = false;
+      const absl::Status status = Run(statement, parameters.first(count), receiver);
+      if (!status.ok() && !announced_ && !in_transaction() && connection_->stale()) {
+        sql = unread;
+        continue;
+      }
+      WT_RETURN_IF_ERROR(status);
       changes = sqlite3_total_changes64(db_.get()) != before ? sqlite3_changes64(db_.get()) : 0;
       parameters = parameters.subspan(count);
     }
@@ -203,20 +211,33 @@ class Session::Runner {
       if (const int code = Bind(statement, ++number, value); code != SQLITE_OK)
         return Failure(code);
     }
-    if (const int count = sqlite3_column_count(statement); count > 0 && receiver.columns) {
-      std::vector<std::string> names(count);
-      for (int i = 0; i < count; ++i) {
-        const char* name = sqlite3_column_name(statement, i);
-        if (name == nullptr) return internal::OutOfMemory();
-        names[i] = name;
-      }
-      WT_RETURN_IF_ERROR(receiver.columns(names));
+    const RowReceiver receive = [&](std::span<const Value> row) {
+      if (!announced_) WT_RETURN_IF_ERROR(Announce(statement, receiver));
+      return receiver.row ? receiver.row(row) : absl::OkStatus();
+    };
+    WT_RETURN_IF_ERROR(RunAtOneMoment(statement, receive));
+    return announced_ ? absl::OkStatus() : Announce(statement, receiver);
+  }
+
+  // It is put off until the first row, since until then the statement can be prepared again.
+  absl::Status Announce(sqlite3_stmt* statement, const Receiver& receiver) {
+    announced_ = true;
+    std::vector<std::string> names(sqlite3_column_count(statement));
+    if (names.empty() || !receiver.columns) return absl::OkStatus();
+    for (int i = 0; std::string& name : names) {
+      const char* const given = sqlite3_column_name(statement, i++);
+      if (given == nullptr) return internal::OutOfMemory();
+      name = given;
     }
-    if (in_transaction()) return Step(statement, receiver.row);
-    if (sqlite3_stmt_readonly(statement) == 0) return RunWithRetries(statement, receiver.row);
+    return receiver.columns(names);
+  }
+
+  absl::Status RunAtOneMoment(sqlite3_stmt* statement, const RowReceiver& receive) {
+    if (in_transaction()) return Step(statement, receive);
+    if (sqlite3_stmt_readonly(statement) == 0) return RunWithRetries(statement, receive);
     WT_RETURN_IF_ERROR(connection_->StartReading());
     const absl::Cleanup end = [this] { connection_->EndReading(); };
-    return Step(statement, receiver.row);
+    return Step(statement, receive);
   }
 
   // The rows of a RETURNING are held back, since the attempt may be repeated.
@@ -233,9 +254,7 @@ class Session::Runner {
           });
         },
         options_));
-    for (const std::vector<Value>& row : rows) {
-      if (receive) WT_RETURN_IF_ERROR(receive(row));
-    }
+    for (const std::vector<Value>& row : rows) WT_RETURN_IF_ERROR(receive(row));
     return absl::OkStatus();
   }
 
@@ -246,7 +265,7 @@ class Session::Runner {
     int code = SQLITE_OK;
     while ((code = sqlite3_step(statement)) == SQLITE_ROW) {
       for (int i = 0; Value& value : row) value = ColumnValue(statement, i++);
-      if (receive) WT_RETURN_IF_ERROR(receive(row));
+      WT_RETURN_IF_ERROR(receive(row));
     }
     return code == SQLITE_DONE ? absl::OkStatus() : Failure(code);
   }
@@ -256,6 +275,7 @@ class Session::Runner {
   TransactionOptions options_;
   std::map<std::string, Statement, std::less<>> prepared_;
   bool running_ = false;
+  bool announced_ = false;  // Whether the receiver has heard of the running statement.
 };
 
 Session::Session(std::unique_ptr<Runner> runner) : runner_(std::move(runner)) {}

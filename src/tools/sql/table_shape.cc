@@ -49,7 +49,7 @@ absl::Status Sample(TableShape& shape, std::set<ColumnName>& known) {
   return absl::OkStatus();
 }
 
-// Punctuation or an escape can put a text out of its order, and a salt does so with everything.
+// Punctuation or an escape can put a text out of its order.
 FieldOrder OrderOf(const KeyTemplate& key, size_t field) {
   const auto part = std::ranges::find(key.parts, field, &KeyPart::field);
   const bool once = std::ranges::count(key.parts, field, &KeyPart::field) == 1;
@@ -64,8 +64,8 @@ FieldOrder OrderOf(const KeyTemplate& key, size_t field) {
 absl::Status AddFields(TableShape& shape) {
   if (!shape.schema.key_format) return absl::OkStatus();
   WT_ASSIGN_OR_RETURN(shape.key_format, KeyFormat::Compile(*shape.schema.key_format));
-  WT_ASSIGN_OR_RETURN(const KeyTemplate key, KeyTemplate::Parse(*shape.schema.key_format));
-  shape.salted = key.salt.has_value();
+  WT_ASSIGN_OR_RETURN(shape.key, KeyTemplate::Parse(*shape.schema.key_format));
+  const KeyTemplate& key = *shape.key;
   for (size_t i = 0; i < key.fields.size(); ++i) {
     const KeyFormat::Field& field = key.fields[i];
     shape.columns.push_back(

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "common/key_templates/key_template.h"
 #include "widetable/database.h"
 #include "widetable/index.h"
 #include "widetable/key_format.h"
@@ -49,7 +50,7 @@ struct TableShape {
   Table table;
   TableSchema schema = {};
   std::optional<KeyFormat> key_format = std::nullopt;
-  bool salted = false;
+  std::optional<KeyTemplate> key = std::nullopt;  // The same, in parts.
   std::vector<SqlColumn> columns = {};
   // If so, a filter would cost more than the cells that it saves.
   bool has_small_rows = true;

@@ -9,6 +9,7 @@
 #include <new>
 #include <system_error>
 #include <tuple>
+#include <utility>
 #include <variant>
 
 #include "absl/strings/numbers.h"
@@ -19,32 +20,36 @@
 namespace widetable::internal::vtab {
 namespace {
 
+constexpr size_t kEndOfDate = 10;
+constexpr size_t kEndOfSeconds = 19;
+constexpr size_t kEndOfFraction = 26;
+
 std::string TimeText(Timestamp time) {
   const std::int64_t micros = time.time_since_epoch().count();
+  const bool whole = micros % 1'000'000 == 0;
   if (FitsInKey(time)) {
     // A query may show millions of times, and FormatTime would take longer than reading them.
-    const auto day = std::chrono::floor<std::chrono::days>(time);
-    const std::chrono::year_month_day date(day);
-    const std::chrono::hh_mm_ss clock(time - day);
-    std::string text = "0000-00-00 00:00:00.000000";
-    const auto put = [&text](size_t end, std::int64_t number) {
-      for (; number > 0; number /= 10) text[--end] = static_cast<char>('0' + number % 10);
-    };
-    put(4, static_cast<int>(date.year()));
-    put(7, static_cast<unsigned>(date.month()));
-    put(10, static_cast<unsigned>(date.day()));
-    put(13, clock.hours().count());
-    put(16, clock.minutes().count());
-    put(19, clock.seconds().count());
-    put(26, clock.subseconds().count());
-    if (clock.subseconds().count() == 0) text.resize(19);
-    return text;
+    TimeSpelling spelling = SpellTime(time);
+    spelling[kEndOfDate] = ' ';
+    return {spelling.data(), whole ? kEndOfSeconds : kEndOfFraction};
   }
-  return absl::FormatTime(micros % 1'000'000 == 0 ? "%E4Y-%m-%d %H:%M:%S" : "%E4Y-%m-%d %H:%M:%E6S",
+  return absl::FormatTime(whole ? "%E4Y-%m-%d %H:%M:%S" : "%E4Y-%m-%d %H:%M:%E6S",
                           absl::FromUnixMicros(micros), absl::UTCTimeZone());
 }
 
+// The inverse of TimeText, for a time that fits in a key. In that spelling the order of bytes is
+// that of times.
+std::optional<Timestamp> UsualTimeIn(std::string_view text) {
+  if (text.size() != kEndOfSeconds && (text.size() != kEndOfFraction || text.ends_with(".000000")))
+    return std::nullopt;
+  TimeSpelling spelling = {};
+  text.copy(spelling.data(), text.size());
+  if (std::exchange(spelling[kEndOfDate], 'T') != ' ') return std::nullopt;
+  return ReadTime(spelling, text.size());
+}
+
 std::optional<Timestamp> TimeIn(std::string_view text) {
+  if (const std::optional<Timestamp> time = UsualTimeIn(text)) return time;
   // Abseil would also take a count of seconds for a year, and "infinite-future".
   if (text.size() < 4 || text.substr(0, 5).find_first_not_of("0123456789") !=
                              (text.size() > 4 ? 4 : std::string_view::npos))
@@ -57,18 +62,6 @@ std::optional<Timestamp> TimeIn(std::string_view text) {
       return Timestamp(std::chrono::microseconds(absl::ToUnixMicros(time)));
   }
   return std::nullopt;
-}
-
-// Whether it has the shape of TimeText, in which the order of bytes is that of times.
-bool IsUsualTime(std::string_view text) {
-  constexpr std::string_view kShape = "0000-00-00 00:00:00.000000";
-  constexpr size_t kWithoutFraction = 19;
-  if (text.size() != kWithoutFraction &&
-      (text.size() != kShape.size() || text.ends_with(".000000")))
-    return false;
-  return std::ranges::equal(text, kShape.substr(0, text.size()), [](char c, char wanted) {
-    return wanted == '0' ? c >= '0' && c <= '9' : c == wanted;
-  });
 }
 
 // Compares texts, after giving those that are times their usual spelling.
@@ -86,7 +79,7 @@ class TimeOrder {
   };
 
   static std::optional<std::string_view> Usual(std::string_view text, Respelled& recent) {
-    if (IsUsualTime(text)) return text;
+    if (UsualTimeIn(text)) return text;
     if (text != recent.given) {
       const std::optional<Timestamp> time = TimeIn(text);
       recent = {std::string(text), time ? std::optional(TimeText(*time)) : std::nullopt};
@@ -99,7 +92,7 @@ class TimeOrder {
 
 std::optional<std::int64_t> WholeNumber(double number) {
   constexpr double kLimit = 0x1p63;
-  if (number != std::floor(number) || std::abs(number) >= kLimit) return std::nullopt;
+  if (number != std::floor(number) || number < -kLimit || number >= kLimit) return std::nullopt;
   return static_cast<std::int64_t>(number);
 }
 
@@ -210,6 +203,8 @@ std::optional<double> RealOf(sqlite3_value* value) {
 std::optional<Timestamp> TimeOf(sqlite3_value* value) {
   return sqlite3_value_type(value) == SQLITE_TEXT ? TimeIn(BytesOf(value)) : std::nullopt;
 }
+
+bool IsShownAs(Timestamp time, sqlite3_value* value) { return TimeText(time) == BytesOf(value); }
 
 std::optional<KeyValue> FieldOf(KeyFormat::Type type, sqlite3_value* value) {
   if (type == KeyFormat::Type::kInt) return IntegerOf(value);

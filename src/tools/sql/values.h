@@ -45,6 +45,7 @@ std::optional<std::string> CellOf(ValueType type, sqlite3_value* value);
 std::string CellOf(ValueType type, const KeyValue& field);
 // Whether ReturnCell gives `value` for these bytes.
 bool IsShownAs(ValueType type, std::string_view bytes, sqlite3_value* value);
+bool IsShownAs(Timestamp time, sqlite3_value* value);
 
 }  // namespace widetable::internal::vtab
 

@@ -42,6 +42,33 @@ TEST(KeyFormat, SpellsEachTypeAsDocumented) {
   EXPECT_EQ(KeyOf("{v:week}", kNoon), "2013-12-30");
 }
 
+TEST(KeyFormat, ParsesOnlyWhatBuildCouldReturn) {
+  Random random(1);
+  int parsed = 0;
+  for (const char* text :
+       {"x{s}#{n:int}/{t:time}", "{s:desc}{n:int:desc}{t:week:desc}", "{n:int}{t:hour}{s}",
+        "{salt(3,n)}{t:day}#{s:domain}#{t:second}{n:int}", "{t:month:desc}{n:int}{s}##"}) {
+    const KeyFormat format = Format(text);
+    for (int round = 0; round < 4000; ++round) {
+      KeyValues values;
+      values["s"] = random.Pick({"", "a#b", "%.c"});
+      values["n"] = random.Pick<std::int64_t>({INT64_MIN, -1, 0, INT64_MAX});
+      values["t"] = random.Pick({kNoon, At(-1), At(-62'135'596'800'000'000)});
+      std::string key = Must(format.Build(values));
+      ASSERT_OK(format.Parse(key).status());
+      const std::size_t place = random.Below(key.size() + 1);
+      const std::size_t removed = random.Below(2);
+      key.replace(place, removed,
+                  random.Pick({"", "0", "2", "3", "6", "9", "-", "%", "#", "a", "~"}));
+      if (const absl::StatusOr<KeyValues> found = format.Parse(key); found.ok()) {
+        ASSERT_EQ(Must(format.Build(*found)), key);
+        ++parsed;
+      }
+    }
+  }
+  EXPECT_GT(parsed, 2000);
+}
+
 // Users store these keys, so nothing here may ever change.
 TEST(KeyFormat, KeepsTheSpellingsAtTheEdges) {
   const std::string bytes("\0\xff#/%", 5);

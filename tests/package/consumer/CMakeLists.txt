@@ -10,7 +10,7 @@ if(WIDETABLE_URL)
   FetchContent_MakeAvailable(widetable)
 else()
   # A request for an earlier version is met too.
-  find_package(widetable 0.0 REQUIRED OPTIONAL_COMPONENTS tools remote server)
+  find_package(widetable 0.0 REQUIRED OPTIONAL_COMPONENTS tools sql remote server)
 endif()
 
 add_executable(consumer main.cc)
@@ -19,6 +19,11 @@ target_link_libraries(consumer PRIVATE widetable::widetable)
 if(TARGET widetable::tools)
   add_executable(tools_consumer tools_main.cc)
   target_link_libraries(tools_consumer PRIVATE widetable::tools)
+endif()
+
+if(TARGET widetable::sql)
+  add_executable(sql_consumer sql_main.cc)
+  target_link_libraries(sql_consumer PRIVATE widetable::sql)
 endif()
 
 if(TARGET widetable::server)

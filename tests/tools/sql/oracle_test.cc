@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
@@ -29,11 +30,19 @@ class StatementGenerator {
                          "{n:int:desc}/{at:time}/{s}", "{at:time}#{n:int}#{s}",
                          "{salt(4,s)}#{s}#{at:time}#{n:int}",
                          "{salt(3,n,s)}#{at:time:desc}#{n:int}#{s}", "{s:desc}#{n:int}#{at:time}",
-                         "{at:day}#{s}#{at:time}#{n:int}"});
+                         "{at:day}#{s}#{at:time}#{n:int}", "{n:int}#{salt(5,s)}#{at:time}#{s}",
+                         "{salt(3,s)}#{n:int:desc}#{at:time}#{s}"});
   }
 
   // Without a LIMIT, the order of its rows is open unless it ends with "-- ordered".
   std::string Query() {
+    if (random_.OneIn(10)) {
+      return absl::StrFormat(
+          "SELECT x.s, x.n, y.n, y.at FROM @1 x JOIN @2 y ON x.%s %s y.%s AND x.at %s y.at%s",
+          random_.Pick({"s", "n"}), random_.Pick({"=", "=", "<"}),
+          random_.Pick({"s", "n", "t", "d"}), random_.Pick({"=", ">="}),
+          random_.Pick({"", " COLLATE BINARY"}));
+    }
     if (random_.OneIn(5)) {
       const std::string column = Column();
       return absl::StrFormat(
@@ -91,6 +100,8 @@ class StatementGenerator {
       return random_.Pick({"'2013-01-01 00:00:00'", "'2013-01-01 05:00:00.500000'",
                            "'2013-01-01 05:00:00'", "'2014-06-01 12:00:00'"});
     if (column == "d" || column == "num") return random_.Pick({"-1.5", "0", "7", "60", "100.25"});
+    if (column == "n" && random_.OneIn(20))
+      return random_.Pick({"9223372036854775807", "-9223372036854775808"});
     return random_.Pick({"-10", "-1", "0", "7", "100"});
   }
   std::string ValueOrNull(std::string_view column) {
@@ -108,8 +119,8 @@ class StatementGenerator {
   // Now and then it has another type than the column.
   std::string Operand(std::string_view column) {
     if (column == "at" || !random_.OneIn(6)) return Value(column);
-    return random_.Pick(
-        {"NULL", "7", "7.0", "6.5", "'7'", "'x'", "x'61'", "9223372036854775807", "''"});
+    return random_.Pick({"NULL", "7", "7.0", "6.5", "'7'", "'x'", "x'61'", "9223372036854775807",
+                         "-9223372036854775808.0", "-0.5", "1e30", "-1e30", "''"});
   }
 
   std::string Term(std::string_view table) {
@@ -131,6 +142,10 @@ class StatementGenerator {
       predicate += random_.OneIn(5) ? " OR " : " AND ";
       predicate += Term(table);
     }
+    // SQLite 3.40 is no oracle for these: its own indexes lose a collation when it turns OR into
+    // IN.
+    if (absl::StrContains(predicate, " OR "))
+      absl::StrReplaceAll({{" COLLATE NOCASE", ""}}, &predicate);
     return predicate;
   }
 

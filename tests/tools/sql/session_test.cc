@@ -147,11 +147,30 @@ TEST_F(SqlTest, AnUpdateWritesOnlyWhatItChanges) {
 
 TEST_F(SqlTest, NeverUsesATypeThatHasChanged) {
   Must(table.Alter(SchemaChange().SetType({"f", "value", ValueType::kDouble})));
-  EXPECT_STATUS(a.Execute("SELECT value FROM t"), kFailedPrecondition, "have changed");
-  EXPECT_STATUS(a.Execute("INSERT INTO t (id, value) VALUES (3, 30)"), kFailedPrecondition,
-                "have changed");
-  Run(b, "INSERT INTO t (id, value) VALUES (3, 30)");
+  Run(a, "INSERT INTO t (id, value) VALUES (3, 30)");
   EXPECT_EQ(Answer(b, "SELECT value FROM t WHERE id = 3"), "30.000");
+  Must(table.Alter(SchemaChange().SetType({"f", "value", ValueType::kInt64})));
+  Run(a, "BEGIN");
+  EXPECT_STATUS(a.Execute("SELECT value FROM t"), kFailedPrecondition, "have changed");
+  Run(a, "ROLLBACK");
+  EXPECT_EQ(Answer(a, "SELECT value FROM t WHERE id = 1"), "10");
+  EXPECT_EQ(Answer(b, "SELECT value FROM t WHERE id = 1"), "10");
+}
+
+TEST_F(SqlTest, ASaltedKeyNeedsNoSort) {
+  const Table salted = Must(database.CreateTable(
+      "salted", {.families = {{"f"}}, .key_format = "{salt(4,n)}#{n:int}", .types = {{"f", "v"}}}));
+  for (int n = 0; n < 20; ++n) Must(a.Execute("INSERT INTO salted (n, v) VALUES (?, '')", {n}));
+  const std::string query =
+      "SELECT group_concat(n) FROM (SELECT n FROM salted ORDER BY n DESC LIMIT 3)";
+  EXPECT_EQ(Answer(a, query), "'19,18,17'");
+  EXPECT_THAT(Plan(query), testing::HasSubstr("no need to sort, as it merges the buckets"));
+  for (const char* stray : {"!", "1x", "1#x", "x"}) {
+    Must(salted.Apply(stray, Mutation().Set("f", "v", "")));
+    EXPECT_STATUS(a.Execute("SELECT n FROM salted ORDER BY n"), kFailedPrecondition, stray);
+    EXPECT_EQ(Answer(a, "SELECT count(*) FROM salted WHERE n >= 0"), "20");
+    Must(salted.DropRows(RowRange::Closed(stray, stray)));
+  }
 }
 
 TEST_F(SqlTest, AUniqueIndexIsAConstraint) {

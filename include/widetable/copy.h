@@ -64,9 +64,9 @@ struct CopyOptions {
 };
 
 // Copies every version of every cell of the table `name`. It creates the table in `to`, without a
-// change stream or indexes, or the families that it lacks there. If `from` has snapshots, one
-// moment is copied; if not, stop its writers first. A row may arrive in several mutations, so its
-// size does not matter.
+// change stream, deletion protection or indexes, or the families that it lacks there. If `from` has
+// snapshots, one moment is copied; if not, stop its writers first. A row may arrive in several
+// mutations, so its size does not matter.
 //
 // Besides the errors of `options` and of the two databases:
 //   FailedPrecondition  The destination has rows and this is no resumption; a family there has

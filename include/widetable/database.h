@@ -94,8 +94,8 @@ class Database {
   absl::StatusOr<Table> CreateTable(std::string_view name, const TableSchema& schema) const;
 
   // Creates the table, or those families of `schema` that it lacks, and leaves its other families
-  // alone: safe at every start. A change stream is treated as a family is: turned on if it is
-  // missing, and never turned off.
+  // alone: safe at every start. A change stream and deletion protection are treated as a family is:
+  // turned on if they are missing, and never turned off.
   //
   // FailedPrecondition, and no change, if the stored granularity, the change stream's retention, or
   // a family's rule, aggregation or storage differs. Table::Alter changes rules on purpose. The
@@ -111,7 +111,7 @@ class Database {
 
   // Deletes the table with its rows, its change stream and its indexes, all at once. Its handles
   // and theirs return NotFound from then on, even if another table takes its name. NotFound if
-  // there is no such table.
+  // there is no such table, and FailedPrecondition if it has deletion protection.
   absl::Status DropTable(std::string_view name) const;
 
   // Holds every write that has returned.

@@ -74,8 +74,8 @@ bool Fits(ValueType type, std::string_view bytes);
 std::string_view NameOf(ValueType type);
 std::optional<ValueType> ValueTypeNamed(std::string_view name);
 
-// The unit of a table's timestamps. Cloud Bigtable's is the millisecond: in such a table a commit's
-// time is rounded down, and a finer timestamp in a mutation or a TimestampRange is InvalidArgument.
+// The unit of a table's timestamps. Cloud Bigtable's default is the millisecond: in such a table a
+// commit's time is rounded down, and a finer timestamp in a mutation is InvalidArgument.
 enum class Granularity : std::uint8_t { kMicroseconds, kMilliseconds };
 
 // Makes a table keep a record of its changes, for Table::ReadChanges.
@@ -105,6 +105,9 @@ struct TableSchema {
   std::optional<std::string> key_format = std::nullopt;
   // In any order, and kMaxColumnTypes at most.
   std::vector<ColumnType> types = {};
+  // While it is set, dropping the table or a family is FailedPrecondition. Rows can still be
+  // deleted.
+  bool deletion_protection = false;
 
   // The column's own type, or else its family's. That is kInt64 for an aggregate family without
   // one, and otherwise kBytes. The schema must be one from Table::GetSchema, whose lists are
@@ -129,6 +132,7 @@ class SchemaChange {
       kSetType,
       kClearType,
       kSetKeyFormat,
+      kSetDeletionProtection,
     };
 
     Kind kind = Kind::kAddFamily;
@@ -137,6 +141,7 @@ class SchemaChange {
     std::optional<ChangeStream> change_stream = std::nullopt;
     ColumnType type = {};
     std::optional<std::string> key_format = std::nullopt;
+    bool deletion_protection = false;
 
     friend bool operator==(const Step&, const Step&) = default;
   };
@@ -153,6 +158,10 @@ class SchemaChange {
   SchemaChange SetKeyFormat(std::optional<std::string> key_template) && {
     return std::move(SetKeyFormat(std::move(key_template)));
   }
+
+  // Sets TableSchema::deletion_protection.
+  SchemaChange& SetDeletionProtection(bool on) &;
+  SchemaChange SetDeletionProtection(bool on) && { return std::move(SetDeletionProtection(on)); }
 
   // AlreadyExists if the table has a family of that name.
   SchemaChange& AddFamily(Family family) &;

@@ -4,9 +4,12 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/base/attributes.h"
 #include "absl/status/status.h"
@@ -15,6 +18,25 @@
 #include "widetable/table.h"
 
 namespace widetable::server {
+
+// Something that the holder of a token may do. Whatever it is not granted is PermissionDenied, and
+// no answer or error reveals rows or families beyond its grants.
+struct Grant {
+  enum class Right : std::uint8_t {
+    kRead,
+    kWrite,  // It does not include reading, which a conditional write or an increment needs too.
+    kAdminister,  // Reading, writing, and all else: creating, altering, dropping and backups.
+  };
+
+  // As ServerOptions::token. A token may have many grants, but only one of each right for a table.
+  std::string token = {};
+  Right right = Right::kRead;
+  // Its name for Database::OpenTable, or "*" for all.
+  std::string table = {};
+  // If set, only the rows with one of these prefixes, and only these families. Not for kAdminister.
+  std::optional<std::vector<std::string>> key_prefixes = std::nullopt;
+  std::optional<std::vector<std::string>> families = std::nullopt;
+};
 
 struct ServerOptions {
   // HOST:PORT. The host is an IPv4 address, an IPv6 address in brackets, or "localhost". Port 0
@@ -25,9 +47,9 @@ struct ServerOptions {
   std::string tls_certificate = {};
   std::string tls_key = {};
 
-  // If not empty, every call but a health check must bear the header "authorization: Bearer TOKEN".
-  // Printable ASCII, without spaces. Without a token, only this process's user and root are served,
-  // and any other gets PermissionDenied.
+  // A token that allows everything. Printable ASCII, without spaces. If there is one, here or in
+  // `grants`, every call but a health check must bear the header "authorization: Bearer TOKEN".
+  // Without any, only this process's user and root are served, and any other gets PermissionDenied.
   std::string token = {};
 
   // Allows any host without TLS or without a token, and any user without a token. Whoever reaches
@@ -37,9 +59,9 @@ struct ServerOptions {
   // For every write that a client makes. Bigtable's clients take an answered write to be durable.
   WriteOptions write = {.sync = true};
 
-  // A larger request, or a call beyond this many at once, is answered ResourceExhausted. Each call
-  // has a thread, which a scan that waits for its client gives up to a new call. From 1 KiB to 1
-  // GiB, and from 1 to 10,000.
+  // A larger request is answered ResourceExhausted. A call beyond this many at once is answered
+  // Unavailable, and its client tries again. Each call has a thread, which a scan that waits for
+  // its client gives up to a new call. From 1 KiB to 1 GiB, and from 1 to 10,000.
   std::size_t max_request_bytes = std::size_t{256} << 20;
   int max_calls = 256;
 
@@ -56,8 +78,12 @@ struct ServerOptions {
   std::size_t memory_budget = std::size_t{256} << 20;
 
   // A scan whose client takes nothing for this long ends with Unavailable, and Bigtable's clients
-  // then resume it. From 1 ms to a day.
+  // then resume it. A client's snapshot or transaction ends if it is unused for ten times as long.
+  // From 1 ms to a day.
   std::chrono::milliseconds stall_timeout = std::chrono::seconds(30);
+
+  // The tokens that allow only some things.
+  std::vector<Grant> grants = {};
 
   // The InvalidArgument, if any, that Server::Start would return.
   absl::Status status() const;
@@ -79,7 +105,7 @@ class Server {
   //   FailedPrecondition  `instance` names one that already has tables of its own, or the database
   //                       is closed.
   //   Unavailable         It cannot listen at the address, or cannot use the certificate and key.
-  static absl::StatusOr<Server> Start(Database database, const ServerOptions& options = {});
+  static absl::StatusOr<Server> Start(const Database& database, const ServerOptions& options = {});
 
   Server(Server&& other) noexcept;
   Server& operator=(Server&& other) noexcept;
@@ -89,6 +115,10 @@ class Server {
   // HOST:PORT, with the port that was taken.
   std::string_view address() const ABSL_ATTRIBUTE_LIFETIME_BOUND;
   int port() const;
+
+  // In Prometheus's text format: the database's statistics, the lag of its indexes, and the
+  // server's calls with their results and latencies.
+  absl::StatusOr<std::string> GetMetrics() const;
 
   // Answers Unavailable to new calls and to those that outlast the drain time, and returns when all
   // have ended. It does not close the database. A second Stop does nothing.

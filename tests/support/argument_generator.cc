@@ -63,9 +63,6 @@ ModelFilter TimeFilter(const TimeRange& range) {
                            return (!range.start || *range.start <= cell.timestamp) &&
                                   (!range.end || cell.timestamp < *range.end);
                          });
-  for (const Timestamp bound : {range.start.value_or(At(0)), range.end.value_or(At(0))}) {
-    filter.needs_microseconds |= std::chrono::floor<milliseconds>(bound) != bound;
-  }
   return filter;
 }
 

@@ -62,7 +62,6 @@ ModelFilter Composite(Filter real, const char* name, const std::vector<ModelFilt
       std::move(function)};
   for (const ModelFilter& member : members) {
     whole.families.insert(whole.families.end(), member.families.begin(), member.families.end());
-    whole.needs_microseconds |= member.needs_microseconds;
   }
   return whole;
 }
@@ -181,9 +180,6 @@ absl::Status CheckFilter(const ModelFilter& filter, const TableSchema& schema) {
     if (std::ranges::count(schema.families, family, &Family::name) == 0) {
       return absl::NotFoundError("missing from the model");
     }
-  }
-  if (filter.needs_microseconds && schema.granularity == Granularity::kMilliseconds) {
-    return absl::InvalidArgumentError("refused by the model");
   }
   return absl::OkStatus();
 }

@@ -68,9 +68,8 @@ struct ModelFilter {
   Filter real = {};
   std::string text = "PassAll";
   Function function = [](ModelCells input, FilterRun& /*run*/) { return input; };
-  // What it asks of a table: these families, and perhaps timestamps finer than milliseconds.
+  // What it asks of a table: these families.
   std::vector<std::string> families = {};
-  bool needs_microseconds = false;
 };
 
 // The error, if any, of using the filter on a table with `schema`.

@@ -17,6 +17,9 @@ absl::Status WithOutcome(const absl::Status& answer);
 // The same for the status of a whole call, which may come from gRPC and not from the server.
 absl::Status WithOutcomeOfCall(const absl::Status& status);
 
+// Whether the server has refused a call with the word that it may be sent again, whatever it does.
+bool InvitesRetry(const absl::Status& status);
+
 // Spaces out the attempts at one thing, until its time is up.
 class Attempts {
  public:
@@ -24,9 +27,9 @@ class Attempts {
 
   Deadline deadline() const { return deadline_; }
 
-  // Sleeps until the next attempt is due, or returns false at once if that would be too late. A
-  // stop request cuts the sleep short.
-  bool AwaitNext(const std::stop_token& stop = {});
+  // Sleeps until the next attempt is due, or returns false at once if that would be too late. The
+  // server may have said in `failure` when that is. A stop request cuts the sleep short.
+  bool AwaitNext(const absl::Status& failure, const std::stop_token& stop = {});
 
  private:
   Deadline deadline_;

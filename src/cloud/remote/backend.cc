@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -13,10 +12,11 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "cloud/remote/client.h"
-#include "cloud/remote/reads.h"
-#include "cloud/remote/writes.h"
-#include "cloud/wire/messages.h"
+#include "cloud/remote/remote_indexes.h"
+#include "cloud/remote/remote_table.h"
+#include "cloud/remote/sessions.h"
 #include "cloud/wire/names.h"
+#include "cloud/wire/native.h"
 #include "cloud/wire/schema.h"
 #include "common/base/status.h"
 #include "common/model/access.h"
@@ -28,184 +28,68 @@ namespace widetable::remote {
 namespace {
 
 using internal::CatalogKey;
-using internal::Quote;
 using internal::TableRole;
-namespace admin = wire::admin;
-
-// For the calls of the administration protocol that name a table.
-template <class Response, class Request>
-absl::StatusOr<Response> Administer(const TableRef& table, std::string_view method, Effect effect,
-                                    Request request) {
-  request.set_name(table.name);
-  Response response;
-  WT_RETURN_IF_ERROR(
-      table.client->Unary(Rpc::Admin(method, "name", table.name), effect, request, response));
-  return response;
-}
-
-absl::StatusOr<admin::Table> GetTable(const TableRef& table, admin::Table::View view) {
-  admin::GetTableRequest request;
-  request.set_view(view);
-  return Administer<admin::Table>(table, "GetTable", Effect::kRead, std::move(request));
-}
-
-// The service acknowledges a write only once it is durable, so WriteOptions has nothing to add.
-class RemoteTable final : public internal::TableBackend {
- public:
-  RemoteTable(TableRef table, std::string_view name) : table_(std::move(table)), name_(name) {}
-
-  std::string_view name() const override { return name_; }
-
-  absl::Status Apply(std::string_view key, const Mutation& mutation,
-                     const WriteOptions& /*options*/) override {
-    return remote::Apply(table_, key, mutation);
-  }
-
-  std::vector<absl::Status> BulkApply(std::span<const RowMutation> entries,
-                                      const WriteOptions& /*options*/) override {
-    return remote::BulkApply(table_, entries);
-  }
-
-  absl::StatusOr<std::unique_ptr<internal::IngestBackend>> BeginIngest() override {
-    return NotOnBigtable("BeginIngest");
-  }
-
-  absl::Status DropRows(const RowRange& range, const WriteOptions& /*options*/) override {
-    admin::DropRowRangeRequest request;
-    WT_RETURN_IF_ERROR(wire::ToWire(range, request));
-    return Administer<admin::Empty>(table_, "DropRowRange", Effect::kSingleWrite,
-                                    std::move(request))
-        .status();
-  }
-
-  absl::StatusOr<bool> CheckAndMutate(std::string_view key, const Filter& predicate,
-                                      const Branches& branches,
-                                      const WriteOptions& /*options*/) override {
-    return remote::CheckAndMutate(table_, key, predicate, branches);
-  }
-
-  absl::StatusOr<Row> ReadModifyWrite(std::string_view key, const RowUpdate& update,
-                                      const WriteOptions& /*options*/) override {
-    return remote::ReadModifyWrite(table_, key, update);
-  }
-
-  absl::StatusOr<Row> ReadRow(std::string_view key, const ReadOptions& options) override {
-    return remote::ReadRow(table_, key, options.filter);
-  }
-
-  absl::StatusOr<std::vector<Row>> ReadMany(std::span<const std::string_view> keys,
-                                            const ReadOptions& options) override {
-    return remote::ReadMany(table_, keys, options.filter);
-  }
-
-  absl::StatusOr<std::unique_ptr<internal::RowStream>> ReadRows(
-      const RowSet& rows, const ScanOptions& options) override {
-    return remote::ReadRows(table_, rows, options);
-  }
-
-  absl::StatusOr<std::vector<KeySample>> SampleRowKeys(const SampleOptions& options) override {
-    return remote::SampleRowKeys(table_, options);
-  }
-
-  absl::StatusOr<TableSchema> GetSchema() override {
-    WT_ASSIGN_OR_RETURN(const admin::Table table, GetTable(table_, admin::Table::SCHEMA_VIEW));
-    return wire::FromWire(table);
-  }
-
-  absl::Status Alter(const SchemaChange& change) override {
-    if (change.steps().empty()) return GetTable(table_, admin::Table::NAME_ONLY).status();
-    for (const SchemaChange::Step& step : change.steps()) {
-      using Kind = SchemaChange::Step::Kind;
-      // To the service, MaxVersions(0) and an empty Union are no mistakes, but other rules.
-      if (step.kind == Kind::kAddFamily || step.kind == Kind::kSetGcRule) {
-        WT_RETURN_IF_ERROR(internal::CheckedSchema({.families = {step.family}}).status());
-      }
-    }
-    admin::ModifyColumnFamiliesRequest request;
-    WT_RETURN_IF_ERROR(wire::ToWire(change, *request.mutable_modifications()));
-    return Administer<admin::Table>(table_, "ModifyColumnFamilies", Effect::kSingleWrite,
-                                    std::move(request))
-        .status();
-  }
-
-  absl::StatusOr<std::unique_ptr<internal::RecordStream>> ReadChanges(
-      const ChangeOptions& /*options*/) override {
-    return NotOnBigtable("ReadChanges");
-  }
-  absl::StatusOr<ChangeToken> CurrentChangeToken() override {
-    return NotOnBigtable("CurrentChangeToken");
-  }
-  absl::StatusOr<std::vector<TabletInfo>> ListTablets() override {
-    return NotOnBigtable("ListTablets");
-  }
-  absl::StatusOr<std::vector<HotRow>> ListHotRows(const HotRowOptions& /*options*/) override {
-    return NotOnBigtable("ListHotRows");
-  }
-  absl::Status Compact() override { return NotOnBigtable("Compact"); }
-
- private:
-  const TableRef table_;
-  const std::string name_;
-};
-
-// `schema` as the service would keep it: in milliseconds, and without what only the engine knows.
-absl::StatusOr<TableSchema> ServiceSchema(const TableSchema& schema) {
-  if (schema.change_stream) return NotOnBigtable("TableSchema::change_stream");
-  WT_ASSIGN_OR_RETURN(TableSchema checked, internal::CheckedSchema(schema));
-  checked.granularity = Granularity::kMilliseconds;
-  for (Family& family : checked.families) family.storage = {};
-  checked.key_format.reset();
-  checked.types.clear();
-  return checked;
-}
 
 class RemoteDatabase final : public internal::DatabaseBackend {
  public:
-  explicit RemoteDatabase(std::shared_ptr<Client> client) : client_(std::move(client)) {}
+  explicit RemoteDatabase(std::shared_ptr<Client> client)
+      : client_(std::move(client)), indexes_(client_) {}
 
   absl::StatusOr<Table> CreateTable(const CatalogKey& key, const TableSchema& schema) override {
-    WT_ASSIGN_OR_RETURN(const std::string_view name, NameToCreate(key));
-    WT_ASSIGN_OR_RETURN(const TableSchema wanted, ServiceSchema(schema));
-    admin::CreateTableRequest request;
+    WT_ASSIGN_OR_RETURN(const TableSchema wanted, Wanted(key, schema));
+    WT_ASSIGN_OR_RETURN(TableRef table, RefOf(client_, key));
+    if (is_native()) {
+      auto backend = std::make_shared<NativeTable>(std::move(table), key.name);
+      WT_RETURN_IF_ERROR(backend->Create(wanted));
+      return internal::Access::MakeHandle<Table>(std::move(backend));
+    }
+    wire::admin::CreateTableRequest request;
     wire::ToWire(wanted, request);
-    request.set_parent(client_->instance());
-    request.set_table_id(name.data(), name.size());
-    admin::Table response;
-    WT_RETURN_IF_ERROR(client_->Unary(Rpc::Admin("CreateTable", "parent", client_->instance()),
-                                      Effect::kSingleWrite, request, response));
-    return Handle(name);
+    request.set_parent(instance());
+    request.set_table_id(key.name.data(), key.name.size());
+    WT_ASSIGN_OR_RETURN(
+        const wire::admin::Table created,
+        client_->Ask<wire::admin::Table>(Rpc::Admin("CreateTable", "parent", instance()),
+                                         Effect::kSingleWrite, request));
+    // Google's emulator takes any table for one in milliseconds.
+    if (created.granularity() != wire::admin::Table::MICROS)
+      table.granularity = Granularity::kMilliseconds;
+    return internal::Access::MakeHandle<Table>(
+        std::make_shared<RemoteTable>(std::move(table), key.name));
   }
 
   absl::StatusOr<Table> EnsureTable(const CatalogKey& key, const TableSchema& schema) override {
     // Processes that start together race to make the same things. The losers look again.
     constexpr int kLooks = 5;
-    WT_ASSIGN_OR_RETURN(const std::string_view name, NameToCreate(key));
-    WT_ASSIGN_OR_RETURN(const TableSchema wanted, ServiceSchema(schema));
+    WT_ASSIGN_OR_RETURN(const TableSchema wanted, Wanted(key, schema));
     for (int look = 1;; ++look) {
-      absl::Status status = AddWhatIsMissing(name, wanted);
-      if (status.ok()) return Handle(name);
-      if (!absl::IsAlreadyExists(status) || look == kLooks) return status;
+      absl::StatusOr<Table> table = OpenTable(key);
+      if (absl::IsNotFound(table.status())) {
+        table = CreateTable(key, wanted);
+      } else if (table.ok()) {
+        if (absl::Status status = AddWhatIsMissing(*table, wanted); !status.ok()) table = status;
+      }
+      if (!absl::IsAlreadyExists(table.status()) || look == kLooks) return table;
     }
   }
 
   absl::StatusOr<Table> OpenTable(const CatalogKey& key) override {
-    WT_ASSIGN_OR_RETURN(const std::string_view name, NameToFind(key));
-    WT_RETURN_IF_ERROR(GetTable(Ref(name), admin::Table::NAME_ONLY).status());
-    return Handle(name);
+    WT_ASSIGN_OR_RETURN(TableRef table, RefOf(client_, key));
+    return OpenRemoteTable(std::move(table), key.name);
   }
 
   absl::StatusOr<std::vector<std::string>> ListTables(
       TableRole role, std::optional<std::string_view> /*owner*/) override {
     if (role != TableRole::kUser) return std::vector<std::string>();
-    admin::ListTablesRequest request;
-    request.set_parent(client_->instance());
-    request.set_view(admin::Table::NAME_ONLY);
+    wire::admin::ListTablesRequest request;
+    request.set_parent(instance());
+    request.set_view(wire::admin::Table::NAME_ONLY);
     std::vector<std::string> names;
     do {
-      admin::ListTablesResponse page;
-      WT_RETURN_IF_ERROR(client_->Unary(Rpc::Admin("ListTables", "parent", client_->instance()),
-                                        Effect::kRead, request, page));
-      for (const admin::Table& table : page.tables()) {
+      WT_ASSIGN_OR_RETURN(const auto page, client_->Ask<wire::admin::ListTablesResponse>(
+                                               Rpc::Admin("ListTables", "parent", instance()),
+                                               Effect::kRead, request));
+      for (const wire::admin::Table& table : page.tables()) {
         WT_ASSIGN_OR_RETURN(names.emplace_back(), wire::TableId(table.name()));
       }
       request.set_page_token(page.next_page_token());
@@ -215,27 +99,42 @@ class RemoteDatabase final : public internal::DatabaseBackend {
   }
 
   absl::Status DropTable(const CatalogKey& key) override {
-    WT_ASSIGN_OR_RETURN(const std::string_view name, NameToFind(key));
-    return Administer<admin::Empty>(Ref(name), "DeleteTable", Effect::kSingleWrite,
-                                    admin::DeleteTableRequest())
+    WT_ASSIGN_OR_RETURN(const TableRef table, RefOf(client_, key));
+    wire::admin::DeleteTableRequest request;
+    request.set_name(table.name);
+    return client_
+        ->Ask<wire::admin::Empty>(Rpc::Admin("DeleteTable", "name", table.name),
+                                  Effect::kSingleWrite, request)
         .status();
   }
 
-  absl::StatusOr<Snapshot> TakeSnapshot() override { return NotOnBigtable("TakeSnapshot"); }
+  absl::StatusOr<Snapshot> TakeSnapshot() override {
+    return is_native() ? remote::TakeSnapshot(client_) : NotOnBigtable("TakeSnapshot");
+  }
   absl::StatusOr<Transaction> BeginTransaction() override {
-    return NotOnBigtable("BeginTransaction");
+    return is_native() ? remote::BeginTransaction(client_) : NotOnBigtable("BeginTransaction");
   }
-  absl::Status RunTransaction(const std::function<absl::Status(Transaction&)>& /*function*/,
-                              const TransactionOptions& /*options*/) override {
-    return NotOnBigtable("RunTransaction");
+  absl::Status RunTransaction(const std::function<absl::Status(Transaction&)>& function,
+                              const TransactionOptions& options) override {
+    return is_native() ? remote::RunTransaction(client_, function, options)
+                       : NotOnBigtable("RunTransaction");
   }
+
   absl::StatusOr<Table> CreateIndex(const CatalogKey& /*key*/,
                                     const internal::IndexedColumn& /*column*/) override {
     return NotOnBigtable("Index::Create");
   }
-  absl::StatusOr<Statistics> GetStatistics() override { return NotOnBigtable("GetStatistics"); }
-  absl::Status Flush() override { return NotOnBigtable("Flush"); }
-  absl::Status WaitForCompaction() override { return NotOnBigtable("WaitForCompaction"); }
+  internal::IndexService* index_service() override { return is_native() ? &indexes_ : nullptr; }
+
+  absl::StatusOr<Statistics> GetStatistics() override {
+    if (!is_native()) return NotOnBigtable("GetStatistics");
+    WT_ASSIGN_OR_RETURN(const native::Statistics statistics,
+                        client_->Ask<native::Statistics>(Rpc::Native("GetStatistics"),
+                                                         Effect::kRead, native::Nothing()));
+    return wire::FromWire(statistics);
+  }
+  absl::Status Flush() override { return Maintain("Flush"); }
+  absl::Status WaitForCompaction() override { return Maintain("WaitForCompaction"); }
 
   absl::Status Close() override {
     client_->Close();
@@ -243,36 +142,54 @@ class RemoteDatabase final : public internal::DatabaseBackend {
   }
 
  private:
-  static absl::StatusOr<std::string_view> NameToCreate(const CatalogKey& key) {
-    if (key.role != TableRole::kUser) return NotOnBigtable("A table of the library's own");
+  bool is_native() const { return client_->address().is_native(); }
+  const std::string& instance() const { return client_->address().instance; }
+
+  absl::Status Maintain(std::string_view method) {
+    if (!is_native()) return NotOnBigtable(method);
+    return client_
+        ->Ask<native::Nothing>(Rpc::Native(method).Until({}, kForever), Effect::kRead,
+                               native::Nothing())
+        .status();
+  }
+
+  // `schema` as the service would keep it.
+  absl::StatusOr<TableSchema> Wanted(const CatalogKey& key, const TableSchema& schema) const {
+    if (key.role == TableRole::kIndex) return NotOnBigtable("Index::Create");
+    if (key.role != TableRole::kUser)
+      return absl::UnimplementedError("a table of the library's own needs an embedded database");
     WT_RETURN_IF_ERROR(internal::CheckTableName(key.name, key.role));
-    return key.name;
+    WT_ASSIGN_OR_RETURN(TableSchema checked, internal::CheckedSchema(schema));
+    if (is_native()) return checked;
+    for (Family& family : checked.families) family.storage = {};
+    checked.types.clear();
+    return checked;
   }
 
-  // A name that no table can have must not reach a header, or pass for the path of something else.
-  static absl::StatusOr<std::string_view> NameToFind(const CatalogKey& key) {
-    if (NameToCreate(key).ok()) return key.name;
-    return internal::NoSuchTable(key.name);
-  }
-
-  absl::Status AddWhatIsMissing(std::string_view name, const TableSchema& wanted) {
-    const Table table = Handle(name);
-    const absl::StatusOr<TableSchema> stored = table.GetSchema();
-    if (absl::IsNotFound(stored.status())) return CreateTable({name}, wanted).status();
-    WT_RETURN_IF_ERROR(stored.status());
-    const absl::StatusOr<SchemaChange> additions = internal::MissingParts(*stored, wanted);
-    if (!additions.ok()) return internal::Explain("table " + Quote(name), additions.status());
-    return additions->steps().empty() ? absl::OkStatus() : table.Alter(*additions);
-  }
-
-  TableRef Ref(std::string_view name) const {
-    return {client_, wire::TableName(client_->instance(), name)};
-  }
-  Table Handle(std::string_view name) const {
-    return internal::Access::MakeHandle<Table>(std::make_shared<RemoteTable>(Ref(name), name));
+  absl::Status AddWhatIsMissing(const Table& table, TableSchema wanted) const {
+    WT_ASSIGN_OR_RETURN(const TableSchema stored, table.GetSchema());
+    if (!is_native()) {
+      // A program that leaves the granularity alone must be able to use the service's default.
+      if (stored.granularity == Granularity::kMilliseconds) wanted.granularity = stored.granularity;
+      wanted.key_format.reset();
+    }
+    const absl::StatusOr<SchemaChange> additions = internal::MissingParts(stored, wanted);
+    if (!additions.ok())
+      return internal::Explain("table " + internal::Quote(table.name()), additions.status());
+    if (is_native()) return additions->steps().empty() ? absl::OkStatus() : table.Alter(*additions);
+    // The service changes families in one call, and the table's own settings in another.
+    SchemaChange families;
+    for (const SchemaChange::Step& step : additions->steps()) {
+      if (step.kind == SchemaChange::Step::Kind::kAddFamily) families.AddFamily(step.family);
+    }
+    if (!families.steps().empty()) WT_RETURN_IF_ERROR(table.Alter(families));
+    const SchemaChange settings =
+        internal::StepsFor(*additions, [](std::string_view /*family*/) { return false; });
+    return settings.steps().empty() ? absl::OkStatus() : table.Alter(settings);
   }
 
   const std::shared_ptr<Client> client_;
+  RemoteIndexes indexes_;
 };
 
 }  // namespace

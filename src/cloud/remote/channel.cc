@@ -67,6 +67,16 @@ class GrpcCall final : public Call {
   }
 
   const absl::Status& status() const override { return status_; }
+  void TakeCookies(Cookies& cookies) const override {
+    if (stream_ == nullptr) return;
+    for (const auto* headers :
+         {&context_.GetServerInitialMetadata(), &context_.GetServerTrailingMetadata()}) {
+      for (const auto& [name, value] : *headers) {
+        if (name.starts_with("x-goog-cbt-cookie"))
+          cookies[{name.data(), name.size()}] = {value.data(), value.size()};
+      }
+    }
+  }
   void Cancel() override { context_.TryCancel(); }
 
  private:
@@ -148,6 +158,12 @@ std::unique_ptr<Channel> PlainChannel(const std::string& host) {
   grpc::ChannelArguments arguments = CommonArguments();
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // Plain text goes nowhere but to `host`.
   return std::make_unique<GrpcChannel>(host, grpc::InsecureChannelCredentials(), arguments);
+}
+
+std::unique_ptr<Channel> TlsChannel(const std::string& host, const std::string& roots) {
+  grpc::ChannelArguments arguments = CommonArguments();
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  return std::make_unique<GrpcChannel>(host, grpc::SslCredentials({roots, "", ""}), arguments);
 }
 
 absl::StatusOr<std::unique_ptr<Channel>> GoogleChannel(const std::string& host) {

@@ -3,6 +3,7 @@
 #define WIDETABLE_CLOUD_REMOTE_CHANNEL_H_
 
 #include <chrono>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -22,6 +23,9 @@ using Message = ::google::protobuf::MessageLite;
 using Clock = std::chrono::steady_clock;
 using Deadline = Clock::time_point;
 using Header = std::pair<std::string, std::string>;
+// What the service asks to be told again in the retries of a call, so that it can route them
+// elsewhere.
+using Cookies = std::map<std::string, std::string>;
 
 // One request and its responses, for one thread at a time. Destroying it cancels it.
 class Call {
@@ -32,6 +36,7 @@ class Call {
   virtual bool Read(Message& response, Deadline deadline) = 0;
   // Once Read has returned false.
   virtual const absl::Status& status() const = 0;
+  virtual void TakeCookies(Cookies& cookies) const = 0;
   // Makes the end come at once. Any thread may call this.
   virtual void Cancel() = 0;
 };
@@ -50,9 +55,11 @@ class Channel {
                                       const Message& request, std::optional<Deadline> deadline) = 0;
 };
 
-// Neither connects yet. The second looks for Google's default credentials, and is Unauthenticated
-// if there are none or they cannot be used.
+// None of these connects yet.
 std::unique_ptr<Channel> PlainChannel(const std::string& host);
+// `roots` are certificates in PEM, or empty for the system's.
+std::unique_ptr<Channel> TlsChannel(const std::string& host, const std::string& roots);
+// Unauthenticated if there are no default credentials, or they cannot be used.
 absl::StatusOr<std::unique_ptr<Channel>> GoogleChannel(const std::string& host);
 
 }  // namespace widetable::remote

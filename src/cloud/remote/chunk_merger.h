@@ -43,6 +43,8 @@ class ChunkMerger {
 
   // Notes that no row up to `key` is still to come. Returns whether that is news.
   bool SkipTo(std::string_view key);
+  // Lets the next row have any key.
+  void ForgetPosition() { position_.reset(); }
   // The key of the last finished row, or a later one that was skipped to.
   const std::optional<std::string>& position() const { return position_; }
 

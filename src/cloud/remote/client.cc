@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_replace.h"
 #include "cloud/remote/attempts.h"
 #include "cloud/wire/messages.h"
@@ -19,19 +19,16 @@ namespace {
 using internal::InvalidArgument;
 using internal::Quote;
 
-// These go into headers. A project in a domain is spelled "example.com:project".
-bool IsName(std::string_view name) {
-  constexpr size_t kLongest = 256;
-  return !name.empty() && name.size() <= kLongest && std::ranges::all_of(name, [](char c) {
-    return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.' || c == ':';
-  });
-}
-
-// Takes what comes before `separator`, and the separator, off `text`.
-std::string_view TakeUntil(std::string_view& text, char separator) {
-  const std::string_view taken = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(text.size(), taken.size() + 1));
-  return taken;
+std::string Features() {
+  wire::v2::FeatureFlags flags;
+  flags.set_reverse_scans(true);
+  flags.set_last_scanned_row_responses(true);
+  flags.set_routing_cookie(true);
+  flags.set_retry_info(true);
+  flags.set_microsecond_timestamps(true);
+  // It is the web-safe alphabet, but with padding.
+  return absl::StrReplaceAll(absl::Base64Escape(flags.SerializeAsString()),
+                             {{"+", "-"}, {"/", "_"}});
 }
 
 // For a text of names and slashes.
@@ -41,8 +38,6 @@ std::string PercentEncoded(std::string_view text) {
 
 absl::StatusOr<ConnectOptions> Checked(ConnectOptions options) {
   constexpr size_t kMaxConnections = 256;
-  // Beyond this, a deadline might not fit its type.
-  constexpr std::chrono::milliseconds kForever = std::chrono::years(10);
   if (options.connections < 1 || options.connections > kMaxConnections) {
     return InvalidArgument("connections must be from 1 to %d, not %d", kMaxConnections,
                            options.connections);
@@ -58,34 +53,29 @@ absl::StatusOr<ConnectOptions> Checked(ConnectOptions options) {
 
 }  // namespace
 
+bool Rpc::MayRetryAfter(const absl::Status& status) const {
+  return IsTransient(status) && !stop.stop_requested() &&
+         (session.empty() || !absl::IsAborted(status));
+}
+
 absl::StatusOr<std::shared_ptr<Client>> Client::Connect(std::string_view url,
                                                         const ConnectOptions& options) {
   auto client = std::make_shared<Client>();
   WT_ASSIGN_OR_RETURN(client->options_, Checked(options));
-  WT_RETURN_IF_ERROR(client->ParseUrl(url));
+  WT_ASSIGN_OR_RETURN(client->address_, Address::Parse(url, options));
+  client->features_ = Features();
   WT_RETURN_IF_ERROR(client->OpenChannels());
   WT_RETURN_IF_ERROR(client->Ping());
   return client;
 }
 
-absl::Status Client::ParseUrl(std::string_view url) {
-  constexpr std::string_view kScheme = "bigtable://";
-  std::string_view rest = url.substr(std::min(url.size(), kScheme.size()));
-  const std::string_view project = TakeUntil(rest, '/');
-  const std::string_view instance = TakeUntil(rest, '?');
-  const bool has_query = !rest.empty();
-  if (!url.starts_with(kScheme) || !IsName(project) || !IsName(instance) ||
-      (has_query && (TakeUntil(rest, '=') != "app_profile" || !IsName(rest)))) {
-    return InvalidArgument("%s is not bigtable://PROJECT/INSTANCE[?app_profile=NAME]", Quote(url));
-  }
-  instance_ = wire::InstanceName(project, instance);
-  app_profile_ = rest;
-  return absl::OkStatus();
-}
-
 absl::Status Client::OpenChannels() {
   const char* const emulator = std::getenv("BIGTABLE_EMULATOR_HOST");
-  const auto open = [emulator](const char* host) -> absl::StatusOr<std::unique_ptr<Channel>> {
+  const auto open = [&](const char* host) -> absl::StatusOr<std::unique_ptr<Channel>> {
+    if (address_.is_native()) {
+      const std::string target = "dns:///" + address_.host;
+      return address_.tls ? TlsChannel(target, address_.tls_roots) : PlainChannel(target);
+    }
     if (emulator != nullptr && *emulator != '\0') return PlainChannel(emulator);
     return GoogleChannel(host);
   };
@@ -101,12 +91,13 @@ absl::Status Client::OpenChannels() {
 // once, and with its cause.
 absl::Status Client::Ping() {
   wire::v2::PingAndWarmRequest request;
-  request.set_name(instance_);
-  request.set_app_profile_id(app_profile_);
+  request.set_name(address_.instance);
+  request.set_app_profile_id(address_.app_profile);
   Channel& channel = *data_channels_.front();
   const Deadline deadline = Clock::now() + options_.timeout;
   const std::unique_ptr<Call> call =
-      Send(channel, {Rpc::Service::kData, "PingAndWarm", "name", instance_}, request, deadline);
+      Send(channel, {Rpc::Service::kData, "PingAndWarm", "name", address_.instance}, request, {},
+           deadline);
   for (wire::v2::PingAndWarmResponse response; call->Read(response, deadline);) {
   }
   // An emulator may lack the method, and a role that may use tables need not be allowed to ping.
@@ -114,60 +105,78 @@ absl::Status Client::Ping() {
   if (status.ok() || absl::IsUnimplemented(status) || absl::IsPermissionDenied(status)) {
     return absl::OkStatus();
   }
+  if (address_.is_native()) {
+    const char* const hint = address_.tls ? "with TLS" : "without TLS";
+    return internal::Explain(
+        internal::Sprintf("cannot use the server at %s %s", address_.host, hint), status);
+  }
   return internal::Explain(
-      internal::Sprintf("cannot use %s at %s", instance_, Quote(channel.host())), status);
+      internal::Sprintf("cannot use %s at %s", address_.instance, Quote(channel.host())), status);
 }
 
 std::unique_ptr<Call> Client::Send(Channel& channel, const Rpc& rpc, const Message& request,
-                                   std::optional<Deadline> deadline) const {
+                                   const Cookies& cookies, std::optional<Deadline> deadline) const {
+  constexpr std::string_view kServices[] = {wire::kDataService, wire::kAdminService,
+                                            wire::kNativeService, wire::kOperationsService};
   const bool data = rpc.service == Rpc::Service::kData;
-  std::string routing = internal::Sprintf("%s=%s", rpc.field, PercentEncoded(rpc.resource));
-  if (data && !app_profile_.empty()) routing += "&app_profile_id=" + PercentEncoded(app_profile_);
-  const Header headers[] = {
-      {"x-goog-request-params", std::move(routing)},
-      {"google-cloud-resource-prefix", data ? std::string(rpc.resource) : instance_},
-      {"bigtable-features", "CAE="},  // A FeatureFlags message with reverse_scans set.
-  };
-  const std::string method = internal::Sprintf(
-      "/google.bigtable.%s/%s", data ? "v2.Bigtable" : "admin.v2.BigtableTableAdmin", rpc.method);
-  return channel.Start(method, headers, request, deadline);
+  std::vector<Header> headers(cookies.begin(), cookies.end());
+  if (data) headers.emplace_back(wire::kFeaturesHeader, features_);
+  if (!address_.token.empty()) headers.emplace_back("authorization", "Bearer " + address_.token);
+  if (!rpc.session.empty()) headers.emplace_back(wire::kSessionHeader, rpc.session);
+  if (!address_.is_native()) {
+    std::string routing = internal::Sprintf("%s=%s", rpc.field, PercentEncoded(rpc.resource));
+    if (data && !address_.app_profile.empty())
+      routing += "&app_profile_id=" + PercentEncoded(address_.app_profile);
+    headers.emplace_back("x-goog-request-params", std::move(routing));
+    headers.emplace_back("google-cloud-resource-prefix", data ? rpc.resource : address_.instance);
+  }
+  return channel.Start(
+      internal::Sprintf("/%s/%s", kServices[static_cast<size_t>(rpc.service)], rpc.method), headers,
+      request, deadline);
 }
 
 absl::StatusOr<std::unique_ptr<Call>> Client::Start(const Rpc& rpc, const Message& request,
-                                                    Deadline connect_by,
-                                                    std::optional<Deadline> deadline,
-                                                    const std::stop_token& stop) {
+                                                    const Cookies& cookies, Deadline connect_by,
+                                                    std::optional<Deadline> deadline) {
   constexpr std::chrono::milliseconds kLookForStop{50};
   WT_RETURN_IF_ERROR(CheckOpen());
-  Channel& channel = rpc.service == Rpc::Service::kData
-                         ? *data_channels_[turn_++ % data_channels_.size()]
-                         : *admin_channel_;
+  Channel& channel = rpc.service == Rpc::Service::kAdmin || rpc.service == Rpc::Service::kOperations
+                         ? *admin_channel_
+                         : *data_channels_[turn_++ % data_channels_.size()];
   // So a call that may be sent only once is not spent on a server that is known to be down.
   while (!channel.AwaitConnection(std::min(connect_by, Clock::now() + kLookForStop))) {
-    if (stop.stop_requested()) return internal::ReaderStopped();
+    if (rpc.stop.stop_requested()) return internal::ReaderStopped();
     if (Clock::now() < connect_by) continue;
     return absl::UnavailableError(
         internal::Sprintf("could not connect to %s within the timeout", Quote(channel.host())));
   }
-  return Send(channel, rpc, request, deadline);
+  return Send(channel, rpc, request, cookies, deadline);
 }
 
 absl::Status Client::Stream(const Rpc& rpc, Effect effect, const Message& request,
                             absl::FunctionRef<absl::Status(Call&, Deadline)> read) {
   const bool writes = effect != Effect::kRead;
-  Attempts attempts(writes && rpc.service == Rpc::Service::kAdmin ? options_.admin_timeout
-                                                                  : options_.timeout);
+  const std::chrono::milliseconds usual =
+      writes && rpc.service != Rpc::Service::kData ? options_.admin_timeout : options_.timeout;
+  Attempts attempts(std::min(rpc.timeout.value_or(usual), kForever));
   const Deadline deadline = attempts.deadline();
-  for (bool first = true;; first = false) {
-    const absl::StatusOr<std::unique_ptr<Call>> call = Start(rpc, request, deadline, deadline);
-    absl::Status status = call.ok() ? read(**call, deadline) : call.status();
-    if (call.ok() && effect != Effect::kSingleWrite && IsTransient(status) &&
-        attempts.AwaitNext()) {
+  Cookies cookies;
+  for (bool in_doubt = false;;) {
+    // Work may take any time, but a server that is away is waited for only so long.
+    const absl::StatusOr<std::unique_ptr<Call>> call =
+        Start(rpc, request, cookies, std::min(deadline, Clock::now() + usual), deadline);
+    if (!call.ok()) return in_doubt ? internal::OutcomeUnknown(call.status()) : call.status();
+    const std::stop_callback cancel(rpc.stop, [&call] { (*call)->Cancel(); });
+    absl::Status status = read(**call, deadline);
+    if (status.ok()) return status;
+    const bool refused = effect == Effect::kSingleWrite && InvitesRetry(status);
+    const bool final = !rpc.session.empty() && absl::IsAborted(status);
+    in_doubt |= writes && !refused && !final && IsOutcomeUnknown(WithOutcomeOfCall(status));
+    (*call)->TakeCookies(cookies);
+    if ((effect != Effect::kSingleWrite || refused) && rpc.MayRetryAfter(status) &&
+        attempts.AwaitNext(status, rpc.stop))
       continue;
-    }
-    if (status.ok() || !writes) return status;
-    if (!first) return internal::OutcomeUnknown(status);
-    return call.ok() ? WithOutcomeOfCall(status) : status;
+    return in_doubt ? internal::OutcomeUnknown(status) : status;
   }
 }
 
@@ -188,7 +197,7 @@ absl::Status Client::CheckOpen() const {
 
 absl::Status NotOnBigtable(std::string_view what) {
   return absl::UnimplementedError(
-      internal::Sprintf("%s needs an embedded database; it does not work on Cloud Bigtable", what));
+      internal::Sprintf("%s needs a widetable database; it does not work on Cloud Bigtable", what));
 }
 
 }  // namespace widetable::remote

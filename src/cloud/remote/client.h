@@ -2,6 +2,7 @@
 #define WIDETABLE_CLOUD_REMOTE_CLIENT_H_
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -9,32 +10,50 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "cloud/remote/address.h"
 #include "cloud/remote/channel.h"
 #include "widetable/remote.h"
 
 namespace widetable::remote {
 
+// Beyond this, a deadline might not fit its type.
+inline constexpr std::chrono::milliseconds kForever = std::chrono::years(10);
+
 // A method of the service, and what it is called on.
 struct Rpc {
-  enum class Service : uint8_t { kData, kAdmin };
+  enum class Service : uint8_t { kData, kAdmin, kNative, kOperations };
 
-  static Rpc Data(std::string_view method, std::string_view table_name) {
-    return {Service::kData, method, "table_name", table_name};
-  }
   static Rpc Admin(std::string_view method, std::string_view field, std::string_view name) {
     return {Service::kAdmin, method, field, name};
   }
+  static Rpc Native(std::string_view method) { return {Service::kNative, method}; }
+
+  Rpc Until(std::stop_token token,
+            std::optional<std::chrono::milliseconds> limit = std::nullopt) && {
+    stop = std::move(token);
+    timeout = limit;
+    return std::move(*this);
+  }
+
+  // Whether it may succeed if it is sent again. A session that is Aborted stays so.
+  bool MayRetryAfter(const absl::Status& status) const;
 
   Service service;
   std::string_view method;
   // The request's field by which the service routes it, and its value.
-  std::string_view field;
-  std::string_view resource;
+  std::string_view field = {};
+  std::string_view resource = {};
+  // The id of a snapshot or a transaction at a widetable server.
+  std::string_view session = {};
+  // In place of the one in ConnectOptions.
+  std::optional<std::chrono::milliseconds> timeout = std::nullopt;
+  std::stop_token stop = {};
 };
 
 // What a call does, and so whether it may be sent again.
@@ -47,17 +66,14 @@ class Client {
   static absl::StatusOr<std::shared_ptr<Client>> Connect(std::string_view url,
                                                          const ConnectOptions& options);
 
-  // "projects/P/instances/I"
-  const std::string& instance() const { return instance_; }
-  // Empty for the default.
-  const std::string& app_profile() const { return app_profile_; }
+  const Address& address() const { return address_; }
   const ConnectOptions& options() const { return options_; }
 
   // Waits for a connection until `connect_by` or a stop request, and sends `request` once. After an
   // error, nothing was sent, and there is no use in trying again.
   absl::StatusOr<std::unique_ptr<Call>> Start(const Rpc& rpc, const Message& request,
-                                              Deadline connect_by, std::optional<Deadline> deadline,
-                                              const std::stop_token& stop = {});
+                                              const Cookies& cookies, Deadline connect_by,
+                                              std::optional<Deadline> deadline);
 
   // Makes a whole call, as often as `effect` and the timeout allow. `read` reads each attempt to
   // its end, and returns its status.
@@ -65,40 +81,30 @@ class Client {
                       absl::FunctionRef<absl::Status(Call&, Deadline)> read);
   // The same for a call with one response.
   absl::Status Unary(const Rpc& rpc, Effect effect, const Message& request, Message& response);
+  template <class Response>
+  absl::StatusOr<Response> Ask(const Rpc& rpc, Effect effect, const Message& request) {
+    Response response;
+    if (absl::Status status = Unary(rpc, effect, request, response); !status.ok()) return status;
+    return response;
+  }
 
   void Close() { closed_ = true; }
   // FailedPrecondition after Close.
   absl::Status CheckOpen() const;
 
  private:
-  absl::Status ParseUrl(std::string_view url);
   absl::Status OpenChannels();
   absl::Status Ping();
   std::unique_ptr<Call> Send(Channel& channel, const Rpc& rpc, const Message& request,
-                             std::optional<Deadline> deadline) const;
+                             const Cookies& cookies, std::optional<Deadline> deadline) const;
 
-  std::string instance_;
-  std::string app_profile_;
+  Address address_;
   ConnectOptions options_;
+  std::string features_;
   std::vector<std::unique_ptr<Channel>> data_channels_;
   std::unique_ptr<Channel> admin_channel_;
   std::atomic<size_t> turn_ = 0;
   std::atomic<bool> closed_ = false;
-};
-
-// A table at a Client.
-struct TableRef {
-  // A request of the data protocol, with the fields that all of them have.
-  template <class Request>
-  Request NewRequest() const {
-    Request request;
-    request.set_table_name(name);
-    request.set_app_profile_id(client->app_profile());
-    return request;
-  }
-
-  std::shared_ptr<Client> client;
-  std::string name;  // "projects/P/instances/I/tables/T"
 };
 
 // The Unimplemented for `what`, which the service cannot do.

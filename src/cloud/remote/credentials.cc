@@ -36,20 +36,26 @@ absl::StatusOr<std::shared_ptr<grpc::CallCredentials>> LoadCredentials(const std
     return absl::UnauthenticatedError(internal::Sprintf(
         "cannot use the credentials in %s, from %s: %s", internal::QuotePath(path), origin, fault));
   };
-  constexpr std::streamsize kMaxBytes = 1 << 20;
-  std::string json(kMaxBytes, '\0');
-  std::ifstream file(path, std::ios::binary);
-  if (file) file.read(json.data(), kMaxBytes);
-  if (file) return unusable("the file is too large");
-  if (!file.eof()) return unusable(std::generic_category().message(errno));
-  json.resize(file.gcount());
-  if (std::shared_ptr<grpc::CallCredentials> credentials = ParseCredentials(json)) {
+  const absl::StatusOr<std::string> json = ReadSmallFile(path);
+  if (!json.ok()) return unusable(std::string(json.status().message()));
+  if (std::shared_ptr<grpc::CallCredentials> credentials = ParseCredentials(*json)) {
     return credentials;
   }
   return unusable("it is not a valid service_account, authorized_user or external_account file");
 }
 
 }  // namespace
+
+absl::StatusOr<std::string> ReadSmallFile(const std::string& path) {
+  constexpr std::streamsize kMaxBytes = 1 << 20;
+  std::string text(kMaxBytes, '\0');
+  std::ifstream file(path, std::ios::binary);
+  if (file) file.read(text.data(), kMaxBytes);
+  if (file) return absl::InvalidArgumentError("the file is too large");
+  if (!file.eof()) return absl::InvalidArgumentError(std::generic_category().message(errno));
+  text.resize(file.gcount());
+  return text;
+}
 
 absl::StatusOr<std::shared_ptr<grpc::CallCredentials>> CredentialsFromFile() {
   constexpr const char* kVariable = "GOOGLE_APPLICATION_CREDENTIALS";

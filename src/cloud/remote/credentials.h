@@ -5,6 +5,7 @@
 #define WIDETABLE_CLOUD_REMOTE_CREDENTIALS_H_
 
 #include <memory>
+#include <string>
 
 #include "absl/status/statusor.h"
 
@@ -14,6 +15,9 @@ class ChannelCredentials;
 }  // namespace grpc
 
 namespace widetable::remote {
+
+// The error gives only the cause.
+absl::StatusOr<std::string> ReadSmallFile(const std::string& path);
 
 // Those in the file that GOOGLE_APPLICATION_CREDENTIALS names, or else in gcloud's. Null if there
 // is neither, and Unauthenticated if the file cannot be used. It does not use the network.

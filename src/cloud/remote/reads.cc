@@ -38,12 +38,17 @@ class Scan final : public internal::RowStream {
 
   static absl::StatusOr<std::unique_ptr<Scan>> Plan(const TableRef& table, const RowSet& rows,
                                                     const ScanOptions& options, Kind kind) {
-    WT_RETURN_IF_ERROR(table.client->CheckOpen());
+    WT_RETURN_IF_ERROR(table.CheckOpen());
     auto scan = std::make_unique<Scan>(table, options, kind);
     if (internal::Access::Node(options.filter) != nullptr) {
       WT_RETURN_IF_ERROR(wire::ToWire(options.filter, *scan->request_.mutable_filter()));
     }
     WT_ASSIGN_OR_RETURN(scan->ranges_, internal::PlanRanges(rows, options));
+    // A transaction's reader must not see the writes that follow this call.
+    if (table.session != nullptr && scan->PrepareRequest()) {
+      WT_RETURN_IF_ERROR(scan->Send());
+      WT_RETURN_IF_ERROR(scan->Receive());
+    }
     return scan;
   }
 
@@ -51,9 +56,11 @@ class Scan final : public internal::RowStream {
       : table_(std::move(table)),
         timeout_(table_.client->options().timeout),
         limit_(options.limit),
-        stop_(options.stop),
+        rpc_(table_.Data("ReadRows")),
+        revision_(table_.session != nullptr ? table_.session->revision() : 0),
         request_(table_.NewRequest<v2::ReadRowsRequest>()),
         merger_(options.reversed, options.piece_bytes) {
+    rpc_.stop = options.stop;
     request_.set_reversed(options.reversed);
     if (kind == Kind::kLookup) {
       deadline_ = attempts_.emplace(timeout_).deadline();
@@ -94,8 +101,8 @@ class Scan final : public internal::RowStream {
 
  private:
   bool MayGoOn() {
-    status_.Update(table_.client->CheckOpen());
-    if (stop_.stop_requested()) status_.Update(internal::ReaderStopped());
+    status_.Update(table_.CheckOpen());
+    if (rpc_.stop.stop_requested()) status_.Update(internal::ReaderStopped());
     return status_.ok();
   }
 
@@ -138,8 +145,11 @@ class Scan final : public internal::RowStream {
 
   absl::Status Send() {
     const Deadline connect_by = attempts_ ? attempts_->deadline() : Clock::now() + timeout_;
-    WT_ASSIGN_OR_RETURN(call_, table_.client->Start(Rpc::Data("ReadRows", table_.name), request_,
-                                                    connect_by, deadline_, stop_));
+    if (table_.session != nullptr && table_.session->revision() != revision_)
+      return absl::AbortedError(
+          "a scan of the transaction was cut off, and cannot resume after its later writes");
+    WT_ASSIGN_OR_RETURN(call_,
+                        table_.client->Start(rpc_, request_, cookies_, connect_by, deadline_));
     return absl::OkStatus();
   }
 
@@ -156,6 +166,7 @@ class Scan final : public internal::RowStream {
       return absl::OkStatus();
     }
     response_.Clear();
+    if (!call_->status().ok()) call_->TakeCookies(cookies_);
     absl::Status status = std::exchange(call_, nullptr)->status();
     if (status.ok()) {
       next_range_ = end_of_request_;
@@ -163,14 +174,14 @@ class Scan final : public internal::RowStream {
       return merger_.CheckEnd();
     }
     merger_.DropRow();
-    if (stats_.rows_returned == limit_ || stop_.stop_requested()) return absl::OkStatus();
-    if (!IsTransient(status) || Clock::now() >= deadline) return status;
+    if (stats_.rows_returned == limit_ || rpc_.stop.stop_requested()) return absl::OkStatus();
+    if (!rpc_.MayRetryAfter(status) || Clock::now() >= deadline) return status;
     if (!attempts_) attempts_.emplace(timeout_);
-    return attempts_->AwaitNext(stop_) ? absl::OkStatus() : status;
+    return attempts_->AwaitNext(status, rpc_.stop) ? absl::OkStatus() : status;
   }
 
   bool ReadResponse(Deadline deadline) {
-    const std::stop_callback cancel(stop_, [this] { call_->Cancel(); });
+    const std::stop_callback cancel(rpc_.stop, [this] { call_->Cancel(); });
     return call_->Read(response_, deadline);
   }
 
@@ -181,7 +192,9 @@ class Scan final : public internal::RowStream {
   const TableRef table_;
   const std::chrono::milliseconds timeout_;
   const std::optional<uint64_t> limit_;
-  const std::stop_token stop_;
+  Rpc rpc_;
+  const std::uint64_t revision_;
+  Cookies cookies_;
   std::optional<Deadline> deadline_;  // Of a lookup.
   std::optional<Attempts> attempts_;  // Since the last progress.
 
@@ -264,7 +277,7 @@ absl::StatusOr<std::vector<KeySample>> SampleRowKeys(const TableRef& table,
     samples.push_back({std::nullopt, table_bytes});
     return call.status();
   };
-  WT_RETURN_IF_ERROR(table.client->Stream(Rpc::Data("SampleRowKeys", table.name), Effect::kRead,
+  WT_RETURN_IF_ERROR(table.client->Stream(table.Data("SampleRowKeys"), Effect::kRead,
                                           table.NewRequest<v2::SampleRowKeysRequest>(), read));
   return samples;
 }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "cloud/remote/client.h"
+#include "cloud/remote/table_ref.h"
 #include "common/api/backend.h"
 #include "widetable/table.h"
 

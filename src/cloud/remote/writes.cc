@@ -17,10 +17,13 @@
 #include "cloud/wire/data.h"
 #include "cloud/wire/entry_memory.h"
 #include "cloud/wire/messages.h"
+#include "cloud/wire/random_id.h"
 #include "cloud/wire/status.h"
+#include "cloud/wire/times.h"
 #include "common/base/status.h"
 #include "common/model/access.h"
 #include "common/model/key_range.h"
+#include "common/model/table_rules.h"
 #include "common/model/time.h"
 #include "widetable/limits.h"
 
@@ -75,30 +78,51 @@ bool Deletes(const RowOperation& operation, const RowOperation& cell) {
          internal::ToInterval(operation.range).Contains(*cell.timestamp);
 }
 
-// A second time, a cell at the server's time would be a second version, and an input would count
-// twice, unless the mutation's latest delete has reset its accumulator.
-bool IsRepeatable(std::span<const RowOperation> operations) {
+// A second time, a cell at the server's time would be a second version.
+bool TakesServerTime(const RowOperation& operation) {
+  return operation.kind == Kind::kSet && !operation.timestamp;
+}
+
+// A second time, an input would count twice, unless the mutation's latest delete has reset its
+// accumulator.
+bool CouldCountTwice(std::span<const RowOperation> operations) {
   const RowOperation* latest_delete = nullptr;
   for (const RowOperation& operation : operations) {
-    if (operation.kind == Kind::kSet) {
-      if (!operation.timestamp) return false;
-    } else if (operation.kind == Kind::kAddToCell) {
-      if (latest_delete == nullptr || !Deletes(*latest_delete, operation)) return false;
-    } else {
+    if (operation.kind == Kind::kAddToCell) {
+      if (latest_delete == nullptr || !Deletes(*latest_delete, operation)) return true;
+    } else if (operation.kind != Kind::kSet) {
       latest_delete = &operation;
     }
   }
-  return true;
+  return false;
+}
+
+absl::Status CheckGranularity(const TableRef& table, std::span<const RowOperation> operations) {
+  const auto too_fine = [](const RowOperation& operation) {
+    return !internal::IsWholeMilliseconds(operation.range) ||
+           !internal::IsWholeMillisecond(operation.timestamp.value_or(Timestamp()));
+  };
+  const bool fits =
+      table.granularity != Granularity::kMilliseconds || std::ranges::none_of(operations, too_fine);
+  return fits ? absl::OkStatus() : internal::NotWholeMilliseconds();
 }
 
 // Fills a MutateRowRequest or an entry of a MutateRowsRequest.
 template <class Request>
-absl::StatusOr<Effect> Fill(std::string_view key, const Mutation& mutation, Request& request) {
+absl::StatusOr<Effect> Fill(const TableRef& table, std::string_view key, const Mutation& mutation,
+                            Request& request) {
   const std::vector<RowOperation> operations = mutation.operations();
   WT_RETURN_IF_ERROR(CheckWrite(key, operations));
+  WT_RETURN_IF_ERROR(CheckGranularity(table, operations));
   WT_RETURN_IF_ERROR(wire::ToWire(operations, *request.mutable_mutations()));
   request.set_row_key(key.data(), key.size());
-  return IsRepeatable(operations) ? Effect::kRepeatableWrite : Effect::kSingleWrite;
+  if (table.session != nullptr || std::ranges::any_of(operations, TakesServerTime))
+    return Effect::kSingleWrite;
+  if (CouldCountTwice(operations)) {
+    request.mutable_idempotency()->set_token(wire::RandomId());
+    wire::ToWire(Now(), *request.mutable_idempotency()->mutable_start_time());
+  }
+  return Effect::kRepeatableWrite;
 }
 
 // The entries of one row that are in its latest round.
@@ -163,7 +187,7 @@ class BulkWriter {
 
   void Add(size_t index, const RowMutation& entry) {
     v2::MutateRowsRequest::Entry& message = memory_.NewEntry();
-    const absl::StatusOr<Effect> effect = Fill(entry.key, entry.mutation, message);
+    const absl::StatusOr<Effect> effect = Fill(table_, entry.key, entry.mutation, message);
     if (!effect.ok()) {
       results_[index] = effect.status();
       return;
@@ -173,24 +197,25 @@ class BulkWriter {
     const size_t operations = message.mutations_size();
     if (bytes_ + bytes > kBulkRequestBytes || operations_ + operations > kMaxOperations) Flush();
     request_.add_entries(std::move(encoded));
-    pending_.push_back({index, *effect});
+    pending_.push_back({index, *effect, /*in_doubt=*/false});
     bytes_ += bytes;
     operations_ += operations;
   }
 
   void Flush() {
     Attempts attempts(table_.client->options().timeout);
-    for (bool first = true; !pending_.empty(); first = false) {
+    cookies_.clear();
+    while (!pending_.empty()) {
       const absl::StatusOr<std::vector<absl::Status>> answers = Send(attempts.deadline());
       if (!answers.ok()) {
         stop_ = answers.status();
         for (const Pending& entry : pending_) {
-          results_[entry.index] = first ? stop_ : OutcomeUnknown(stop_);
+          results_[entry.index] = entry.in_doubt ? OutcomeUnknown(stop_) : stop_;
         }
         break;
       }
-      RecordAnswers(*answers, first);
-      if ((!pending_.empty() && !attempts.AwaitNext()) ||
+      RecordAnswers(*answers);
+      if ((!pending_.empty() && !attempts.AwaitNext(results_[pending_.front().index])) ||
           (Clock::now() >= attempts.deadline() && std::ranges::any_of(*answers, IsTransient))) {
         stop_ = absl::DeadlineExceededError("not sent, since earlier entries ran out of time");
         break;
@@ -206,6 +231,7 @@ class BulkWriter {
   struct Pending {
     size_t index;
     Effect effect;
+    bool in_doubt;  // Whether an attempt may have taken effect.
   };
 
   // Returns a status for each entry of the request, or an error if it was not sent.
@@ -213,7 +239,7 @@ class BulkWriter {
     WT_RETURN_IF_ERROR(stop_);
     WT_ASSIGN_OR_RETURN(
         const std::unique_ptr<Call> call,
-        table_.client->Start(Rpc::Data("MutateRows", table_.name), request_, deadline, deadline));
+        table_.client->Start(table_.Data("MutateRows"), request_, cookies_, deadline, deadline));
     std::vector<absl::Status> answers(pending_.size());
     std::vector<bool> answered(pending_.size());
     bool begun = false;
@@ -226,10 +252,15 @@ class BulkWriter {
         answered[i] = true;
       }
     }
+    call->TakeCookies(cookies_);
     absl::Status silence = call->status();
     silence.Update(absl::InternalError("the server did not answer for this entry"));
     // Once the server has begun to answer, no error can be a refusal of the whole request.
-    silence = begun ? OutcomeUnknown(silence) : WithOutcomeOfCall(silence);
+    if (begun) {
+      silence = OutcomeUnknown(silence);
+    } else if (!InvitesRetry(silence)) {
+      silence = WithOutcomeOfCall(silence);
+    }
     for (size_t i = 0; i < answers.size(); ++i) {
       if (!answered[i]) answers[i] = silence;
     }
@@ -237,13 +268,16 @@ class BulkWriter {
   }
 
   // Records the answers, and leaves in the request only the entries to retry.
-  void RecordAnswers(std::span<const absl::Status> answers, bool first_attempt) {
+  void RecordAnswers(std::span<const absl::Status> answers) {
     int kept = 0;
     for (int i = 0; i < request_.entries_size(); ++i) {
       const absl::Status& answer = answers[i];
-      results_[pending_[i].index] =
-          first_attempt || answer.ok() ? WithOutcome(answer) : OutcomeUnknown(answer);
-      if (pending_[i].effect != Effect::kRepeatableWrite || !IsTransient(answer)) continue;
+      Pending& entry = pending_[i];
+      const bool refused =
+          entry.effect == Effect::kSingleWrite && InvitesRetry(answer) && !IsOutcomeUnknown(answer);
+      entry.in_doubt |= !refused && IsOutcomeUnknown(WithOutcome(answer));
+      results_[entry.index] = entry.in_doubt ? OutcomeUnknown(answer) : answer;
+      if ((entry.effect == Effect::kSingleWrite && !refused) || !IsTransient(answer)) continue;
       request_.mutable_entries()->SwapElements(kept, i);
       pending_[kept++] = pending_[i];
     }
@@ -256,6 +290,7 @@ class BulkWriter {
   wire::EntryMemory memory_;
   v2::UnparsedMutateRowsRequest request_;
   std::vector<Pending> pending_;
+  Cookies cookies_;
   size_t bytes_ = 0;
   size_t operations_ = 0;
   // Once one request has used up its time, the others do not each wait as long.
@@ -281,9 +316,9 @@ absl::Status CheckCounters(const RowUpdate& update, const Row& row) {
 
 absl::Status Apply(const TableRef& table, std::string_view key, const Mutation& mutation) {
   auto request = table.NewRequest<v2::MutateRowRequest>();
-  WT_ASSIGN_OR_RETURN(const Effect effect, Fill(key, mutation, request));
+  WT_ASSIGN_OR_RETURN(const Effect effect, Fill(table, key, mutation, request));
   v2::MutateRowResponse response;
-  return table.client->Unary(Rpc::Data("MutateRow", table.name), effect, request, response);
+  return table.client->Unary(table.Data("MutateRow"), effect, request, response);
 }
 
 std::vector<absl::Status> BulkApply(const TableRef& table, std::span<const RowMutation> entries) {
@@ -302,8 +337,11 @@ absl::StatusOr<bool> CheckAndMutate(const TableRef& table, std::string_view key,
   if (branches.if_true.empty() && branches.if_false.empty()) {
     return InvalidArgument("both branches are empty; one of them must have an operation");
   }
-  WT_RETURN_IF_ERROR(CheckLimits(branches.if_true.operations()));
-  WT_RETURN_IF_ERROR(CheckLimits(branches.if_false.operations()));
+  for (const Mutation* branch : {&branches.if_true, &branches.if_false}) {
+    const std::vector<RowOperation> operations = branch->operations();
+    WT_RETURN_IF_ERROR(CheckLimits(operations));
+    WT_RETURN_IF_ERROR(CheckGranularity(table, operations));
+  }
   auto request = table.NewRequest<v2::CheckAndMutateRowRequest>();
   request.set_row_key(key.data(), key.size());
   if (internal::Access::Node(predicate) != nullptr) {
@@ -312,8 +350,8 @@ absl::StatusOr<bool> CheckAndMutate(const TableRef& table, std::string_view key,
   WT_RETURN_IF_ERROR(wire::ToWire(branches.if_true, *request.mutable_true_mutations()));
   WT_RETURN_IF_ERROR(wire::ToWire(branches.if_false, *request.mutable_false_mutations()));
   v2::CheckAndMutateRowResponse response;
-  WT_RETURN_IF_ERROR(table.client->Unary(Rpc::Data("CheckAndMutateRow", table.name),
-                                         Effect::kSingleWrite, request, response));
+  WT_RETURN_IF_ERROR(table.client->Unary(table.Data("CheckAndMutateRow"), Effect::kSingleWrite,
+                                         request, response));
   return response.predicate_matched();
 }
 
@@ -324,8 +362,8 @@ absl::StatusOr<Row> ReadModifyWrite(const TableRef& table, std::string_view key,
   request.set_row_key(key.data(), key.size());
   wire::ToWire(update, *request.mutable_rules());
   v2::ReadModifyWriteRowResponse response;
-  WT_RETURN_IF_ERROR(table.client->Unary(Rpc::Data("ReadModifyWriteRow", table.name),
-                                         Effect::kSingleWrite, request, response));
+  WT_RETURN_IF_ERROR(table.client->Unary(table.Data("ReadModifyWriteRow"), Effect::kSingleWrite,
+                                         request, response));
   // The server has made the write, so an error from here on must not pass for a refusal.
   absl::StatusOr<Row> row = wire::FromWire(response.row());
   if (!row.ok()) return OutcomeUnknown(row.status());

@@ -8,7 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "cloud/remote/client.h"
+#include "cloud/remote/table_ref.h"
 #include "widetable/table.h"
 
 namespace widetable::remote {

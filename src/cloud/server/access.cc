@@ -11,8 +11,8 @@
 #include <optional>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "cloud/server/instances.h"
+#include "cloud/server/policy.h"
 #include "common/base/status.h"
 #include "widetable/limits.h"
 
@@ -88,11 +88,9 @@ absl::StatusOr<Endpoint> CheckOptions(const ServerOptions& options) {
   if (options.tls_certificate.empty() != options.tls_key.empty()) {
     return InvalidArgument("TLS needs both a certificate and its key");
   }
-  if (!IsVisible(options.token)) {
-    return InvalidArgument("a token may hold only printable ASCII, without spaces");
-  }
+  WT_RETURN_IF_ERROR(CheckTokens(options));
   if (!endpoint->loopback && !options.insecure &&
-      (options.tls_key.empty() || options.token.empty())) {
+      (options.tls_key.empty() || !HasTokens(options))) {
     return InvalidArgument(
         "%s can be reached from other machines, so it needs both TLS and a token; the option "
         "\"insecure\" serves it without",
@@ -104,18 +102,5 @@ absl::StatusOr<Endpoint> CheckOptions(const ServerOptions& options) {
 }
 
 absl::Status ServerOptions::status() const { return CheckOptions(*this).status(); }
-
-bool PresentsToken(std::string_view header, std::string_view token) {
-  constexpr absl::string_view kScheme = "Bearer ";
-  if (header.size() != kScheme.size() + token.size() ||
-      !absl::StartsWithIgnoreCase({header.data(), header.size()}, kScheme)) {
-    return false;
-  }
-  volatile int difference = 0;  // So that the compiler cannot leave the loop early.
-  for (size_t i = 0; i < token.size(); ++i) {
-    difference = difference | (header[kScheme.size() + i] ^ token[i]);
-  }
-  return difference == 0;
-}
 
 }  // namespace widetable::server

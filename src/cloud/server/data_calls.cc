@@ -11,15 +11,16 @@
 
 #include "cloud/server/calls.h"
 #include "cloud/server/clock.h"
-#include "cloud/wire/chunk_writer.h"
+#include "cloud/server/row_sender.h"
+#include "cloud/server/served_table.h"
 #include "cloud/wire/data.h"
 #include "cloud/wire/entry_memory.h"
 #include "cloud/wire/names.h"
+#include "cloud/wire/native.h"
 #include "cloud/wire/status.h"
-#include "common/api/backend.h"
+#include "cloud/wire/times.h"
 #include "common/base/status.h"
-#include "common/model/access.h"
-#include "common/model/filtered_row.h"
+#include "common/model/key_range.h"
 #include "widetable/limits.h"
 
 namespace widetable::server {
@@ -27,55 +28,50 @@ namespace {
 
 using internal::InvalidArgument;
 
-// Small enough for the client to work on one response while we make the next.
-constexpr size_t kResponseBytes = size_t{64} << 10;
-// So a scan holds little more than its largest value, however large the row.
-constexpr size_t kRowPieceBytes = kResponseBytes;
-// How long rows wait for their response to fill, when a filter passes few.
-constexpr std::chrono::milliseconds kPatience(50);
 // With the longest messages, a response stays below the 4 MiB that clients take by default.
 constexpr int kEntriesPerResponse = 1000;
 
-absl::Status CallStopped() { return absl::CancelledError("the call was stopped"); }
+// Reads the mutations of one request.
+class MutationReader {
+ public:
+  explicit MutationReader(const ServedTable& table) : table_(table) {}
 
-void ReportStats(const ReadStats& stats, Clock::duration elapsed, v2::FullReadStatsView& out) {
-  wire::ToWire(stats, *out.mutable_read_iteration_stats());
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(elapsed);
-  v2::Duration& latency = *out.mutable_request_latency_stats()->mutable_frontend_server_latency();
-  latency.set_seconds(seconds.count());
-  latency.set_nanos(static_cast<int32_t>(std::chrono::nanoseconds(elapsed - seconds).count()));
-}
-
-// Whether `mutation` is what is left of merges of NULL, which succeed and change nothing.
-bool IsOnlyNulls(const Mutation& mutation, const wire::Repeated<v2::Mutation>& sent) {
-  return mutation.empty() && !sent.empty();
-}
-
-// `Write` is a MutateRow request or an entry of MutateRows. The server does not remember
-// idempotency tokens, and a client that sends one will retry in the belief that it does. The token
-// matters only to aggregates, so only a write to one is refused.
-template <class Write>
-absl::StatusOr<Mutation> MutationOfWrite(const Write& write) {
-  const auto aggregates = [](const v2::Mutation& each) {
-    return each.has_add_to_cell() || each.has_merge_to_cell();
-  };
-  if (!write.idempotency().token().empty() && std::ranges::any_of(write.mutations(), aggregates)) {
-    return absl::UnimplementedError(
-        "this server cannot honour an idempotency token, so a retry would count twice; send "
-        "AddToCell and MergeToCell without one, and do not retry them");
+  absl::StatusOr<Mutation> Read(const wire::Repeated<v2::Mutation>& mutations) {
+    if (!granularity_ && wire::DependOnGranularity(mutations)) {
+      WT_ASSIGN_OR_RETURN(const TableSchema schema, table_.GetSchema());
+      granularity_ = schema.granularity;
+    }
+    return wire::FromWire(mutations, granularity_.value_or(Granularity::kMicroseconds));
   }
-  return wire::FromWire(write.mutations());
-}
+
+  // For a MutateRow request or an entry of MutateRows. The result is empty if there are only merges
+  // of NULL, which succeed and change nothing.
+  template <class Write>
+  absl::StatusOr<Mutation> ReadWrite(const Write& write) {
+    WT_RETURN_IF_ERROR(CheckKeyIsGiven(write.row_key()));
+    // Google's own tests look for these words.
+    if (write.mutations().empty()) return InvalidArgument("No mutations provided");
+    return Read(write.mutations());
+  }
+
+  static absl::Status CheckKeyIsGiven(std::string_view key) {
+    return key.empty() ? InvalidArgument("Row keys must be non-empty") : absl::OkStatus();
+  }
+
+ private:
+  const ServedTable& table_;
+  std::optional<Granularity> granularity_;
+};
 
 // A status for each of the entries, or an error if none was applied.
-absl::StatusOr<std::vector<absl::Status>> ApplyEntries(const Table& table,
-                                                       const wire::Repeated<std::string>& unparsed,
-                                                       const WriteOptions& options) {
+absl::StatusOr<std::vector<absl::Status>> ApplyEntries(
+    const ServedTable& table, const wire::Repeated<std::string>& unparsed) {
   std::vector<absl::Status> statuses;
-  std::vector<RowMutation> entries;
-  std::vector<size_t> indexes;  // Of those entries, among the statuses.
+  std::vector<ServedTable::Write> writes;
+  std::vector<size_t> indexes;  // Of those writes, among the statuses.
   size_t operations = 0;
   wire::EntryMemory memory;
+  MutationReader reader(table);
   for (const std::string& bytes : unparsed) {
     v2::MutateRowsRequest::Entry& entry = memory.NewEntry();
     if (!entry.ParseFromString(bytes))
@@ -86,98 +82,112 @@ absl::StatusOr<std::vector<absl::Status>> ApplyEntries(const Table& table,
           "the entries may have %d mutations in all at most (kMaxOperations); send fewer at a time",
           kMaxOperations);
     }
-    absl::StatusOr<Mutation> mutation = MutationOfWrite(entry);
+    absl::StatusOr<Mutation> mutation = reader.ReadWrite(entry);
     statuses.push_back(mutation.status());
-    if (!mutation.ok() || IsOnlyNulls(*mutation, entry.mutations())) continue;
-    entries.push_back({std::move(*entry.mutable_row_key()), *std::move(mutation)});
+    if (!mutation.ok() || mutation->empty()) continue;
+    writes.push_back(
+        {{std::move(*entry.mutable_row_key()), *std::move(mutation)}, entry.idempotency()});
     indexes.push_back(statuses.size() - 1);
   }
-  std::vector<absl::Status> applied = table.BulkApply(entries, options);
+  WT_ASSIGN_OR_RETURN(std::vector<absl::Status> applied, table.BulkApply(std::move(writes)));
   for (size_t i = 0; i < applied.size(); ++i) statuses[indexes[i]] = std::move(applied[i]);
   return statuses;
 }
 
 }  // namespace
 
-absl::StatusOr<Table> Served::OpenTable(std::string_view name) const {
-  if (name.empty()) {
-    return InvalidArgument("the request names no table; views are not served");
-  }
-  WT_ASSIGN_OR_RETURN(const wire::TablePath path, wire::ParseTableName(name));
-  return instances.OpenTable(path);
-}
-
-absl::Status Answer(const Served& served, const v2::ReadRowsRequest& request,
-                    Stream<v2::ReadRowsResponse>& stream) {
+absl::Status ReadRows(const Served& served, const v2::ReadRowsRequest& request,
+                      Stream<v2::ReadRowsResponse>& stream) {
   const Clock::time_point start = Clock::now();
-  WT_ASSIGN_OR_RETURN(const Table table, served.OpenTable(request.table_name()));
+  WT_ASSIGN_OR_RETURN(const ServedTable table, ServedTable::Open(served, request.table_name()));
+  for (const std::string& key : request.rows().row_keys())
+    WT_RETURN_IF_ERROR(MutationReader::CheckKeyIsGiven(key));
   WT_ASSIGN_OR_RETURN(const RowSet rows, wire::FromWire(request.rows()));
   ScanOptions options{
-      .reversed = request.reversed(), .piece_bytes = kRowPieceBytes, .stop = served.stop};
+      .reversed = request.reversed(), .piece_bytes = RowSender::kPieceBytes, .stop = served.stop};
   WT_ASSIGN_OR_RETURN(options.filter, wire::FromWire(request.filter()));
   if (request.rows_limit() < 0) {
     return InvalidArgument("rows_limit may not be negative, and is %d", request.rows_limit());
   }
   if (request.rows_limit() > 0) options.limit = request.rows_limit();
 
-  wire::ChunkWriter writer(kResponseBytes);
-  Clock::time_point last_sent = start;
-  const auto send = [&](const v2::ReadRowsResponse& response) {
-    const bool sent = stream.Send(response);
-    last_sent = Clock::now();
-    return sent;
-  };
   WT_ASSIGN_OR_RETURN(const std::unique_ptr<internal::RowStream> scan,
-                      internal::Access::BackendOf(table).ReadRows(rows, options));
-  scan->LimitValues(served.value_memory);
-  for (Row row; scan->Next(row);) {
-    if (!writer.Add(row, send)) return CallStopped();
-    // The end of a large value goes out now, while the scan still has memory reserved for it.
-    const bool due =
-        writer.pending_bytes() >= 2 * kResponseBytes || Clock::now() - last_sent > kPatience;
-    if (due && !writer.Flush(send)) return CallStopped();
-  }
-
-  absl::Status status = scan->status();
-  v2::ReadRowsResponse& last = writer.pending();
+                      table.ReadRows(rows, std::move(options)));
+  // The key of a row that has only hidden families must stay hidden too.
+  RowSender sender(served, stream, /*may_name_skipped_rows=*/table.reads_all_families());
+  const absl::Status status = sender.Send(*scan);
   if (status.ok() && request.request_stats_view() == v2::ReadRowsRequest::REQUEST_STATS_FULL) {
-    ReportStats(scan->stats(), Clock::now() - start,
-                *last.mutable_request_stats()->mutable_full_read_stats_view());
+    ReadStats stats = scan->stats();
+    if (!table.reads_all_families()) {
+      stats.rows_seen = stats.rows_returned;
+      stats.cells_seen = stats.cells_returned;
+    }
+    v2::FullReadStatsView& view =
+        *sender.last().mutable_request_stats()->mutable_full_read_stats_view();
+    wire::ToWire(stats, *view.mutable_read_iteration_stats());
+    wire::ToWire(std::chrono::ceil<std::chrono::microseconds>(Clock::now() - start),
+                 *view.mutable_request_latency_stats()->mutable_frontend_server_latency());
   }
-  if (!last.chunks().empty() || last.has_request_stats()) stream.SendLast(last);
+  sender.Finish();
+  return table.Redacted(status);
+}
+
+absl::Status QueryIndex(const Served& served, const native::IndexQuery& request,
+                        Stream<v2::ReadRowsResponse>& stream) {
+  WT_ASSIGN_OR_RETURN(const ServedTable table,
+                      ServedTable::Open(served, request.index().table_name()));
+  IndexQueryOptions options = {.rows = wire::FromWire(request.rows()),
+                               .piece_bytes = RowSender::kPieceBytes,
+                               .stop = served.stop};
+  WT_ASSIGN_OR_RETURN(options.filter, wire::FromWire(request.filter()));
+  if (request.has_limit()) options.limit = request.limit();
+  WT_ASSIGN_OR_RETURN(
+      const std::unique_ptr<internal::RowStream> rows,
+      table.Query(request.index().name(), wire::FromWire(request.values()), std::move(options)));
+  RowSender sender(served, stream, /*may_name_skipped_rows=*/false);
+  absl::Status status = sender.Send(*rows);
+  sender.Finish();
   return status;
 }
 
-absl::Status Answer(const Served& served, const v2::SampleRowKeysRequest& request,
-                    Stream<v2::SampleRowKeysResponse>& stream) {
-  WT_ASSIGN_OR_RETURN(const Table table, served.OpenTable(request.table_name()));
-  if (request.row_range().ByteSizeLong() > 0) {
-    return absl::UnimplementedError(
-        "SampleRowKeys takes no row_range here; sample the whole table");
-  }
+absl::Status SampleRowKeys(const Served& served, const v2::SampleRowKeysRequest& request,
+                           Stream<v2::SampleRowKeysResponse>& stream) {
+  WT_ASSIGN_OR_RETURN(const ServedTable table, ServedTable::Open(served, request.table_name()));
+  WT_ASSIGN_OR_RETURN(const RowRange range, wire::FromWire(request.row_range()));
   WT_ASSIGN_OR_RETURN(const std::vector<KeySample> samples, table.SampleRowKeys());
+  // The offsets count from the start of the range, and the last sample is its end as it was given.
+  const std::string& end = request.row_range().has_end_key_closed()
+                               ? request.row_range().end_key_closed()
+                               : request.row_range().end_key_open();
+  std::uint64_t before = 0;
   for (const KeySample& sample : samples) {
+    if (sample.key && *sample.key <= range.start()) {
+      before = sample.offset_bytes;
+      continue;
+    }
+    const bool last = !sample.key || (!end.empty() && *sample.key >= end);
     v2::SampleRowKeysResponse response;
-    wire::ToWire(sample, response);
+    wire::ToWire(KeySample{last ? end : sample.key, sample.offset_bytes - before}, response);
     if (!stream.Send(response)) return CallStopped();
+    if (last) break;
   }
   return absl::OkStatus();
 }
 
-absl::Status Answer(const Served& served, const v2::MutateRowRequest& request,
-                    v2::MutateRowResponse& /*response*/) {
-  WT_ASSIGN_OR_RETURN(const Table table, served.OpenTable(request.table_name()));
-  WT_ASSIGN_OR_RETURN(const Mutation mutation, MutationOfWrite(request));
-  if (IsOnlyNulls(mutation, request.mutations())) return absl::OkStatus();
-  return table.Apply(request.row_key(), mutation, served.write);
+absl::Status MutateRow(const Served& served, const v2::MutateRowRequest& request,
+                       v2::MutateRowResponse& /*response*/) {
+  WT_ASSIGN_OR_RETURN(const ServedTable table, ServedTable::Open(served, request.table_name()));
+  WT_ASSIGN_OR_RETURN(const Mutation mutation, MutationReader(table).ReadWrite(request));
+  return mutation.empty() ? absl::OkStatus()
+                          : table.Apply(request.row_key(), mutation, request.idempotency());
 }
 
-absl::Status Answer(const Served& served, const v2::UnparsedMutateRowsRequest& request,
-                    Stream<v2::MutateRowsResponse>& stream) {
-  WT_ASSIGN_OR_RETURN(const Table table, served.OpenTable(request.table_name()));
-  if (request.entries().empty()) return InvalidArgument("MutateRows needs at least one entry");
+absl::Status MutateRows(const Served& served, const v2::UnparsedMutateRowsRequest& request,
+                        Stream<v2::MutateRowsResponse>& stream) {
+  WT_ASSIGN_OR_RETURN(const ServedTable table, ServedTable::Open(served, request.table_name()));
+  if (request.entries().empty()) return InvalidArgument("No mutations provided");
   WT_ASSIGN_OR_RETURN(const std::vector<absl::Status> statuses,
-                      ApplyEntries(table, request.entries(), served.write));
+                      ApplyEntries(table, request.entries()));
 
   v2::MutateRowsResponse response;
   int64_t index = 0;
@@ -194,34 +204,37 @@ absl::Status Answer(const Served& served, const v2::UnparsedMutateRowsRequest& r
   return absl::OkStatus();
 }
 
-absl::Status Answer(const Served& served, const v2::CheckAndMutateRowRequest& request,
-                    v2::CheckAndMutateRowResponse& response) {
-  WT_ASSIGN_OR_RETURN(const Table table, served.OpenTable(request.table_name()));
-  WT_ASSIGN_OR_RETURN(Filter predicate, wire::FromWire(request.predicate_filter()));
-  predicate = internal::StoppableFilter(predicate, served.stop);
+absl::Status CheckAndMutateRow(const Served& served, const v2::CheckAndMutateRowRequest& request,
+                               v2::CheckAndMutateRowResponse& response) {
+  WT_ASSIGN_OR_RETURN(const ServedTable table, ServedTable::Open(served, request.table_name()));
+  WT_RETURN_IF_ERROR(MutationReader::CheckKeyIsGiven(request.row_key()));
+  if (request.true_mutations().empty() && request.false_mutations().empty())
+    return InvalidArgument("No mutations provided");
+  WT_ASSIGN_OR_RETURN(const Filter predicate, wire::FromWire(request.predicate_filter()));
+  MutationReader reader(table);
   Branches branches;
-  WT_ASSIGN_OR_RETURN(branches.if_true, wire::FromWire(request.true_mutations()));
-  WT_ASSIGN_OR_RETURN(branches.if_false, wire::FromWire(request.false_mutations()));
+  WT_ASSIGN_OR_RETURN(branches.if_true, reader.Read(request.true_mutations()));
+  WT_ASSIGN_OR_RETURN(branches.if_false, reader.Read(request.false_mutations()));
   WT_ASSIGN_OR_RETURN(const bool matched,
-                      table.CheckAndMutate(request.row_key(), predicate, branches, served.write));
+                      table.CheckAndMutate(request.row_key(), predicate, branches));
   response.set_predicate_matched(matched);
   return absl::OkStatus();
 }
 
-absl::Status Answer(const Served& served, const v2::ReadModifyWriteRowRequest& request,
-                    v2::ReadModifyWriteRowResponse& response) {
-  WT_ASSIGN_OR_RETURN(const Table table, served.OpenTable(request.table_name()));
+absl::Status ReadModifyWriteRow(const Served& served, const v2::ReadModifyWriteRowRequest& request,
+                                v2::ReadModifyWriteRowResponse& response) {
+  WT_ASSIGN_OR_RETURN(const ServedTable table, ServedTable::Open(served, request.table_name()));
+  WT_RETURN_IF_ERROR(MutationReader::CheckKeyIsGiven(request.row_key()));
   WT_ASSIGN_OR_RETURN(const RowUpdate update, wire::FromWire(request.rules()));
-  WT_ASSIGN_OR_RETURN(const Row row,
-                      table.ReadModifyWrite(request.row_key(), update, served.write));
+  WT_ASSIGN_OR_RETURN(const Row row, table.ReadModifyWrite(request.row_key(), update));
   wire::ToWire(row, *response.mutable_row());
   return absl::OkStatus();
 }
 
-absl::Status Answer(const Served& served, const v2::PingAndWarmRequest& request,
-                    v2::PingAndWarmResponse& /*response*/) {
+absl::Status PingAndWarm(const Served& served, const v2::PingAndWarmRequest& request,
+                         v2::PingAndWarmResponse& /*response*/) {
   WT_ASSIGN_OR_RETURN(const wire::InstancePath instance, wire::ParseInstanceName(request.name()));
-  return served.instances.Touch(instance);
+  return served.instances().PrefixOf(instance).status();
 }
 
 }  // namespace widetable::server

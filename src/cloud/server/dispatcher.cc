@@ -8,8 +8,8 @@
 #include <optional>
 #include <utility>
 
-#include "cloud/server/access.h"
-#include "cloud/server/calls.h"
+#include "cloud/server/overload.h"
+#include "cloud/wire/names.h"
 #include "common/base/mutex.h"
 #include "common/base/out_of_memory.h"
 #include "common/base/sprintf.h"
@@ -34,8 +34,9 @@ constexpr size_t kLargeRequestBytes = size_t{64} << 10;
 
 class Dispatcher::ActiveCall final : public internal::ValueMemory {
  public:
-  ActiveCall(std::shared_ptr<Call> started, const Method& called, MemoryPool& value_memory)
-      : call(std::move(started)), method(called), values(value_memory) {}
+  ActiveCall(std::shared_ptr<Call> started, const Method& called, const Principal& caller,
+             MemoryPool& value_memory)
+      : call(std::move(started)), method(called), principal(caller), values(value_memory) {}
 
   absl::Status Reserve(size_t value_bytes) override {
     const bool reserved = values.GrowTo(kCopiesOfValue * value_bytes, call->stop_token());
@@ -45,6 +46,8 @@ class Dispatcher::ActiveCall final : public internal::ValueMemory {
 
   const std::shared_ptr<Call> call;
   const Method& method;
+  const Principal& principal;
+  const Clock::time_point start = Clock::now();
   MemoryPool::Reservation values;
   std::list<std::shared_ptr<ActiveCall>>::iterator place;
   bool counted = false;  // Whether it is in counted_calls_. Guarded by the dispatcher's mutex.
@@ -52,10 +55,9 @@ class Dispatcher::ActiveCall final : public internal::ValueMemory {
   std::optional<uint64_t> flushes_before;
 };
 
-Dispatcher::Dispatcher(Database database, Instances& instances, ServerOptions options,
+Dispatcher::Dispatcher(Services& services, ServerOptions options,
                        std::function<bool(size_t)> reserve_threads)
-    : database_(std::move(database)),
-      instances_(instances),
+    : services_(services),
       options_(std::move(options)),
       limits_(MemoryLimits::Divide(options_.memory_budget)),
       reserve_threads_(std::move(reserve_threads)),
@@ -65,28 +67,34 @@ Dispatcher::Dispatcher(Database database, Instances& instances, ServerOptions op
       supervisor_([this](const std::stop_token& stop) { Supervise(stop); }) {}
 
 void Dispatcher::Dispatch(std::shared_ptr<Call> call) {
-  if (!options_.token.empty() && !PresentsToken(call->Header("authorization"), options_.token)) {
-    return call->Finish(absl::UnauthenticatedError(
-        "this server needs its token, in the header \"authorization: Bearer TOKEN\""));
-  }
   const Method* method = FindMethod(call->method());
-  if (method == nullptr) {
-    return call->Finish(absl::UnimplementedError(
-        internal::Sprintf("widetable does not serve %s", internal::QuotePath(call->method()))));
+  const Principal* principal = services_.policy.Authenticate(call->Header("authorization"));
+  if (principal == nullptr) {
+    return Refuse(
+        *call, method,
+        absl::UnauthenticatedError(
+            "this server needs one of its tokens, in the header \"authorization: Bearer TOKEN\""));
   }
-  const auto active = std::make_shared<ActiveCall>(std::move(call), *method, value_memory_);
+  if (method == nullptr) return Refuse(*call, method, NoSuchMethod(call->method()));
+  const auto active =
+      std::make_shared<ActiveCall>(std::move(call), *method, *principal, value_memory_);
   {
     internal::MutexLock lock(mutex_);
     if (draining_) {
       lock.Unlock();
-      return active->call->Finish(absl::UnavailableError(kStopping));
+      return Refuse(*active->call, method, Overloaded(kStopping));
     }
     active->place = calls_.insert(calls_.end(), active);
   }
-  if (!method->uploads) return Receive(active, nullptr);
+  if (method->kind != Method::Kind::kUpload) return Receive(active, nullptr);
   uploads_.Add([this, active](std::shared_ptr<UploadQueue::Turn> turn) {
     Receive(active, std::move(turn));
   });
+}
+
+void Dispatcher::Refuse(Call& call, const Method* method, const absl::Status& status) {
+  metrics_.Count(method, status.code(), {});
+  call.Finish(status);
 }
 
 void Dispatcher::Receive(const std::shared_ptr<ActiveCall>& active,
@@ -125,6 +133,7 @@ void Dispatcher::Handle(ActiveCall& active, bool received, UploadQueue::Turn* tu
     if (std::exchange(active.counted, false)) --counted_calls_;
     if (draining_) call_ended_.NotifyAll();
   }
+  metrics_.Count(&active.method, status.code(), Clock::now() - active.start);
   call.Finish(status, last, [this, place = active.place] {
     const internal::MutexLock lock(mutex_);
     calls_.erase(place);
@@ -139,7 +148,7 @@ absl::Status Dispatcher::Admit(ActiveCall& active) {
     const ActiveCalls calls(calls_.begin(), calls_.end());
     const std::optional<size_t> displaced = ScanToDisplace(StatesOf(calls));
     if (!displaced) {
-      return absl::ResourceExhaustedError(
+      return Overloaded(
           internal::Sprintf("the server is running its limit of %d calls", options_.max_calls));
     }
     // The scan is waiting, so it returns at once, and the new call need not wait for that.
@@ -147,7 +156,7 @@ absl::Status Dispatcher::Admit(ActiveCall& active) {
     if (std::exchange(calls[*displaced]->counted, false)) --counted_calls_;
   }
   if (!reserve_threads_(running_ + 1)) {
-    return absl::ResourceExhaustedError("the server cannot start another thread");
+    return Overloaded("the server cannot start another thread");
   }
   ++running_;
   ++counted_calls_;
@@ -156,7 +165,12 @@ absl::Status Dispatcher::Admit(ActiveCall& active) {
 }
 
 absl::Status Dispatcher::Run(ActiveCall& active, grpc::ByteBuffer& last) {
-  const Served served{instances_, options_.write, active.call->stop_token(), active};
+  const Served served{services_,
+                      active.principal,
+                      active.call->Header(wire::kSessionHeader),
+                      active.call->Header(wire::kFeaturesHeader),
+                      active.call->stop_token(),
+                      active};
   try {
     return active.method.run(served, *active.call, last);
   } catch (const std::exception& error) {
@@ -175,6 +189,9 @@ void Dispatcher::Drain(Clock::time_point deadline) {
     while (!calls_.empty() && call_ended_.WaitUntil(mutex_, until)) {
     }
   };
+  for (const std::shared_ptr<ActiveCall>& active : calls_) {
+    if (active->method.kind == Method::Kind::kEndless) active->call->Stop(kStopping);
+  }
   await_all(deadline);
   for (const std::shared_ptr<ActiveCall>& active : calls_) active->call->Stop(kStopping);
   while (running_ > 0) call_ended_.Wait(mutex_);
@@ -193,6 +210,7 @@ void Dispatcher::Supervise(const std::stop_token& stop) {
       const Clock::time_point start = Clock::now();
       const Clock::duration least = Evict() ? kBusyTick : kIdleTick;
       uploads_.Advance();
+      services_.sessions.EndIdle();
       tick = std::max(least, kRestPerWork * (Clock::now() - start));
     } catch (const std::bad_alloc&) {
       continue;  // The next tick does the same work.
@@ -211,7 +229,7 @@ bool Dispatcher::Evict() {
   // One scan alone cannot pin more than its share.
   const bool several_wait = std::ranges::count_if(states, &CallState::waits_for_client) > 1;
   if (several_wait) {
-    const Statistics statistics = database_.GetStatistics().value_or(Statistics());
+    const Statistics statistics = services_.database.GetStatistics().value_or(Statistics());
     pressure.pinned_bytes = statistics.pinned_memory_bytes;
     for (size_t i = 0; i < calls.size(); ++i) {
       if (!states[i].waits_for_client) continue;
@@ -238,7 +256,7 @@ std::vector<CallState> Dispatcher::StatesOf(const ActiveCalls& calls) {
     if (calls.size() >= kCallsPerConnection) state.peer = active->call->peer();
     if (active->call->stop_token().stop_requested()) continue;  // It is already leaving.
     state.waits_for_client = backlog.blocks_handler;
-    state.resumable = !active->method.uploads;
+    state.resumable = active->method.kind != Method::Kind::kUpload;
     state.total_wait = backlog.total_wait;
     state.holds_value_memory = active->values.bytes() > 0;
     state.memory_wait = now - active->values.waiting_since().value_or(now);

@@ -13,13 +13,13 @@
 #include "absl/status/status.h"
 #include "cloud/server/call.h"
 #include "cloud/server/eviction.h"
-#include "cloud/server/instances.h"
 #include "cloud/server/memory_limits.h"
 #include "cloud/server/memory_pool.h"
 #include "cloud/server/methods.h"
+#include "cloud/server/metrics.h"
+#include "cloud/server/served.h"
 #include "cloud/server/upload_queue.h"
 #include "common/base/mutex.h"
-#include "widetable/database.h"
 #include "widetable/server.h"
 
 namespace widetable::server {
@@ -29,11 +29,12 @@ namespace widetable::server {
 // Thread-safe. It must outlast its calls.
 class Dispatcher {
  public:
-  // `reserve_threads` is as Transport::ReserveThreads. `instances` must outlast this.
-  Dispatcher(Database database, Instances& instances, ServerOptions options,
+  // `reserve_threads` is as Transport::ReserveThreads. `services` must outlast this.
+  Dispatcher(Services& services, ServerOptions options,
              std::function<bool(size_t)> reserve_threads);
 
   void Dispatch(std::shared_ptr<Call> call);
+  const CallMetrics& metrics() const { return metrics_; }
 
   // Refuses new calls, waits until `deadline` for those in progress, and stops the rest. When it
   // returns, no method is running and none will.
@@ -43,6 +44,7 @@ class Dispatcher {
   class ActiveCall;
   using ActiveCalls = std::vector<std::shared_ptr<ActiveCall>>;
 
+  void Refuse(Call& call, const Method* method, const absl::Status& status);
   void Receive(const std::shared_ptr<ActiveCall>& active, std::shared_ptr<UploadQueue::Turn> turn);
   void Handle(ActiveCall& active, bool received, UploadQueue::Turn* turn);
   absl::Status Admit(ActiveCall& active);
@@ -53,14 +55,14 @@ class Dispatcher {
   bool Evict();
   static std::vector<CallState> StatesOf(const ActiveCalls& calls);
 
-  const Database database_;
-  Instances& instances_;
+  Services& services_;
   const ServerOptions options_;
   const MemoryLimits limits_;
   const std::function<bool(size_t)> reserve_threads_;
   UploadQueue uploads_;
   MemoryPool request_memory_;
   MemoryPool value_memory_;
+  CallMetrics metrics_;
 
   internal::Mutex mutex_;  // It comes before the mutexes of calls and pools.
   internal::CondVar call_ended_;

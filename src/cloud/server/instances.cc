@@ -115,6 +115,7 @@ absl::Status Instances::SaveOwner() {
 }
 
 absl::StatusOr<std::string> Instances::PrefixOf(const wire::InstancePath& instance) {
+  if (instance.project == wire::kOwnId && instance.instance == wire::kOwnId) return "";
   WT_ASSIGN_OR_RETURN(const std::string key, KeyOf(instance));
   if (!saved_) {
     const internal::MutexLock lock(mutex_);
@@ -133,11 +134,15 @@ absl::StatusOr<std::string> Instances::PrefixOf(const wire::InstancePath& instan
 }
 
 // The id is checked, or a client could spell the stored name of another instance's table.
-absl::StatusOr<std::string> Instances::StoredName(const wire::TablePath& path) {
-  WT_ASSIGN_OR_RETURN(std::string name, PrefixOf(path.instance));
+absl::StatusOr<std::string> Instances::StoredName(std::string_view name) {
+  if (name.empty())
+    return absl::UnimplementedError(
+        "the request names no table, and widetable has no authorized or materialized views");
+  WT_ASSIGN_OR_RETURN(const wire::TablePath path, wire::ParseTableName(name));
+  WT_ASSIGN_OR_RETURN(std::string stored, PrefixOf(path.instance));
   if (!internal::CheckTableName(path.table, internal::TableRole::kUser).ok())
     return internal::NoSuchTable(path.table);
-  return name.append(path.table);
+  return stored.append(path.table);
 }
 
 absl::StatusOr<std::vector<std::string>> Instances::TablesWithPrefix(
@@ -155,22 +160,26 @@ absl::StatusOr<std::vector<std::string>> Instances::TablesWithPrefix(
   return ids;
 }
 
-absl::Status Instances::CreateTable(const wire::TablePath& path, const TableSchema& schema) {
-  WT_RETURN_IF_ERROR(internal::CheckTableName(path.table, internal::TableRole::kUser));
-  WT_ASSIGN_OR_RETURN(const std::string name, StoredName(path));
-  return internal::Access::BackendOf(database_)
-      .CreateTable(internal::CatalogKey::Public(name), schema)
-      .status();
+absl::StatusOr<std::string> Instances::NameToCreate(std::string_view instance_name,
+                                                    std::string_view table) {
+  WT_RETURN_IF_ERROR(wire::ParseInstanceName(instance_name).status());
+  WT_RETURN_IF_ERROR(internal::CheckTableName(table, internal::TableRole::kUser));
+  return StoredName(wire::TableName(instance_name, table));
 }
 
-absl::StatusOr<Table> Instances::OpenTable(const wire::TablePath& path) {
-  WT_ASSIGN_OR_RETURN(const std::string name, StoredName(path));
-  return database_.OpenTable(name);
-}
-
-absl::Status Instances::DropTable(const wire::TablePath& path) {
-  WT_ASSIGN_OR_RETURN(const std::string name, StoredName(path));
-  return database_.DropTable(name);
+absl::StatusOr<std::set<std::string>> Instances::List(std::string_view project) {
+  WT_ASSIGN_OR_RETURN(
+      std::vector<std::string> names,
+      internal::Access::BackendOf(database_).ListTables(internal::TableRole::kGuest, std::nullopt));
+  if (const internal::MutexLock lock(mutex_); !owner_.empty())
+    names.push_back(QualifiedPrefix(owner_));
+  const std::string start = internal::Sprintf("@%s/", EscapedId(project));
+  std::set<std::string> ids;
+  for (const std::string& name : names) {
+    if (name.starts_with(start))
+      ids.insert(name.substr(start.size(), name.rfind(':') - start.size()));
+  }
+  return ids;
 }
 
 absl::StatusOr<std::vector<std::string>> Instances::ListTables(const wire::InstancePath& instance) {

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -13,8 +14,6 @@
 #include "cloud/wire/names.h"
 #include "common/base/mutex.h"
 #include "widetable/database.h"
-#include "widetable/schema.h"
-#include "widetable/table.h"
 
 namespace widetable::server {
 
@@ -22,8 +21,7 @@ namespace widetable::server {
 // its budget and its backups. One instance, the owner, has the database's own tables. Those of any
 // other are stored as "@PROJECT/INSTANCE:TABLE", and the owner's name is stored too.
 //
-// Thread-safe. Each call is as Database's of the same name, and makes its instance the owner if
-// there is none yet.
+// Thread-safe. A call that is given an instance makes it the owner if there is none yet.
 class Instances {
  public:
   // `owner` is as ServerOptions::instance, and has been checked.
@@ -31,17 +29,18 @@ class Instances {
 
   explicit Instances(Database database) : database_(std::move(database)) {}
 
-  absl::Status CreateTable(const wire::TablePath& path, const TableSchema& schema);
-  absl::StatusOr<Table> OpenTable(const wire::TablePath& path);
-  absl::Status DropTable(const wire::TablePath& path);
-  absl::StatusOr<std::vector<std::string>> ListTables(const wire::InstancePath& instance);
-  // For a call that names an instance and needs no table.
-  absl::Status Touch(const wire::InstancePath& instance) { return PrefixOf(instance).status(); }
-
- private:
   // What comes before the ids of the instance's tables in their stored names.
   absl::StatusOr<std::string> PrefixOf(const wire::InstancePath& instance);
-  absl::StatusOr<std::string> StoredName(const wire::TablePath& path);
+  // The name for Database::OpenTable of a table that a request names in full.
+  absl::StatusOr<std::string> StoredName(std::string_view name);
+  // The same for a table that is to be created.
+  absl::StatusOr<std::string> NameToCreate(std::string_view instance_name, std::string_view table);
+  // Their ids, sorted.
+  absl::StatusOr<std::vector<std::string>> ListTables(const wire::InstancePath& instance);
+  // The ids of the project's instances that are the owner or have a table.
+  absl::StatusOr<std::set<std::string>> List(std::string_view project);
+
+ private:
   absl::StatusOr<std::vector<std::string>> TablesWithPrefix(std::string_view prefix) const;
   absl::Status LoadOwner();
   absl::Status SaveOwner();

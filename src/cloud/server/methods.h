@@ -4,6 +4,8 @@
 
 #include <grpcpp/support/byte_buffer.h>
 
+#include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "absl/status/status.h"
@@ -13,21 +15,27 @@ namespace widetable::server {
 class Call;
 struct Served;
 
-inline constexpr std::string_view kDataService = "google.bigtable.v2.Bigtable";
-inline constexpr std::string_view kAdminService = "google.bigtable.admin.v2.BigtableTableAdmin";
-
 struct Method {
+  enum class Kind : std::uint8_t {
+    kPlain,
+    kUpload,   // Its requests carry values, and so may be large.
+    kEndless,  // It goes on until it is stopped.
+  };
+
   std::string_view service;
   std::string_view name;
   // Answers the request that `call` has received. The last response, if there is one, is left in
   // `last` to go out with the status.
   absl::Status (*run)(const Served& served, Call& call, grpc::ByteBuffer& last);
-  // Whether its requests carry values, and so may be large.
-  bool uploads = false;
+  Kind kind = Kind::kPlain;
 };
+
+std::span<const Method> AllMethods();
 
 // For "/SERVICE/NAME". Null if there is none.
 const Method* FindMethod(std::string_view path);
+// The Unimplemented for such a path.
+absl::Status NoSuchMethod(std::string_view path);
 
 }  // namespace widetable::server
 

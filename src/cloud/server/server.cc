@@ -9,6 +9,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <utility>
 
 #include "cloud/server/access.h"
@@ -16,10 +17,13 @@
 #include "cloud/server/dispatcher.h"
 #include "cloud/server/instances.h"
 #include "cloud/server/listener.h"
+#include "cloud/server/metrics.h"
 #include "cloud/server/peer_user.h"
+#include "cloud/server/served.h"
 #include "cloud/server/socket.h"
 #include "cloud/server/transport.h"
 #include "common/base/mutex.h"
+#include "common/base/out_of_memory.h"
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
 
@@ -37,12 +41,12 @@ void RefuseOtherUser(const std::shared_ptr<Call>& call) {
 class Server::Running {
  public:
   Running(std::unique_ptr<Listener> listener, std::unique_ptr<Instances> instances,
-          Database database, const Endpoint& endpoint, const ServerOptions& options)
+          const Database& database, const Endpoint& endpoint, const ServerOptions& options)
       : port_(listener->port()),
         address_(internal::Sprintf("%s:%d", endpoint.host, port_)),
         drain_time_(options.drain_time),
-        instances_(std::move(instances)),
-        dispatcher_(std::move(database), *instances_, options,
+        services_(database, std::move(instances), options),
+        dispatcher_(services_, options,
                     [this](size_t threads) { return transport_->ReserveThreads(threads); }),
         listener_(std::move(listener)) {}
   Running(const Running&) = delete;
@@ -53,10 +57,15 @@ class Server::Running {
     WT_ASSIGN_OR_RETURN(transport_, Transport::Start(options, [this](std::shared_ptr<Call> call) {
                           dispatcher_.Dispatch(std::move(call));
                         }));
-    if (options.token.empty() && !options.insecure) {
+    if (!HasTokens(options) && !options.insecure) {
       WT_ASSIGN_OR_RETURN(refusing_transport_, Transport::Start(options, RefuseOtherUser));
     }
     const internal::MutexLock lock(mutex_);
+    sweeper_ = std::jthread([this](const std::stop_token& stop) {
+      do {
+        internal::CatchOutOfMemory([this] { return services_.backups.Sweep(); }).IgnoreError();
+      } while (internal::SleepUntil(Clock::now() + std::chrono::minutes(1), stop));
+    });
     listener_->Start([this](Socket connection) {
       const bool refused = refusing_transport_ != nullptr && !IsFromOwnUser(connection);
       (refused ? refusing_transport_ : transport_)->Serve(std::move(connection));
@@ -80,6 +89,15 @@ class Server::Running {
     listener_.reset();
     refusing_transport_.reset();
     transport_.reset();
+    sweeper_ = {};
+    services_.operations.Stop();
+    services_.sessions.EndAll();
+  }
+
+  absl::StatusOr<std::string> GetMetrics() const {
+    WT_ASSIGN_OR_RETURN(const Statistics statistics, services_.database.GetStatistics());
+    WT_ASSIGN_OR_RETURN(const std::string indexes, IndexMetrics(services_.database));
+    return ToPrometheusText(statistics) + indexes + dispatcher_.metrics().ToText();
   }
 
   std::string_view address() const { return address_; }
@@ -89,7 +107,7 @@ class Server::Running {
   const int port_;
   const std::string address_;
   const std::chrono::milliseconds drain_time_;
-  const std::unique_ptr<Instances> instances_;
+  Services services_;
   Dispatcher dispatcher_;
   std::unique_ptr<Transport> transport_;
   // For the connections of other users, if they are not served. The user is judged once for each
@@ -97,15 +115,16 @@ class Server::Running {
   std::unique_ptr<Transport> refusing_transport_;
   internal::Mutex mutex_;
   std::unique_ptr<Listener> listener_ ABSL_GUARDED_BY(mutex_);  // Null once stopped.
+  std::jthread sweeper_ ABSL_GUARDED_BY(mutex_);
 };
 
-absl::StatusOr<Server> Server::Start(Database database, const ServerOptions& options) {
+absl::StatusOr<Server> Server::Start(const Database& database, const ServerOptions& options) {
   WT_ASSIGN_OR_RETURN(const Endpoint endpoint, CheckOptions(options));
   WT_ASSIGN_OR_RETURN(std::unique_ptr<Listener> listener, Listener::Bind(endpoint));
   WT_ASSIGN_OR_RETURN(std::unique_ptr<Instances> instances,
                       Instances::Open(database, options.instance));
-  auto running = std::make_unique<Running>(std::move(listener), std::move(instances),
-                                           std::move(database), endpoint, options);
+  auto running = std::make_unique<Running>(std::move(listener), std::move(instances), database,
+                                           endpoint, options);
   WT_RETURN_IF_ERROR(running->Start(options));
   return Server(std::move(running));
 }
@@ -117,6 +136,9 @@ Server::~Server() = default;
 
 std::string_view Server::address() const { return running_->address(); }
 int Server::port() const { return running_->port(); }
+absl::StatusOr<std::string> Server::GetMetrics() const {
+  return internal::CatchOutOfMemory([this] { return running_->GetMetrics(); });
+}
 void Server::Stop() { running_->Stop(); }
 
 }  // namespace widetable::server

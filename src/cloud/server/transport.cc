@@ -13,7 +13,7 @@
 
 #include "absl/status/status.h"
 #include "cloud/server/memory_limits.h"
-#include "cloud/server/methods.h"
+#include "cloud/wire/names.h"
 #include "common/base/mutex.h"
 
 namespace widetable::server {
@@ -83,7 +83,7 @@ absl::StatusOr<std::unique_ptr<Transport>> Transport::Start(const ServerOptions&
   if (transport->server_ == nullptr || !transport->ReserveThreads(0)) {
     return absl::UnavailableError("cannot start gRPC's server");
   }
-  for (const std::string_view service : {kDataService, kAdminService}) {
+  for (const std::string_view service : {wire::kDataService, wire::kAdminService}) {
     transport->server_->GetHealthCheckService()->SetServingStatus(std::string(service), true);
   }
   for (int i = 0; i < kReadyCalls; ++i) transport->AcceptCall();

@@ -1,7 +1,7 @@
 # The generated code lies in generated/cloud/wire/, and is compiled as two sources: most of the time goes
 # to the headers of protobuf and gRPC.
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
-set(protos bigtable table_admin)
+set(protos bigtable table_admin native)
 foreach(proto IN LISTS protos)
   list(APPEND inputs "${CMAKE_CURRENT_SOURCE_DIR}/${proto}.proto")
   foreach(suffix pb.h pb.cc grpc.pb.h grpc.pb.cc)

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <chrono>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -54,12 +53,10 @@ void WriteValues(const ByteRange& values, v2::ValueRange& out) {
   }
 }
 
-// The first whole millisecond after `time`, if there is one.
-std::optional<Timestamp> MillisecondAfter(Timestamp time) {
-  constexpr std::chrono::milliseconds kMillisecond(1);
-  const Timestamp whole = std::chrono::floor<std::chrono::milliseconds>(time);
-  if (whole > internal::kLastTime - kMillisecond) return std::nullopt;
-  return whole + kMillisecond;
+// The first time after the node's interval, if there is one.
+std::optional<Timestamp> EndOf(const FilterNode& node) {
+  if (node.interval.newest == internal::kLastTime) return std::nullopt;
+  return node.interval.newest + internal::kTick;
 }
 
 absl::Status Write(const FilterNode& node, v2::RowFilter& out);
@@ -91,19 +88,15 @@ absl::Status Write(const FilterNode& node, v2::RowFilter& out) {
     case Kind::kColumnRange:
       WriteColumns(node, *out.mutable_column_range_filter());
       break;
-    case Kind::kTimestampRange: {
-      TimeRange range{.start = node.interval.oldest};
-      if (node.interval.newest < internal::kLastTime) {
-        range.end = node.interval.newest + internal::kTick;
-      }
-      return ToWire(range, *out.mutable_timestamp_range_filter());
-    }
+    case Kind::kTimestampRange:
+      return ToWire(TimeRange{node.interval.oldest, EndOf(node)},
+                    *out.mutable_timestamp_range_filter());
     case Kind::kLatest:
       out.set_cells_per_column_limit_filter(CountOf(node));
       break;
     case Kind::kAsOf: {
       v2::RowFilter::Chain& chain = *out.mutable_chain();
-      WT_RETURN_IF_ERROR(ToWire(TimeRange{.end = MillisecondAfter(node.interval.newest)},
+      WT_RETURN_IF_ERROR(ToWire(TimeRange{.end = EndOf(node)},
                                 *chain.add_filters()->mutable_timestamp_range_filter()));
       chain.add_filters()->set_cells_per_column_limit_filter(1);
       break;

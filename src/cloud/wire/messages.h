@@ -1,4 +1,5 @@
-// The protocol's messages, as wire::v2 and wire::admin. Include this, never a generated header.
+// The protocol's messages, as wire::v2, wire::admin and native.
+// Include this, never a generated header.
 //
 // A program may also link Google's client, whose classes have the same names and other layouts.
 // So ours are generated for protobuf's lite runtime, which registers no descriptors, and their C++
@@ -8,6 +9,7 @@
 
 #define bigtable widetable_bigtable  // NOLINT(readability-identifier-naming)
 #include "cloud/wire/bigtable.pb.h"
+#include "cloud/wire/native.pb.h"
 #include "cloud/wire/table_admin.pb.h"
 #undef bigtable
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -6,7 +7,6 @@
 #include "cloud/wire/data.h"
 #include "cloud/wire/ranges.h"
 #include "common/base/status.h"
-#include "common/model/table_rules.h"
 #include "common/model/time.h"
 #include "widetable/encoding.h"
 
@@ -22,7 +22,6 @@ absl::StatusOr<int64_t> MicrosOf(std::optional<Timestamp> timestamp) {
   if (micros < 0) {
     return InvalidArgument("the timestamp %d is negative; timestamps count from 1970", micros);
   }
-  if (!internal::IsWholeMillisecond(*timestamp)) return internal::NotWholeMilliseconds();
   return micros;
 }
 
@@ -74,9 +73,18 @@ absl::Status Write(const RowOperation& operation, v2::Mutation& out) {
   return absl::InternalError("a Mutation holds a rule of a RowUpdate");
 }
 
+// A negative time stays one, to be refused.
+Timestamp Truncated(int64_t micros, int64_t unit) {
+  return internal::FromMicros(micros < 0 ? micros : micros - micros % unit);
+}
+
+bool IsClientGenerated(const v2::Mutation& mutation) {
+  return mutation.timestamp_origin() == v2::Mutation::CLIENT_AUTO_GENERATED;
+}
+
 // For an AddToCell or a MergeToCell. An input and a state are alike, in any of three spellings.
 template <class Aggregate>
-absl::Status ReadAggregate(const Aggregate& aggregate, Mutation& out) {
+absl::Status ReadAggregate(const Aggregate& aggregate, int64_t unit, Mutation& out) {
   if (!aggregate.column_qualifier().has_raw_value() ||
       !aggregate.timestamp().has_raw_timestamp_micros()) {
     return InvalidArgument(
@@ -92,7 +100,7 @@ absl::Status ReadAggregate(const Aggregate& aggregate, Mutation& out) {
                             : input.has_raw_value() ? input.raw_value()
                                                     : input.bytes_value();
   out.MergeToCell(aggregate.family_name(), aggregate.column_qualifier().raw_value(), state,
-                  internal::FromMicros(aggregate.timestamp().raw_timestamp_micros()));
+                  Truncated(aggregate.timestamp().raw_timestamp_micros(), unit));
   return absl::OkStatus();
 }
 
@@ -102,20 +110,22 @@ bool IsNull(v2::Value value) {
   return value.ByteSizeLong() == 0;
 }
 
-absl::Status Read(const v2::Mutation& mutation, Mutation& out) {
+absl::Status Read(const v2::Mutation& mutation, Granularity granularity, Mutation& out) {
+  const int64_t unit =
+      granularity == Granularity::kMilliseconds && IsClientGenerated(mutation) ? 1000 : 1;
   switch (mutation.mutation_case()) {
     case v2::Mutation::kSetCell: {
       const v2::Mutation::SetCell& set = mutation.set_cell();
       const int64_t micros = set.timestamp_micros();
       out.Set(set.family_name(), set.column_qualifier(), set.value(),
-              micros == kServerTime ? std::nullopt : std::optional(internal::FromMicros(micros)));
+              micros == kServerTime ? std::nullopt : std::optional(Truncated(micros, unit)));
       return absl::OkStatus();
     }
     case v2::Mutation::kAddToCell:
-      return ReadAggregate(mutation.add_to_cell(), out);
+      return ReadAggregate(mutation.add_to_cell(), unit, out);
     case v2::Mutation::kMergeToCell:
       if (IsNull(mutation.merge_to_cell().input())) return absl::OkStatus();
-      return ReadAggregate(mutation.merge_to_cell(), out);
+      return ReadAggregate(mutation.merge_to_cell(), unit, out);
     case v2::Mutation::kDeleteFromColumn: {
       const v2::Mutation::DeleteFromColumn& column = mutation.delete_from_column();
       out.DeleteColumn(column.family_name(), column.column_qualifier(),
@@ -147,9 +157,15 @@ absl::Status ToWire(std::span<const RowOperation> operations, Repeated<v2::Mutat
   return absl::OkStatus();
 }
 
-absl::StatusOr<Mutation> FromWire(const Repeated<v2::Mutation>& mutations) {
+bool DependOnGranularity(const Repeated<v2::Mutation>& mutations) {
+  return std::ranges::any_of(mutations, IsClientGenerated);
+}
+
+absl::StatusOr<Mutation> FromWire(const Repeated<v2::Mutation>& mutations,
+                                  Granularity granularity) {
   Mutation result;
-  for (const v2::Mutation& mutation : mutations) WT_RETURN_IF_ERROR(Read(mutation, result));
+  for (const v2::Mutation& mutation : mutations)
+    WT_RETURN_IF_ERROR(Read(mutation, granularity, result));
   return result;
 }
 

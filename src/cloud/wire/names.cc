@@ -52,6 +52,27 @@ absl::StatusOr<TablePath> ParseTableName(std::string_view name) {
       internal::Quote(name));
 }
 
+absl::StatusOr<ResourcePath> ParseResourceName(std::string_view name, std::string_view collection) {
+  std::string_view rest = name;
+  const std::optional<InstancePath> instance = TakeInstance(rest);
+  const std::optional<std::string_view> id = TakeId(rest, internal::Sprintf("/%s/", collection));
+  if (instance && id && rest.empty()) return ResourcePath{*instance, {}, *id};
+  return internal::InvalidArgument(
+      "%s is not of the form projects/PROJECT/instances/INSTANCE/%s/ID", internal::Quote(name),
+      collection);
+}
+
+absl::StatusOr<ResourcePath> ParseBackupName(std::string_view name) {
+  std::string_view rest = name;
+  const std::optional<InstancePath> instance = TakeInstance(rest);
+  const std::optional<std::string_view> cluster = TakeId(rest, "/clusters/");
+  const std::optional<std::string_view> id = TakeId(rest, "/backups/");
+  if (instance && cluster && id && rest.empty()) return ResourcePath{*instance, *cluster, *id};
+  return internal::InvalidArgument(
+      "%s is not of the form projects/PROJECT/instances/INSTANCE/clusters/CLUSTER/backups/ID",
+      internal::Quote(name));
+}
+
 absl::StatusOr<std::string_view> TableId(std::string_view name) {
   WT_ASSIGN_OR_RETURN(const TablePath path, ParseTableName(name));
   return path.table;

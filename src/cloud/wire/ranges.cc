@@ -1,7 +1,6 @@
 #include "cloud/wire/ranges.h"
 
 #include "common/base/status.h"
-#include "common/model/table_rules.h"
 #include "common/model/time.h"
 
 namespace widetable::wire {
@@ -39,7 +38,6 @@ ByteRange RangeOf(const Bounds& bounds) {
 
 absl::Status ToWire(const TimeRange& range, v2::TimestampRange& out) {
   WT_RETURN_IF_ERROR(internal::CheckTimeRange(range));
-  if (!internal::IsWholeMilliseconds(range)) return internal::NotWholeMilliseconds();
   if (range.start) out.set_start_timestamp_micros(internal::Micros(*range.start));
   if (range.end) out.set_end_timestamp_micros(internal::Micros(*range.end));
   return absl::OkStatus();

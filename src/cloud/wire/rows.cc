@@ -73,6 +73,17 @@ absl::StatusOr<RowSet> FromWire(const v2::RowSet& rows) {
   return result;
 }
 
+void ToWire(const RowRange& range, v2::RowRange& out) {
+  out.mutable_start_key_closed()->assign(range.start());
+  out.mutable_end_key_open()->assign(range.end().value_or(""));
+}
+
+absl::StatusOr<RowRange> FromWire(const v2::RowRange& range) {
+  RowRange rows = Read(range);
+  WT_RETURN_IF_ERROR(rows.status());
+  return rows;
+}
+
 void ToWire(const Row& row, v2::Row& out) {
   out.mutable_key()->assign(row.key());
   v2::Family* family = nullptr;

@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "cloud/wire/key_schema.h"
+#include "cloud/wire/times.h"
 #include "common/base/status.h"
 
 namespace widetable::wire {
@@ -16,24 +20,6 @@ namespace {
 using internal::InvalidArgument;
 using internal::Quote;
 using Aggregate = admin::Type::Aggregate;
-
-void WriteDuration(std::chrono::microseconds duration, admin::Duration& out) {
-  constexpr int64_t kMillion = 1'000'000;
-  out.set_seconds(duration.count() / kMillion);
-  out.set_nanos(static_cast<int32_t>(duration.count() % kMillion * 1000));
-}
-
-// Rounded down to a microsecond.
-absl::StatusOr<std::chrono::microseconds> ReadDuration(const admin::Duration& duration) {
-  constexpr int64_t kMaxSeconds = 315'576'000'000;
-  if (duration.seconds() < 0 || duration.seconds() > kMaxSeconds || duration.nanos() < 0 ||
-      duration.nanos() >= 1'000'000'000) {
-    return InvalidArgument("%d s and %d ns is not a duration from 0 to 10,000 years",
-                           duration.seconds(), duration.nanos());
-  }
-  return std::chrono::seconds(duration.seconds()) +
-         std::chrono::microseconds(duration.nanos() / 1000);
-}
 
 absl::StatusOr<std::vector<GcRule>> ReadRules(const Repeated<admin::GcRule>& rules) {
   std::vector<GcRule> result;
@@ -58,8 +44,24 @@ void WriteFamily(const Family& family, admin::ColumnFamily& out) {
   if (family.aggregation == Aggregation::kMax) aggregate.mutable_max();
 }
 
+// A family's cells are plain bytes whatever this says, so the type is only noted.
+std::optional<ValueType> PlainTypeOf(const admin::Type& type) {
+  if (type.has_string_type()) return ValueType::kText;
+  if (type.has_bytes_type()) return ValueType::kBytes;
+  if (type.has_int64_type() && !type.int64_type().encoding().has_ordered_code_bytes())
+    return ValueType::kInt64;
+  return std::nullopt;
+}
+
+void WritePlainType(ValueType type, admin::ColumnFamily& out) {
+  if (type == ValueType::kText)
+    out.mutable_value_type()->mutable_string_type()->mutable_encoding()->mutable_utf8_bytes();
+  if (type == ValueType::kBytes) out.mutable_value_type()->mutable_bytes_type();
+  if (type == ValueType::kInt64) WriteInt64(*out.mutable_value_type());
+}
+
 absl::StatusOr<Aggregation> ReadAggregation(const admin::Type& type) {
-  if (type.ByteSizeLong() == 0) return Aggregation::kNone;
+  if (type.ByteSizeLong() == 0 || PlainTypeOf(type)) return Aggregation::kNone;
   const Aggregate& aggregate = type.aggregate_type();
   const admin::Type& input = aggregate.input_type();
   if (input.has_int64_type() && !input.int64_type().encoding().has_ordered_code_bytes()) {
@@ -80,11 +82,19 @@ absl::StatusOr<Family> ReadFamily(const std::string& name, const admin::ColumnFa
   return Family{.name = name, .gc = *std::move(gc), .aggregation = *aggregation};
 }
 
+// To ignore them would be to promise a safety that is not there.
+absl::Status NoAutomatedBackups() {
+  return absl::UnimplementedError(
+      "widetable has no automated backups; call CreateBackup, or run \"widetable backup\"");
+}
+
 absl::Status ReadModification(const Modification& modification, SchemaChange& out) {
   const std::string& name = modification.id();
   if (modification.has_create()) {
     WT_ASSIGN_OR_RETURN(Family family, ReadFamily(name, modification.create()));
     out.AddFamily(std::move(family));
+    if (const std::optional<ValueType> type = PlainTypeOf(modification.create().value_type()))
+      out.SetType({.family = name, .type = *type, .noted = true});
   } else if (modification.has_update()) {
     for (const std::string& path : modification.update_mask().paths()) {
       if (path == "gc_rule") continue;
@@ -112,7 +122,7 @@ void ToWire(const GcRule& rule, admin::GcRule& out) {
       out.set_max_num_versions(rule.max_versions());
       break;
     case GcRule::Kind::kMaxAge:
-      WriteDuration(rule.max_age(), *out.mutable_max_age());
+      ToWire(rule.max_age(), *out.mutable_max_age());
       break;
     case GcRule::Kind::kUnion:
     case GcRule::Kind::kIntersection: {
@@ -127,18 +137,19 @@ void ToWire(const GcRule& rule, admin::GcRule& out) {
 absl::StatusOr<GcRule> FromWire(const admin::GcRule& rule) {
   switch (rule.rule_case()) {
     case admin::GcRule::kMaxNumVersions:
-      return GcRule::MaxVersions(rule.max_num_versions());
+      return rule.max_num_versions() == 0 ? GcRule::Never()
+                                          : GcRule::MaxVersions(rule.max_num_versions());
     case admin::GcRule::kMaxAge: {
-      WT_ASSIGN_OR_RETURN(const std::chrono::microseconds age, ReadDuration(rule.max_age()));
+      WT_ASSIGN_OR_RETURN(const std::chrono::microseconds age, FromWire(rule.max_age()));
       return GcRule::MaxAge(age);
     }
     case admin::GcRule::kUnion: {
       WT_ASSIGN_OR_RETURN(std::vector<GcRule> rules, ReadRules(rule.union_().rules()));
-      return GcRule::Union(std::move(rules));
+      return rules.empty() ? GcRule::Never() : GcRule::Union(std::move(rules));
     }
     case admin::GcRule::kIntersection: {
       WT_ASSIGN_OR_RETURN(std::vector<GcRule> rules, ReadRules(rule.intersection().rules()));
-      return GcRule::Intersection(std::move(rules));
+      return rules.empty() ? GcRule::Never() : GcRule::Intersection(std::move(rules));
     }
     case admin::GcRule::RULE_NOT_SET:
       break;
@@ -152,11 +163,26 @@ void ToWire(const TableSchema& schema, admin::Table& out) {
     admin::Table::ColumnFamiliesEntry& entry = *out.add_column_families();
     entry.set_key(family.name);
     WriteFamily(family, *entry.mutable_value());
+    for (const ColumnType& type : schema.types) {
+      if (type.family == family.name && !type.qualifier && family.aggregation == Aggregation::kNone)
+        WritePlainType(type.type, *entry.mutable_value());
+    }
   }
-  if (schema.granularity == Granularity::kMilliseconds) out.set_granularity(admin::Table::MILLIS);
+  out.set_granularity(schema.granularity == Granularity::kMilliseconds ? admin::Table::MILLIS
+                                                                       : admin::Table::MICROS);
+  out.set_deletion_protection(schema.deletion_protection);
+  if (std::optional<admin::Type::Struct> key =
+          schema.key_format ? KeySchemaOf(*schema.key_format) : std::nullopt) {
+    // The service refuses a field that has the name of a family.
+    const auto collides = [&schema](const admin::Type::Struct::Field& field) {
+      return std::ranges::count(schema.families, field.field_name(), &Family::name) > 0;
+    };
+    if (std::ranges::none_of(key->fields(), collides))
+      *out.mutable_row_key_schema() = *std::move(key);
+  }
   if (schema.change_stream) {
-    WriteDuration(schema.change_stream->retention,
-                  *out.mutable_change_stream_config()->mutable_retention_period());
+    ToWire(schema.change_stream->retention,
+           *out.mutable_change_stream_config()->mutable_retention_period());
   }
 }
 
@@ -164,14 +190,19 @@ absl::StatusOr<TableSchema> FromWire(const admin::Table& table) {
   if (!admin::Table::TimestampGranularity_IsValid(table.granularity())) {
     return absl::UnimplementedError("the table has a granularity that widetable does not know");
   }
-  TableSchema schema{.granularity = Granularity::kMilliseconds};
+  TableSchema schema{.deletion_protection = table.deletion_protection()};
+  if (table.granularity() != admin::Table::MICROS) schema.granularity = Granularity::kMilliseconds;
+  schema.key_format = KeyFormatOf(table.row_key_schema()).value_or(std::nullopt);
   for (const admin::Table::ColumnFamiliesEntry& entry : table.column_families()) {
     WT_ASSIGN_OR_RETURN(schema.families.emplace_back(), ReadFamily(entry.key(), entry.value()));
+    if (const std::optional<ValueType> type = PlainTypeOf(entry.value().value_type()))
+      schema.types.push_back({.family = entry.key(), .type = *type, .noted = true});
   }
+  std::ranges::sort(schema.types, {}, &ColumnType::family);
   std::ranges::sort(schema.families, {}, &Family::name);
   if (table.has_change_stream_config()) {
     WT_ASSIGN_OR_RETURN(schema.change_stream.emplace().retention,
-                        ReadDuration(table.change_stream_config().retention_period()));
+                        FromWire(table.change_stream_config().retention_period()));
   }
   return schema;
 }
@@ -182,10 +213,8 @@ void ToWire(const TableSchema& schema, admin::CreateTableRequest& out) {
 }
 
 absl::StatusOr<TableSchema> FromWire(const admin::CreateTableRequest& request) {
-  // To ignore these would be to promise a safety that is not there.
-  if (request.table().deletion_protection() || request.table().has_automated_backup_policy()) {
-    return absl::UnimplementedError("widetable has no deletion_protection or automated backups");
-  }
+  if (request.table().has_automated_backup_policy()) return NoAutomatedBackups();
+  WT_RETURN_IF_ERROR(KeyFormatOf(request.table().row_key_schema()).status());
   WT_ASSIGN_OR_RETURN(TableSchema schema, FromWire(request.table()));
   for (const auto& split : request.initial_splits()) schema.split_keys.push_back(split.key());
   return schema;
@@ -210,15 +239,82 @@ absl::Status ToWire(const SchemaChange& change, Repeated<Modification>& out) {
         return absl::UnimplementedError("Cloud Bigtable has no SchemaChange::SetStorage");
       case StepKind::kSetType:
       case StepKind::kClearType:
+        return absl::UnimplementedError(
+            "SchemaChange::SetType and ClearType are not sent to Cloud Bigtable");
       case StepKind::kSetKeyFormat:
-        return absl::UnimplementedError(
-            "SchemaChange::SetType, ClearType and SetKeyFormat are not sent to Cloud Bigtable");
       case StepKind::kSetChangeStream:
+      case StepKind::kSetDeletionProtection:
         return absl::UnimplementedError(
-            "SchemaChange::SetChangeStream is not sent to Cloud Bigtable");
+            "Cloud Bigtable cannot change families and a table's own settings at once; use two "
+            "calls of Alter");
     }
   }
   return absl::OkStatus();
+}
+
+bool UpdatesTable(const SchemaChange& change) {
+  using StepKind = SchemaChange::Step::Kind;
+  return std::ranges::all_of(change.steps(), [](const SchemaChange::Step& step) {
+    return step.kind == StepKind::kSetKeyFormat || step.kind == StepKind::kSetChangeStream ||
+           step.kind == StepKind::kSetDeletionProtection;
+  });
+}
+
+absl::Status ToWire(const SchemaChange& change, admin::UpdateTableRequest& out) {
+  admin::Table& table = *out.mutable_table();
+  std::set<std::string> paths;
+  for (const SchemaChange::Step& step : change.steps()) {
+    if (step.kind == SchemaChange::Step::Kind::kSetDeletionProtection) {
+      paths.insert("deletion_protection");
+      table.set_deletion_protection(step.deletion_protection);
+    } else if (step.kind == SchemaChange::Step::Kind::kSetChangeStream) {
+      paths.insert("change_stream_config");
+      table.clear_change_stream_config();
+      if (step.change_stream)
+        ToWire(step.change_stream->retention,
+               *table.mutable_change_stream_config()->mutable_retention_period());
+    } else {
+      paths.insert("row_key_schema");
+      table.clear_row_key_schema();
+      out.set_ignore_warnings(!step.key_format);
+      if (!step.key_format) continue;
+      std::optional<admin::Type::Struct> key = KeySchemaOf(*step.key_format);
+      if (!key)
+        return absl::UnimplementedError(
+            "on Cloud Bigtable, SchemaChange::SetKeyFormat takes only text fields with one "
+            "delimiter");
+      *table.mutable_row_key_schema() = *std::move(key);
+    }
+  }
+  for (const std::string& path : paths) out.mutable_update_mask()->add_paths(path);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<SchemaChange> FromWire(const admin::UpdateTableRequest& request) {
+  const admin::Table& table = request.table();
+  if (request.update_mask().paths().empty())
+    return InvalidArgument("UpdateTable needs an update_mask");
+  SchemaChange change;
+  for (const std::string& path : request.update_mask().paths()) {
+    if (path == "deletion_protection") {
+      change.SetDeletionProtection(table.deletion_protection());
+    } else if (path == "change_stream_config" || path == "change_stream_config.retention_period") {
+      WT_ASSIGN_OR_RETURN(const auto retention,
+                          FromWire(table.change_stream_config().retention_period()));
+      change.SetChangeStream(
+          table.has_change_stream_config() ? std::optional(ChangeStream{retention}) : std::nullopt);
+    } else if (path == "row_key_schema") {
+      WT_ASSIGN_OR_RETURN(std::optional<std::string> format, KeyFormatOf(table.row_key_schema()));
+      if (!format && !request.ignore_warnings())
+        return InvalidArgument("removing the row_key_schema needs ignore_warnings");
+      change.SetKeyFormat(std::move(format));
+    } else if (path.starts_with("automated_backup_policy")) {
+      if (table.has_automated_backup_policy()) return NoAutomatedBackups();
+    } else {
+      return absl::UnimplementedError("UpdateTable cannot change " + Quote(path));
+    }
+  }
+  return change;
 }
 
 absl::StatusOr<SchemaChange> FromWire(const Repeated<Modification>& modifications) {

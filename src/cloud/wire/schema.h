@@ -19,9 +19,9 @@ using Modification = admin::ModifyColumnFamiliesRequest::Modification;
 void ToWire(const GcRule& rule, admin::GcRule& out);
 absl::StatusOr<GcRule> FromWire(const admin::GcRule& rule);
 
-// All but the split keys. The protocol has no word for Storage or the sizes of tablets, which
-// change no answer, nor for microseconds, which go out as "unspecified". FromWire gives a
-// millisecond-grained schema, with its families sorted.
+// All but the split keys. The protocol has no word for Storage, the sizes of tablets, or the types
+// of single columns. A key format or a row key schema that the other side cannot hold is left out.
+// FromWire gives a schema with its lists sorted.
 void ToWire(const TableSchema& schema, admin::Table& out);
 absl::StatusOr<TableSchema> FromWire(const admin::Table& table);
 
@@ -29,7 +29,12 @@ absl::StatusOr<TableSchema> FromWire(const admin::Table& table);
 void ToWire(const TableSchema& schema, admin::CreateTableRequest& out);
 absl::StatusOr<TableSchema> FromWire(const admin::CreateTableRequest& request);
 
-// SchemaChange::SetStorage and SetChangeStream are Unimplemented.
+// Whether the change is one for UpdateTable, and not for ModifyColumnFamilies.
+bool UpdatesTable(const SchemaChange& change);
+absl::Status ToWire(const SchemaChange& change, admin::UpdateTableRequest& out);
+absl::StatusOr<SchemaChange> FromWire(const admin::UpdateTableRequest& request);
+
+// Only steps that add, drop or set the GC rule of a family. Others are Unimplemented.
 absl::Status ToWire(const SchemaChange& change, Repeated<Modification>& out);
 absl::StatusOr<SchemaChange> FromWire(const Repeated<Modification>& modifications);
 

@@ -1,10 +1,12 @@
 #include "cloud/wire/status.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/cord.h"
+#include "cloud/wire/times.h"
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
 
@@ -33,12 +35,14 @@ absl::Status MakeStatus(int code, absl::string_view message) {
                       Printable(message));
 }
 
-// The sender's message already says what the mark does.
-absl::Status WithMarkOf(const v2::Status& sent, absl::Status status) {
+constexpr char kRetryInfoUrl[] = "type.googleapis.com/google.rpc.RetryInfo";
+// The payloads that travel, as details with the same names.
+constexpr const char* kPayloadUrls[] = {internal::kOutcomeUnknownUrl, kRetryInfoUrl};
+
+absl::Status WithPayloadsOf(const v2::Status& sent, absl::Status status) {
   for (const v2::Status::Any& detail : sent.details()) {
-    if (detail.type_url() == internal::kOutcomeUnknownUrl) {
-      status.SetPayload(internal::kOutcomeUnknownUrl, absl::Cord());
-    }
+    if (std::ranges::count(kPayloadUrls, detail.type_url()) > 0)
+      status.SetPayload(detail.type_url(), absl::Cord(detail.value()));
   }
   return status;
 }
@@ -47,11 +51,11 @@ absl::Status WithMarkOf(const v2::Status& sent, absl::Status status) {
 
 grpc::Status ToWire(const absl::Status& status) {
   const auto code = static_cast<grpc::StatusCode>(status.code());
-  if (!IsOutcomeUnknown(status)) return {code, Printable(status.message())};
-  // The details repeat the code and the message, and some clients check that they agree. So the
-  // headers hold the message twice.
   v2::Status details;
   ToWire(status, details);
+  if (details.details().empty()) return {code, details.message()};
+  // The details repeat the code and the message, and some clients check that they agree. So the
+  // headers hold the message twice.
   details.set_message(Printable(status.message(), kMaxMessageBytes / 2));
   return {code, details.message(), details.SerializeAsString()};
 }
@@ -60,18 +64,39 @@ absl::Status FromWire(const grpc::Status& status) {
   if (status.ok()) return absl::OkStatus();
   v2::Status details;
   if (!details.ParseFromString(status.error_details())) details.Clear();
-  return WithMarkOf(details, MakeStatus(status.error_code(), status.error_message()));
+  return WithPayloadsOf(details, MakeStatus(status.error_code(), status.error_message()));
 }
 
 void ToWire(const absl::Status& status, v2::Status& out) {
   if (status.ok()) return;
   out.set_code(static_cast<int>(status.code()));
   out.set_message(Printable(status.message()));
-  if (IsOutcomeUnknown(status)) out.add_details()->set_type_url(internal::kOutcomeUnknownUrl);
+  for (const char* url : kPayloadUrls) {
+    const auto payload = status.GetPayload(url);
+    if (!payload) continue;
+    v2::Status::Any& detail = *out.add_details();
+    detail.set_type_url(url);
+    detail.set_value(std::string(*payload));
+  }
 }
 
 absl::Status FromWire(const v2::Status& status) {
-  return WithMarkOf(status, MakeStatus(status.code(), status.message()));
+  return WithPayloadsOf(status, MakeStatus(status.code(), status.message()));
+}
+
+absl::Status WithRetryDelay(absl::Status status, std::chrono::microseconds delay) {
+  v2::RetryInfo info;
+  ToWire(delay, *info.mutable_retry_delay());
+  status.SetPayload(kRetryInfoUrl, absl::Cord(info.SerializeAsString()));
+  return status;
+}
+
+std::optional<std::chrono::microseconds> RetryDelayOf(const absl::Status& status) {
+  const auto payload = status.GetPayload(kRetryInfoUrl);
+  v2::RetryInfo info;
+  if (!payload || !info.ParseFromString(std::string(*payload))) return std::nullopt;
+  const absl::StatusOr<std::chrono::microseconds> delay = FromWire(info.retry_delay());
+  return delay.ok() ? std::optional(*delay) : std::nullopt;
 }
 
 }  // namespace widetable::wire

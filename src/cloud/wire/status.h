@@ -4,6 +4,9 @@
 
 #include <grpcpp/support/status.h>
 
+#include <chrono>
+#include <optional>
+
 #include "absl/status/status.h"
 #include "cloud/wire/messages.h"
 
@@ -16,6 +19,10 @@ absl::Status FromWire(const grpc::Status& status);
 
 void ToWire(const absl::Status& status, v2::Status& out);
 absl::Status FromWire(const v2::Status& status);
+
+// RetryInfo: the server's word that the request may be sent again after this delay.
+absl::Status WithRetryDelay(absl::Status status, std::chrono::microseconds delay);
+std::optional<std::chrono::microseconds> RetryDelayOf(const absl::Status& status);
 
 }  // namespace widetable::wire
 

@@ -21,6 +21,7 @@
 #include "common/model/value_memory.h"
 #include "widetable/changes.h"
 #include "widetable/database.h"
+#include "widetable/index.h"
 #include "widetable/table.h"
 #include "widetable/transaction.h"
 
@@ -39,6 +40,9 @@ class RowStream {
   // Makes the stream reserve room for large values from `memory`, which must outlast it. Call this
   // before the first Next. Only the embedded engine implements it.
   virtual void LimitValues(ValueMemory& /*memory*/) {}
+  // Likewise. Makes Next call `report` for each row that it passes over.
+  using SkipReport = std::function<void(std::string_view key)>;
+  virtual void ReportSkips(const SkipReport& /*report*/) {}
 };
 
 // As RowStream, for change records.
@@ -165,6 +169,26 @@ class TransactionBackend {
   virtual void Rollback() noexcept = 0;
 };
 
+// The indexes of a database in another process, which does all their work. Each function is as
+// Index's of the same name.
+class IndexService {
+ public:
+  virtual absl::Status Create(const IndexSchema& index, const CatchUpOptions& options) = 0;
+  virtual absl::StatusOr<std::vector<IndexSchema>> List(std::optional<std::string_view> table) = 0;
+  virtual absl::Status Drop(const IndexSchema& index) = 0;
+  // `transaction` may be null.
+  virtual absl::StatusOr<std::unique_ptr<RowStream>> Query(const IndexSchema& index,
+                                                           const ByteRange& values,
+                                                           const IndexQueryOptions& options,
+                                                           TransactionBackend* transaction) = 0;
+  virtual absl::StatusOr<IndexProgress> GetProgress(const IndexSchema& index) = 0;
+  virtual absl::Status CatchUp(const IndexSchema& index, const CatchUpOptions& options) = 0;
+  virtual absl::Status Compact(const IndexSchema& index) = 0;
+
+ protected:
+  ~IndexService() = default;
+};
+
 // Unlike the handles, a backend reaches the tables of every role. That is how indexes and the
 // server keep tables of their own.
 class DatabaseBackend {
@@ -188,6 +212,9 @@ class DatabaseBackend {
   virtual absl::Status Flush() = 0;
   virtual absl::Status WaitForCompaction() = 0;
   virtual absl::Status Close() = 0;
+
+  // Null unless the indexes are another process's.
+  virtual IndexService* index_service() { return nullptr; }
 
   // As in TableBackend.
   virtual bool may_throw_after_writing() const { return true; }

@@ -112,7 +112,6 @@ Filter Composite(Kind kind, const std::vector<Filter>& filters) {
     node.labels |= member->labels;
     node.sinks |= member->sinks;
     node.conditions |= member->conditions;
-    node.finer_than_milliseconds |= member->finer_than_milliseconds;
     node.least_safe_reach = std::max(node.least_safe_reach, member->least_safe_reach);
     node.families.insert(node.families.end(), member->families.begin(), member->families.end());
     node.members.push_back(std::move(member));
@@ -152,9 +151,7 @@ Filter Filter::TimestampRange(const TimeRange& range) {
   if (absl::Status status = internal::CheckTimeRange(range); !status.ok()) {
     return Invalid(std::move(status));
   }
-  return Finish({.kind = Kind::kTimestampRange,
-                 .interval = internal::ToInterval(range),
-                 .finer_than_milliseconds = !internal::IsWholeMilliseconds(range)});
+  return Finish({.kind = Kind::kTimestampRange, .interval = internal::ToInterval(range)});
 }
 
 Filter Filter::Latest(std::int64_t versions) {

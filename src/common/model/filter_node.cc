@@ -82,7 +82,6 @@ absl::Status FilterNode::CheckAgainst(const TableRules& table) const {
   for (const std::string& family : families) {
     if (table.Find(family) == nullptr) return table.NoSuchFamily(family);
   }
-  if (finer_than_milliseconds && table.in_milliseconds()) return NotWholeMilliseconds();
   return absl::OkStatus();
 }
 

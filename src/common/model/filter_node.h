@@ -78,7 +78,6 @@ struct FilterNode {
   bool labels = false;
   bool sinks = false;
   bool conditions = false;
-  bool finer_than_milliseconds = false;
   // The families that the filter names, without duplicates.
   std::vector<std::string> families = {};
   // The shortest skip that a later filter in a chain may ask for. A filter that counts cells must
@@ -98,7 +97,7 @@ struct FilterNode {
   Timestamp OldestNeeded() const;
 
   // Returns `status` if that is an error. Otherwise checks that the table has the families that the
-  // filter names, and that the filter's times fit the table's granularity.
+  // filter names.
   absl::Status CheckAgainst(const TableRules& table) const;
 };
 

@@ -62,6 +62,11 @@ SchemaChange& SchemaChange::SetKeyFormat(std::optional<std::string> key_template
   return *this;
 }
 
+SchemaChange& SchemaChange::SetDeletionProtection(bool on) & {
+  steps_.push_back({.kind = Step::Kind::kSetDeletionProtection, .deletion_protection = on});
+  return *this;
+}
+
 }  // namespace widetable
 
 namespace widetable::internal {
@@ -217,9 +222,34 @@ GcRule ReadRule(ByteReader& in, size_t& parts) {
                                       : GcRule::Intersection(std::move(rules));
 }
 
+bool IsRecorded(const SchemaChange::Step& step) {
+  return step.kind != StepKind::kSetChangeStream && step.kind != StepKind::kSetDeletionProtection;
+}
+
+void AppendStep(std::string& out, const SchemaChange::Step& step) {
+  AppendVarint(out, static_cast<uint64_t>(step.kind));
+  if (step.kind == StepKind::kSetChangeStream) {
+    AppendVarint(out, step.change_stream ? step.change_stream->retention.count() : 0);
+  } else if (step.kind == StepKind::kSetDeletionProtection) {
+    AppendVarint(out, step.deletion_protection ? 1 : 0);
+  } else if (step.kind == StepKind::kSetKeyFormat) {
+    AppendSized(out, step.key_format.value_or(""));
+  } else if (step.kind == StepKind::kSetType || step.kind == StepKind::kClearType) {
+    AppendColumnType(out, step.type);
+  } else {
+    AppendFamily(out, step.family);
+  }
+}
+
 void ReadStep(ByteReader& in, SchemaChange& change) {
-  const StepKind kind = ReadEnum(in, StepKind::kSetKeyFormat);
-  if (kind == StepKind::kSetKeyFormat) {
+  const StepKind kind = ReadEnum(in, StepKind::kSetDeletionProtection);
+  if (kind == StepKind::kSetChangeStream) {
+    const Duration retention(in.Varint(INT64_MAX));
+    change.SetChangeStream(retention == Duration::zero() ? std::nullopt
+                                                         : std::optional(ChangeStream{retention}));
+  } else if (kind == StepKind::kSetDeletionProtection) {
+    change.SetDeletionProtection(in.Varint(1) == 1);
+  } else if (kind == StepKind::kSetKeyFormat) {
     const std::string text(in.Sized());
     change.SetKeyFormat(text.empty() ? std::nullopt : std::optional(text));
   } else if (kind == StepKind::kSetType) {
@@ -233,7 +263,6 @@ void ReadStep(ByteReader& in, SchemaChange& change) {
     if (kind == StepKind::kDropFamily) change.DropFamily(family.name);
     if (kind == StepKind::kSetGcRule) change.SetGcRule(family.name, family.gc);
     if (kind == StepKind::kSetStorage) change.SetStorage(family.name, family.storage);
-    if (kind == StepKind::kSetChangeStream) in.Fail();
   }
 }
 
@@ -273,11 +302,30 @@ absl::StatusOr<TableSchema> CheckedSchema(TableSchema schema) {
   return schema;
 }
 
+absl::Status Protected(std::string_view what) {
+  return FailedPrecondition(
+      "%s cannot be dropped while the table has deletion protection; turn that off first", what);
+}
+
+absl::Status CheckArguments(const SchemaChange& change) {
+  for (const SchemaChange::Step& step : change.steps()) {
+    WT_RETURN_IF_ERROR(CheckStream(step.change_stream));
+    WT_RETURN_IF_ERROR(CheckKeyFormat(step.key_format));
+    if (step.kind == StepKind::kAddFamily || step.kind == StepKind::kSetGcRule)
+      WT_RETURN_IF_ERROR(CheckFamily(step.family));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<AlteredSchema> Alter(const TableSchema& schema, const SchemaChange& change) {
   AlteredSchema altered{.after = schema, .survivors = schema};
   std::vector<Family>& families = altered.after.families;
   altered.survivors.types.clear();
-  for (const auto& [kind, given, stream, type, key_format] : change.steps()) {
+  for (const auto& [kind, given, stream, type, key_format, protection] : change.steps()) {
+    if (kind == StepKind::kSetDeletionProtection) {
+      altered.after.deletion_protection = protection;
+      continue;
+    }
     if (kind == StepKind::kSetKeyFormat) {
       WT_RETURN_IF_ERROR(CheckKeyFormat(key_format));
       altered.after.key_format = key_format;
@@ -300,6 +348,7 @@ absl::StatusOr<AlteredSchema> Alter(const TableSchema& schema, const SchemaChang
         families.insert(place, given);
         break;
       case StepKind::kDropFamily:
+        if (altered.after.deletion_protection) return Protected("family " + Quote(given.name));
         std::erase_if(altered.survivors.families,
                       [&](const Family& family) { return family.name == place->name; });
         std::erase_if(altered.after.types,
@@ -320,6 +369,7 @@ absl::StatusOr<AlteredSchema> Alter(const TableSchema& schema, const SchemaChang
         break;
       case StepKind::kSetChangeStream:
       case StepKind::kSetKeyFormat:
+      case StepKind::kSetDeletionProtection:
         break;
     }
   }
@@ -338,6 +388,7 @@ absl::StatusOr<SchemaChange> MissingParts(const TableSchema& stored, const Table
     }
     change.SetChangeStream(wanted.change_stream);
   }
+  if (wanted.deletion_protection && !stored.deletion_protection) change.SetDeletionProtection(true);
   for (const Family& family : wanted.families) {
     const auto found = std::ranges::find(stored.families, family.name, &Family::name);
     if (found == stored.families.end()) {
@@ -391,6 +442,16 @@ SchemaChange StepsLeft(const TableSchema& schema, const SchemaChange& change) {
   return left;
 }
 
+SchemaChange StepsFor(const SchemaChange& change,
+                      absl::FunctionRef<bool(std::string_view)> wanted) {
+  std::string steps;
+  for (const SchemaChange::Step& step : change.steps()) {
+    if (step.family.name.empty() || wanted(step.family.name)) AppendStep(steps, step);
+  }
+  ByteReader in(steps);
+  return ReadSteps(in);
+}
+
 void AppendFamily(std::string& out, const Family& family) {
   AppendSized(out, family.name);
   AppendRule(out, family.gc);
@@ -410,25 +471,25 @@ Family ReadFamily(ByteReader& in) {
   return family;
 }
 
+void AppendSteps(std::string& out, const SchemaChange& change) {
+  for (const SchemaChange::Step& step : change.steps()) AppendStep(out, step);
+}
+
+SchemaChange ReadSteps(ByteReader& in) {
+  SchemaChange change;
+  while (!in.empty()) ReadStep(in, change);
+  return change;
+}
+
 void AppendFamilySteps(std::string& out, const SchemaChange& change) {
   for (const SchemaChange::Step& step : change.steps()) {
-    if (step.kind == StepKind::kSetChangeStream) continue;
-    AppendVarint(out, static_cast<uint64_t>(step.kind));
-    if (step.kind == StepKind::kSetKeyFormat) {
-      AppendSized(out, step.key_format.value_or(""));
-    } else if (step.kind == StepKind::kSetType || step.kind == StepKind::kClearType) {
-      AppendColumnType(out, step.type);
-    } else {
-      AppendFamily(out, step.family);
-    }
+    if (IsRecorded(step)) AppendStep(out, step);
   }
 }
 
 SchemaChange ReadFamilySteps(ByteReader& in) {
-  SchemaChange change;
-  while (!in.empty()) {
-    ReadStep(in, change);
-  }
+  SchemaChange change = ReadSteps(in);
+  if (!std::ranges::all_of(change.steps(), IsRecorded)) in.Fail();
   return change;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "common/base/coding.h"
@@ -38,6 +39,10 @@ struct AlteredSchema {
 };
 
 absl::StatusOr<AlteredSchema> Alter(const TableSchema& schema, const SchemaChange& change);
+// Those of its errors that do not depend on the schema.
+absl::Status CheckArguments(const SchemaChange& change);
+// The FailedPrecondition for dropping `what` from a table with deletion protection.
+absl::Status Protected(std::string_view what);
 
 // What Database::EnsureTable must add to `stored` for it to satisfy `wanted`.
 absl::StatusOr<SchemaChange> MissingParts(const TableSchema& stored, const TableSchema& wanted);
@@ -46,10 +51,16 @@ absl::StatusOr<SchemaChange> MissingParts(const TableSchema& stored, const Table
 // `schema` has been through the change already.
 SchemaChange StepsLeft(const TableSchema& schema, const SchemaChange& change);
 
+// The steps of `change` that concern no family, or one that is `wanted`.
+SchemaChange StepsFor(const SchemaChange& change, absl::FunctionRef<bool(std::string_view)> wanted);
+
 void AppendFamily(std::string& out, const Family& family);
 Family ReadFamily(ByteReader& in);
 
-// All steps but those for the change stream, as that keeps them.
+void AppendSteps(std::string& out, const SchemaChange& change);
+SchemaChange ReadSteps(ByteReader& in);
+// The same for the steps that a change stream records: all but those for the stream itself and for
+// deletion protection.
 void AppendFamilySteps(std::string& out, const SchemaChange& change);
 SchemaChange ReadFamilySteps(ByteReader& in);
 

@@ -317,7 +317,8 @@ absl::StatusOr<Table> OpenDestination(const Database& database, std::string_view
   if (absl::IsNotFound(table.status())) {
     if (resuming) return Explain("the destination has no copy to resume", table.status());
     TableSchema schema = source;
-    schema.change_stream.reset();  // A change stream would record every write of the copy.
+    schema.change_stream.reset();        // A change stream would record every write of the copy.
+    schema.deletion_protection = false;  // It would keep a copy that has failed from being dropped.
     schema.types.clear();
     return database.CreateTable(name, schema);
   }
@@ -345,8 +346,8 @@ absl::StatusOr<CopyProgress> CopyTable(const Database& from, const Database& to,
   WT_ASSIGN_OR_RETURN(const TableSchema source, original.GetSchema());
   WT_ASSIGN_OR_RETURN(const Table copy,
                       internal::OpenDestination(to, name, source, options.resume.has_value()));
-  // Read the schema back, because a backend may support only one granularity and ignore the one
-  // that was requested.
+  // Read the schema back, because a backend may ignore the granularity that was requested, as
+  // Google's emulator does.
   WT_ASSIGN_OR_RETURN(TableSchema destination, copy.GetSchema());
   absl::StatusOr<CopyProgress> progress =
       internal::Copier(std::move(original), copy, std::move(destination), options)

@@ -33,6 +33,17 @@ absl::Status NoSuchIndex(std::string_view table, std::string_view name) {
   return internal::NotFound("table %s has no index %s", Quote(table), Quote(name));
 }
 
+internal::IndexService* ServiceOf(const Database& database) {
+  return Access::BackendOf(database).index_service();
+}
+
+// The handle of an index that a service keeps has the indexed table in place of its store.
+absl::StatusOr<std::shared_ptr<const OpenIndex>> OpenServed(const Database& database,
+                                                            const IndexSchema& schema) {
+  WT_ASSIGN_OR_RETURN(Table table, database.OpenTable(schema.table));
+  return std::make_shared<const OpenIndex>(database, std::move(table), Declaration{schema});
+}
+
 // Null if `store_name` holds no index.
 absl::StatusOr<std::shared_ptr<const OpenIndex>> OpenStore(const Database& database,
                                                            std::string_view store_name) {
@@ -61,8 +72,15 @@ absl::Status CheckColumn(const Table& table, const IndexSchema& schema) {
 
 // Null if the table has an index of that name.
 absl::StatusOr<std::shared_ptr<const OpenIndex>> Declare(const Database& database,
-                                                         const IndexSchema& schema) {
+                                                         const IndexSchema& schema,
+                                                         const CatchUpOptions& options) {
   WT_ASSIGN_OR_RETURN(const std::string store_name, internal::StoreName(schema.table, schema.name));
+  if (internal::IndexService* service = ServiceOf(database)) {
+    WT_ASSIGN_OR_RETURN(const std::vector<IndexSchema> others, service->List(schema.table));
+    if (std::ranges::count(others, schema.name, &IndexSchema::name) > 0) return nullptr;
+    WT_RETURN_IF_ERROR(service->Create(schema, options));
+    return OpenServed(database, schema);
+  }
   if (schema.unique && schema.asynchronous)
     return internal::InvalidArgument("an asynchronous index cannot be unique");
   WT_ASSIGN_OR_RETURN(const Table table, database.OpenTable(schema.table));
@@ -110,6 +128,12 @@ absl::Status CheckSame(const OpenIndex& index, const IndexSchema& wanted) {
 // A synchronous index is of use once it is filled, even if its other upkeep fails.
 absl::Status FillIfSynchronous(const OpenIndex& index, const CatchUpOptions& options) {
   if (index.schema().asynchronous) return absl::OkStatus();
+  if (internal::IndexService* service = ServiceOf(index.database)) {
+    WT_ASSIGN_OR_RETURN(const IndexProgress progress, service->GetProgress(index.schema()));
+    return progress.state == IndexProgress::State::kFilling
+               ? service->CatchUp(index.schema(), options)
+               : absl::OkStatus();
+  }
   absl::Status status = internal::CatchUp(index, options).status();
   return status.ok() || internal::IsFilled(index.store).value_or(false) ? absl::OkStatus() : status;
 }
@@ -121,7 +145,7 @@ Index::Index(std::shared_ptr<const OpenIndex> index) : index_(std::move(index)) 
 absl::StatusOr<Index> Index::Create(const Database& database, const IndexSchema& schema,
                                     const CatchUpOptions& options) {
   return internal::CatchOutOfMemory([&]() -> absl::StatusOr<Index> {
-    WT_ASSIGN_OR_RETURN(std::shared_ptr<const OpenIndex> index, Declare(database, schema));
+    WT_ASSIGN_OR_RETURN(std::shared_ptr<const OpenIndex> index, Declare(database, schema, options));
     if (index == nullptr) {
       return internal::AlreadyExists("index %s of table %s already exists", Quote(schema.name),
                                      Quote(schema.table));
@@ -136,7 +160,8 @@ absl::StatusOr<Index> Index::Ensure(const Database& database, const IndexSchema&
   return internal::CatchOutOfMemory([&]() -> absl::StatusOr<Index> {
     absl::StatusOr<Index> index = Open(database, schema.table, schema.name);
     if (absl::IsNotFound(index.status())) {
-      WT_ASSIGN_OR_RETURN(std::shared_ptr<const OpenIndex> declared, Declare(database, schema));
+      WT_ASSIGN_OR_RETURN(std::shared_ptr<const OpenIndex> declared,
+                          Declare(database, schema, options));
       index = declared != nullptr ? Index(std::move(declared))
                                   : Open(database, schema.table, schema.name);
     }
@@ -151,6 +176,13 @@ absl::StatusOr<Index> Index::Open(const Database& database, std::string_view tab
                                   std::string_view name) {
   return internal::CatchOutOfMemory([&]() -> absl::StatusOr<Index> {
     WT_ASSIGN_OR_RETURN(const std::string store_name, internal::StoreName(table, name));
+    if (ServiceOf(database) != nullptr) {
+      WT_ASSIGN_OR_RETURN(const std::vector<Index> indexes, List(database, table));
+      const auto found = std::ranges::find(
+          indexes, name, [](const Index& one) { return std::string_view(one.schema().name); });
+      if (found == indexes.end()) return NoSuchIndex(table, name);
+      return *found;
+    }
     WT_ASSIGN_OR_RETURN(std::shared_ptr<const OpenIndex> index, OpenStore(database, store_name));
     if (index == nullptr) return NoSuchIndex(table, name);
     return Index(std::move(index));
@@ -160,9 +192,17 @@ absl::StatusOr<Index> Index::Open(const Database& database, std::string_view tab
 absl::StatusOr<std::vector<Index>> Index::List(const Database& database,
                                                std::optional<std::string_view> table) {
   return internal::CatchOutOfMemory([&]() -> absl::StatusOr<std::vector<Index>> {
+    std::vector<Index> indexes;
+    if (internal::IndexService* service = ServiceOf(database)) {
+      WT_ASSIGN_OR_RETURN(const std::vector<IndexSchema> schemas, service->List(table));
+      for (const IndexSchema& schema : schemas) {
+        WT_ASSIGN_OR_RETURN(std::shared_ptr<const OpenIndex> index, OpenServed(database, schema));
+        indexes.push_back(Index(std::move(index)));
+      }
+      return indexes;
+    }
     WT_ASSIGN_OR_RETURN(const std::vector<std::string> names,
                         Access::BackendOf(database).ListTables(TableRole::kIndex, table));
-    std::vector<Index> indexes;
     for (const std::string& name : names) {
       WT_ASSIGN_OR_RETURN(std::shared_ptr<const OpenIndex> index, OpenStore(database, name));
       if (index != nullptr) indexes.push_back(Index(std::move(index)));
@@ -178,6 +218,8 @@ absl::StatusOr<std::vector<Index>> Index::List(const Database& database,
 absl::Status Index::Drop(const Database& database, std::string_view table, std::string_view name) {
   return internal::CatchOutOfMemory([&]() -> absl::Status {
     WT_ASSIGN_OR_RETURN(const std::string store_name, internal::StoreName(table, name));
+    if (internal::IndexService* service = ServiceOf(database))
+      return service->Drop({std::string(table), std::string(name)});
     DatabaseBackend& backend = Access::BackendOf(database);
     absl::Status status = backend.DropTable({store_name, TableRole::kIndex});
     return absl::IsNotFound(status) ? NoSuchIndex(table, name) : status;
@@ -191,19 +233,33 @@ RowReader Index::Query(std::string_view value, const IndexQueryOptions& options)
 }
 
 RowReader Index::Query(const ByteRange& values, const IndexQueryOptions& options) const {
-  return RowReader(
-      internal::CatchOutOfMemory([&] { return internal::StartQuery(index_, values, options); }));
+  internal::IndexService* service = ServiceOf(index_->database);
+  return RowReader(internal::CatchOutOfMemory([&] {
+    return service != nullptr ? service->Query(schema(), values, options, nullptr)
+                              : internal::StartQuery(index_, values, options);
+  }));
 }
 
 absl::StatusOr<IndexProgress> Index::GetProgress() const {
-  return internal::CatchOutOfMemory([&] { return internal::MeasureProgress(*index_); });
+  internal::IndexService* service = ServiceOf(index_->database);
+  return internal::CatchOutOfMemory([&] {
+    return service != nullptr ? service->GetProgress(schema()) : internal::MeasureProgress(*index_);
+  });
 }
 
 absl::Status Index::CatchUp(const CatchUpOptions& options) const {
-  return internal::CatchOutOfMemory([&] { return internal::CatchUp(*index_, options).status(); });
+  internal::IndexService* service = ServiceOf(index_->database);
+  return internal::CatchOutOfMemory([&] {
+    return service != nullptr ? service->CatchUp(schema(), options)
+                              : internal::CatchUp(*index_, options).status();
+  });
 }
 
-absl::Status Index::Compact() const { return index_->store.Compact(); }
+absl::Status Index::Compact() const {
+  internal::IndexService* service = ServiceOf(index_->database);
+  return internal::CatchOutOfMemory(
+      [&] { return service != nullptr ? service->Compact(schema()) : index_->store.Compact(); });
+}
 
 RowReader Transaction::Query(const Index& index, std::string_view value) {
   return Query(index, value, {});
@@ -220,8 +276,11 @@ RowReader Transaction::Query(const Index& index, const ByteRange& values) {
 
 RowReader Transaction::Query(const Index& index, const ByteRange& values,
                              const IndexQueryOptions& options) {
-  return RowReader(internal::CatchOutOfMemory(
-      [&] { return internal::StartQuery(*backend_, index.index_, values, options); }));
+  internal::IndexService* service = ServiceOf(index.index_->database);
+  return RowReader(internal::CatchOutOfMemory([&] {
+    return service != nullptr ? service->Query(index.schema(), values, options, backend_.get())
+                              : internal::StartQuery(*backend_, index.index_, values, options);
+  }));
 }
 
 }  // namespace widetable

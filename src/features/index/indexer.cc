@@ -7,9 +7,11 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "common/api/backend.h"
 #include "common/base/mutex.h"
 #include "common/base/out_of_memory.h"
 #include "common/base/status.h"
+#include "common/model/access.h"
 #include "features/index/storage.h"
 #include "features/index/upkeep.h"
 #include "widetable/changes.h"
@@ -61,6 +63,12 @@ class Indexer::Worker {
 
  private:
   void Run(const std::stop_token& stop) {
+    if (internal::Access::BackendOf(index_->database).index_service() != nullptr) {
+      const internal::MutexLock lock(mutex_);
+      status_ =
+          absl::UnimplementedError("an Indexer must run in the process that has the database open");
+      return;
+    }
     for (milliseconds pause = kShortestPause; !stop.stop_requested();) {
       const bool worked = Attempt(stop).ok();
       if (worked && !index_->schema().asynchronous) return;

@@ -147,6 +147,8 @@ class EmbeddedDatabase final : public DatabaseBackend {
     WT_RETURN_IF_ERROR(
         engine_->ChangeCatalog([&](const View& view) -> absl::StatusOr<CatalogChange> {
           WT_ASSIGN_OR_RETURN(const TableState* table, FindTable(&view, key));
+          if (table->rules().schema().deletion_protection)
+            return Protected("table " + Quote(key.name));
           return CatalogChange{{table->id()}};
         }));
     engine_->DeleteObsoleteFiles();

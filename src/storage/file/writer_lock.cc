@@ -11,7 +11,8 @@ absl::Status ExplainLockFailure(const Directory& directory, const absl::Status& 
   // apart.
   WT_RETURN_IF_ERROR(directory.file_system->List(directory.path).status());
   return FailedPrecondition(
-      "%s is locked: another writer has it open. Close that one, or open it with read_only",
+      "%s is locked: another writer has it open. Close that one, open it with read_only, or "
+      "if that one runs a server, connect to it at widetable://HOST:PORT",
       QuotePath(directory.path));
 }
 

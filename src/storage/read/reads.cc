@@ -94,6 +94,7 @@ class Scan final : public RowStream {
         return true;
       }
       if (stats.cells_seen == cells_seen) ++dead_rows_;
+      if (report_skip_ && context_.ok()) report_skip_(source_.key());
     }
     return false;
   }
@@ -103,6 +104,7 @@ class Scan final : public RowStream {
   }
   ReadStats stats() const override { return context_.stats; }
   void LimitValues(ValueMemory& memory) override { context_.value_memory = &memory; }
+  void ReportSkips(const SkipReport& report) override { report_skip_ = report; }
 
  private:
   bool NextSource() {
@@ -187,6 +189,7 @@ class Scan final : public RowStream {
   RowMerger merger_;
   RowFold source_;
   RowAssembler assembler_;
+  SkipReport report_skip_;
 
   size_t next_range_ = 0;
   std::optional<KeyRange> remaining_;  // Of the current range, beyond the current segment.

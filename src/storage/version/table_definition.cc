@@ -35,7 +35,8 @@ enum class SchemaTag : uint8_t {
   kSplitKey = 5,
   kKeyFormat = 6,
   kFamily = 7,
-  kType = 9
+  kType = 9,
+  kDeletionProtection = 11
 };
 
 template <class Tag, class Fill>
@@ -62,6 +63,7 @@ void AppendSchema(std::string& out, const TableSchema& schema) {
     AppendFilledField(out, SchemaTag::kFamily,
                       [&](std::string& body) { AppendFamily(body, family); });
   }
+  if (schema.deletion_protection) AppendField(out, SchemaTag::kDeletionProtection, "");
   if (schema.key_format) AppendField(out, SchemaTag::kKeyFormat, *schema.key_format);
   for (const ColumnType& type : schema.types) {
     AppendFilledField(out, SchemaTag::kType,
@@ -86,6 +88,8 @@ bool ReadSchemaField(uint64_t tag, ByteReader& in, TableSchema& schema) {
     schema.key_format = in.Bytes(in.rest().size());
   } else if (tag == Number(SchemaTag::kType)) {
     schema.types.push_back(ReadColumnType(in));
+  } else if (tag == Number(SchemaTag::kDeletionProtection)) {
+    schema.deletion_protection = true;
   } else {
     return false;
   }

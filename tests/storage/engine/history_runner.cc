@@ -83,8 +83,6 @@ HistoryRunner::Target HistoryRunner::Find(const step::Source& source,
   const absl::Status status = CheckFilter(filter, table->second.schema);
   if (status.ok()) return target;
   target.model = status;
-  // Of a filter's two mistakes, either may be reported.
-  if (absl::IsNotFound(status) && filter.needs_microseconds) target.real = status;
   return target;
 }
 

@@ -1,0 +1,32 @@
+#ifndef WIDETABLE_CLOUD_REMOTE_ADDRESS_H_
+#define WIDETABLE_CLOUD_REMOTE_ADDRESS_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "widetable/remote.h"
+
+namespace widetable::remote {
+
+// What a URL says, with the files that it names.
+struct Address {
+  static absl::StatusOr<Address> Parse(std::string_view url, const ConnectOptions& options);
+
+  bool is_native() const { return !host.empty(); }
+
+  // "projects/P/instances/I"
+  std::string instance = {};
+  // Empty for the default.
+  std::string app_profile = {};
+
+  // Only for a widetable server.
+  std::string host = {};
+  bool tls = false;
+  std::string tls_roots = {};
+  std::string token = {};
+};
+
+}  // namespace widetable::remote
+
+#endif  // WIDETABLE_CLOUD_REMOTE_ADDRESS_H_

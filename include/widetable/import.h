@@ -151,6 +151,9 @@ struct ImportOptions {
   bool ingest = false;
   // Whether ImportReport::values_lost may be above 0 without an error.
   bool allow_repeats = false;
+  // Takes the place of an absent `key_format`, unless the file holds its own keys. It is meant for
+  // the table's TableSchema::key_format.
+  std::optional<KeyFormat> default_key_format = std::nullopt;
 
   // InvalidArgument if these options would suit no file. Importer::Open begins with this check.
   absl::Status status() const;
@@ -173,8 +176,12 @@ class Importer {
   // The schema in the first record of an export, for creating the table. Absent for other files.
   std::optional<TableSchema> schema() const;
 
+  // What the row keys are built with. Absent if the file holds its own.
+  std::optional<KeyFormat> key_format() const;
+
   // An error, which names the remedy, unless a table with this schema has a place for the file's
-  // cells. Run begins with this check.
+  // cells. FailedPrecondition if the schema has a key format, and the keys are built with another.
+  // Run begins with this check.
   absl::Status Check(const TableSchema& schema) const;
 
   // Writes the rest of the file to `table`, in order, without WriteOptions::sync. It writes on a

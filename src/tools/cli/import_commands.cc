@@ -36,17 +36,18 @@ class Import final : public Command {
         "import", "Load a file of CSV, TSV or JSON Lines",
         "flights nycflights13.csv --create --family m --time time \\\n      --key "
         "'{carrier}#{time:time:desc}#{flight:int}'",
-        "With --key, each field that is not empty becomes a cell named by its header. Without it,\n"
-        "the file is an export, or has cbt's layout. In a key, a field is {name} for text, or\n"
-        "{name:TYPE} for int, time, year, month, week, day, hour, minute, second or domain; :desc\n"
-        "reverses its order, and {salt(8,name)} is a hash bucket. In JSON, user.id is a nested "
-        "field."};
+        "Each field that is not empty becomes a cell named by its header. An export or a file in\n"
+        "cbt's layout needs no --key, and nor does a table that has a key format. In a key, a\n"
+        "field is {name} for text, or {name:TYPE} for int, time, year, month, week, day, hour,\n"
+        "minute, second or domain; :desc reverses its order, and {salt(8,name)} is a hash bucket.\n"
+        "In JSON, user.id is a nested field."};
   }
 
   void Declare(Syntax& syntax) override {
     syntax.Argument("TABLE", "The table", table_, AsText);
     input_.DeclarePath(syntax);
-    syntax.Option("--key", "TEMPLATE", "How to build a row's key from a line's fields",
+    syntax.Option("--key", "TEMPLATE",
+                  "How to build a row's key; by default, the table's key format",
                   options_.key_format, KeyFormat::Compile);
     syntax.Option("--family", "NAME", "Where cells go, if the table has several families or none",
                   options_.family, AsText);
@@ -64,10 +65,12 @@ class Import final : public Command {
 
   absl::Status Run(Target& target) override {
     create_ = options_.create_families;
-    if (options_.key_format) key_format_ = options_.key_format->text();
     WT_CLI_ASSIGN(options_.file, input_.file_options());
     options_.times = input_.time_options();
     options_.on_bad_line = input_.on_bad_line();
+    if (!options_.key_format) {
+      WT_CLI_ASSIGN(options_.default_key_format, StoredKeyFormat(target));
+    }
     WT_CLI_CHECK(options_.status());
     if (!dry_run_ || !options_.create_families) WT_CLI_CHECK(target.Address().status());
     WT_CLI_ASSIGN(std::istream* const input, input_.Open());
@@ -79,6 +82,8 @@ class Import final : public Command {
 
     absl::StatusOr<Importer> importer = Importer::Open(*input, std::move(options_));
     if (!importer.ok()) return Failure("%s", input_.About(importer.status().message()));
+    if (const std::optional<KeyFormat> format = importer->key_format())
+      key_format_ = format->text();
     WT_CLI_ASSIGN(const TableSchema schema, SchemaOfTable(target, *importer));
     if (const absl::Status status = importer->Check(schema); !status.ok())
       return Failure("%s", status.message());
@@ -136,11 +141,26 @@ class Import final : public Command {
     return report.cells > 0 || IsOutcomeUnknown(report.status);
   }
 
+  absl::StatusOr<Table> OpenExistingTable(Target& target) const {
+    return target.OpenTable(table_, dry_run_ ? Mode::kRead : Mode::kWrite);
+  }
+
+  // Absent also if there is no such table.
+  absl::StatusOr<std::optional<KeyFormat>> StoredKeyFormat(Target& target) const {
+    if (!target.Address().ok()) return std::nullopt;
+    const absl::StatusOr<Table> table = OpenExistingTable(target);
+    if (absl::IsNotFound(table.status())) return std::nullopt;
+    WT_CLI_CHECK(table.status());
+    WT_CLI_ASSIGN(const TableSchema schema, table->GetSchema());
+    if (!schema.key_format) return std::nullopt;
+    WT_CLI_ASSIGN(KeyFormat format, KeyFormat::Compile(*schema.key_format));
+    return format;
+  }
+
   // The table's schema, or the one to create it with. It creates nothing.
   absl::StatusOr<TableSchema> SchemaOfTable(Target& target, const Importer& importer) const {
     if (target.Address().ok()) {
-      const absl::StatusOr<Table> table =
-          target.OpenTable(table_, dry_run_ ? Mode::kRead : Mode::kWrite);
+      const absl::StatusOr<Table> table = OpenExistingTable(target);
       if (table.ok()) return table->GetSchema();
       if (!absl::IsNotFound(table.status())) return table.status();
       if (!create_) return Failure("%s; --create makes it", table.status().message());

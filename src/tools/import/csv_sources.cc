@@ -47,6 +47,11 @@ std::string NameOfHeader(const CsvHeader& header) {
   return header.line == 0 ? "--header" : absl::StrCat("the header on line ", header.line);
 }
 
+// pandas and R number their rows in a first field without a name.
+bool IsRowNumber(std::string_view field) {
+  return !field.empty() && std::ranges::all_of(field, absl::ascii_isdigit);
+}
+
 // What the layouts share: the lines below a header, each as wide as it.
 class CsvSource : public RecordSource {
  public:
@@ -228,9 +233,7 @@ class CsvFields final : public CsvSource {
 
  private:
   absl::Status Convert(Fields fields, Record& record) override {
-    // pandas and R number their rows in a first field without a name.
-    if (may_number_rows_ && !fields.front().empty() &&
-        std::ranges::all_of(fields.front(), absl::ascii_isdigit)) {
+    if (may_number_rows_ && IsRowNumber(fields.front())) {
       NoteOnce(noted_numbers_,
                "begins with a row number that has no name; such numbers are not stored, unless "
                "--skip-lines and --header replace the header");
@@ -366,6 +369,23 @@ class CsvCbt final : public CsvSource {
 };
 
 }  // namespace
+
+bool CsvHoldsKeys(LineReader& lines, const ImportOptions& options) {
+  ImportOptions quiet = {.file = options.file};
+  quiet.file.on_note = nullptr;
+  const absl::StatusOr<CsvHeader> header = FindCsvHeader(lines, quiet);
+  if (!header.ok()) return false;
+  if (header->layout == CsvHeader::Layout::kExport) return true;
+
+  // A header that begins with a blank may also be that of pandas or R, above the rows' numbers.
+  const KeyFormat& format = *options.default_key_format;
+  const std::vector<std::string_view> names(header->names.begin(), header->names.end());
+  if (!ChooseSpelling(names, WantedFields({.key_format = format}), options.file)) return true;
+  CsvReader reader(lines, header->dialect);
+  if (!reader.Next().value_or(false)) return false;
+  const std::string_view first = reader.fields().front();
+  return TrimSpaces(first).empty() || (!IsRowNumber(first) && format.Parse(first).ok());
+}
 
 absl::StatusOr<std::unique_ptr<RecordSource>> OpenCsv(LineReader& lines,
                                                       const ImportOptions& options,

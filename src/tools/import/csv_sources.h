@@ -11,6 +11,10 @@
 
 namespace widetable::internal {
 
+// Whether the file is an export or has cbt's layout, and so has no use for
+// `options.default_key_format`. It moves `lines`.
+bool CsvHoldsKeys(LineReader& lines, const ImportOptions& options);
+
 // Reads the header, and returns the records below it. `lines` and `options` must outlive them.
 absl::StatusOr<std::unique_ptr<RecordSource>> OpenCsv(LineReader& lines,
                                                       const ImportOptions& options,

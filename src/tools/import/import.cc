@@ -137,14 +137,15 @@ struct ImportJob {
 namespace widetable {
 
 absl::Status ImportOptions::status() const {
-  if (!key_format && (time_field || !fields.empty())) {
+  const bool has_key = key_format || default_key_format;
+  if (!has_key && (time_field || !fields.empty())) {
     return internal::InvalidArgument("--time and --columns need --key");
   }
   if (const auto delimiter = file.delimiter;
       delimiter == '"' || delimiter == '\n' || delimiter == '\r') {
     return internal::InvalidArgument("the delimiter cannot be a quote or a line end");
   }
-  if (!file.header.empty() && (!key_format || file.format == FileFormat::kJsonLines)) {
+  if (!file.header.empty() && (!has_key || file.format == FileFormat::kJsonLines)) {
     return internal::InvalidArgument("--header needs --key, and is only for CSV and TSV");
   }
   if (file.encoding) WT_RETURN_IF_ERROR(internal::CheckEncoding(*file.encoding));
@@ -165,6 +166,8 @@ absl::StatusOr<Importer> Importer::Open(std::istream& input, ImportOptions optio
 }
 
 std::optional<TableSchema> Importer::schema() const { return job_->source->schema(); }
+
+std::optional<KeyFormat> Importer::key_format() const { return job_->options.key_format; }
 
 absl::Status Importer::Check(const TableSchema& schema) const {
   ImportReport unused;

@@ -161,14 +161,19 @@ absl::StatusOr<JsonValue> ParseJsonObject(std::string_view text, JsonShape shape
   return root;
 }
 
-absl::StatusOr<std::optional<JsonValue>> ReadJsonLine(LineReader& lines, JsonShape shape) {
-  do {
-    const absl::StatusOr<bool> more =
+absl::StatusOr<bool> NextJsonLine(LineReader& lines, JsonShape shape) {
+  while (true) {
+    absl::StatusOr<bool> more =
         lines.Next(shape == JsonShape::kFields ? kMaxLineBytes : kMaxExportLineBytes);
-    if (!more.ok()) return more.status();
-    if (!*more) return std::nullopt;
+    if (!more.value_or(false)) return more;
     lines.DropByteOrderMark();
-  } while (TrimSpaces(lines.text()).empty());
+    if (!TrimSpaces(lines.text()).empty()) return true;
+  }
+}
+
+absl::StatusOr<std::optional<JsonValue>> ReadJsonLine(LineReader& lines, JsonShape shape) {
+  WT_ASSIGN_OR_RETURN(const bool more, NextJsonLine(lines, shape));
+  if (!more) return std::nullopt;
   absl::StatusOr<JsonValue> object = ParseJsonObject(lines.text(), shape);
   if (object.ok()) return std::optional(*std::move(object));
   // It ends the import, so nothing else will name the line.

@@ -36,6 +36,9 @@ enum class JsonShape : std::uint8_t { kExport, kFields };
 absl::StatusOr<JsonValue> ParseJsonObject(std::string_view text,
                                           JsonShape shape = JsonShape::kExport);
 
+// Moves to the next line that is not blank, and returns false at the end.
+absl::StatusOr<bool> NextJsonLine(LineReader& lines, JsonShape shape);
+
 // The object on the next line that is not blank, or nothing at the end. InvalidArgument if that
 // line holds anything else.
 absl::StatusOr<std::optional<JsonValue>> ReadJsonLine(LineReader& lines,

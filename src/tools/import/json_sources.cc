@@ -220,6 +220,16 @@ class JsonExport final : public JsonSource {
 
 }  // namespace
 
+bool JsonHoldsKeys(LineReader& lines) {
+  const absl::StatusOr<bool> more = NextJsonLine(lines, JsonShape::kExport);
+  if (!more.value_or(false)) return more.ok();
+  // This shape builds no tree for an array, which could be long in a file of either kind.
+  const absl::StatusOr<JsonValue> first = ParseJsonObject(lines.text(), JsonShape::kFields);
+  if (!first.ok()) return false;
+  const auto has = [&](std::string_view name) { return first->Find(name) != nullptr; };
+  return has("cells") && (has("key") || has("key_base64") || has(kSchemaField));
+}
+
 absl::StatusOr<std::unique_ptr<RecordSource>> OpenJsonLines(
     LineReader& lines, const ImportOptions& options, TimeParser times,
     std::span<const std::string> more_paths) {

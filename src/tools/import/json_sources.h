@@ -13,6 +13,9 @@
 
 namespace widetable::internal {
 
+// Whether the file is an export, as an empty one is. It moves `lines`.
+bool JsonHoldsKeys(LineReader& lines);
+
 // The records of a file of JSON Lines. `lines` and `options` must outlive them. For `more_paths`,
 // see OpenRecords.
 absl::StatusOr<std::unique_ptr<RecordSource>> OpenJsonLines(

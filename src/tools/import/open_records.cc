@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "common/base/sprintf.h"
 #include "common/base/status.h"
 #include "tools/import/csv_sources.h"
 #include "tools/import/escaping.h"
@@ -37,10 +38,19 @@ absl::StatusOr<FileFormat> DetectFormat(LineReader& lines, const ImportOptions& 
                                                                           : FileFormat::kCsv;
 }
 
+// Leaves `lines` where it was. What cannot be read is reported in its turn.
+bool HoldsKeys(LineReader& lines, FileFormat format, const ImportOptions& options) {
+  if (options.time_field || !options.fields.empty() || !options.file.header.empty()) return false;
+  const LineReader::Position top = lines.position();
+  const bool holds =
+      format == FileFormat::kCsv ? CsvHoldsKeys(lines, options) : JsonHoldsKeys(lines);
+  lines.Rewind(top);
+  return holds;
+}
+
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<RecordSource>> OpenRecords(LineReader& lines,
-                                                          const ImportOptions& options,
+absl::StatusOr<std::unique_ptr<RecordSource>> OpenRecords(LineReader& lines, ImportOptions& options,
                                                           std::span<const std::string> more_paths) {
   WT_RETURN_IF_ERROR(options.status());
   WT_ASSIGN_OR_RETURN(TimeParser times, TimeParser::Create(options.times, options.file));
@@ -51,6 +61,13 @@ absl::StatusOr<std::unique_ptr<RecordSource>> OpenRecords(LineReader& lines,
     lines.Release();
   }
   WT_ASSIGN_OR_RETURN(const FileFormat format, DetectFormat(lines, options));
+  if (!options.key_format && options.default_key_format && !HoldsKeys(lines, format, options)) {
+    options.key_format = options.default_key_format;
+    if (options.file.on_note) {
+      options.file.on_note(Sprintf("its keys are built with the table's key format, %s",
+                                   Quoted(options.key_format->text())));
+    }
+  }
   if (format == FileFormat::kCsv) return OpenCsv(lines, options, std::move(times));
   return OpenJsonLines(lines, options, std::move(times), more_paths);
 }

@@ -13,9 +13,10 @@
 namespace widetable::internal {
 
 // The records of a file in any format, from its first byte. `lines` and `options` must outlive
-// them. `more_paths` are nested JSON fields to store besides those that the options name.
+// them. `more_paths` are nested JSON fields to store besides those that the options name. If
+// the file needs the default key format, this makes it `options.key_format`.
 absl::StatusOr<std::unique_ptr<RecordSource>> OpenRecords(
-    LineReader& lines, const ImportOptions& options, std::span<const std::string> more_paths = {});
+    LineReader& lines, ImportOptions& options, std::span<const std::string> more_paths = {});
 
 }  // namespace widetable::internal
 

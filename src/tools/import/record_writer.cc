@@ -50,6 +50,7 @@ RecordWriter::RecordWriter(std::optional<Table> table, const TableSchema& schema
       report_(report),
       tick_(schema.granularity == Granularity::kMilliseconds ? std::chrono::milliseconds(1)
                                                              : microseconds(1)),
+      stored_template_(schema.key_format),
       types_(schema.types) {
   for (const Family& family : schema.families) {
     destinations_[family.name] = Destination::For(family, Destination::State::kFound);
@@ -61,6 +62,14 @@ RecordWriter::Destination RecordWriter::Destination::For(const Family& family, S
 }
 
 absl::Status RecordWriter::Start(const FamilyNeeds& needs) {
+  if (stored_template_ && !options_.key_format) {
+    WT_ASSIGN_OR_RETURN(expected_keys_, KeyFormat::Compile(*stored_template_));
+  } else if (stored_template_ && options_.key_format->text() != *stored_template_) {
+    return FailedPrecondition(
+        "the table's key format is %s, and --key is %s; leave out --key, or first change the "
+        "table's with setkeyformat",
+        Quoted(*stored_template_), Quoted(options_.key_format->text()));
+  }
   if (needs.default_family) {
     if (!options_.family && destinations_.size() != 1) {
       return InvalidArgument(
@@ -82,6 +91,7 @@ absl::Status RecordWriter::Start(const FamilyNeeds& needs) {
 }
 
 absl::Status RecordWriter::Declare(const TableSchema& schema) {
+  if (schema.key_format == stored_template_) expected_keys_.reset();
   for (const Family& family : schema.families) {
     const auto found = destinations_.find(family.name);
     if (found == destinations_.end() || found->second.state == Destination::State::kMissing) {
@@ -95,15 +105,11 @@ absl::Status RecordWriter::Declare(const TableSchema& schema) {
     if (known.state == Destination::State::kCreated) {
       return FailedPrecondition(
           "its schema gives the family %s another GC policy or type than an earlier line created "
-          "it "
-          "with; delete the family, and import the file with this line first",
+          "it with; delete the family, and import the file with this line first",
           Quoted(family.name));
     }
-    if (options_.file.on_note) {
-      options_.file.on_note(Sprintf(
-          "the table's family %s keeps its own GC policy and type, which are not the file's",
-          Quoted(family.name)));
-    }
+    Note(Sprintf("the table's family %s keeps its own GC policy and type, which are not the file's",
+                 Quoted(family.name)));
   }
   return absl::OkStatus();
 }
@@ -128,6 +134,13 @@ absl::Status RecordWriter::Check(Record& record) {
 }
 
 absl::Status RecordWriter::Write(const Record& record, std::uint64_t line) {
+  if (expected_keys_ && !expected_keys_->Parse(record.key).ok()) {
+    expected_keys_.reset();
+    Note(
+        Sprintf("line %d has the key %s, which does not fit the table's key format %s; such rows "
+                "are stored, but have no key fields",
+                line, Quoted(record.key), Quoted(*stored_template_)));
+  }
   for (const auto destination : cell_destinations_) {
     if (destination->second.state == Destination::State::kMissing) {
       WT_RETURN_IF_ERROR(Create(destination));
@@ -303,6 +316,10 @@ absl::Status RecordWriter::FitToType(RecordCell& cell, std::string_view family) 
   }
   return type->noted || Fits(type->type, cell.value) ? absl::OkStatus()
                                                      : Misfit(*type, cell.qualifier, cell.value);
+}
+
+void RecordWriter::Note(std::string_view remark) const {
+  if (options_.file.on_note) options_.file.on_note(remark);
 }
 
 absl::Status RecordWriter::Create(Destinations::iterator destination) {

@@ -18,6 +18,7 @@
 #include "tools/import/version_clock.h"
 #include "widetable/import.h"
 #include "widetable/ingest.h"
+#include "widetable/key_format.h"
 #include "widetable/mutation.h"
 #include "widetable/schema.h"
 #include "widetable/table.h"
@@ -35,7 +36,8 @@ class RecordWriter {
   RecordWriter(std::optional<Table> table, const TableSchema& schema, const ImportOptions& options,
                ImportReport& report);
 
-  // Settles where the cells of a file with these needs go. It changes nothing in the table.
+  // Settles where the cells of a file with these needs go, and checks the key format against the
+  // table's. It changes nothing in the table.
   absl::Status Start(const FamilyNeeds& needs);
 
   // Takes in the schema of an export: adds the families that the table lacks, if the options allow.
@@ -92,6 +94,7 @@ class RecordWriter {
   absl::StatusOr<Destinations::iterator> Resolve(std::string_view family);
   absl::Status CheckCell(const RecordCell& cell, Destinations::const_iterator destination) const;
   absl::Status FitToType(RecordCell& cell, std::string_view family);
+  void Note(std::string_view remark) const;
   absl::Status Create(Destinations::iterator destination);
   // Adds the record to `filling_`.
   void AddToBatch(const Record& record, std::uint64_t line);
@@ -109,6 +112,9 @@ class RecordWriter {
   ImportReport& report_;
   std::chrono::microseconds tick_;
   VersionClock versions_;
+  const std::optional<std::string> stored_template_;  // The table's key format.
+  // The same, for as long as the keys that the file holds are to be compared with it.
+  std::optional<KeyFormat> expected_keys_;
   const std::vector<ColumnType> types_;
   std::deque<std::string> encoded_;  // Values of the record that was checked last.
   Destinations destinations_;

@@ -172,7 +172,7 @@ std::optional<Line> LineKeys::Find(std::string_view key) const {
 
 absl::StatusOr<Dataset> Dataset::Read(std::istream& input, const KeyLabOptions& options,
                                       const Experiment& experiment) {
-  WT_ASSIGN_OR_RETURN(const ImportOptions import, OptionsForAll(options, experiment));
+  WT_ASSIGN_OR_RETURN(ImportOptions import, OptionsForAll(options, experiment));
   std::vector<std::string> queried;
   for (const Query& query : experiment.queries) {
     queried.insert(queried.end(), query.fields.begin(), query.fields.end());

@@ -362,12 +362,12 @@ imports() {
   ok import t - --key '{id}#{n:int}' --skip-bad <in.csv
   says 'skipped: standard input: line 5'
   says '5 lines read, 1 rejected'
-  lines $'id\tn' $'a\t1' | ok import t - --key '{id}' --input-format tsv --dry-run
+  lines $'id\tn' $'a\t1' | ok import t - --key '{id}#{n:int}' --input-format tsv --dry-run
   refuses 2 --format import t in.csv --key '{id}' --format csv
   prints 2 count t --key '{id}#{n:int}' --where id=a
   refuses 2 'for a field of "{id}"' count t --key '{id}' --where x=1
 
-  lines 'id,Air Time' a,1 | ok import t - --key '{id}' --dry-run
+  lines 'id,n,Air Time' a,1,1 | ok import t - --key '{id}#{n:int}' --dry-run
   says '--names lower would make it "air_time"'
 
   ok createtable old f:maxage=1d
@@ -378,6 +378,35 @@ imports() {
   ok import new in.txt "${options[@]}" --create --family f --columns some_value
   prints "$(lines key,family,qualifier,timestamp,value a,f,some_value,2013-01-01T23:00:00Z,x)" \
     read new --format csv
+}
+
+import_stored_key() {
+  lines id,n,at a,1,2024-01-01 >in.csv
+  refuses 2 'need --key' import t in.csv --create --family f --time at
+  ok import t in.csv --create --family f --key '{id}#{n:int}'
+  lines id,n,at b,2,2024-01-01 | ok import t -
+  says "built with the table's key format"
+  lines '{"id":"c","n":3,"at":"2024-01-01","new":5}' | ok import t - --create --time at
+  lines d,4 | ok import t - --header id,n
+  lines id,n e,5 | ok import t - --dry-run
+  prints 4 count t
+  prints 1 count t --where id=c --where n=3
+  ok ls t --types --format csv
+  grep -qx f:new,number,noted out || fail "a new column was not noted: $(<out)"
+
+  refuses 1 'key format is "{id}#{n:int}", and --key is "{id}"' import t in.csv --key '{id}'
+  refuses 1 setkeyformat import t in.csv --key '{id}' --dry-run
+  prints 4 count t
+  for format in csv jsonl; do
+    ok export t --format "$format"
+    mv out "t.$format"
+    ok import t "t.$format"
+    prints "$(<"t.$format")" export t --format "$format"
+  done
+  ok setkeyformat t --off
+  refuses 1 '--key must say' import t in.csv
+  ok import t in.csv --key '{id}'
+  prints 5 count t
 }
 
 import_repeats() {

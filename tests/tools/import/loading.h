@@ -47,12 +47,13 @@ inline std::string ValuesIn(const Table& table) {
 }
 
 // The notes that a file gets, each in brackets, and then its values or its error.
-inline std::string Outcome(const std::string& text, ImportOptions options = KeyedBy("{id}")) {
+inline std::string Outcome(const std::string& text, ImportOptions options = KeyedBy("{id}"),
+                           const TableSchema& schema = {.families = {{"f"}, {"g"}}}) {
   std::string notes;
   options.file.on_note = [&notes](std::string_view note) {
     notes += absl::StrFormat("[%s] ", note);
   };
-  const TestTable fresh;
+  const TestTable fresh(schema);
   const ImportReport report = Load(fresh.table, text, std::move(options));
   return notes + (report.status.ok() ? ValuesIn(fresh.table) : report.status.ToString());
 }

@@ -91,10 +91,11 @@ class Import final : public Command {
 
     WT_CLI_ASSIGN(const Database database, target.Open(create_ ? Mode::kCreate : Mode::kWrite));
     absl::StatusOr<Table> table = database.OpenTable(table_);
-    std::vector<ColumnType> types;
+    std::vector<ColumnType> types = importer->schema().value_or(TableSchema()).types;
     if (absl::IsNotFound(table.status()) && create_) {
       table = database.CreateTable(table_, schema);
-      types = importer->schema().value_or(TableSchema()).types;
+    } else {
+      NoteTypesLeftOut(std::exchange(types, {}), schema);
     }
     WT_CLI_CHECK(table.status());
     ImportReport report = (*std::move(importer)).Run(*table);
@@ -109,6 +110,15 @@ class Import final : public Command {
       return closed;
     }
     return Conclude(report);
+  }
+
+  // A table that exists may hold cells that the export's types would misread.
+  static void NoteTypesLeftOut(const std::vector<ColumnType>& types, const TableSchema& schema) {
+    const auto lacking = [&schema](const ColumnType& type) {
+      return schema.TypeOf(type.family, type.qualifier.value_or("")) != type.type;
+    };
+    if (std::ranges::none_of(types, lacking)) return;
+    Tell("note: the table exists, so it does not get the export's types; settype sets them");
   }
 
   // An export's `types` come after its rows, since cells that are older than a type need not fit

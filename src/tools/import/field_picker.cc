@@ -74,6 +74,10 @@ absl::Status CheckNameIsText(std::string_view name) {
       "the name %s is not UTF-8; give the file's --encoding, such as windows-1252", Quoted(name));
 }
 
+std::string_view WithoutPointZero(std::string_view text) {
+  return text.size() > 2 && text.ends_with(".0") ? text.substr(0, text.size() - 2) : text;
+}
+
 std::string ListNames(std::span<const std::string_view> names) {
   constexpr std::size_t kMaxListed = 20;
   std::string list;
@@ -179,8 +183,7 @@ absl::StatusOr<std::size_t> FieldPicker::Locate(std::string_view wanted) const {
 absl::Status FieldPicker::SetKeyValue(std::string_view text, KeyValue& value) {
   if (text.empty()) return InvalidArgument("it is empty");
   if (auto* number = std::get_if<std::int64_t>(&value)) {
-    // As data frames write the integers of a column with gaps. "1.000" might be a thousand.
-    const std::string_view digits = text.ends_with(".0") ? text.substr(0, text.size() - 2) : text;
+    const std::string_view digits = WithoutPointZero(text);
     if (absl::SimpleAtoi({digits.data(), digits.size()}, number)) return absl::OkStatus();
     return InvalidArgument("%s is not a 64-bit integer in plain digits, as :int in --key needs",
                            Quoted(text));

@@ -33,6 +33,10 @@ std::optional<FieldNames> ChooseSpelling(std::span<const std::string_view> names
 // InvalidArgument unless `name`, which is to be a qualifier, is UTF-8.
 absl::Status CheckNameIsText(std::string_view name);
 
+// "7" for "7.0", as data frames write the integers of a column with gaps. Other text stays, since
+// "1.000" might be a thousand.
+std::string_view WithoutPointZero(std::string_view text);
+
 // The first few of `names`, quoted, for a message.
 std::string ListNames(std::span<const std::string_view> names);
 

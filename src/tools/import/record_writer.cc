@@ -20,7 +20,9 @@
 #include "common/model/schema.h"
 #include "common/model/value_type.h"
 #include "tools/import/escaping.h"
+#include "tools/import/field_picker.h"
 #include "tools/import/record.h"
+#include "widetable/encoding.h"
 #include "widetable/import.h"
 #include "widetable/limits.h"
 #include "widetable/mutation.h"
@@ -62,6 +64,7 @@ RecordWriter::Destination RecordWriter::Destination::For(const Family& family, S
 }
 
 absl::Status RecordWriter::Start(const FamilyNeeds& needs) {
+  WT_ASSIGN_OR_RETURN(times_, TimeParser::Create(options_.times, options_.file));
   if (stored_template_ && !options_.key_format) {
     WT_ASSIGN_OR_RETURN(expected_keys_, KeyFormat::Compile(*stored_template_));
   } else if (stored_template_ && options_.key_format->text() != *stored_template_) {
@@ -92,6 +95,8 @@ absl::Status RecordWriter::Start(const FamilyNeeds& needs) {
 
 absl::Status RecordWriter::Declare(const TableSchema& schema) {
   if (schema.key_format == stored_template_) expected_keys_.reset();
+  exported_types_ = schema.types;
+  std::ranges::sort(exported_types_, TypePrecedes);
   for (const Family& family : schema.families) {
     const auto found = destinations_.find(family.name);
     if (found == destinations_.end() || found->second.state == Destination::State::kMissing) {
@@ -305,17 +310,55 @@ absl::Status RecordWriter::CheckCell(const RecordCell& cell,
 
 absl::Status RecordWriter::FitToType(RecordCell& cell, std::string_view family) {
   const ColumnType* type = FindType(types_, family, cell.qualifier);
-  if (type == nullptr) return absl::OkStatus();
+  if (type == nullptr || (type->noted && type->type == ValueType::kText)) return absl::OkStatus();
   // Only an export holds stored bytes.
-  if (IsBinary(type->type) && (options_.key_format || !cell.timestamp)) {
-    absl::StatusOr<std::string> bytes = ParseValue(type->type, cell.value, options_.times);
-    if (!bytes.ok())
-      return Explain(Sprintf("%s has the type %s", Quoted(cell.qualifier), NameOf(type->type)),
-                     bytes.status());
-    cell.value = encoded_.emplace_back(*std::move(bytes));
+  const bool exported = !options_.key_format && cell.timestamp;
+  absl::Status fault;
+  if (IsBinary(type->type)) {
+    fault = exported ? CheckExportedType(cell, *type) : Encode(cell, type->type);
+    if (!fault.ok()) {
+      fault =
+          Explain(Sprintf("%s has the type %s", Quoted(cell.qualifier), NameOf(type->type)), fault);
+    }
   }
-  return type->noted || Fits(type->type, cell.value) ? absl::OkStatus()
-                                                     : Misfit(*type, cell.qualifier, cell.value);
+  if (fault.ok() && !Fits(type->type, cell.value))
+    fault = Misfit(*type, cell.qualifier, cell.value);
+  if (fault.ok() || !type->noted) return fault;
+  if (noted_misfits_.insert(type).second) {
+    Note(Sprintf("%s; the type is only noted, so such values are stored as they are",
+                 std::string(fault.message())));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RecordWriter::Encode(RecordCell& cell, ValueType type) {
+  if (type == ValueType::kTime) {
+    // ParseValue would guess at a time that the options refuse, or settle otherwise.
+    WT_ASSIGN_OR_RETURN(const Timestamp time, times_->Parse(cell.value));
+    cell.value = encoded_.emplace_back(EncodeTime(time));
+    return absl::OkStatus();
+  }
+  WT_ASSIGN_OR_RETURN(
+      std::string bytes,
+      ParseValue(type, type == ValueType::kInt64 ? WithoutPointZero(cell.value) : cell.value));
+  cell.value = encoded_.emplace_back(std::move(bytes));
+  return absl::OkStatus();
+}
+
+// Any eight bytes fit a binary number, so their length does not show that they are one.
+absl::Status RecordWriter::CheckExportedType(const RecordCell& cell, const ColumnType& type) const {
+  const ColumnType* theirs = FindType(exported_types_, type.family, cell.qualifier);
+  if (theirs != nullptr && theirs->type != ValueType::kBytes) {
+    if (theirs->type == type.type) return absl::OkStatus();
+    return InvalidArgument("the export gives it the type %s, and its bytes are not converted",
+                           NameOf(theirs->type));
+  }
+  // Four bytes of a float are too often digits by chance.
+  if (type.type == ValueType::kFloats || !Fits(ValueType::kNumber, cell.value)) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument("%s is a number in text, and an export's bytes are not converted",
+                         Quoted(cell.value));
 }
 
 void RecordWriter::Note(std::string_view remark) const {

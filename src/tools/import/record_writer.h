@@ -8,6 +8,7 @@
 #include <future>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "tools/import/record.h"
+#include "tools/import/time_parser.h"
 #include "tools/import/version_clock.h"
 #include "widetable/import.h"
 #include "widetable/ingest.h"
@@ -94,6 +96,9 @@ class RecordWriter {
   absl::StatusOr<Destinations::iterator> Resolve(std::string_view family);
   absl::Status CheckCell(const RecordCell& cell, Destinations::const_iterator destination) const;
   absl::Status FitToType(RecordCell& cell, std::string_view family);
+  // Turns the cell's text into the bytes of a binary type.
+  absl::Status Encode(RecordCell& cell, ValueType type);
+  absl::Status CheckExportedType(const RecordCell& cell, const ColumnType& type) const;
   void Note(std::string_view remark) const;
   absl::Status Create(Destinations::iterator destination);
   // Adds the record to `filling_`.
@@ -116,7 +121,10 @@ class RecordWriter {
   // The same, for as long as the keys that the file holds are to be compared with it.
   std::optional<KeyFormat> expected_keys_;
   const std::vector<ColumnType> types_;
-  std::deque<std::string> encoded_;  // Values of the record that was checked last.
+  std::set<const ColumnType*> noted_misfits_;  // Those of `types_` that the user has been told of.
+  std::vector<ColumnType> exported_types_;     // Those of the last schema in the file, sorted.
+  std::optional<TimeParser> times_;            // Set by Start.
+  std::deque<std::string> encoded_;            // Values of the record that was checked last.
   Destinations destinations_;
   std::optional<Destinations::iterator> default_destination_;
   // For each cell of the record that was checked last.

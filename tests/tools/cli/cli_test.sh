@@ -86,6 +86,9 @@ types() {
   ok import u t.jsonl --create
   ok export u
   cmp out t.jsonl || fail "an export lost its types"
+  ok createtable untyped f
+  ok import untyped t.jsonl --create
+  says "does not get the export's types"
   lines name,at,n,zip,share z,2013-01-01,12345678,02134,0.5 y,2013-01-01,,10001, >in.csv
   ok import t in.csv --key '{name}#{at:time:desc}' --columns n
   prints 12345679 increment t 'name=z at=2013-01-01' f:n

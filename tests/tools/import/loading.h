@@ -48,7 +48,7 @@ inline std::string ValuesIn(const Table& table) {
 
 // The notes that a file gets, each in brackets, and then its values or its error.
 inline std::string Outcome(const std::string& text, ImportOptions options = KeyedBy("{id}"),
-                           const TableSchema& schema = {.families = {{"f"}, {"g"}}}) {
+                           const TableSchema& schema = TestTable::UsualSchema()) {
   std::string notes;
   options.file.on_note = [&notes](std::string_view note) {
     notes += absl::StrFormat("[%s] ", note);

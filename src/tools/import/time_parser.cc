@@ -139,11 +139,16 @@ absl::StatusOr<Timestamp> TimeParser::Parse(std::string_view text) {
   constexpr std::int64_t kYear10000 = 253'402'300'800;
   // A count that lands further off has the wrong unit. A time that is spelled out is taken at its
   // word.
-  const absl::Time last = unit_ ? absl::FromUnixSeconds(kYear10000) - absl::Nanoseconds(1)
-                                : absl::FromUnixMicros(Timestamp::max().time_since_epoch().count());
+  const bool is_count = unit_ || (pattern_ && pattern_->counts_seconds());
+  const absl::Time last = is_count
+                              ? absl::FromUnixSeconds(kYear10000) - absl::Nanoseconds(1)
+                              : absl::FromUnixMicros(Timestamp::max().time_since_epoch().count());
   if (time < absl::FromUnixSeconds(kYear1) || time > last) {
     return absl::InvalidArgumentError(Sprintf("%s is not in the years 1 to 9999%s", Quoted(text),
-                                              unit_ ? "; check the unit in --time-format" : ""));
+                                              is_count ? "; check the unit in --time-format" : ""));
+  }
+  if (is_count && !unit_ && !allow_1970_) {
+    WT_RETURN_IF_ERROR(CheckUnit(absl::ToUnixSeconds(time), absl::Seconds(1)));
   }
   last_text_ = text;
   last_time_ = Timestamp(std::chrono::microseconds(absl::ToUnixMicros(time)));

@@ -196,6 +196,22 @@ bool TakeDirective(std::string_view& text, char directive, bool full_width, Time
   }
 }
 
+// The offset that a pattern spells out. `literals` has a % in the place of each directive.
+std::optional<absl::Duration> LiteralOffset(std::string_view literals) {
+  literals = TrimSpaces(literals);
+  const std::size_t sign = std::min(literals.find_last_of("+-"), literals.size());
+  const std::size_t name = std::min(literals.find("UTC"), literals.find("GMT"));
+  std::string_view tail = literals.substr(sign);
+  // Two digits after a minus sign may be a part of the date, as in %Y-%m-01.
+  const bool is_offset = tail.starts_with('+') || tail.size() > 3;
+  std::optional<absl::Duration> offset;
+  if (is_offset && TakeOffset(tail, offset) && tail.empty()) return offset;
+  // After "GMT+1" and the like, the time is left to --time-zone.
+  const bool in_utc = literals.ends_with('Z') || (name != std::string_view::npos &&
+                                                  (sign != name + 3 || sign == literals.size()));
+  return in_utc ? std::optional(absl::ZeroDuration()) : std::nullopt;
+}
+
 int DaysSinceSunday(absl::CivilDay day) {
   return (static_cast<int>(absl::GetWeekday(day)) + 1) % 7;
 }
@@ -237,8 +253,10 @@ absl::StatusOr<TimePattern> TimePattern::Compile(std::string_view pattern) {
       steps[i - 1].full_width = steps[i].full_width = true;
     }
   }
-  compiled.in_utc_ =
-      steps.back().literal == 'Z' || pattern.ends_with("UTC") || pattern.ends_with("GMT");
+  compiled.counts_seconds_ = compiled.Has("s");
+  std::string literals;
+  for (const Step& step : steps) literals += step.directive == 0 ? step.literal : '%';
+  compiled.offset_ = LiteralOffset(literals);
   return compiled;
 }
 
@@ -324,8 +342,9 @@ std::optional<SpelledTime> TimePattern::Match(std::string_view text) const {
   if (!text.empty()) return std::nullopt;
 
   SpelledTime& time = parts.time;
-  if (!time.offset && (in_utc_ || parts.since_1970)) time.offset = absl::ZeroDuration();
+  if (!time.offset) time.offset = offset_;
   if (parts.since_1970) {
+    time.offset = absl::ZeroDuration();
     time.civil = absl::CivilSecond() + *parts.since_1970;
     if (*parts.since_1970 < 0) time.fraction = -time.fraction;
     return time;

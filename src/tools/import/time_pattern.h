@@ -34,6 +34,8 @@ class TimePattern {
   // Absent if `text` does not fit, or contradicts itself, as with the wrong day of the week.
   std::optional<SpelledTime> Match(std::string_view text) const;
 
+  bool counts_seconds() const { return counts_seconds_; }
+
  private:
   struct Step {
     // The letter of a directive, or 0 for a `literal`.
@@ -51,8 +53,9 @@ class TimePattern {
   bool Has(std::string_view directives) const;
 
   std::vector<Step> steps_;
-  // Whether it ends in a literal Z, UTC or GMT.
-  bool in_utc_ = false;
+  // The offset that its literal text gives, as Z, GMT and +01:00 do.
+  std::optional<absl::Duration> offset_;
+  bool counts_seconds_ = false;  // Whether it has %s.
 };
 
 }  // namespace widetable::internal

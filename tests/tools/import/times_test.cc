@@ -117,5 +117,27 @@ TEST(ImportTimes, RefusesACountThatLooksLikeAnotherUnit) {
   EXPECT_EQ(ImportedTime("1000", {.format = "unix-ms"}), "1970-01-01T00:00:01Z");
 }
 
+TEST(ImportTimes, ChecksTheUnitOfSecondsInAPattern) {
+  EXPECT_THAT(ImportedTime("1600000000000", {.format = "%s"}), HasSubstr("check the unit"));
+  EXPECT_THAT(ImportedTime("20240229", {.format = "%s"}), HasSubstr("falls in 1970"));
+  EXPECT_EQ(ImportedTime("20240229", {.format = "%s"}, {.allow_1970 = true}),
+            "1970-08-23T06:17:09Z");
+}
+
+TEST(ImportTimes, HonoursAZoneThatThePatternSpellsOut) {
+  const std::tuple<const char*, const char*, std::string_view> cases[] = {
+      {"%a %b %d %T UTC %Y", "Thu Feb 29 10:00:00 UTC 2024", "2024-02-29T10:00:00Z"},
+      {"%F %R GMT", "2024-02-29 10:00 GMT", "2024-02-29T10:00:00Z"},
+      {"%FT%R+00:00", "2024-02-29T10:00+00:00", "2024-02-29T10:00:00Z"},
+      {"%F %R GMT-0500", "2024-02-29 10:00 GMT-0500", "2024-02-29T15:00:00Z"},
+      {"%F %R GMT%z", "2024-02-29 10:00 GMT+0100", "2024-02-29T09:00:00Z"},
+      {"%F %R GMT+2", "2024-02-29 10:00 GMT+2", "2024-02-29T08:00:00Z"},
+      {"%Y-%m-01", "2024-02-01", "2024-01-31T22:00:00Z"},
+  };
+  for (const auto& [format, text, expected] : cases) {
+    EXPECT_EQ(ImportedTime(text, {.zone = "+02:00", .format = format}), expected) << format;
+  }
+}
+
 }  // namespace
 }  // namespace widetable::test

@@ -74,4 +74,13 @@ absl::Status FileText::Open(std::optional<std::string> encoding) {
   return absl::OkStatus();
 }
 
+absl::Status FileText::CheckRest() {
+  while (decompressed_) {
+    WT_ASSIGN_OR_RETURN(const std::string_view block, decompressed_->Peek());
+    if (block.empty()) break;
+    decompressed_->Consume(block.size());
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace widetable::internal

@@ -26,6 +26,9 @@ class FileText {
 
   ByteSource& source() { return *text_; }
 
+  // Reads the rest of a compressed file, for its checksums. DataLoss if it is damaged.
+  absl::Status CheckRest();
+
   // About how much of the stream it took to get to `offset` in the text.
   std::uint64_t StreamOffset(std::uint64_t offset) const {
     return text_ == &stream_ ? offset : stream_.bytes_read();

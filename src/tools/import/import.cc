@@ -20,6 +20,7 @@
 #include "tools/import/time_parser.h"
 #include "tools/import/transcoding.h"
 #include "widetable/schema.h"
+#include "widetable/status.h"
 #include "widetable/table.h"
 
 namespace widetable::internal {
@@ -45,6 +46,11 @@ struct ImportJob {
   // `status` is why the copying ended.
   absl::Status Conclude(RecordWriter& writer, absl::Status status) {
     report.bytes_read = lines.bytes_read();
+    // Damage may first show as a bad line, after garbled ones that passed. Only an ingest can still
+    // give those up, and other input may never end.
+    if (options.ingest && !status.ok() && !absl::IsDataLoss(status) && !IsOutcomeUnknown(status)) {
+      if (absl::Status rest = lines.CheckRest(); absl::IsDataLoss(rest)) status = std::move(rest);
+    }
     // The count takes a core that the last of the writing leaves idle.
     std::future<absl::StatusOr<Repeats>> counting = std::async(
         std::launch::async | std::launch::deferred, [this] { return std::move(repeats).Count(); });

@@ -49,6 +49,9 @@ class LineReader {
   // Gives up going back to before position().
   void Release() { keep_from_ = next_.offset; }
 
+  // As FileText::CheckRest. No line may be read after it.
+  absl::Status CheckRest() { return file_.CheckRest(); }
+
   // Of the stream, up to about position().
   std::uint64_t bytes_read() const { return file_.StreamOffset(next_.offset); }
 

@@ -86,6 +86,20 @@ TEST(ImportText, IngestsNothingOfADamagedFile) {
   }
 }
 
+TEST(ImportText, IngestsNothingOfADamagedFileThatFirstShowsABadLine) {
+  ImportOptions options = KeyedBy("{id}");
+  options.ingest = true;
+  for (const auto pack : {Gzipped, InZstd}) {
+    const std::string packed = pack("id,v\na,1\nb,2,3\n" + LongFile());
+    const TestTable test;
+    EXPECT_STATUS(Load(test.table, packed.substr(0, packed.size() - 1), options).status, kDataLoss,
+                  "cannot be decompressed");
+    EXPECT_EQ(ValuesIn(test.table), "");
+    EXPECT_STATUS(Load(test.table, packed, options).status, kInvalidArgument, "line 3");
+    EXPECT_EQ(ValuesIn(test.table), "a/id=a a/v=1 ");
+  }
+}
+
 TEST(ImportText, ConvertsEncodings) {
   const std::string expected = "a/Cost£=€1 a/id=a ";
   const std::string cp1252 = "id,Cost\xa3\na,\2001\n";

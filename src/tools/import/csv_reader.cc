@@ -73,7 +73,7 @@ absl::StatusOr<bool> CsvReader::Next() {
     absl::StatusOr<bool> more = lines_.Next(dialect_.max_line_bytes);
     if (!more.ok() || !*more) return more;
     lines_.DropByteOrderMark();
-    joins_whole_lines_ = false;
+    joined_width_ = 0;
     line_ = lines_.position().lines_before;
     fields_.clear();
     // Most lines have no quote, and their fields can be used where they lie.
@@ -111,6 +111,7 @@ absl::Status CsvReader::ParseQuotedRecord() {
   // The count for the first line is 0 while the reader is still on it.
   std::size_t fields_in_first_line = 0;
   const auto reject = [&](std::string_view problem) {
+    unclosed_until_ = std::max(unclosed_until_, lines_.position().offset);
     RewindToSecondLine();
     return absl::InvalidArgumentError(Sprintf(
         "%s; inside quotes a quote is written twice, and if this file does not quote its fields, "
@@ -130,7 +131,8 @@ absl::Status CsvReader::ParseQuotedRecord() {
     }
     if (parser.complete()) break;
     if (fields_in_first_line == 0) fields_in_first_line = count_plain_fields();
-    if (lines_.position().offset - second_line_.offset > dialect_.max_record_bytes) {
+    if (second_line_.offset < unclosed_until_ ||
+        lines_.position().offset - second_line_.offset > dialect_.max_record_bytes) {
       return reject(kUnclosed);
     }
     const absl::StatusOr<bool> more = lines_.Next(dialect_.max_line_bytes);
@@ -139,9 +141,7 @@ absl::Status CsvReader::ParseQuotedRecord() {
     if (!parser.Finish()) return reject(kUnclosed);
     break;
   }
-  joins_whole_lines_ = lines_.position().lines_before > line_ && unquoted_.size() > 1 &&
-                       fields_in_first_line == unquoted_.size() &&
-                       fields_in_last_line == unquoted_.size();
+  if (fields_in_first_line == fields_in_last_line) joined_width_ = fields_in_first_line;
   fields_.assign(unquoted_.begin(), unquoted_.end());
   return absl::OkStatus();
 }

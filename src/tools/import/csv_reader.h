@@ -38,9 +38,9 @@ class CsvReader {
   // The number of the record's first line.
   std::uint64_t line() const { return line_; }
 
-  // Whether the record has several lines, of which the first and the last would each have all its
+  // Whether the record has several lines, of which the first and the last would each have `width`
   // fields if quotes were ordinary characters. Two stray quotes make such a record.
-  bool joins_whole_lines() const { return joins_whole_lines_; }
+  bool JoinsLinesOf(std::size_t width) const { return width > 1 && joined_width_ == width; }
   // For such a record: makes Next go on from its second line.
   void RewindToSecondLine() { lines_.Rewind(second_line_); }
 
@@ -52,7 +52,10 @@ class CsvReader {
   CsvDialect dialect_;
   std::uint64_t line_ = 0;
   LineReader::Position second_line_;
-  bool joins_whole_lines_ = false;
+  std::size_t joined_width_ = 0;
+  // A quote that is open at the end of a line before this offset is known not to close. Without it,
+  // each of many such lines would be followed to the end of the file.
+  std::uint64_t unclosed_until_ = 0;
   std::vector<std::string_view> fields_;
   // The fields of a record that had quotes.
   std::vector<std::string> unquoted_;

@@ -156,9 +156,12 @@ class CsvSource : public RecordSource {
   }
 
   // Text in quotes often has commas and semicolons, so with those delimiters such a record may well
-  // be sound. Files with other delimiters are often written with no thought for quotes.
+  // be sound, if it is as wide as its lines. Files with other delimiters are often written with no
+  // thought for quotes.
   absl::Status CheckStrayQuotes() {
-    if (!reader_.joins_whole_lines() || options_.multiline ||
+    const std::size_t width = header_.names.size();
+    const std::size_t fields = reader_.fields().size();
+    if (!(reader_.JoinsLinesOf(width) || reader_.JoinsLinesOf(fields)) || options_.multiline ||
         header_.layout == CsvHeader::Layout::kExport) {
       return absl::OkStatus();
     }
@@ -166,7 +169,8 @@ class CsvSource : public RecordSource {
         "has a quote that closes on line %d, though both lines look whole; pass --no-quotes if "
         "quotes are ordinary characters in this file, or --multiline if this is one record",
         lines_.position().lines_before);
-    if (header_.dialect.delimiter == ',' || header_.dialect.delimiter == ';') {
+    if ((header_.dialect.delimiter == ',' || header_.dialect.delimiter == ';') &&
+        reader_.JoinsLinesOf(fields)) {
       NoteOnce(noted_quotes_, doubt);
       return absl::OkStatus();
     }
@@ -187,10 +191,13 @@ class CsvSource : public RecordSource {
     const bool lacks_only_unnamed = fields.size() < names.size() &&
                                     std::ranges::all_of(std::span(names).subspan(common), blank);
     if (lacks_only_unnamed || (loses_nothing && options_.ragged)) return absl::OkStatus();
-    return InvalidArgument("it has %d field%s, and %s has %d; %s", fields.size(),
-                           fields.size() == 1 ? "" : "s", NameOfHeader(header_), names.size(),
-                           loses_nothing ? "if the rest are meant to be empty, pass --ragged"
-                                         : "a field that holds the delimiter must be in quotes");
+    const std::uint64_t last_line = lines_.position().lines_before;
+    return InvalidArgument(
+        "it %shas %d field%s, and %s has %d; %s",
+        last_line > line() ? Sprintf("goes on in quotes to line %d and ", last_line) : "",
+        fields.size(), fields.size() == 1 ? "" : "s", NameOfHeader(header_), names.size(),
+        loses_nothing ? "if the rest are meant to be empty, pass --ragged"
+                      : "a field that holds the delimiter must be in quotes");
   }
 
   void NoteEncoding() {
@@ -331,7 +338,7 @@ class CsvCbt final : public CsvSource {
       }
       if (!family) {
         needs_.default_family = true;
-      } else if (std::ranges::find(needs_.named, *family) == needs_.named.end()) {
+      } else if (needs_.named.empty() || needs_.named.back() != *family) {
         needs_.named.push_back(*family);
       }
     }

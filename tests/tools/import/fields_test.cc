@@ -120,5 +120,29 @@ TEST(ImportFields, FindsTheColumnsThatHoldOnlyNumbers) {
   EXPECT_EQ(NumericColumns("id,n\n1,1\n2\n", KeyedBy("{id}")), "");
 }
 
+TEST(ImportFields, LosesNoLineBetweenStrayQuotesInDifferentColumns) {
+  const std::string text = "id,a,b\n1,\"x,\n2,y,\n3,,7\"\n";
+  ImportOptions options = KeyedBy("{id}", {.ragged = true});
+  EXPECT_THAT(Outcome(text, options), HasSubstr("line 2: it has a quote that closes on line 4"));
+  options = KeyedBy("{id}");
+  options.on_bad_line = [](const absl::Status&) {};
+  EXPECT_EQ(Outcome(text, options), "2/a=y 2/id=2 3/b=7\" 3/id=3 ");
+  EXPECT_THAT(Outcome("id,a,b\n1,\"x\ny\"\n"), HasSubstr("line 2: it goes on in quotes to line 3"));
+}
+
+// Each line leaves a quote open, whether or not it begins inside one. To follow each to the end of
+// the file would take hours.
+TEST(ImportFields, RejectsManyUnclosedQuotesInOnePass) {
+  constexpr int kLines = 200'000;
+  std::string text = "id,v\n";
+  for (int i = 0; i < kLines; ++i) text += "5\",\"x\n";
+  ImportOptions options = KeyedBy("{id}");
+  options.on_bad_line = [](const absl::Status&) {};
+  const ImportReport report = Load(TestTable().table, text + "a,1\n", options);
+  EXPECT_EQ(report.lines_rejected, kLines);
+  EXPECT_EQ(report.lines_imported, 1);
+  EXPECT_EQ(Outcome("id,v\na,\"x\nb,\"y\nz\"\n", options), "b/id=b b/v=y\nz ");
+}
+
 }  // namespace
 }  // namespace widetable::test

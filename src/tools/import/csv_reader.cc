@@ -6,6 +6,7 @@
 
 #include "common/base/out_of_memory.h"
 #include "common/base/sprintf.h"
+#include "common/base/status.h"
 #include "tools/import/escaping.h"
 
 namespace widetable::internal {
@@ -69,7 +70,7 @@ class RecordParser {
 }  // namespace
 
 absl::StatusOr<bool> CsvReader::Next() {
-  do {
+  while (true) {
     absl::StatusOr<bool> more = lines_.Next(dialect_.max_line_bytes);
     if (!more.ok() || !*more) return more;
     lines_.DropByteOrderMark();
@@ -86,8 +87,10 @@ absl::StatusOr<bool> CsvReader::Next() {
       return absl::OutOfRangeError(
           Sprintf("line %d has more than the limit of %d fields", line_, kMaxLineFields));
     }
-  } while (std::ranges::all_of(fields_, [](auto field) { return TrimSpaces(field).empty(); }));
-  return true;
+    const auto blank = [](std::string_view field) { return TrimSpaces(field).empty(); };
+    if (!std::ranges::all_of(fields_, blank)) return true;
+    WT_RETURN_IF_ERROR(lines_.PassOver());
+  }
 }
 
 void CsvReader::SplitPlainLine() {

@@ -65,10 +65,12 @@ class CsvSource : public RecordSource {
   virtual absl::Status Start() { return absl::OkStatus(); }
 
   absl::StatusOr<bool> Next(Record& record) final {
-    do {
+    while (true) {
       WT_ASSIGN_OR_RETURN(const bool more, reader_.Next());
       if (!more) return false;
-    } while (RepeatsHeader(reader_.fields()));
+      if (!RepeatsHeader(reader_.fields())) break;
+      WT_RETURN_IF_ERROR(lines_.PassOver());
+    }
     WT_RETURN_IF_ERROR(CheckForReorderedHeader(reader_.fields()));
     WT_RETURN_IF_ERROR(CheckStrayQuotes());
     WT_RETURN_IF_ERROR(CheckWidth(reader_.fields()));

@@ -12,6 +12,8 @@ namespace widetable::internal {
 inline constexpr std::size_t kMaxLineBytes = kMaxRowBytes;
 // Also for each line above the header.
 inline constexpr std::size_t kMaxHeaderBytes = std::size_t{4} << 20;
+// For the blank lines before the first record, with all that is above them.
+inline constexpr std::size_t kMaxLeadingBytes = std::size_t{16} << 20;
 // In JSON, the members of nested objects count too, and an array counts as one.
 inline constexpr std::size_t kMaxLineFields = 100'000;
 

@@ -168,6 +168,7 @@ absl::StatusOr<bool> NextJsonLine(LineReader& lines, JsonShape shape) {
     if (!more.value_or(false)) return more;
     lines.DropByteOrderMark();
     if (!TrimSpaces(lines.text()).empty()) return true;
+    WT_RETURN_IF_ERROR(lines.PassOver());
   }
 }
 

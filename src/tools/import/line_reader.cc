@@ -47,6 +47,14 @@ absl::StatusOr<bool> LineReader::Next(std::size_t max_bytes) {
   return true;
 }
 
+absl::Status LineReader::PassOver() {
+  if (in_records_) Release();
+  if (next_.offset - keep_from_ <= kMaxLeadingBytes) return absl::OkStatus();
+  return absl::OutOfRangeError(
+      Sprintf("line %d is blank, past the limit of %d MiB for what comes before the first record",
+              next_.lines_before, kMaxLeadingBytes >> 20));
+}
+
 absl::Status LineReader::Fill() {
   const absl::StatusOr<std::string_view> block = file_.source().Peek();
   if (!block.ok()) return Explain(absl::StrCat("line ", next_.lines_before + 1), block.status());

@@ -49,6 +49,12 @@ class LineReader {
   // Gives up going back to before position().
   void Release() { keep_from_ = next_.offset; }
 
+  // For a line that holds no data, so that a run of them does not fill the memory. It releases the
+  // line after StartRecords. Until then it is OutOfRange if too much is held.
+  absl::Status PassOver();
+  // Says that nothing will go back to before the record that is being read.
+  void StartRecords() { in_records_ = true; }
+
   // As FileText::CheckRest. No line may be read after it.
   absl::Status CheckRest() { return file_.CheckRest(); }
 
@@ -64,6 +70,7 @@ class LineReader {
 
   FileText file_;
   bool ended_ = false;
+  bool in_records_ = false;
   std::string buffer_;
   // Offsets in the text: buffer_offset_ <= keep_from_ <= next_.offset.
   std::uint64_t buffer_offset_ = 0;

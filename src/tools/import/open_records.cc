@@ -26,6 +26,7 @@ absl::StatusOr<FileFormat> DetectFormat(LineReader& lines, const ImportOptions& 
     WT_ASSIGN_OR_RETURN(more, lines.Next(options.key_format ? kMaxLineBytes : kMaxExportLineBytes));
     if (more) lines.DropByteOrderMark();
     if (more) first = TrimSpaces(lines.text());
+    if (first.empty()) WT_RETURN_IF_ERROR(lines.PassOver());
   }
   lines.Rewind(top);
   if (first == "[" || (first.starts_with('[') && TrimSpaces(first.substr(1)).starts_with('{'))) {
@@ -68,8 +69,11 @@ absl::StatusOr<std::unique_ptr<RecordSource>> OpenRecords(LineReader& lines, Imp
                                    Quoted(options.key_format->text())));
     }
   }
-  if (format == FileFormat::kCsv) return OpenCsv(lines, options, std::move(times));
-  return OpenJsonLines(lines, options, std::move(times), more_paths);
+  absl::StatusOr<std::unique_ptr<RecordSource>> source =
+      format == FileFormat::kCsv ? OpenCsv(lines, options, std::move(times))
+                                 : OpenJsonLines(lines, options, std::move(times), more_paths);
+  lines.StartRecords();
+  return source;
 }
 
 }  // namespace widetable::internal

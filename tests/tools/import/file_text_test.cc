@@ -163,5 +163,20 @@ TEST(ImportText, HasLimitsOnAHeaderAndOnFields) {
   EXPECT_TRUE(Outcome(R"({"id":1,"v":)" + array + "]}") == "1/id=1 1/v=" + array + "] ");
 }
 
+TEST(ImportText, HoldsNoRunOfLinesWithoutData) {
+  const auto many = [](const std::string& line) {
+    std::string text;
+    while (text.size() <= internal::kMaxLeadingBytes) text += line + std::string(4000, ' ') + "\n";
+    return text;
+  };
+  EXPECT_THAT(Outcome(many("") + "id\na\n"), HasSubstr("past the limit of 16 MiB"));
+  EXPECT_THAT(Outcome(many("") + "id\na\n", KeyedBy("{id}", {.delimiter = ','})),
+              HasSubstr("past the limit of 16 MiB"));
+  // The limit is on what is held, so these would meet it too if their lines were kept.
+  EXPECT_EQ(Outcome("id,v\n" + many(",") + "a,\n"), "a/id=a ");
+  EXPECT_THAT(Outcome("id,v\n" + many("id,v") + "a,\n"), HasSubstr("] a/id=a "));
+  EXPECT_EQ(Outcome("{\"id\":1}\n" + many("") + "{\"id\":2}\n"), "1/id=1 2/id=2 ");
+}
+
 }  // namespace
 }  // namespace widetable::test

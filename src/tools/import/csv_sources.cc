@@ -47,6 +47,11 @@ std::string NameOfHeader(const CsvHeader& header) {
   return header.line == 0 ? "--header" : absl::StrCat("the header on line ", header.line);
 }
 
+// pandas and R number their rows in a first field without a name.
+bool IsRowNumber(std::string_view field) {
+  return !field.empty() && std::ranges::all_of(field, absl::ascii_isdigit);
+}
+
 // What the layouts share: the lines below a header, each as wide as it.
 class CsvSource : public RecordSource {
  public:
@@ -60,10 +65,12 @@ class CsvSource : public RecordSource {
   virtual absl::Status Start() { return absl::OkStatus(); }
 
   absl::StatusOr<bool> Next(Record& record) final {
-    do {
+    while (true) {
       WT_ASSIGN_OR_RETURN(const bool more, reader_.Next());
       if (!more) return false;
-    } while (RepeatsHeader(reader_.fields()));
+      if (!RepeatsHeader(reader_.fields())) break;
+      WT_RETURN_IF_ERROR(lines_.PassOver());
+    }
     WT_RETURN_IF_ERROR(CheckForReorderedHeader(reader_.fields()));
     WT_RETURN_IF_ERROR(CheckStrayQuotes());
     WT_RETURN_IF_ERROR(CheckWidth(reader_.fields()));
@@ -151,9 +158,12 @@ class CsvSource : public RecordSource {
   }
 
   // Text in quotes often has commas and semicolons, so with those delimiters such a record may well
-  // be sound. Files with other delimiters are often written with no thought for quotes.
+  // be sound, if it is as wide as its lines. Files with other delimiters are often written with no
+  // thought for quotes.
   absl::Status CheckStrayQuotes() {
-    if (!reader_.joins_whole_lines() || options_.multiline ||
+    const std::size_t width = header_.names.size();
+    const std::size_t fields = reader_.fields().size();
+    if (!(reader_.JoinsLinesOf(width) || reader_.JoinsLinesOf(fields)) || options_.multiline ||
         header_.layout == CsvHeader::Layout::kExport) {
       return absl::OkStatus();
     }
@@ -161,7 +171,8 @@ class CsvSource : public RecordSource {
         "has a quote that closes on line %d, though both lines look whole; pass --no-quotes if "
         "quotes are ordinary characters in this file, or --multiline if this is one record",
         lines_.position().lines_before);
-    if (header_.dialect.delimiter == ',' || header_.dialect.delimiter == ';') {
+    if ((header_.dialect.delimiter == ',' || header_.dialect.delimiter == ';') &&
+        reader_.JoinsLinesOf(fields)) {
       NoteOnce(noted_quotes_, doubt);
       return absl::OkStatus();
     }
@@ -182,10 +193,13 @@ class CsvSource : public RecordSource {
     const bool lacks_only_unnamed = fields.size() < names.size() &&
                                     std::ranges::all_of(std::span(names).subspan(common), blank);
     if (lacks_only_unnamed || (loses_nothing && options_.ragged)) return absl::OkStatus();
-    return InvalidArgument("it has %d field%s, and %s has %d; %s", fields.size(),
-                           fields.size() == 1 ? "" : "s", NameOfHeader(header_), names.size(),
-                           loses_nothing ? "if the rest are meant to be empty, pass --ragged"
-                                         : "a field that holds the delimiter must be in quotes");
+    const std::uint64_t last_line = lines_.position().lines_before;
+    return InvalidArgument(
+        "it %shas %d field%s, and %s has %d; %s",
+        last_line > line() ? Sprintf("goes on in quotes to line %d and ", last_line) : "",
+        fields.size(), fields.size() == 1 ? "" : "s", NameOfHeader(header_), names.size(),
+        loses_nothing ? "if the rest are meant to be empty, pass --ragged"
+                      : "a field that holds the delimiter must be in quotes");
   }
 
   void NoteEncoding() {
@@ -228,9 +242,7 @@ class CsvFields final : public CsvSource {
 
  private:
   absl::Status Convert(Fields fields, Record& record) override {
-    // pandas and R number their rows in a first field without a name.
-    if (may_number_rows_ && !fields.front().empty() &&
-        std::ranges::all_of(fields.front(), absl::ascii_isdigit)) {
+    if (may_number_rows_ && IsRowNumber(fields.front())) {
       NoteOnce(noted_numbers_,
                "begins with a row number that has no name; such numbers are not stored, unless "
                "--skip-lines and --header replace the header");
@@ -328,7 +340,7 @@ class CsvCbt final : public CsvSource {
       }
       if (!family) {
         needs_.default_family = true;
-      } else if (std::ranges::find(needs_.named, *family) == needs_.named.end()) {
+      } else if (needs_.named.empty() || needs_.named.back() != *family) {
         needs_.named.push_back(*family);
       }
     }
@@ -366,6 +378,23 @@ class CsvCbt final : public CsvSource {
 };
 
 }  // namespace
+
+bool CsvHoldsKeys(LineReader& lines, const ImportOptions& options) {
+  ImportOptions quiet = {.file = options.file};
+  quiet.file.on_note = nullptr;
+  const absl::StatusOr<CsvHeader> header = FindCsvHeader(lines, quiet);
+  if (!header.ok()) return false;
+  if (header->layout == CsvHeader::Layout::kExport) return true;
+
+  // A header that begins with a blank may also be that of pandas or R, above the rows' numbers.
+  const KeyFormat& format = *options.default_key_format;
+  const std::vector<std::string_view> names(header->names.begin(), header->names.end());
+  if (!ChooseSpelling(names, WantedFields({.key_format = format}), options.file)) return true;
+  CsvReader reader(lines, header->dialect);
+  if (!reader.Next().value_or(false)) return false;
+  const std::string_view first = reader.fields().front();
+  return TrimSpaces(first).empty() || (!IsRowNumber(first) && format.Parse(first).ok());
+}
 
 absl::StatusOr<std::unique_ptr<RecordSource>> OpenCsv(LineReader& lines,
                                                       const ImportOptions& options,

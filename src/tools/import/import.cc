@@ -20,6 +20,7 @@
 #include "tools/import/time_parser.h"
 #include "tools/import/transcoding.h"
 #include "widetable/schema.h"
+#include "widetable/status.h"
 #include "widetable/table.h"
 
 namespace widetable::internal {
@@ -45,6 +46,11 @@ struct ImportJob {
   // `status` is why the copying ended.
   absl::Status Conclude(RecordWriter& writer, absl::Status status) {
     report.bytes_read = lines.bytes_read();
+    // Damage may first show as a bad line, after garbled ones that passed. Only an ingest can still
+    // give those up, and other input may never end.
+    if (options.ingest && !status.ok() && !absl::IsDataLoss(status) && !IsOutcomeUnknown(status)) {
+      if (absl::Status rest = lines.CheckRest(); absl::IsDataLoss(rest)) status = std::move(rest);
+    }
     // The count takes a core that the last of the writing leaves idle.
     std::future<absl::StatusOr<Repeats>> counting = std::async(
         std::launch::async | std::launch::deferred, [this] { return std::move(repeats).Count(); });
@@ -137,14 +143,15 @@ struct ImportJob {
 namespace widetable {
 
 absl::Status ImportOptions::status() const {
-  if (!key_format && (time_field || !fields.empty())) {
+  const bool has_key = key_format || default_key_format;
+  if (!has_key && (time_field || !fields.empty())) {
     return internal::InvalidArgument("--time and --columns need --key");
   }
   if (const auto delimiter = file.delimiter;
       delimiter == '"' || delimiter == '\n' || delimiter == '\r') {
     return internal::InvalidArgument("the delimiter cannot be a quote or a line end");
   }
-  if (!file.header.empty() && (!key_format || file.format == FileFormat::kJsonLines)) {
+  if (!file.header.empty() && (!has_key || file.format == FileFormat::kJsonLines)) {
     return internal::InvalidArgument("--header needs --key, and is only for CSV and TSV");
   }
   if (file.encoding) WT_RETURN_IF_ERROR(internal::CheckEncoding(*file.encoding));
@@ -165,6 +172,8 @@ absl::StatusOr<Importer> Importer::Open(std::istream& input, ImportOptions optio
 }
 
 std::optional<TableSchema> Importer::schema() const { return job_->source->schema(); }
+
+std::optional<KeyFormat> Importer::key_format() const { return job_->options.key_format; }
 
 absl::Status Importer::Check(const TableSchema& schema) const {
   ImportReport unused;

@@ -20,7 +20,9 @@
 #include "common/model/schema.h"
 #include "common/model/value_type.h"
 #include "tools/import/escaping.h"
+#include "tools/import/field_picker.h"
 #include "tools/import/record.h"
+#include "widetable/encoding.h"
 #include "widetable/import.h"
 #include "widetable/limits.h"
 #include "widetable/mutation.h"
@@ -50,6 +52,7 @@ RecordWriter::RecordWriter(std::optional<Table> table, const TableSchema& schema
       report_(report),
       tick_(schema.granularity == Granularity::kMilliseconds ? std::chrono::milliseconds(1)
                                                              : microseconds(1)),
+      stored_template_(schema.key_format),
       types_(schema.types) {
   for (const Family& family : schema.families) {
     destinations_[family.name] = Destination::For(family, Destination::State::kFound);
@@ -61,6 +64,15 @@ RecordWriter::Destination RecordWriter::Destination::For(const Family& family, S
 }
 
 absl::Status RecordWriter::Start(const FamilyNeeds& needs) {
+  WT_ASSIGN_OR_RETURN(times_, TimeParser::Create(options_.times, options_.file));
+  if (stored_template_ && !options_.key_format) {
+    WT_ASSIGN_OR_RETURN(expected_keys_, KeyFormat::Compile(*stored_template_));
+  } else if (stored_template_ && options_.key_format->text() != *stored_template_) {
+    return FailedPrecondition(
+        "the table's key format is %s, and --key is %s; leave out --key, or first change the "
+        "table's with setkeyformat",
+        Quoted(*stored_template_), Quoted(options_.key_format->text()));
+  }
   if (needs.default_family) {
     if (!options_.family && destinations_.size() != 1) {
       return InvalidArgument(
@@ -82,6 +94,9 @@ absl::Status RecordWriter::Start(const FamilyNeeds& needs) {
 }
 
 absl::Status RecordWriter::Declare(const TableSchema& schema) {
+  if (schema.key_format == stored_template_) expected_keys_.reset();
+  exported_types_ = schema.types;
+  std::ranges::sort(exported_types_, TypePrecedes);
   for (const Family& family : schema.families) {
     const auto found = destinations_.find(family.name);
     if (found == destinations_.end() || found->second.state == Destination::State::kMissing) {
@@ -95,15 +110,11 @@ absl::Status RecordWriter::Declare(const TableSchema& schema) {
     if (known.state == Destination::State::kCreated) {
       return FailedPrecondition(
           "its schema gives the family %s another GC policy or type than an earlier line created "
-          "it "
-          "with; delete the family, and import the file with this line first",
+          "it with; delete the family, and import the file with this line first",
           Quoted(family.name));
     }
-    if (options_.file.on_note) {
-      options_.file.on_note(Sprintf(
-          "the table's family %s keeps its own GC policy and type, which are not the file's",
-          Quoted(family.name)));
-    }
+    Note(Sprintf("the table's family %s keeps its own GC policy and type, which are not the file's",
+                 Quoted(family.name)));
   }
   return absl::OkStatus();
 }
@@ -128,6 +139,13 @@ absl::Status RecordWriter::Check(Record& record) {
 }
 
 absl::Status RecordWriter::Write(const Record& record, std::uint64_t line) {
+  if (expected_keys_ && !expected_keys_->Parse(record.key).ok()) {
+    expected_keys_.reset();
+    Note(
+        Sprintf("line %d has the key %s, which does not fit the table's key format %s; such rows "
+                "are stored, but have no key fields",
+                line, Quoted(record.key), Quoted(*stored_template_)));
+  }
   for (const auto destination : cell_destinations_) {
     if (destination->second.state == Destination::State::kMissing) {
       WT_RETURN_IF_ERROR(Create(destination));
@@ -292,17 +310,59 @@ absl::Status RecordWriter::CheckCell(const RecordCell& cell,
 
 absl::Status RecordWriter::FitToType(RecordCell& cell, std::string_view family) {
   const ColumnType* type = FindType(types_, family, cell.qualifier);
-  if (type == nullptr) return absl::OkStatus();
+  if (type == nullptr || (type->noted && type->type == ValueType::kText)) return absl::OkStatus();
   // Only an export holds stored bytes.
-  if (IsBinary(type->type) && (options_.key_format || !cell.timestamp)) {
-    absl::StatusOr<std::string> bytes = ParseValue(type->type, cell.value, options_.times);
-    if (!bytes.ok())
-      return Explain(Sprintf("%s has the type %s", Quoted(cell.qualifier), NameOf(type->type)),
-                     bytes.status());
-    cell.value = encoded_.emplace_back(*std::move(bytes));
+  const bool exported = !options_.key_format && cell.timestamp;
+  absl::Status fault;
+  if (IsBinary(type->type)) {
+    fault = exported ? CheckExportedType(cell, *type) : Encode(cell, type->type);
+    if (!fault.ok()) {
+      fault =
+          Explain(Sprintf("%s has the type %s", Quoted(cell.qualifier), NameOf(type->type)), fault);
+    }
   }
-  return type->noted || Fits(type->type, cell.value) ? absl::OkStatus()
-                                                     : Misfit(*type, cell.qualifier, cell.value);
+  if (fault.ok() && !Fits(type->type, cell.value))
+    fault = Misfit(*type, cell.qualifier, cell.value);
+  if (fault.ok() || !type->noted) return fault;
+  if (noted_misfits_.insert(type).second) {
+    Note(Sprintf("%s; the type is only noted, so such values are stored as they are",
+                 std::string(fault.message())));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RecordWriter::Encode(RecordCell& cell, ValueType type) {
+  if (type == ValueType::kTime) {
+    // ParseValue would guess at a time that the options refuse, or settle otherwise.
+    WT_ASSIGN_OR_RETURN(const Timestamp time, times_->Parse(cell.value));
+    cell.value = encoded_.emplace_back(EncodeTime(time));
+    return absl::OkStatus();
+  }
+  WT_ASSIGN_OR_RETURN(
+      std::string bytes,
+      ParseValue(type, type == ValueType::kInt64 ? WithoutPointZero(cell.value) : cell.value));
+  cell.value = encoded_.emplace_back(std::move(bytes));
+  return absl::OkStatus();
+}
+
+// Any eight bytes fit a binary number, so their length does not show that they are one.
+absl::Status RecordWriter::CheckExportedType(const RecordCell& cell, const ColumnType& type) const {
+  const ColumnType* theirs = FindType(exported_types_, type.family, cell.qualifier);
+  if (theirs != nullptr && theirs->type != ValueType::kBytes) {
+    if (theirs->type == type.type) return absl::OkStatus();
+    return InvalidArgument("the export gives it the type %s, and its bytes are not converted",
+                           NameOf(theirs->type));
+  }
+  // Four bytes of a float are too often digits by chance.
+  if (type.type == ValueType::kFloats || !Fits(ValueType::kNumber, cell.value)) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument("%s is a number in text, and an export's bytes are not converted",
+                         Quoted(cell.value));
+}
+
+void RecordWriter::Note(std::string_view remark) const {
+  if (options_.file.on_note) options_.file.on_note(remark);
 }
 
 absl::Status RecordWriter::Create(Destinations::iterator destination) {

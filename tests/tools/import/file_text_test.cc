@@ -86,6 +86,20 @@ TEST(ImportText, IngestsNothingOfADamagedFile) {
   }
 }
 
+TEST(ImportText, IngestsNothingOfADamagedFileThatFirstShowsABadLine) {
+  ImportOptions options = KeyedBy("{id}");
+  options.ingest = true;
+  for (const auto pack : {Gzipped, InZstd}) {
+    const std::string packed = pack("id,v\na,1\nb,2,3\n" + LongFile());
+    const TestTable test;
+    EXPECT_STATUS(Load(test.table, packed.substr(0, packed.size() - 1), options).status, kDataLoss,
+                  "cannot be decompressed");
+    EXPECT_EQ(ValuesIn(test.table), "");
+    EXPECT_STATUS(Load(test.table, packed, options).status, kInvalidArgument, "line 3");
+    EXPECT_EQ(ValuesIn(test.table), "a/id=a a/v=1 ");
+  }
+}
+
 TEST(ImportText, ConvertsEncodings) {
   const std::string expected = "a/Cost£=€1 a/id=a ";
   const std::string cp1252 = "id,Cost\xa3\na,\2001\n";
@@ -147,6 +161,21 @@ TEST(ImportText, HasLimitsOnAHeaderAndOnFields) {
   EXPECT_THAT(Outcome(R"({"id":1)" + members + "}"),
               HasSubstr("line 1: it has more than the limit of 100000 fields"));
   EXPECT_TRUE(Outcome(R"({"id":1,"v":)" + array + "]}") == "1/id=1 1/v=" + array + "] ");
+}
+
+TEST(ImportText, HoldsNoRunOfLinesWithoutData) {
+  const auto many = [](const std::string& line) {
+    std::string text;
+    while (text.size() <= internal::kMaxLeadingBytes) text += line + std::string(4000, ' ') + "\n";
+    return text;
+  };
+  EXPECT_THAT(Outcome(many("") + "id\na\n"), HasSubstr("past the limit of 16 MiB"));
+  EXPECT_THAT(Outcome(many("") + "id\na\n", KeyedBy("{id}", {.delimiter = ','})),
+              HasSubstr("past the limit of 16 MiB"));
+  // The limit is on what is held, so these would meet it too if their lines were kept.
+  EXPECT_EQ(Outcome("id,v\n" + many(",") + "a,\n"), "a/id=a ");
+  EXPECT_THAT(Outcome("id,v\n" + many("id,v") + "a,\n"), HasSubstr("] a/id=a "));
+  EXPECT_EQ(Outcome("{\"id\":1}\n" + many("") + "{\"id\":2}\n"), "1/id=1 2/id=2 ");
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 // The bytes of the binary value types. Numbers are as Bigtable stores them: 8 bytes, big-endian.
-// Table::Increment and aggregate families use the integer form. Neither form sorts negative numbers
-// before positive ones.
+// Table::Increment, sums, minimums and maximums use the integer form. Neither form sorts negative
+// numbers before positive ones.
 #ifndef WIDETABLE_ENCODING_H_
 #define WIDETABLE_ENCODING_H_
 

@@ -113,7 +113,9 @@ class Mutation {
   void AddToCell(std::string_view family, std::string_view qualifier,
                  const internal::FloatingPoint auto& input, Timestamp timestamp) = delete;
 
-  // As AddToCell, for `state`: the value of another cell with the same aggregation.
+  // As AddToCell, for `state`: the value of another cell with the same aggregation. In every
+  // aggregate family, 8 bytes are the same as AddToCell of that integer. So MergeToCell repeats any
+  // RowOperation of the kind kAddToCell.
   Mutation& MergeToCell(std::string_view family, std::string_view qualifier, std::string_view state,
                         Timestamp timestamp) &;
   Mutation MergeToCell(std::string_view family, std::string_view qualifier, std::string_view state,

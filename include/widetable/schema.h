@@ -15,9 +15,10 @@
 
 namespace widetable {
 
-// How an aggregate family folds inputs into a cell. Its cells are 8-byte integers (encoding.h),
-// written only by Mutation::AddToCell and MergeToCell. A sum wraps around.
-enum class Aggregation : std::uint8_t { kNone, kSum, kMin, kMax };
+// How an aggregate family folds inputs into a cell. Its cells are written only by
+// Mutation::AddToCell and MergeToCell. Those of a sum, a minimum or a maximum are 8-byte integers
+// (encoding.h), and a sum wraps around. Those of a distinct count are sketches (distinct_count.h).
+enum class Aggregation : std::uint8_t { kNone, kSum, kMin, kMax, kDistinctCount };
 
 enum class Compression : std::uint8_t { kZstd, kNone };
 
@@ -106,9 +107,9 @@ struct TableSchema {
   // In any order, and kMaxColumnTypes at most.
   std::vector<ColumnType> types = {};
 
-  // The column's own type, or else its family's. That is kInt64 for an aggregate family without
-  // one, and otherwise kBytes. The schema must be one from Table::GetSchema, whose lists are
-  // sorted.
+  // The column's own type, or else its family's. Without one, that is kInt64 for a sum, a minimum
+  // or a maximum, and otherwise kBytes. The schema must be one from Table::GetSchema, whose lists
+  // are sorted.
   ValueType TypeOf(std::string_view family, std::string_view qualifier) const;
 
   friend bool operator==(const TableSchema&, const TableSchema&) = default;

@@ -22,6 +22,7 @@
 #include "widetable/changes.h"
 #include "widetable/copy.h"
 #include "widetable/database.h"
+#include "widetable/distinct_count.h"
 #include "widetable/encoding.h"
 #include "widetable/filter.h"
 #include "widetable/gc_rule.h"

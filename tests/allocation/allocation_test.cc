@@ -25,6 +25,7 @@ namespace {
 SimulatedMachine MakeStart() {
   TestTable start({.families = {{"f", GcRule::MaxVersions(2)},
                                 {"g"},
+                                {.name = "hll", .aggregation = Aggregation::kDistinctCount},
                                 {.name = "sum", .aggregation = Aggregation::kSum}},
                    .change_stream = ChangeStream{}});
   for (int row = 0; row < 6; ++row) {
@@ -78,6 +79,7 @@ std::vector<Call> Calls() {
   const Mutation mixed = Mutation()
                              .DeleteColumn("f", "q", {.start = At(1)})
                              .Set("g", "q", "v")
+                             .AddToCell("hll", "n", 1, At(0))
                              .AddToCell("sum", "n", 1, At(0));
   const std::string key = NumberedKey(1);
   const RowRange range = RowRange::Closed(NumberedKey(1), NumberedKey(3));

@@ -10,7 +10,7 @@ cd "$(dirname "$0")/../.."
 
 seconds=${1:-60}
 targets=("${@:2}")
-((${#targets[@]} > 0)) || targets=(manifest log commit rows page fragment schema changes)
+((${#targets[@]} > 0)) || targets=(manifest log commit rows page fragment schema changes sketch)
 
 cmake --preset asan -B build/fuzz --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-22 \
   -DWIDETABLE_BUILD_GRPC=OFF \

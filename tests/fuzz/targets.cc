@@ -41,6 +41,7 @@
 #include "storage/version/table_definition.h"
 #include "storage/wal/log_format.h"
 #include "support/fake_clock.h"
+#include "support/model_sketch.h"
 #include "support/random.h"
 #include "support/resealing.h"
 #include "support/row_text.h"
@@ -49,6 +50,7 @@
 #include "support/status_matchers.h"
 #include "widetable/byte_range.h"
 #include "widetable/database.h"
+#include "widetable/distinct_count.h"
 #include "widetable/filter.h"
 #include "widetable/gc_rule.h"
 #include "widetable/maintenance.h"
@@ -381,6 +383,30 @@ bool RunChanges(std::string_view input) {
   return in.ok();
 }
 
+// The input is a state for MergeToCell in a distinct count.
+Seeds SketchSeeds() {
+  return {SketchOf({}),
+          SketchOf(InputsFrom(0, 40)),
+          SketchOf(InputsFrom(0, 20), {10, 10}),
+          SketchOf(InputsFrom(0, 20), {17, 25}),
+          SketchOf(InputsFrom(0, 50), {4, 0}),
+          SketchOf(InputsFrom(0, 100), {6, 11})};
+}
+
+bool RunSketch(std::string_view input) {
+  const auto merge = [](const std::vector<std::string_view>& all) { return MergeSketches(all); };
+  const absl::StatusOr<std::string> own = merge({input});
+  const absl::StatusOr<std::int64_t> estimate = EstimateDistinctCount(input);
+  Require(own.ok() == estimate.ok(), "What can be merged has an estimate");
+  if (!own.ok()) return false;
+  Require(input.size() != sizeof(std::int64_t), "A sketch is never taken for an input");
+  Require(*estimate >= 0 && EstimateDistinctCount(*own) == estimate, "The estimate is kept");
+  Require(merge({*own, input}) == own, "Merging a sketch twice changes nothing");
+  static const auto* const other = new std::string(SketchOf(InputsFrom(30, 60), {12, 14}));
+  Require(merge({input, *other}) == merge({*other, *own}), "The order of merging does not matter");
+  return true;
+}
+
 constexpr FuzzTarget kTargets[] = {
     {"manifest", ManifestSeeds, RunManifest},
     {"log", LogSeeds, RunLog},
@@ -390,6 +416,7 @@ constexpr FuzzTarget kTargets[] = {
     {"fragment", FragmentSeeds, RunFragment},
     {"schema", SchemaSeeds, RunSchema},
     {"changes", ChangesSeeds, RunChanges},
+    {"sketch", SketchSeeds, RunSketch},
 };
 
 }  // namespace

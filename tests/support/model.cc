@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/model/retention.h"
+#include "support/model_sketch.h"
 #include "support/row_text.h"
 #include "widetable/encoding.h"
 
@@ -36,6 +37,7 @@ bool Collects(const GcRule& rule, int newer, Timestamp timestamp, Timestamp now)
 
 // A sum wraps around.
 std::string Fold(Aggregation aggregation, std::string_view state, std::string_view input) {
+  if (aggregation == Aggregation::kDistinctCount) return UniteSketches(state, input);
   const std::int64_t a = *DecodeInt64(state);
   const std::int64_t b = *DecodeInt64(input);
   if (aggregation == Aggregation::kMin) return EncodeInt64(std::min(a, b));
@@ -170,7 +172,9 @@ class TableEditor {
       return IsValid(start) && IsValid(end) && (!end || start.value_or(Timestamp()) < *end);
     }
     const bool folds = edit.kind == Edit::Kind::kAddToCell || edit.kind == Edit::Kind::kMergeToCell;
-    if (folds && edit.value.size() != sizeof(std::int64_t)) return false;
+    const bool merges_sketch =
+        family.aggregation == Aggregation::kDistinctCount && LooksLikeSketch(edit.value);
+    if (folds && edit.value.size() != sizeof(std::int64_t) && !merges_sketch) return false;
     return folds == (family.aggregation != Aggregation::kNone) && IsValid(edit.timestamp);
   }
 
@@ -196,11 +200,13 @@ class TableEditor {
       });
       return;
     }
-    const auto [cell, is_new] = versions.emplace(edit.timestamp.value_or(CommitTime()), edit.value);
+    const Aggregation aggregation = Find(edit.family)->aggregation;
+    const bool is_input =
+        aggregation == Aggregation::kDistinctCount && !LooksLikeSketch(edit.value);
+    const std::string value = is_input ? SketchOf({*DecodeInt64(edit.value)}) : edit.value;
+    const auto [cell, is_new] = versions.emplace(edit.timestamp.value_or(CommitTime()), value);
     if (is_new) return;
-    cell->second = edit.kind == Edit::Kind::kSet
-                       ? edit.value
-                       : Fold(Find(edit.family)->aggregation, cell->second, edit.value);
+    cell->second = edit.kind == Edit::Kind::kSet ? value : Fold(aggregation, cell->second, value);
   }
 
   void Mutate(const std::string& key, const Edits& edits) {

@@ -17,6 +17,10 @@
 
 namespace widetable::test {
 
+// The only name that random histories give to a distinct count. Such a family may not meet an
+// index, even one that was made for an earlier family of its name, so none is made on this name.
+inline constexpr const char* kUnindexedFamily = "c";
+
 using ModelVersions = std::map<Timestamp, std::string, std::greater<>>;
 // By family and qualifier. No column is empty.
 using ModelRow = std::map<std::pair<std::string, std::string>, ModelVersions>;

@@ -16,6 +16,7 @@ std::optional<IndexSchema> AnyIndex(const ModelTables& tables, Random& random) {
   const auto& [name, table] = random.PickFrom(tables);
   if (table.rows.empty()) return std::nullopt;
   const auto& [family, qualifier] = random.PickFrom(random.PickFrom(table.rows).second).first;
+  if (family == kUnindexedFamily) return std::nullopt;
   return IndexSchema{name, absl::StrCat("i", internal::Hash(family + ":" + qualifier)), family,
                      qualifier};
 }

@@ -190,7 +190,7 @@ std::string EditText(const Edit& edit) {
 }
 
 std::string FamilyText(const Family& family) {
-  static constexpr std::array kAggregations = {"", " sum", " min", " max"};
+  static constexpr std::array kAggregations = {"", " sum", " min", " max", " distinct"};
   return absl::StrFormat("%s(%s%s, group \"%s\"%s)", family.name, family.gc.ToString(),
                          kAggregations.at(static_cast<std::size_t>(family.aggregation)),
                          family.storage.locality_group,

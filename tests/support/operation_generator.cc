@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "support/fake_clock.h"
+#include "support/model_sketch.h"
 #include "support/replica.h"
 
 namespace widetable::test {
@@ -17,7 +18,7 @@ using std::chrono::milliseconds;
 
 constexpr std::array kTableNames = {"t", "t2", "u"};
 // Not sorted, so that the order of creation is not the order of names.
-constexpr std::array kFamilyNames = {"b", "a", "cc", "a.b", "Z"};
+constexpr std::array kFamilyNames = {"b", "a", "cc", "a.b", "Z", kUnindexedFamily};
 
 }  // namespace
 
@@ -70,11 +71,16 @@ GcRule OperationGenerator::AnyRule(int levels_below) {
 }
 
 Family OperationGenerator::AnyFamily(std::string name) {
+  Aggregation aggregation = Aggregation::kNone;
+  if (name == kUnindexedFamily && random().OneIn(2)) {
+    aggregation = Aggregation::kDistinctCount;
+  } else if (random().OneIn(4)) {
+    aggregation =
+        random().Pick({Aggregation::kSum, Aggregation::kSum, Aggregation::kMin, Aggregation::kMax});
+  }
   return {.name = std::move(name),
           .gc = AnyRule(2),
-          .aggregation = random().OneIn(4) ? random().Pick({Aggregation::kSum, Aggregation::kSum,
-                                                            Aggregation::kMin, Aggregation::kMax})
-                                           : Aggregation::kNone,
+          .aggregation = aggregation,
           .storage = {.locality_group = random().Pick({"", "", "", "hot", "cold"}),
                       .compression = random().OneIn(4) ? Compression::kNone : Compression::kZstd}};
 }
@@ -268,6 +274,12 @@ Edit OperationGenerator::AnyEdit(const Target& target, const Family& family,
 
 Edit OperationGenerator::AnyCell(const Target& target, const Family& family,
                                  const std::string& qualifier) {
+  if (family.aggregation == Aggregation::kDistinctCount && random().OneIn(4)) {
+    const std::int64_t first = random().Between(-100, 100);
+    const std::string sketch = SketchOf(InputsFrom(first, first + random().Pick({0, 1, 5, 150})));
+    return {Edit::Kind::kMergeToCell, family.name, qualifier, sketch,
+            TimeIn(target, family, qualifier)};
+  }
   if (family.aggregation != Aggregation::kNone) {
     return {random().Pick({Edit::Kind::kAddToCell, Edit::Kind::kMergeToCell}), family.name,
             qualifier, arguments_.Number(), TimeIn(target, family, qualifier)};

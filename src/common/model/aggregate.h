@@ -32,7 +32,7 @@ inline int64_t WrappingSum(int64_t a, int64_t b) {
   return static_cast<int64_t>(static_cast<uint64_t>(a) + static_cast<uint64_t>(b));
 }
 
-// Folds two states of a cell in an aggregate family.
+// Folds two states of a sum, a minimum or a maximum. An Accumulator takes distinct counts too.
 inline BigEndian Combine(Aggregation aggregation, std::string_view first, std::string_view second) {
   const int64_t a = BigEndian(first).number();
   const int64_t b = BigEndian(second).number();

@@ -165,6 +165,13 @@ class EntryFile {
   ~EntryFile() = default;
 };
 
+// Merging a sketch of 32 KiB for each input would make writes slow, and fill the memtable. So a
+// memtable keeps the values of such a cell in a list, which readers merge.
+struct UnmergedValue {
+  std::string_view value;
+  const UnmergedValue* earlier;
+};
+
 struct Entry {
   EntryKey key = {};
   Timestamp oldest_deleted = kFirstTime;  // For kDeleteVersions.
@@ -172,6 +179,8 @@ struct Entry {
   std::string_view value = {};
   const EntryFile* large_value_in = nullptr;
   Aggregation aggregation = Aggregation::kNone;
+  // The values that `value` has yet to be merged with. Only a TreeCursor sets it.
+  const UnmergedValue* unmerged = nullptr;
   // The number of visible versions of the column that are newer than this cell. Set by Fold. After
   // a seek the count may be too low, but it is 0 only for the newest version, and the error never
   // changes what the family's GC rule decides.

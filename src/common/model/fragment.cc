@@ -159,7 +159,7 @@ void FragmentCursor::ReadColumn() {
     }
     const auto flags = layout_.Fixed<uint8_t>();
     key.family = name;
-    entry_.aggregation = static_cast<Aggregation>(flags >> 1 & 3);
+    entry_.aggregation = static_cast<Aggregation>(flags >> 1 & 7);
     if ((flags & kFamilyDeleted) != 0) {
       key = EntryKey::FamilyStart(name);
       entry_.value = {};

@@ -7,6 +7,7 @@
 #include "common/base/coding.h"
 #include "common/model/entry.h"
 #include "common/model/fragment.h"
+#include "common/model/hll_state.h"
 
 namespace widetable::internal {
 namespace {
@@ -16,6 +17,12 @@ bool Follows(const Entry& before, const Entry& entry) {
                         before.key.kind == EntryKind::kDeleteVersions &&
                         before.key.SameColumn(entry.key) && entry.key.time >= before.oldest_deleted;
   return Compare(before.key, entry.key) < 0 && !overlaps;
+}
+
+bool HasSoundValue(const Entry& entry) {
+  if (entry.aggregation != Aggregation::kDistinctCount || entry.key.kind != EntryKind::kCell)
+    return entry.aggregation <= Aggregation::kDistinctCount;
+  return entry.large_value_in == nullptr && ParseHllState(entry.value).ok();
 }
 
 bool HasListedColumn(std::string_view data) {
@@ -37,7 +44,7 @@ bool IsWellFormed(const Fragment& fragment, const EntryFile* file,
   uint64_t columns = 0;
   for (FragmentCursor cursor(fragment, file, context); cursor.valid(); cursor.Next()) {
     const Entry& entry = cursor.entry();
-    if (!Follows(before, entry)) return false;
+    if (!Follows(before, entry) || !HasSoundValue(entry)) return false;
     const bool starts_column =
         before.key.kind == EntryKind::kDeleteFamily || !before.key.SameColumn(entry.key);
     if (starts_column && entry.key.kind != EntryKind::kDeleteFamily) ++columns;

@@ -7,9 +7,9 @@
 
 namespace widetable::internal {
 
-// Checks what the readers of a fragment assume without checking: that its entries are in order, and
-// that its column count and `plain` flag are correct. `visit` sees each entry up to the first
-// fault. `file` is as for FragmentCursor.
+// Checks what the readers of a fragment assume without checking: that its entries are in order,
+// that its sketches are sound, and that its column count and `plain` flag are correct. `visit` sees
+// each entry up to the first fault. `file` is as for FragmentCursor.
 bool IsWellFormed(
     const Fragment& fragment, const EntryFile* file = nullptr,
     absl::FunctionRef<void(const Entry&)> visit = [](const Entry& /*entry*/) {});

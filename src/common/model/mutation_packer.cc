@@ -4,8 +4,6 @@
 #include <ranges>
 #include <tuple>
 
-#include "common/model/aggregate.h"
-
 namespace widetable::internal {
 namespace {
 
@@ -65,7 +63,8 @@ PackedMutation MutationPacker::Pack(std::span<Operation> operations, Timestamp c
     while (family_deleted && !column.empty() && column[0].position < family_delete->position) {
       column = column.subspan(1);
     }
-    if (column.size() == 1 && column[0].kind != Operation::Kind::kDeleteColumn) {
+    if (column.size() == 1 && column[0].kind != Operation::Kind::kDeleteColumn &&
+        column[0].rules->aggregation != Aggregation::kDistinctCount) {
       builder_.Add(CellOf(column[0], cell_time));
     } else if (!column.empty()) {
       PackColumn(column, cell_time);
@@ -100,12 +99,14 @@ void MutationPacker::PackColumn(std::span<Operation> column, Timestamp cell_time
   });
   for (size_t i = 0; i < cells_.size();) {
     Entry cell = CellOf(*cells_[i], cell_time);
-    BigEndian total;
-    for (++i; i < cells_.size() && time_of(cells_[i]) == cell.key.time; ++i) {
-      if (cell.aggregation == Aggregation::kNone) continue;
-      total = Combine(cell.aggregation, cell.value, cells_[i]->value);
-      cell.value = total.bytes();
+    // Even a lone input or sketch goes through the accumulator. That gives a distinct count the
+    // bytes that a merge would, so a read can return a stored value as it is.
+    const bool aggregates = cell.aggregation != Aggregation::kNone;
+    if (aggregates) accumulator_.Start(cell.aggregation);
+    for (; i < cells_.size() && time_of(cells_[i]) == cell.key.time; ++i) {
+      if (aggregates) accumulator_.Add(cells_[i]->value);
     }
+    if (aggregates) cell.value = accumulator_.Finish();
     builder_.Add(cell);
   }
 }

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "common/model/accumulator.h"
 #include "common/model/fragment.h"
 #include "common/model/operation.h"
 #include "common/model/time.h"
@@ -42,6 +43,7 @@ class MutationPacker {
   void PackColumn(std::span<Operation> column, Timestamp cell_time);
 
   FragmentBuilder builder_;
+  Accumulator accumulator_;
   std::vector<const Operation*> cells_;
 };
 

@@ -7,6 +7,7 @@
 #include "common/model/access.h"
 #include "common/model/aggregate.h"
 #include "common/model/entry.h"
+#include "common/model/hll_state.h"
 #include "widetable/limits.h"
 #include "widetable/mutation.h"
 
@@ -84,12 +85,15 @@ absl::Status CheckAgainstFamily(const Operation& operation) {
     return InvalidArgument("%s is an aggregate family: write to it with AddToCell or MergeToCell",
                            Quote(operation.family));
   }
-  if (operation.value.size() != sizeof(int64_t)) {
+  if (operation.value.size() == sizeof(int64_t)) return absl::OkStatus();
+  if (operation.rules->aggregation != Aggregation::kDistinctCount) {
     return InvalidArgument(
         "the state for MergeToCell is 8 bytes, big-endian, and %s is %d bytes long",
         Quote(operation.value), operation.value.size());
   }
-  return absl::OkStatus();
+  const absl::Status status = ParseHllState(operation.value).status();
+  return status.ok() ? status
+                     : Explain("the state for MergeToCell in " + Quote(operation.family), status);
 }
 
 // The result of an append is checked when it is set.

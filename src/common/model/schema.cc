@@ -102,7 +102,8 @@ absl::Status CheckFamily(const Family& family) {
   if (const std::string& group = family.storage.locality_group; !group.empty()) {
     status.Update(CheckName("locality group", group, kMaxFamilyNameBytes, "kMaxFamilyNameBytes"));
   }
-  if (family.aggregation > Aggregation::kMax || family.storage.compression > Compression::kNone) {
+  if (family.aggregation > Aggregation::kDistinctCount ||
+      family.storage.compression > Compression::kNone) {
     status.Update(InvalidArgument("its aggregation or compression is not one of those declared"));
   }
   return status.ok() ? status : Explain("family " + Quote(family.name), status);
@@ -134,6 +135,10 @@ absl::Status SortTypes(TableSchema& schema) {
     if (type.qualifier && type.qualifier->size() > kMaxQualifierBytes)
       return InvalidArgument("the qualifier of %s is longer than kMaxQualifierBytes",
                              ColumnTitle(type));
+    if (family->aggregation == Aggregation::kDistinctCount) {
+      return InvalidArgument("%s cannot have a type, since the family is a distinct count",
+                             ColumnTitle(type));
+    }
     if (family->aggregation != Aggregation::kNone && type.type != ValueType::kInt64 &&
         type.type != ValueType::kTime) {
       return InvalidArgument(
@@ -404,7 +409,7 @@ Family ReadFamily(ByteReader& in) {
   size_t parts = 0;
   family.name = in.Sized();
   family.gc = ReadRule(in, parts);
-  family.aggregation = ReadEnum(in, Aggregation::kMax);
+  family.aggregation = ReadEnum(in, Aggregation::kDistinctCount);
   family.storage.locality_group = in.Sized();
   family.storage.compression = ReadEnum(in, Compression::kNone);
   return family;

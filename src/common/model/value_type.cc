@@ -91,9 +91,10 @@ ValueType TableSchema::TypeOf(std::string_view family, std::string_view qualifie
   if (const ColumnType* found = internal::FindType(types, family, qualifier)) return found->type;
   const auto named = std::ranges::lower_bound(
       families, family, {}, [](const Family& one) { return std::string_view(one.name); });
-  const bool aggregates =
-      named != families.end() && named->name == family && named->aggregation != Aggregation::kNone;
-  return aggregates ? ValueType::kInt64 : ValueType::kBytes;
+  const bool holds_numbers = named != families.end() && named->name == family &&
+                             named->aggregation != Aggregation::kNone &&
+                             named->aggregation != Aggregation::kDistinctCount;
+  return holds_numbers ? ValueType::kInt64 : ValueType::kBytes;
 }
 
 namespace internal {

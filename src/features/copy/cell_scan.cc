@@ -44,11 +44,14 @@ bool CellScan::Next() {
   // Looking ahead may replace the piece that value_ points into. So in a family without
   // aggregation, twins are skipped only at the start of the next call.
   if (family_->aggregation != Aggregation::kNone) {
-    total_ = BigEndian(value_);
-    while (const Cell* twin = TakeTwin()) {
-      total_ = Combine(family_->aggregation, total_.bytes(), twin->value());
+    total_.Start(family_->aggregation);
+    total_.Add(value_);
+    while (const Cell* twin = TakeTwin()) total_.Add(twin->value());
+    value_ = total_.Finish();
+    if (!total_.ok()) {
+      status_.Update(
+          FailedPrecondition("the value at %s is not a sketch of 64-bit integers", Describe()));
     }
-    value_ = total_.bytes();
   }
   return status_.ok();
 }

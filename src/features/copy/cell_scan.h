@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
-#include "common/model/aggregate.h"
+#include "common/model/accumulator.h"
 #include "common/model/table_rules.h"
 #include "widetable/byte_range.h"
 #include "widetable/filter.h"
@@ -81,7 +81,7 @@ class CellScan {
   std::string qualifier_;
   Timestamp timestamp_;
   std::string_view value_;
-  BigEndian total_;  // Holds value_, in an aggregate family.
+  Accumulator total_;  // Holds value_, in an aggregate family.
   bool starts_row_ = false;
   bool was_rounded_ = false;
   int64_t rank_ = 0;

@@ -53,10 +53,13 @@ absl::Status CheckColumn(const Table& table, const IndexSchema& schema) {
         schema.qualifier.size(), kMaxQualifierBytes);
   }
   WT_ASSIGN_OR_RETURN(const TableSchema stored, table.GetSchema());
-  if (std::ranges::count(stored.families, schema.family, &Family::name) > 0) {
-    return absl::OkStatus();
-  }
-  return internal::NotFound("table %s has no family %s", Quote(table.name()), Quote(schema.family));
+  const auto family = std::ranges::find(stored.families, schema.family, &Family::name);
+  if (family == stored.families.end())
+    return internal::NotFound("table %s has no family %s", Quote(table.name()),
+                              Quote(schema.family));
+  if (family->aggregation != Aggregation::kDistinctCount) return absl::OkStatus();
+  return internal::InvalidArgument("the family %s is a distinct count, which cannot have an index",
+                                   Quote(schema.family));
 }
 
 // Null if the table has an index of that name.

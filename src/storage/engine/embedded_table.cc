@@ -38,6 +38,20 @@
 namespace widetable::internal {
 namespace {
 
+// An index outlives its family, so one may be waiting for a family that is added.
+absl::Status CheckIndexedFamilies(const View& view, const TableDefinition& table) {
+  for (const TableState* index : view.IndexesOf(table.id)) {
+    const IndexedColumn& column = *index->definition.index;
+    const FamilyRules* family = table.rules->Find(column.family);
+    if (family == nullptr || family->aggregation != Aggregation::kDistinctCount) continue;
+    return FailedPrecondition(
+        "the family %s cannot be a distinct count while the index %s is on it; drop the index "
+        "first",
+        Quote(column.family), Quote(column.name));
+  }
+  return absl::OkStatus();
+}
+
 class EmbeddedTable final : public TableBackend {
  public:
   EmbeddedTable(std::shared_ptr<Engine> engine, TableName table, std::optional<Reading> frozen)
@@ -140,6 +154,7 @@ class EmbeddedTable final : public TableBackend {
       WT_ASSIGN_OR_RETURN(AlteredSchema altered, internal::Alter(table->rules().schema(), change));
       TableDefinition definition = table->definition;
       definition.rules = std::make_shared<const TableRules>(std::move(altered.after));
+      WT_RETURN_IF_ERROR(CheckIndexedFamilies(view, definition));
       CatalogChange result{.edit = {table_.id, std::move(definition)}, .steps = change};
       if (altered.retires_rules) {
         result.retired = std::make_shared<const TableRules>(std::move(altered.survivors));

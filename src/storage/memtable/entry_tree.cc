@@ -7,6 +7,7 @@
 #include <tuple>
 #include <utility>
 
+#include "common/base/assert.h"
 #include "common/base/coding.h"
 #include "common/base/threads.h"
 #include "common/model/aggregate.h"
@@ -19,7 +20,15 @@
 namespace widetable::internal {
 namespace {
 
-// The family, the qualifier and the value follow it in memory.
+// The values of a distinct count's cell, newest first. The last is the result of the latest merge.
+struct SketchList {
+  UnmergedValue newest;
+  // How many more bytes of values it takes before they are all merged.
+  size_t room;
+};
+
+// The family, the qualifier and the value follow it in memory. In place of its value, the cell of a
+// distinct count has the address of its SketchList.
 struct TreeEntry {
   Timestamp time;
   Timestamp oldest_deleted;
@@ -34,6 +43,12 @@ struct TreeEntry {
     return {{bytes(), family_size}, {bytes() + family_size, qualifier_size}, kind, time};
   }
   std::string_view value() const { return {bytes() + family_size + qualifier_size, value_size}; }
+  bool is_sketch() const {
+    return aggregation == Aggregation::kDistinctCount && kind == EntryKind::kCell;
+  }
+  const SketchList& sketches() const {
+    return *std::bit_cast<const SketchList*>(LoadFixed<uintptr_t>(value().data()));
+  }
 };
 
 }  // namespace
@@ -108,11 +123,12 @@ const TreeNode* TreeEditor::Put(const TreeNode* root, Entry cell, bool collects_
   const TreeNode* replaced =
       collects_older ? FindNextVersion(root, cell.key) : Find(root, cell.key);
   BigEndian total;
-  if (replaced != nullptr && cell.aggregation != Aggregation::kNone) {
+  const bool is_sketch = cell.aggregation == Aggregation::kDistinctCount;
+  if (replaced != nullptr && cell.aggregation != Aggregation::kNone && !is_sketch) {
     total = Combine(cell.aggregation, replaced->entry().value(), cell.value);
     cell.value = total.bytes();
   }
-  TreeNode* added = NewNode(cell);
+  TreeNode* added = is_sketch ? NewSketchNode(cell, replaced) : NewNode(cell);
 
   const TreeNode** link = &root;
   while (*link != replaced && (replaced != nullptr || (*link)->priority >= added->priority)) {
@@ -129,6 +145,32 @@ const TreeNode* TreeEditor::Put(const TreeNode* root, Entry cell, bool collects_
   }
   *link = added;
   return root;
+}
+
+// The list is merged when its newer values outweigh the result of the last merge. So merging costs
+// a write time and memory in proportion to its own size, and a read has at most about twice the
+// bytes of the sketch to go through.
+TreeNode* TreeEditor::NewSketchNode(Entry cell, const TreeNode* replaced) {
+  constexpr size_t kLeastRoom = 256;
+  const SketchList* before = replaced != nullptr && replaced->entry().is_sketch()
+                                 ? &replaced->entry().sketches()
+                                 : nullptr;
+  SketchList list;
+  if (before != nullptr && cell.value.size() <= before->room) {
+    list = {{arena_.Copy(cell.value), &before->newest}, before->room - cell.value.size()};
+  } else {
+    if (before != nullptr) {
+      accumulator_.Start(cell.aggregation);
+      accumulator_.Add(cell.value);
+      accumulator_.Add(&before->newest);
+      WT_ASSERT(accumulator_.ok());  // They were checked when written, or when read from the log.
+      cell.value = accumulator_.Finish();
+    }
+    list = {{arena_.Copy(cell.value), nullptr}, std::max(cell.value.size(), kLeastRoom)};
+  }
+  char address[sizeof(uintptr_t)];
+  cell.value = {address, StoreFixed(address, std::bit_cast<uintptr_t>(arena_.New(list)))};
+  return NewNode(cell);
 }
 
 const TreeNode* TreeEditor::DeleteVersions(const TreeNode* root, Entry tombstone) {
@@ -267,6 +309,11 @@ void TreeCursor::Load() {
   entry_.oldest_deleted = stored.oldest_deleted;
   entry_.value = stored.value();
   entry_.aggregation = stored.aggregation;
+  entry_.unmerged = nullptr;
+  if (stored.is_sketch()) [[unlikely]] {
+    entry_.value = stored.sketches().newest.value;
+    entry_.unmerged = stored.sketches().newest.earlier;
+  }
 }
 
 }  // namespace widetable::internal

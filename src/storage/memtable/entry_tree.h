@@ -7,6 +7,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "common/base/arena.h"
+#include "common/model/accumulator.h"
 #include "common/model/entry.h"
 #include "common/model/fragment.h"
 
@@ -22,8 +23,9 @@ class TreeEditor {
   explicit TreeEditor(Arena& arena) : arena_(arena) {}
 
   // The tree after a mutation. Its tombstones remove the cells in `root` that they cover, and stay
-  // for older sources; its aggregates are folded into those there. With `collects_older`, each
-  // of its cells takes the place of an older one, if the column has any.
+  // for older sources; its aggregates are folded into those there, or listed with them (see
+  // UnmergedValue). With `collects_older`, each of its cells takes the place of an older one, if
+  // the column has any.
   const TreeNode* Apply(const TreeNode* root, const Fragment& mutation,
                         bool collects_older = false);
 
@@ -31,6 +33,8 @@ class TreeEditor {
   using Halves = std::pair<const TreeNode*, const TreeNode*>;
 
   const TreeNode* Put(const TreeNode* root, Entry cell, bool collects_older);
+  // A node for the cell of a distinct count, with the values of `replaced` too unless that is null.
+  TreeNode* NewSketchNode(Entry cell, const TreeNode* replaced);
   const TreeNode* DeleteVersions(const TreeNode* root, Entry tombstone);
   const TreeNode* DeleteFamily(const TreeNode* root, const Entry& tombstone);
 
@@ -44,6 +48,7 @@ class TreeEditor {
   TreeNode* Own(const TreeNode* node);
 
   Arena& arena_;
+  Accumulator accumulator_;
   uint32_t mutation_ = 0;
   uint32_t count_ = 0;       // See NextPriority.
   std::minstd_rand random_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): only for balance.

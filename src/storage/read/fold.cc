@@ -5,9 +5,12 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "common/base/coding.h"
-#include "common/model/aggregate.h"
+#include "common/base/sprintf.h"
+#include "common/base/status.h"
+#include "common/model/accumulator.h"
 #include "common/model/entry.h"
 #include "common/model/retention.h"
 #include "common/model/table_rules.h"
@@ -213,14 +216,38 @@ void Fold::EmitCell(Input& newest) {
   entry_.aggregation = family_->aggregation;
   entry_.rank = rank_;
   source_ = &newest;
+  if (entry_.aggregation != Aggregation::kNone) CombineCells(newest);
   for (Input& older : std::span(&newest + 1, inputs_.end())) {
-    if (!older.in_column || older.cursor->entry().key.time != cell.key.time) continue;
-    if (entry_.aggregation != Aggregation::kNone &&
-        FindTombstone(older, cell.key.time) == nullptr) {
-      total_ = Combine(entry_.aggregation, entry_.value, older.cursor->entry().value);
-      entry_.value = total_.bytes();
+    if (older.in_column && older.cursor->entry().key.time == cell.key.time) Step(older);
+  }
+}
+
+// A value with nothing to be combined with is left as it is.
+void Fold::CombineCells(Input& newest) {
+  bool started = false;
+  const auto add = [&](const auto& values) {
+    if (!std::exchange(started, true)) {
+      total_.Start(entry_.aggregation);
+      total_.Add(entry_.value);
     }
-    Step(older);
+    total_.Add(values);
+  };
+  const Timestamp time = entry_.key.time;
+  for (Input& input : std::span(&newest, inputs_.end())) {
+    const Entry& cell = input.cursor->entry();
+    if (!input.in_column || cell.key.time != time) continue;
+    if (&input != &newest) {
+      if (FindTombstone(input, time) != nullptr) break;
+      add(cell.value);
+    }
+    if (cell.unmerged != nullptr) add(cell.unmerged);
+  }
+  if (!started) return;
+  entry_.value = total_.Finish();
+  if (!total_.ok() && context_ != nullptr) {
+    context_->Fail(absl::DataLossError(Sprintf(
+        "a stored sketch in the column %s:%s is malformed; `widetable verify` names the file",
+        family_->name, Quote(qualifier_))));
   }
 }
 

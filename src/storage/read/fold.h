@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "common/model/aggregate.h"
+#include "common/model/accumulator.h"
 #include "common/model/column_set.h"
 #include "common/model/entry.h"
 #include "common/model/retention.h"
@@ -92,6 +92,7 @@ class Fold final : public EntryCursor {
   void EnterColumn(std::string_view qualifier);
   bool FindCell();
   void EmitCell(Input& newest);
+  void CombineCells(Input& newest);
   const Interval* FindTombstone(const Input& input, Timestamp time);
   void Step(Input& input) const;
   void SeekInColumn(const EntryKey& target);
@@ -115,7 +116,7 @@ class Fold final : public EntryCursor {
   absl::InlinedVector<Interval, 2> deleted_;  // For each input, newest first.
   std::vector<Interval> to_emit_;             // Their union, oldest first.
   Input* source_ = nullptr;                   // Of the current cell.
-  BigEndian total_;
+  Accumulator total_;
   uint64_t waste_ = 0;
 };
 

@@ -130,6 +130,7 @@ inline bool SimpleFold::Precedes(const Input& a, const Input& b) {
 
 inline void SimpleFold::Emit(const Input& input, const Row& row) {
   if (input.tree != nullptr) {
+    if (input.tree->entry().unmerged != nullptr) GiveUp();
     if (!MakeRoom(1, input.family_name.size() + input.qualifier.size() + input.value.size()))
       return;
     const auto store = [this](std::string_view bytes) {

@@ -57,6 +57,7 @@ class IndexedHistory {
     const auto& [name, table] = random().PickFrom(model_.tables());
     if (table.rows.empty() || schemas_.size() == 4) return;
     const auto& [family, qualifier] = random().PickFrom(random().PickFrom(table.rows).second).first;
+    if (family == kUnindexedFamily) return;
     schemas_.push_back({name, "i" + std::to_string(indexes_made_++), family, qualifier});
     schemas_.back().asynchronous = random().OneIn(2);
     Must(Index::Create(database_, schemas_.back()));

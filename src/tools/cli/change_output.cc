@@ -1,5 +1,6 @@
 #include "tools/cli/change_output.h"
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -40,8 +41,11 @@ Operation Describe(const RowOperation& operation) {
   if (operation.kind == Kind::kDeleteFamily) return {"delete_family", operation.family};
   if (operation.kind == Kind::kDeleteColumn)
     return {"delete_column", operation.family, operation.qualifier, std::nullopt, operation.range};
-  // A record has increments and appends as the cells that they set.
-  return {.kind = operation.kind == Kind::kAddToCell ? "add_to_cell" : "set",
+  // A record has increments and appends as the cells that they set. Only a sketch can be told from
+  // an input.
+  const char* fold =
+      operation.value.size() == sizeof(std::int64_t) ? "add_to_cell" : "merge_to_cell";
+  return {.kind = operation.kind == Kind::kAddToCell ? fold : "set",
           .family = operation.family,
           .qualifier = operation.qualifier,
           .timestamp = operation.timestamp,

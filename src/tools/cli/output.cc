@@ -85,10 +85,8 @@ std::vector<std::string> CellsHeading(const TableText& text) {
 // The value, and a remark on it or nothing.
 void AddValue(const TableText& text, const Cell& cell, std::vector<std::string>& line) {
   const ValueType type = text.schema().TypeOf(cell.family(), cell.qualifier());
-  if (IsBinary(type)) {
-    if (std::optional<std::string> typed = FormatValue(type, cell.value()))
-      return line.push_back(*std::move(typed));
-  }
+  if (std::optional<std::string> typed = text.Typed(cell.family(), cell.qualifier(), cell.value()))
+    return line.push_back(*std::move(typed));
   line.push_back(EscapeBytes(cell.value()));
   line.push_back(IsBinary(type) ? absl::StrFormat("(not of the type %s)", NameOf(type))
                                 : CounterText(cell.value()));
@@ -126,6 +124,7 @@ std::string KeyText(std::string_view key) {
 std::string_view TypeName(Aggregation aggregation) {
   if (aggregation == Aggregation::kNone) return "bytes";
   if (aggregation == Aggregation::kSum) return "intsum";
+  if (aggregation == Aggregation::kDistinctCount) return "inthll";
   return aggregation == Aggregation::kMin ? "intmin" : "intmax";
 }
 

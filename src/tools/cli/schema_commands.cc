@@ -38,12 +38,12 @@ using Mode = Target::Mode;
 
 constexpr std::string_view kFamilyDetails =
     "A family is NAME[:POLICY[:TYPE]]. POLICY is as for setgcpolicy, and never by default.\n"
-    "TYPE is bytes, the default, or for an aggregate family intsum, intmin or intmax.";
+    "TYPE is bytes, the default, or for an aggregate family intsum, intmin, intmax or inthll.";
 
 absl::StatusOr<Aggregation> AsType(std::string_view text) {
   std::vector<std::pair<std::string_view, Aggregation>> types;
-  for (const Aggregation type :
-       {Aggregation::kNone, Aggregation::kSum, Aggregation::kMin, Aggregation::kMax})
+  for (const Aggregation type : {Aggregation::kNone, Aggregation::kSum, Aggregation::kMin,
+                                 Aggregation::kMax, Aggregation::kDistinctCount})
     types.emplace_back(TypeName(type), type);
   return OneOf(std::move(types))(text);
 }

@@ -13,6 +13,7 @@
 #include "tools/cli/arguments.h"
 #include "tools/cli/console.h"
 #include "tools/cli/errors.h"
+#include "widetable/distinct_count.h"
 #include "widetable/encoding.h"
 #include "widetable/export.h"
 #include "widetable/text.h"
@@ -83,6 +84,12 @@ absl::StatusOr<std::string> TableText::KeyFrom(std::string_view argument) const 
 
 std::optional<std::string> TableText::Typed(std::string_view family, std::string_view qualifier,
                                             std::string_view bytes) const {
+  if (CountsDistinct(family)) {
+    // A change stream has the inputs too.
+    const absl::StatusOr<std::int64_t> number =
+        bytes.size() == sizeof(std::int64_t) ? DecodeInt64(bytes) : EstimateDistinctCount(bytes);
+    return number.ok() ? std::optional(absl::StrCat(*number)) : std::nullopt;
+  }
   const ValueType type = schema_.TypeOf(family, qualifier);
   return IsBinary(type) ? FormatValue(type, bytes) : std::nullopt;
 }
@@ -99,7 +106,9 @@ absl::StatusOr<std::string> TableText::ValueFrom(std::string_view family,
 }
 
 std::string TableText::ToJson(const Row& row) const {
-  if (!key_format_ && schema_.types.empty()) return RowToJson(row);
+  const auto has_estimate = [this](const Cell& cell) { return CountsDistinct(cell.family()); };
+  if (!key_format_ && schema_.types.empty() && std::ranges::none_of(row.cells(), has_estimate))
+    return RowToJson(row);
   std::string json =
       absl::StrCat("{", JsonMember("key", row.key()), FieldsMember(row.key()), R"(,"cells":[)");
   for (const Cell& cell : row.cells()) {
@@ -127,6 +136,10 @@ std::string TableText::FieldsMember(std::string_view key) const {
 
 std::string TableText::TypedMember(std::string_view family, std::string_view qualifier,
                                    std::string_view bytes) const {
+  if (CountsDistinct(family)) {
+    const std::optional<std::string> number = Typed(family, qualifier, bytes);
+    return number ? R"(,"typed":)" + *number : "";
+  }
   const ValueType type = schema_.TypeOf(family, qualifier);
   if (schema_.types.empty() || (!IsBinary(type) && type != ValueType::kNumber)) return "";
   const std::optional<std::string> text = FormatValue(type, bytes);
@@ -134,6 +147,13 @@ std::string TableText::TypedMember(std::string_view family, std::string_view qua
   // JSON has no "nan" or "inf".
   const bool is_json = type != ValueType::kTime && text->find('n') == std::string::npos;
   return R"(,"typed":)" + (is_json ? *text : JsonString(*text));
+}
+
+bool TableText::CountsDistinct(std::string_view family) const {
+  const auto found = std::ranges::lower_bound(
+      schema_.families, family, {}, [](const Family& one) { return std::string_view(one.name); });
+  return found != schema_.families.end() && found->name == family &&
+         found->aggregation == Aggregation::kDistinctCount;
 }
 
 std::optional<KeyValues> TableText::Parse(std::string_view key) const {

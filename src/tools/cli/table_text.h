@@ -31,7 +31,8 @@ class TableText {
   // The key that an argument names: by its bytes, or as FieldsOf shows it.
   absl::StatusOr<std::string> KeyFrom(std::string_view argument) const;
 
-  // The text of a value, if its column has a binary type that it fits.
+  // The text of a value, if its column has a binary type that it fits. That of a sketch is its
+  // estimate.
   std::optional<std::string> Typed(std::string_view family, std::string_view qualifier,
                                    std::string_view bytes) const;
   // The bytes for the text of a value, whose escapes have been undone.
@@ -46,6 +47,7 @@ class TableText {
                           std::string_view bytes) const;
 
  private:
+  bool CountsDistinct(std::string_view family) const;
   std::optional<KeyValues> Parse(std::string_view key) const;
 
   TableSchema schema_;

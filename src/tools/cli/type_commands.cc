@@ -1,5 +1,6 @@
 // The commands that say what a table's keys and values mean.
 
+#include <algorithm>
 #include <optional>
 #include <set>
 #include <string>
@@ -61,6 +62,10 @@ class SetType final : public Command {
 
   static absl::Status CheckStoredCells(const Table& table, const ColumnType& type) {
     WT_CLI_ASSIGN(const TableSchema schema, table.GetSchema());
+    // It can have no type at all, as Alter will say.
+    const auto family = std::ranges::find(schema.families, type.family, &Family::name);
+    if (family != schema.families.end() && family->aggregation == Aggregation::kDistinctCount)
+      return absl::OkStatus();
     std::set<std::string_view> with_own_type;
     for (const ColumnType& other : schema.types) {
       if (!type.qualifier && other.qualifier && other.family == type.family)

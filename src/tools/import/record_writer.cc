@@ -16,6 +16,7 @@
 #include "common/base/out_of_memory.h"
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
+#include "common/model/hll_state.h"
 #include "common/model/retention.h"
 #include "common/model/schema.h"
 #include "common/model/value_type.h"
@@ -279,6 +280,14 @@ absl::Status RecordWriter::CheckCell(const RecordCell& cell,
       (cell.timestamp->time_since_epoch() % tick_).count() != 0) {
     return InvalidArgument("%s is finer than the table's milliseconds",
                            FormatTime(*cell.timestamp));
+  }
+  if (destination->second.family.aggregation == Aggregation::kDistinctCount) {
+    const absl::Status status = options_.key_format || !cell.timestamp
+                                    ? InvalidArgument("this is not a cell of an export")
+                                    : ParseHllState(cell.value).status();
+    if (status.ok()) return absl::OkStatus();
+    return InvalidArgument("%s is a distinct count, which takes only the sketches of an export: %s",
+                           Quoted(destination->first), status.message());
   }
   // Eight characters of text would pass for a number, so only an export is trusted to hold one.
   if (destination->second.aggregate() &&

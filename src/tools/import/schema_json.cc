@@ -24,7 +24,8 @@ namespace widetable::internal {
 namespace {
 
 // Each is in the order of its enumerators, of which the first is the default.
-constexpr std::array<std::string_view, 4> kTypeWords = {"bytes", "intsum", "intmin", "intmax"};
+constexpr std::array<std::string_view, 5> kTypeWords = {"bytes", "intsum", "intmin", "intmax",
+                                                        "inthll"};
 constexpr std::array<std::string_view, 2> kCompressionWords = {"zstd", "none"};
 constexpr std::array<std::string_view, 2> kGranularityWords = {"microseconds", "milliseconds"};
 

@@ -10,6 +10,7 @@
 #include "common/base/status.h"
 #include "tools/sql/cells_table.h"
 #include "tools/sql/rows_table.h"
+#include "tools/sql/sketch_functions.h"
 #include "tools/sql/values.h"
 #include "tools/sql/virtual_table.h"
 
@@ -42,6 +43,7 @@ class TransactionTable final : public VirtualTable {
 absl::Status AddFunctions(const std::shared_ptr<Connection>& connection) {
   if (AddTimeCollation(connection->db()) != SQLITE_OK)
     return FailedPrecondition("%s", sqlite3_errmsg(connection->db()));
+  WT_RETURN_IF_ERROR(AddSketchFunctions(connection->db()));
   // A table of the name "cells" takes the place of the first.
   for (const char* name : {"cells", "widetable_cells"}) {
     WT_RETURN_IF_ERROR(AddVirtualTable(connection->db(), name, connection,

@@ -318,6 +318,30 @@ times_of_cells() {
   refuses 1 'no family "z"' addtocell t k z:n=1
 }
 
+distinct_counts() {
+  local at=1970-01-01T00:00:00Z
+  ok createtable t u:never:inthll
+  ok ls t
+  grep -q inthll out || fail "ls does not name the type: $(<out)"
+  ok setchangestream t
+  ok addtocell t k u:n=70 u:n=80 u:n=70
+  ok addtocell t k u:n=90
+  prints_cells "k u:n $at 3" lookup t k
+  ok lookup t k --format jsonl
+  [[ $(<out) == *'"value_base64":"CHAQ'*'"typed":3}]}' ]] || fail "wrong JSON: $(<out)"
+  refuses 2 'distinct count' settype t u:n int64
+  refuses 2 'distinct count' createindex t by-n u:n
+
+  ok export t
+  mv out file
+  ok import other file --create
+  prints_cells "k u:n $at 3" lookup other k
+  ok import t file
+  ok changes t
+  grep -q 'add_to_cell .* 90 ' out || fail "the stream lacks the input: $(<out)"
+  grep -q 'merge_to_cell .* 3 ' out || fail "the stream lacks the estimate: $(<out)"
+}
+
 salted_keys() {
   local key=(--key '{salt(8,id)}#{shop}#{time:time}#{id:int}') command
   { echo shop,time,id && printf '%s\n' s{1,2},2013-01-01,{1..80}; } >in.csv

@@ -62,7 +62,8 @@ TableSchema SchemaWithEverything() {
                    {.name = "max", .aggregation = Aggregation::kMax},
                    {.name = "min", .aggregation = Aggregation::kMin},
                    {.name = "mixed", .gc = mixed, .storage = {"cold", Compression::kNone}},
-                   {.name = "sum", .gc = GcRule::MaxVersions(3), .aggregation = Aggregation::kSum}},
+                   {.name = "sum", .gc = GcRule::MaxVersions(3), .aggregation = Aggregation::kSum},
+                   {.name = "unique", .aggregation = Aggregation::kDistinctCount}},
       .granularity = Granularity::kMilliseconds,
       .split_keys = {std::string("\0\"\\x41", 6), "m,\n", "\xff"},
       .change_stream = ChangeStream{.retention = std::chrono::microseconds(123'456)},
@@ -91,7 +92,7 @@ TEST_P(ExportSchemaTest, AggregatesComeBackWithTheirValues) {
     const auto input = random.Pick<std::int64_t>(
         {0, -1, Limits::min(), Limits::max(), Must(DecodeInt64("        ")),
          Must(DecodeInt64("'=1,\"\r\n ")), static_cast<std::int64_t>(random.Bits())});
-    const char* family = random.Pick({"sum", "min", "max"});
+    const char* family = random.Pick({"sum", "min", "max", "unique"});
     const Timestamp time = At(1000 * random.Between(0, 4));
     Must(source.table.Apply(NumberedKey(i % 40), Mutation().AddToCell(family, "n", input, time)));
   }
@@ -101,6 +102,14 @@ TEST_P(ExportSchemaTest, AggregatesComeBackWithTheirValues) {
   EXPECT_EQ(RowsText(copy.ReadRows(RowRange::All())), source.Contents());
   EXPECT_OK(ImportText(copy, text).status);
   EXPECT_EQ(RowsText(copy.ReadRows(RowRange::All())), source.Contents());
+}
+
+TEST_P(ExportSchemaTest, ADistinctCountTakesOnlySketches) {
+  const TestTable other({.families = {{"unique"}}});
+  Must(other.table.Apply("k", Mutation().Set("unique", "q", "8 bytes.", At(0))));
+  EXPECT_STATUS(ImportText(source.table, ExportText(other.table, GetParam())).status,
+                kInvalidArgument, "not an HLL++ sketch");
+  EXPECT_EQ(source.Contents(), "");
 }
 
 TEST_P(ExportSchemaTest, ATableGainsTheFamiliesThatItLacksAndKeepsItsOwn) {
@@ -128,7 +137,7 @@ TEST_P(ExportSchemaTest, JoinedFilesBringEachSchemaUnlessTheyDisagree) {
   const ImportReport report = ImportText(target.table, joined);
   EXPECT_OK(report.status);
   EXPECT_EQ(report.lines_read, 0);
-  EXPECT_EQ(Must(target.table.GetSchema()).families.size(), 6);
+  EXPECT_EQ(Must(target.table.GetSchema()).families.size(), 7);
 
   const TestTable plain({.families = {{"sum"}}});
   const TestTable refusing{TableSchema()};

@@ -51,6 +51,25 @@ TEST_F(SqlTest, BindsParametersAndCountsChanges) {
             "2");
 }
 
+TEST_F(SqlTest, ASketchIsABlobWithAnEstimate) {
+  const Table visits = Must(database.CreateTable(
+      "visits",
+      {.families = {{"f"}, {.name = "hll", .aggregation = Aggregation::kDistinctCount}}}));
+  for (const int user : {7, 8, 7, 9})
+    Must(visits.Apply("a", Mutation().AddToCell("hll", "users", user, At(0))));
+  Must(visits.Apply("b", Mutation().Set("f", "note", "none")));
+  sql::Session session = NewSession();
+  EXPECT_EQ(Answer(session, "SELECT typeof(users), hll_count_extract(users) FROM visits"),
+            "'blob',3 'null',0");
+  Run(session, "UPDATE visits SET _key = 'c' WHERE _key = 'a'");
+  EXPECT_EQ(
+      Answer(session,
+             "SELECT _key, hll_count_extract(value) FROM cells('visits') WHERE family = 'hll'"),
+      "'c',3");
+  EXPECT_STATUS(session.Execute("SELECT hll_count_extract(note) FROM visits"), kInvalidArgument,
+                "not an HLL++ sketch");
+}
+
 TEST_F(SqlTest, AWriteThatFailsChangesNothing) {
   EXPECT_STATUS(a.Execute("INSERT INTO t (id, value) VALUES (3, 30), (1, 11)"), kAlreadyExists);
   Run(a, "BEGIN; UPDATE t SET value = 11 WHERE id = 1");

@@ -22,7 +22,7 @@
 
 namespace widetable::wire {
 
-// MergeToCell goes out as AddToCell, which is the same for a sum, a minimum and a maximum.
+// A MergeToCell of 8 bytes goes out as AddToCell, which is the same. Any other must be of a sketch.
 absl::Status ToWire(const Mutation& mutation, Repeated<v2::Mutation>& out);
 absl::Status ToWire(std::span<const RowOperation> operations, Repeated<v2::Mutation>& out);
 // A MergeToCell of NULL changes nothing and is left out, so the result may be empty.

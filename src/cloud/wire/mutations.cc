@@ -6,6 +6,7 @@
 #include "cloud/wire/data.h"
 #include "cloud/wire/ranges.h"
 #include "common/base/status.h"
+#include "common/model/hll_state.h"
 #include "common/model/table_rules.h"
 #include "common/model/time.h"
 #include "widetable/encoding.h"
@@ -35,15 +36,21 @@ absl::Status WriteSet(const RowOperation& operation, v2::Mutation::SetCell& out)
   return absl::OkStatus();
 }
 
-absl::Status WriteAggregate(const RowOperation& operation, v2::Mutation::AddToCell& out) {
+// For an AddToCell of an integer, or a MergeToCell of a sketch.
+template <class Aggregate>
+absl::Status WriteAggregate(const RowOperation& operation, Aggregate& out) {
   WT_ASSIGN_OR_RETURN(const int64_t micros, MicrosOf(operation.timestamp));
-  const absl::StatusOr<int64_t> input = DecodeInt64(operation.value);
-  if (!input.ok()) return internal::Explain("the state for MergeToCell", input.status());
   out.mutable_family_name()->assign(operation.family);
   out.mutable_column_qualifier()->mutable_raw_value()->assign(operation.qualifier);
   out.mutable_timestamp()->set_raw_timestamp_micros(micros);
-  out.mutable_input()->set_int_value(*input);
-  return absl::OkStatus();
+  if (operation.value.size() == sizeof(int64_t)) {
+    out.mutable_input()->set_int_value(*DecodeInt64(operation.value));
+    return absl::OkStatus();
+  }
+  out.mutable_input()->mutable_bytes_value()->assign(operation.value);
+  const absl::Status status = internal::ParseHllState(operation.value).status();
+  return status.ok() ? status
+                     : internal::Explain("the state for MergeToCell is not 8 bytes", status);
 }
 
 absl::Status WriteDeleteColumn(const RowOperation& operation, v2::Mutation::DeleteFromColumn& out) {
@@ -58,6 +65,8 @@ absl::Status Write(const RowOperation& operation, v2::Mutation& out) {
     case RowOperation::Kind::kSet:
       return WriteSet(operation, *out.mutable_set_cell());
     case RowOperation::Kind::kAddToCell:
+      if (operation.value.size() != sizeof(int64_t))
+        return WriteAggregate(operation, *out.mutable_merge_to_cell());
       return WriteAggregate(operation, *out.mutable_add_to_cell());
     case RowOperation::Kind::kDeleteColumn:
       return WriteDeleteColumn(operation, *out.mutable_delete_from_column());
@@ -85,7 +94,7 @@ absl::Status ReadAggregate(const Aggregate& aggregate, Mutation& out) {
   }
   const v2::Value& input = aggregate.input();
   if (!input.has_int_value() && !input.has_bytes_value() && !input.has_raw_value()) {
-    return InvalidArgument("the input for family %s must be an int_value, or 8 bytes",
+    return InvalidArgument("the input for family %s must be an int_value, or bytes",
                            internal::Quote(aggregate.family_name()));
   }
   const std::string state = input.has_int_value()   ? EncodeInt64(input.int_value())

@@ -52,6 +52,11 @@ void WriteFamily(const Family& family, admin::ColumnFamily& out) {
   if (family.aggregation == Aggregation::kNone) return;
   Aggregate& aggregate = *out.mutable_value_type()->mutable_aggregate_type();
   WriteInt64(*aggregate.mutable_input_type());
+  // The protocol names no type for the state of a distinct count.
+  if (family.aggregation == Aggregation::kDistinctCount) {
+    aggregate.mutable_hllpp_unique_count();
+    return;
+  }
   WriteInt64(*aggregate.mutable_state_type());
   if (family.aggregation == Aggregation::kSum) aggregate.mutable_sum();
   if (family.aggregation == Aggregation::kMin) aggregate.mutable_min();
@@ -66,9 +71,11 @@ absl::StatusOr<Aggregation> ReadAggregation(const admin::Type& type) {
     if (aggregate.has_sum()) return Aggregation::kSum;
     if (aggregate.has_min()) return Aggregation::kMin;
     if (aggregate.has_max()) return Aggregation::kMax;
+    if (aggregate.has_hllpp_unique_count()) return Aggregation::kDistinctCount;
   }
   return absl::UnimplementedError(
-      "the only value types that widetable has are the sum, min and max of big-endian int64");
+      "the only value types that widetable has are the sum, min, max and HLL++ of big-endian "
+      "int64");
 }
 
 absl::StatusOr<Family> ReadFamily(const std::string& name, const admin::ColumnFamily& family) {

@@ -1,5 +1,5 @@
 // GC rules, schemas and their changes, to and from the protocol's messages. ToWire fills a message
-// that is empty. FromWire refuses what widetable lacks, such as an HLL family, as Unimplemented.
+// that is empty. FromWire refuses what widetable lacks, such as a sum of floats, as Unimplemented.
 #ifndef WIDETABLE_CLOUD_WIRE_SCHEMA_H_
 #define WIDETABLE_CLOUD_WIRE_SCHEMA_H_
 

@@ -14,6 +14,7 @@
 #include "common/model/access.h"
 #include "gtest/gtest.h"
 #include "support/database_fixture.h"
+#include "support/model_sketch.h"
 #include "support/temp_directory.h"
 
 namespace widetable::test {
@@ -42,6 +43,7 @@ constexpr Exemption kExemptions[] = {
     {"AFailedMutationChangesNothing", kEmulator, "the emulator keeps the operations before"},
     {"AMisfitIsRefusedWithItsCode", kEmulator, "the emulator accepts it, or says Unknown"},
     {"MinAndMaxFold", kEmulator, "the emulator keeps the last input"},
+    {"ADistinctCountFoldsInputsAndSketches", kEmulator, "the emulator keeps the last input"},
     {"SinkAndBitmaskFilter", kEmulator, "the emulator takes both for PassAll"},
     {"RowLimitsCountAcrossFamilies", kEmulator, "the emulator counts families in random order"},
 };
@@ -263,6 +265,17 @@ TEST_P(BackendTest, IncrementsFromManyThreadsAllCount) {
     }
   }
   EXPECT_EQ(Must(table.Increment("r", "f", "n", 0)), 200);
+}
+
+TEST_P(BackendTest, ADistinctCountFoldsInputsAndSketches) {
+  const Family family = {.name = "hll", .aggregation = Aggregation::kDistinctCount};
+  ASSERT_OK(table.Alter(SchemaChange().AddFamily(family)));
+  EXPECT_EQ(Must(table.GetSchema()).families[2], family);
+  ASSERT_OK(table.Apply("r", Mutation().AddToCell("hll", "", 7, Ms(1))));
+  ASSERT_OK(table.Apply("r", Mutation().MergeToCell("hll", "", SketchOf({7, 8, 9}), Ms(1))));
+  EXPECT_STATUS(table.Apply("r", Mutation().MergeToCell("sum", "", SketchOf({7}), Ms(1))),
+                kInvalidArgument, "8 bytes");
+  EXPECT_EQ(Values({}), SketchOf({7, 8, 9}) + ";");
 }
 
 TEST_P(BackendTest, ASumFoldsEachTimestampApart) {

@@ -66,7 +66,7 @@ struct Statistics {
   std::uint64_t log_disk_bytes = 0;
   // Room that is set aside so that flushes and drops still work when the disk is full.
   std::uint64_t reserve_disk_bytes = 0;
-  // The manifest, files that are being written, and anything else.
+  // The manifest, files that are being written, a server's backups, and anything else.
   std::uint64_t other_disk_bytes = 0;
 
   // How far the system clock is ahead of the time that the database trusts, as after a leap or a

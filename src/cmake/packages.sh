@@ -39,13 +39,14 @@ require_tool_packages() {
     "$@"
 }
 
-# The same, with what widetable::remote and widetable::server need.
+# The same, with what widetable::remote, widetable::server and "widetable serve" need.
 require_grpc_packages() {
-  require_tool_packages libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc "$@"
+  require_tool_packages libcpp-httplib-dev libgrpc++-dev libprotobuf-dev protobuf-compiler \
+    protobuf-compiler-grpc "$@"
 }
 
 # The same, with what the tests and the benchmarks need.
 require_test_packages() {
-  require_grpc_packages dpkg-dev faketime file git libbenchmark-dev libgmock-dev \
+  require_grpc_packages curl dpkg-dev faketime file git libbenchmark-dev libgmock-dev \
     libgtest-dev openssl sqlite3 "$@"
 }

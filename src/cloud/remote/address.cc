@@ -72,7 +72,8 @@ bool IsLoopback(std::string_view host) {
 absl::Status ReadSecret(std::string_view path, std::string& text) {
   if (path.empty() || !text.empty()) return absl::OkStatus();
   const absl::StatusOr<std::string> contents = ReadSmallFile(std::string(path));
-  text = absl::StripAsciiWhitespace(contents.value_or(""));
+  text = contents.value_or("");
+  absl::StripAsciiWhitespace(&text);
   if (!text.empty()) return absl::OkStatus();
   return internal::InvalidArgument("cannot use %s: %s", internal::QuotePath(path),
                                    contents.ok() ? "it is empty" : contents.status().message());

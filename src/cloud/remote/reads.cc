@@ -46,8 +46,8 @@ class Scan final : public internal::RowStream {
     WT_ASSIGN_OR_RETURN(scan->ranges_, internal::PlanRanges(rows, options));
     // A transaction's reader must not see the writes that follow this call.
     if (table.session != nullptr && scan->PrepareRequest()) {
-      WT_RETURN_IF_ERROR(scan->Send());
-      WT_RETURN_IF_ERROR(scan->Receive());
+      WT_RETURN_IF_ERROR(table.Noted(scan->Send()));
+      WT_RETURN_IF_ERROR(table.Noted(scan->Receive()));
     }
     return scan;
   }
@@ -89,7 +89,7 @@ class Scan final : public internal::RowStream {
     return true;
   }
 
-  absl::Status status() const override { return status_; }
+  absl::Status status() const override { return table_.Noted(status_); }
 
   // The server tells what it saw only at the end of a call.
   ReadStats stats() const override {

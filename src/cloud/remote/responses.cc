@@ -30,7 +30,8 @@ absl::StatusOr<bool> Responses::Next(absl::FunctionRef<const Message*()> request
     if (failure.ok()) return false;
     if (rpc_.stop.stop_requested()) return internal::ReaderStopped();
     if (!attempts) attempts.emplace(timeout);
-    if (!rpc_.MayRetryAfter(failure) || !attempts->AwaitNext(failure, rpc_.stop)) return failure;
+    if (!rpc_.MayRetryAfter(failure) || !attempts->AwaitNext(failure, rpc_.stop))
+      return table_.Noted(failure);
   }
 }
 

@@ -126,8 +126,10 @@ class RemoteTransaction final : public internal::TransactionBackend {
  private:
   absl::Status CheckUsable() const {
     WT_RETURN_IF_ERROR(session_->CheckOpen());
-    return unsure_ ? absl::AbortedError("the transaction has lost touch with the server")
-                   : absl::OkStatus();
+    if (!unsure_) return absl::OkStatus();
+    absl::Status lost = absl::AbortedError("the transaction has lost touch with the server");
+    session_->Note(lost);
+    return lost;
   }
 
   absl::StatusOr<TableRef> Inside(const Table& table) {
@@ -146,6 +148,7 @@ class RemoteTransaction final : public internal::TransactionBackend {
   // If it is not known whether the server has a write, the transaction can only start again.
   absl::Status NoteWrite(const absl::Status& status) {
     if (status.ok()) writes_.push_back(session_->NextRevision());
+    session_->Note(status);
     unsure_ = IsOutcomeUnknown(status);
     return unsure_ ? CheckUsable() : status;
   }
@@ -183,11 +186,18 @@ absl::Status RunTransaction(const std::shared_ptr<Client>& client,
                             const TransactionOptions& options) {
   Attempts attempts(std::min(options.timeout.value_or(kForever), kForever));
   while (!options.stop.stop_requested()) {
-    WT_ASSIGN_OR_RETURN(Transaction transaction, BeginTransaction(client));
+    WT_ASSIGN_OR_RETURN(const std::shared_ptr<Session> session,
+                        Session::Begin(client, /*transaction=*/true));
+    auto transaction =
+        internal::Access::MakeHandle<Transaction>(std::make_shared<RemoteTransaction>(session));
     absl::Status status = function(transaction);
-    if (status.ok()) status = transaction.Commit({.sync = options.sync});
+    // A function that ignored an Aborted may lack a write, so it must not commit.
+    if (status.ok() && !session->aborted()) {
+      status = transaction.Commit({.sync = options.sync});
+      session->Note(status);
+    }
     transaction.Rollback();
-    if (!absl::IsAborted(status)) return status;
+    if (!session->aborted()) return status;
     if (!attempts.AwaitNext(status, options.stop))
       return absl::DeadlineExceededError(
           internal::Sprintf("the transaction did not commit in time: %s", status.message()));

@@ -25,7 +25,10 @@ absl::Status Session::CheckOpen() const {
 absl::Status Session::RollBackTo(std::uint64_t writes) {
   native::SessionRequest request;
   request.set_writes(writes);
-  return client_->Ask<native::Nothing>(Method("RollBack"), Effect::kRead, request).status();
+  absl::Status status =
+      client_->Ask<native::Nothing>(Method("RollBack"), Effect::kRead, request).status();
+  Note(status);
+  return status;
 }
 
 absl::Status Session::Commit(bool sync) {

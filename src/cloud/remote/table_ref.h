@@ -35,6 +35,12 @@ class Session {
   std::uint64_t revision() const { return revision_; }
   std::uint64_t NextRevision() { return ++revision_; }
 
+  // Whether a call has been Aborted, so that running the transaction again may help.
+  bool aborted() const { return aborted_; }
+  void Note(const absl::Status& result) {
+    if (absl::IsAborted(result)) aborted_ = true;
+  }
+
   absl::Status RollBackTo(std::uint64_t writes);
   absl::Status Commit(bool sync);
   // If the server does not hear of it, it ends the session by itself in time.
@@ -48,6 +54,7 @@ class Session {
   const std::shared_ptr<Client> client_;
   const std::string id_;
   std::atomic<bool> ended_ = false;
+  std::atomic<bool> aborted_ = false;
   std::uint64_t revision_ = 0;
 };
 
@@ -70,6 +77,10 @@ struct TableRef {
     Rpc rpc = Data(method);
     rpc.service = Rpc::Service::kNative;
     return rpc;
+  }
+  absl::Status Noted(absl::Status result) const {
+    if (session != nullptr) session->Note(result);
+    return result;
   }
   absl::Status CheckOpen() const {
     return session != nullptr ? session->CheckOpen() : client->CheckOpen();

@@ -113,8 +113,8 @@ absl::StatusOr<Effect> Fill(const TableRef& table, std::string_view key, const M
                             Request& request) {
   const std::vector<RowOperation> operations = mutation.operations();
   WT_RETURN_IF_ERROR(CheckWrite(key, operations));
-  WT_RETURN_IF_ERROR(CheckGranularity(table, operations));
   WT_RETURN_IF_ERROR(wire::ToWire(operations, *request.mutable_mutations()));
+  WT_RETURN_IF_ERROR(CheckGranularity(table, operations));
   request.set_row_key(key.data(), key.size());
   if (table.session != nullptr || std::ranges::any_of(operations, TakesServerTime))
     return Effect::kSingleWrite;

@@ -37,11 +37,12 @@ class MutationReader {
   explicit MutationReader(const ServedTable& table) : table_(table) {}
 
   absl::StatusOr<Mutation> Read(const wire::Repeated<v2::Mutation>& mutations) {
-    if (!granularity_ && wire::DependOnGranularity(mutations)) {
+    if (!looked_ && wire::DependOnGranularity(mutations)) {
       WT_ASSIGN_OR_RETURN(const TableSchema schema, table_.GetSchema());
       granularity_ = schema.granularity;
+      looked_ = true;
     }
-    return wire::FromWire(mutations, granularity_.value_or(Granularity::kMicroseconds));
+    return wire::FromWire(mutations, granularity_);
   }
 
   // For a MutateRow request or an entry of MutateRows. The result is empty if there are only merges
@@ -60,7 +61,8 @@ class MutationReader {
 
  private:
   const ServedTable& table_;
-  std::optional<Granularity> granularity_;
+  Granularity granularity_ = Granularity::kMicroseconds;
+  bool looked_ = false;  // Whether that is the table's.
 };
 
 // A status for each of the entries, or an error if none was applied.

@@ -136,7 +136,7 @@ absl::StatusOr<std::string> Instances::PrefixOf(const wire::InstancePath& instan
 // The id is checked, or a client could spell the stored name of another instance's table.
 absl::StatusOr<std::string> Instances::StoredName(std::string_view name) {
   if (name.empty())
-    return absl::UnimplementedError(
+    return internal::InvalidArgument(
         "the request names no table, and widetable has no authorized or materialized views");
   WT_ASSIGN_OR_RETURN(const wire::TablePath path, wire::ParseTableName(name));
   WT_ASSIGN_OR_RETURN(std::string stored, PrefixOf(path.instance));

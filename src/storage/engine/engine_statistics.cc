@@ -121,6 +121,7 @@ absl::StatusOr<Statistics> MeasureStorage(const View& view, const FileAllocator&
   // An owner has a lower id than what it owns, so it comes first.
   std::map<TableId, TableStatistics> figures;
   uint64_t table_bytes = 0;
+  uint64_t server_bytes = 0;
   std::vector<TableBytes> bytes;
   bytes.reserve(view.tables.size());
   for (const std::shared_ptr<const TableState>& table : view.tables)
@@ -131,6 +132,7 @@ absl::StatusOr<Statistics> MeasureStorage(const View& view, const FileAllocator&
     TableStatistics own = StatisticsOf(*table, bytes[i].size(), disk_bytes[i]);
     table_bytes += own.disk_bytes;
     const TableDefinition& definition = table->definition;
+    if (definition.role == TableRole::kServerState) server_bytes += own.disk_bytes;
     if (IsPublic(definition.role)) {
       figures[table->id()] = std::move(own);
     } else if (const auto owner = figures.find(definition.owner); owner != figures.end()) {
@@ -148,6 +150,7 @@ absl::StatusOr<Statistics> MeasureStorage(const View& view, const FileAllocator&
     std::ranges::sort(std::span(statistics.tables).subspan(first), {}, &TableStatistics::name);
   }
   WT_RETURN_IF_ERROR(MeasureDirectory(files, view, table_bytes, statistics));
+  statistics.other_disk_bytes += server_bytes;
 
   for (const auto& memtable : view.memtables) statistics.memtable_bytes += memtable->bytes_held();
   statistics.cache_bytes = files.store()->cache().usage();

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <thread>
@@ -103,10 +102,9 @@ class Changes final : public Command {
       return BadUsage("the options must choose one range of keys, and they choose %d",
                       rows.ranges().size());
     }
-    WT_CLI_ASSIGN(const std::filesystem::path directory, target.Directory());
     ChangePrinter printer(format_);
     while (true) {
-      const absl::Status status = PrintNew(directory, rows.ranges().front(), printer);
+      const absl::Status status = PrintNew(target, rows.ranges().front(), printer);
       // What came before a failure is still printed.
       if (status.ok() || printed_) WT_CLI_CHECK(printer.Flush());
       WT_CLI_CHECK(status);
@@ -119,11 +117,13 @@ class Changes final : public Command {
 
   // A read-only database never changes, so each pass opens it again. In between it is closed, and
   // the writer may delete its files.
-  absl::Status PrintNew(const std::filesystem::path& directory, const RowRange& rows,
-                        ChangePrinter& printer) {
+  absl::Status PrintNew(Target& target, const RowRange& rows, ChangePrinter& printer) {
     const auto started = std::chrono::steady_clock::now();
+    WT_CLI_ASSIGN(const std::string address, target.Address());
     WT_CLI_ASSIGN(const Database database,
-                  Database::Open(directory, {.create_if_missing = false, .read_only = true}));
+                  target.is_url()
+                      ? target.Open(Target::Mode::kRead)
+                      : Database::Open(address, {.create_if_missing = false, .read_only = true}));
     // Opening replays the writer's log, which must not take much of a core.
     pause_ = std::max(kShortestPause, 4 * (std::chrono::steady_clock::now() - started));
     WT_CLI_ASSIGN(const Table table, database.OpenTable(table_));
@@ -131,12 +131,15 @@ class Changes final : public Command {
     if (!text.schema().change_stream)
       return Failure("the table %s has no change stream; setchangestream turns one on", table_);
 
-    ChangeOptions options = {.start = ChangeStart::kOldest, .rows = rows, .follow = false};
+    ChangeOptions options = {
+        .start = ChangeStart::kOldest, .rows = rows, .follow = follow_ && target.is_url()};
     if (since_) options.start = *since_;
     if (token_) options.start = *token_;
     for (const absl::StatusOr<ChangeRecord>& record : table.ReadChanges(options)) {
       WT_CLI_CHECK(record.status());
       token_ = record->token;
+      if (options.follow && printed_ && record->kind == ChangeRecord::Kind::kHeartbeat)
+        WT_CLI_CHECK(printer.Flush());
       // A time that is still to come lies beyond the token of an earlier pass.
       if (record->kind == ChangeRecord::Kind::kHeartbeat || record->time < since_) continue;
       WT_CLI_CHECK(printer.Add(*record, text));

@@ -51,6 +51,8 @@ absl::StatusOr<std::string> Target::Address() const {
 
 bool Target::is_url() const { return address_ && IsUrl(*address_); }
 
+bool Target::is_bigtable() const { return address_ && address_->starts_with("bigtable://"); }
+
 absl::StatusOr<std::filesystem::path> Target::Directory() const {
   WT_CLI_ASSIGN(const std::string address, Address());
   if (IsUrl(address))

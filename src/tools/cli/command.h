@@ -27,12 +27,13 @@ class Target {
  public:
   enum class Mode : std::uint8_t { kRead, kWrite, kCreate };
 
-  // A directory, or the URL of a Cloud Bigtable instance.
+  // A directory, or the URL of a widetable server or a Cloud Bigtable instance.
   explicit Target(std::optional<std::string> address) : address_(std::move(address)) {}
 
   // An error if none was named. A directory's is the same from wherever it is named.
   absl::StatusOr<std::string> Address() const;
   bool is_url() const;
+  bool is_bigtable() const;
   // For a command that works on files, and so not on a URL.
   absl::StatusOr<std::filesystem::path> Directory() const;
 

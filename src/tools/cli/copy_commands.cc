@@ -51,19 +51,25 @@ absl::StatusOr<bool> HasRows(const Database& database, std::string_view name) {
   return rows > 0;
 }
 
-absl::Status TellWhatWasLeftOut(const Database& from, std::string_view table, bool to_url) {
+absl::Status TellWhatWasLeftOut(const Database& from, const Database& to, std::string_view table) {
   WT_CLI_ASSIGN(const Table original, from.OpenTable(table));
   WT_CLI_ASSIGN(const TableSchema schema, original.GetSchema());
   if (schema.change_stream) {
-    Tell(absl::StrFormat(
-        "%s: left out the change stream; in a directory, setchangestream turns one on", table));
+    Tell(absl::StrFormat("%s: left out the change stream; setchangestream turns one on", table));
   }
-  if (to_url && (schema.key_format || !schema.types.empty()))
-    Tell(absl::StrFormat("%s: left out the key format and types, which need a directory", table));
+  if (schema.deletion_protection)
+    Tell(absl::StrFormat("%s: left out deletion protection; setprotection turns it on", table));
+  WT_CLI_ASSIGN(const Table copy, to.OpenTable(table));
+  WT_CLI_ASSIGN(const TableSchema copied, copy.GetSchema());
+  if (schema.key_format && !copied.key_format)
+    Tell(absl::StrFormat("%s: left out the key format, which Bigtable cannot hold", table));
+  if (copied.types.size() < schema.types.size())
+    Tell(absl::StrFormat("%s: left out the types, which Bigtable cannot hold", table));
   WT_CLI_ASSIGN(const std::vector<Index> indexes, Index::List(from, table));
   for (const Index& index : indexes) {
-    Tell(absl::StrFormat("%s: left out the index %s; in a directory, createindex makes it again",
-                         table, index.schema().name));
+    Tell(
+        absl::StrFormat("%s: left out the index %s; except on Bigtable, createindex makes it again",
+                        table, index.schema().name));
   }
   return absl::OkStatus();
 }
@@ -91,8 +97,7 @@ class Copy final : public Command {
   }
 
   void Declare(Syntax& syntax) override {
-    syntax.Argument("DESTINATION", "A directory, or bigtable://PROJECT/INSTANCE", destination_,
-                    AsText);
+    syntax.Argument("DESTINATION", "A directory or a URL", destination_, AsText);
     syntax.List("TABLE", "", "The tables; by default, all", tables_, AsWord);
     syntax.Flag("--verify", "Then read both sides, and compare every cell", options_.verify);
     syntax.Flag("--resume", "Go on with a copy that stopped", resume_);
@@ -126,7 +131,7 @@ class Copy final : public Command {
     for (const std::string& table : tables_) {
       checkpoints.emplace_back(checkpoints_ / (table + ".checkpoint"), from_address, to_address);
       WT_CLI_CHECK(CopyOne(from, to, table, checkpoints.back()));
-      WT_CLI_CHECK(TellWhatWasLeftOut(from, table, destination.is_url()));
+      WT_CLI_CHECK(TellWhatWasLeftOut(from, to, table));
     }
     WT_CLI_CHECK(destination.Close());
     for (const Checkpoint& checkpoint : checkpoints) WT_CLI_CHECK(checkpoint.Remove());

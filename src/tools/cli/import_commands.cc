@@ -99,7 +99,7 @@ class Import final : public Command {
     }
     WT_CLI_CHECK(table.status());
     ImportReport report = (*std::move(importer)).Run(*table);
-    if (report.finished && create_ && !target.is_url())
+    if (report.finished && create_ && !target.is_bigtable())
       report.status.Update(AddTypes(*table, std::move(types), report));
     // Nothing is called imported until it is durable.
     if (const absl::Status closed = target.Close(); !closed.ok()) {
@@ -180,8 +180,8 @@ class Import final : public Command {
     schema.families.clear();
     schema.types.clear();
     if (key_format_) schema.key_format = key_format_;
-    if (target.is_url() && schema.change_stream) {
-      Tell("note: the file's change stream is left out, since it needs a directory");
+    if (target.is_bigtable() && schema.change_stream) {
+      Tell("note: the file's change stream is left out, since the service charges for one");
       schema.change_stream.reset();
     }
     return schema;

@@ -50,7 +50,7 @@ std::vector<Group> AllCommands() {
   groups.push_back({"Change streams", ChangeCommands()});
   groups.push_back({"Indexes", IndexCommands()});
   groups.push_back({"Maintenance", MaintenanceCommands()});
-#ifdef WIDETABLE_HAS_GRPC
+#ifdef WIDETABLE_HAS_SERVE
   groups.push_back({"Cloud Bigtable", ServeCommands()});
 #endif
   return groups;
@@ -73,8 +73,9 @@ void AddParameter(CLI::App& app, const Parameter& parameter) {
 }
 
 void AddDatabaseOption(CLI::App& app) {
-  app.add_option("--db", CLI::callback_t(),
-                 "A directory, or bigtable://PROJECT/INSTANCE; by default, $WIDETABLE_DB")
+  app.add_option(
+         "--db", CLI::callback_t(),
+         "A directory, widetable://HOST:PORT or bigtable://PROJECT/INSTANCE; or $WIDETABLE_DB")
       ->type_name("DIR");
 }
 

@@ -173,10 +173,7 @@ class Export final : public Reading {
 
   absl::Status Run(Target& target) override {
     WT_CLI_ASSIGN(RowReader rows, Scan(target));
-    WT_CLI_ASSIGN(TableSchema schema, Schema(target));
-    // Behind a URL every table counts as one in milliseconds, even if it holds finer timestamps. A
-    // table that was created from that claim would refuse them.
-    if (target.is_url()) schema.granularity = Granularity::kMicroseconds;
+    WT_CLI_ASSIGN(const TableSchema schema, Schema(target));
     Exporter exporter(schema, format_);
     for (const absl::StatusOr<Row>& row : rows) {
       WT_CLI_CHECK(row.status());

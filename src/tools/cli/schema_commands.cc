@@ -259,6 +259,26 @@ class DeleteTable final : public Command {
   bool yes_ = false;
 };
 
+class SetProtection final : public Command {
+  CommandHelp help() const override {
+    return {"setprotection", "Keep a table and its families from being deleted", "sensors on",
+            "Rows can still be deleted."};
+  }
+
+  void Declare(Syntax& syntax) override {
+    syntax.Argument("TABLE", "The table", table_, AsText);
+    syntax.Argument("STATE", "on or off", on_, OneOf<bool>({{"on", true}, {"off", false}}));
+  }
+
+  absl::Status Run(Target& target) override {
+    WT_CLI_ASSIGN(const Table table, target.OpenTable(table_, Mode::kWrite));
+    return table.Alter(SchemaChange().SetDeletionProtection(on_));
+  }
+
+  std::string table_;
+  bool on_ = false;
+};
+
 class Ls final : public Command {
   CommandHelp help() const override {
     return {"ls", "List the tables, or a table's families or settings", "sensors"};
@@ -322,6 +342,7 @@ class Ls final : public Command {
       WT_CLI_CHECK(
           listing.Add({"change_stream_retention", AgeText(schema.change_stream->retention)}));
     }
+    if (schema.deletion_protection) WT_CLI_CHECK(listing.Add({"deletion_protection", "on"}));
     if (const auto& bytes = schema.tablet_bytes)
       WT_CLI_CHECK(listing.Add({"tablet_bytes", std::to_string(*bytes)}));
     if (const auto& rate = schema.tablet_rows_per_second)
@@ -340,7 +361,8 @@ class Ls final : public Command {
 }  // namespace
 
 Commands SchemaCommands() {
-  return MakeCommands<CreateTable, CreateFamily, SetGcPolicy, DeleteFamily, DeleteTable, Ls>();
+  return MakeCommands<CreateTable, CreateFamily, SetGcPolicy, DeleteFamily, DeleteTable,
+                      SetProtection, Ls>();
 }
 
 }  // namespace widetable::cli

@@ -13,8 +13,11 @@
 #include <filesystem>
 #include <fstream>
 #include <limits>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -29,16 +32,16 @@
 #include "tools/cli/errors.h"
 #include "tools/cli/gc_policy.h"
 #include "tools/cli/permissions.h"
+#include "tools/cli/serve_indexes.h"
+#include "tools/cli/serve_metrics.h"
+#include "tools/cli/serve_policy.h"
 #include "widetable/database.h"
-#include "widetable/index.h"
 #include "widetable/server.h"
 
 namespace widetable::cli {
 namespace {
 
-// Secrets come from files, because any user can see a command line. An empty one is refused: it
-// would turn off what it was meant to turn on.
-absl::StatusOr<std::string> AsFileContents(std::string_view path) {
+absl::StatusOr<std::string> ContentsOf(std::string_view path) {
   constexpr std::streamsize kMaxBytes = 1 << 20;
   std::ifstream file{std::string(path), std::ios::binary};
   std::string text(kMaxBytes, '\0');
@@ -46,6 +49,13 @@ absl::StatusOr<std::string> AsFileContents(std::string_view path) {
   if (file) return BadUsage("%s is too large: the limit is 1 MiB", InQuotes(path));
   if (!file.eof()) return BadUsage("cannot read %s: %s", InQuotes(path), std::strerror(errno));
   text.resize(file.gcount());
+  return text;
+}
+
+// Secrets come from files, because any user can see a command line. An empty one is refused: it
+// would turn off what it was meant to turn on.
+absl::StatusOr<std::string> AsFileContents(std::string_view path) {
+  WT_CLI_ASSIGN(std::string text, ContentsOf(path));
   absl::StripAsciiWhitespace(&text);
   if (text.empty()) return BadUsage("%s is empty", InQuotes(path));
   return text;
@@ -91,30 +101,20 @@ absl::StatusOr<std::chrono::milliseconds> AsServerTime(std::string_view text) {
   return std::chrono::floor<std::chrono::milliseconds>(time);
 }
 
-// No other process can write while this one serves, so none could keep the indexes up, or add one.
-// An index that cannot be opened must not keep the tables from being served.
-absl::StatusOr<std::vector<Indexer>> StartIndexers(const Database& database) {
-  WT_CLI_ASSIGN(const std::vector<std::string> tables, database.ListTables());
-  std::vector<Indexer> indexers;
-  for (const std::string& table : tables) {
-    const absl::StatusOr<std::vector<Index>> indexes = Index::List(database, table);
-    if (!indexes.ok()) {
-      Tell(absl::StrFormat("warning: the indexes of the table %s are not kept up: %s", table,
-                           indexes.status().message()));
-      continue;
-    }
-    for (const Index& index : *indexes) indexers.emplace_back(index);
-  }
-  return indexers;
+absl::StatusOr<std::vector<server::Grant>> AsPolicy(std::string_view path) {
+  WT_CLI_ASSIGN(const std::string text, ContentsOf(path));
+  return ParsePolicy(text);
 }
 
 class Serve final : public Command {
   CommandHelp help() const override {
     return {"serve", "Serve the database to Cloud Bigtable's clients", "--listen 127.0.0.1:8086",
-            "It creates the database if need be, and runs until SIGTERM or Ctrl-C. Point a client\n"
-            "at it with BIGTABLE_EMULATOR_HOST. An address that is not loopback needs TLS and a\n"
-            "token, or --insecure. Without a token it serves only its own user and root. It keeps\n"
-            "the database's indexes up to date."};
+            "It creates the database if need be, and runs until SIGTERM or Ctrl-C. Point Google's\n"
+            "clients at it with BIGTABLE_EMULATOR_HOST, and ours with widetable://HOST:PORT. An "
+            "address\n"
+            "that is not loopback needs TLS and a token, or --insecure. Without a token it serves "
+            "only\n"
+            "its own user and root. It keeps the database's indexes up to date."};
   }
 
   void Declare(Syntax& syntax) override {
@@ -123,8 +123,12 @@ class Serve final : public Command {
     syntax.Option("--tls-certificate", "FILE", "The certificate chain, in PEM",
                   options_.tls_certificate, AsFileContents);
     syntax.Option("--tls-key", "FILE", "Its private key, in PEM", options_.tls_key, AsFileContents);
-    syntax.Option("--token-file", "FILE", "Holds the bearer token that clients must send",
+    syntax.Option("--token-file", "FILE", "Holds a bearer token that allows everything",
                   options_.token, AsFileContents);
+    syntax.Option("--policy", "FILE", "Lists tokens, and what each allows", options_.grants,
+                  AsPolicy);
+    syntax.Option("--metrics", "HOST:PORT",
+                  "Offer Prometheus metrics there, over HTTP and to anyone", metrics_, AsText);
     syntax.Flag("--insecure", "Serve any address and user, even without TLS or a token",
                 options_.insecure);
     syntax.Option("--instance", "PROJECT/INSTANCE",
@@ -151,6 +155,8 @@ class Serve final : public Command {
     if (sync_ && no_sync_) return BadUsage("--sync and --no-sync contradict each other");
     options_.write.sync = !no_sync_;
     WT_CLI_CHECK(options_.status());
+    if (metrics_ && !server::ServerOptions{.listen = *metrics_, .insecure = true}.status().ok())
+      return BadUsage("--metrics needs an address such as 127.0.0.1:9090 or 0.0.0.0:9090");
     ReturnLargeBlocksToSystem();
     // Debian's abseil has this debugging aid on, and gRPC takes many locks for each call.
     absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
@@ -168,9 +174,14 @@ class Serve final : public Command {
     }
     WT_CLI_ASSIGN(const Database database,
                   target.Open(Target::Mode::kCreate, options_.memory_budget));
-    WT_CLI_ASSIGN(const std::vector<Indexer> indexers, StartIndexers(database));
+    const std::jthread indexes = target.is_url() ? std::jthread() : KeepIndexesUp(database);
     WT_CLI_ASSIGN(server::Server server, server::Server::Start(database, options_));
+    std::unique_ptr<MetricsEndpoint> metrics;
+    if (metrics_) {
+      WT_CLI_ASSIGN(metrics, MetricsEndpoint::Start(*metrics_, server));
+    }
     WT_CLI_CHECK(Print(absl::StrFormat("Listening on %s\n", server.address())));
+    if (metrics != nullptr) WT_CLI_CHECK(Print(absl::StrFormat("Metrics at %s\n", metrics->url())));
     WT_CLI_CHECK(FlushOutput());
 
     int received = 0;
@@ -183,6 +194,7 @@ class Serve final : public Command {
   }
 
   server::ServerOptions options_;
+  std::optional<std::string> metrics_;
   bool sync_ = false;
   bool no_sync_ = false;
 };

@@ -54,7 +54,7 @@ class SetType final : public Command {
         continue;
       }
       const ColumnType declared = {column.family, column.qualifier, *type, noted_};
-      if (!noted_ && !target.is_url()) WT_CLI_CHECK(CheckStoredCells(table, declared));
+      if (!noted_ && !target.is_bigtable()) WT_CLI_CHECK(CheckStoredCells(table, declared));
       change.SetType(declared);
     }
     return table.Alter(change);

@@ -25,7 +25,7 @@ using namespace std::chrono_literals;
 // The service's unit.
 constexpr Timestamp Ms(std::int64_t milliseconds) { return At(1000 * milliseconds); }
 
-enum Backend : std::uint8_t { kEmbedded = 1, kServer = 2, kEmulator = 4 };
+enum Backend : std::uint8_t { kEmbedded = 1, kServer = 2, kEmulator = 4, kNative = 8 };
 
 struct Exemption {
   std::string_view test;
@@ -36,7 +36,8 @@ struct Exemption {
 constexpr Exemption kExemptions[] = {
     // Where the service differs from the embedded engine. Our server is the embedded engine.
     {"DropRowsTakesAnyRange", kServer | kEmulator, "the protocol has only prefixes"},
-    {"AHandleDiesWithItsTable", kServer | kEmulator, "the protocol knows a table by its name"},
+    {"AHandleDiesWithItsTable", kServer | kEmulator | kNative,
+     "the protocol knows a table by its name"},
     {"GcHoldsAtOnce", kEmulator, "the service collects lazily"},
     {"AScanIsOnePointInTime", kEmulator, "the service's scans are not"},
     // Where the emulator differs from the service's documentation.
@@ -66,10 +67,12 @@ class BackendTest : public testing::TestWithParam<Backend> {
     if (GetParam() == kEmbedded) {
       database = Must(Database::Open(directory_.path()));
     } else {
-      server_ = GetParam() == kServer ? ServerProcess::Ours(directory_.path())
-                                      : ServerProcess::Emulator();
+      server_ = GetParam() == kEmulator ? ServerProcess::Emulator()
+                                        : ServerProcess::Ours(directory_.path());
       if (server_ == nullptr) GTEST_SKIP() << "Google's emulator is not installed";
-      database = Must(ConnectTo(server_->port()));
+      const std::string native = "widetable://127.0.0.1:" + std::to_string(server_->port());
+      database =
+          Must(ConnectTo(server_->port(), {}, GetParam() == kNative ? native : "bigtable://p/i"));
     }
     table = Must(database.CreateTable("t", Schema()));
   }
@@ -107,9 +110,10 @@ class BackendTest : public testing::TestWithParam<Backend> {
   Table table = internal::Access::MakeHandle<Table, internal::TableBackend>(nullptr);
 };
 
-INSTANTIATE_TEST_SUITE_P(, BackendTest, testing::Values(kEmbedded, kServer, kEmulator),
+INSTANTIATE_TEST_SUITE_P(, BackendTest, testing::Values(kEmbedded, kServer, kEmulator, kNative),
                          [](const testing::TestParamInfo<Backend>& backend) {
                            if (backend.param == kEmbedded) return "Embedded";
+                           if (backend.param == kNative) return "Native";
                            return backend.param == kServer ? "Server" : "Emulator";
                          });
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <initializer_list>
 #include <iterator>
+#include <set>
 #include <sstream>
 #include <stop_token>
 #include <string>
@@ -18,7 +19,10 @@
 #include "absl/strings/str_join.h"
 #include "cloud/remote/fake_service.h"
 #include "cloud/remote/servers.h"
+#include "cloud/wire/data.h"
 #include "cloud/wire/messages.h"
+#include "cloud/wire/status.h"
+#include "cloud/wire/times.h"
 #include "gtest/gtest.h"
 #include "support/fake_clock.h"
 #include "support/row_text.h"
@@ -176,7 +180,7 @@ TEST_F(ClientTest, EveryCallCarriesItsRoutingHeadersAndTheAppProfile) {
     EXPECT_EQ(request.headers.at("x-goog-request-params"),
               "table_name=" + encoded + "%2Ftables%2Ft&app_profile_id=batch");
     EXPECT_EQ(request.headers.at("google-cloud-resource-prefix"), instance + "/tables/t");
-    EXPECT_EQ(request.headers.at("bigtable-features"), "CAE=");
+    EXPECT_EQ(request.headers.at("bigtable-features"), "CAEgATABOAFwAQ==");
     EXPECT_NE(request.message.find("batch"), std::string::npos);
     EXPECT_GT(request.timeout, 0s);
     EXPECT_LT(request.timeout, 2min);
@@ -207,10 +211,7 @@ TEST_F(ClientTest, RetriesOnlyWhatIsSafeToRepeat) {
 
   const std::function<absl::Status()> single[] = {
       apply(Repeatable().Set("f", "now", "v")),
-      apply(add({})),
-      apply(add(Mutation().DeleteFamily("f"))),
-      apply(add(Mutation().DeleteColumn("sum", "other"))),
-      apply(add(Mutation().DeleteColumn("sum", "n", {.end = At(1000)}))),
+      apply(add(Mutation().Set("f", "now", "v"))),
       [&] { return table.Increment("r", "f", "n", 1).status(); },
       [&] { return table.CheckAndMutate("r", {}, {.if_true = Repeatable()}).status(); },
       [&] { return table.DropRows(RowRange::All()); },
@@ -381,7 +382,7 @@ TEST_F(ClientTest, FamiliesAreSortedWhateverTheirOrderOnTheWire) {
 
 TEST_F(ClientTest, ABulkWriteRetriesOnlyTheEntriesThatFailedAndMayBeRepeated) {
   const std::vector<RowMutation> batch = {
-      {"a", Repeatable()}, {"b", Repeatable()}, {"c", Mutation().AddToCell("s", "", 1, At(0))},
+      {"a", Repeatable()}, {"b", Repeatable()}, {"c", Mutation().Set("f", "now", "v")},
       {"d", Repeatable()}, {"e", {}},           {"f", Repeatable()}};
   service.Script({Failing({Answers({{3, Code::kNotFound}, {1, Code::kUnavailable}}),
                            Answers({{0, Code::kOk}, {2, Code::kUnavailable}, {99, Code::kOk}})}),
@@ -451,6 +452,146 @@ TEST_F(ClientTest, SplitKeysBecomeInitialSplits) {
   EXPECT_EQ(request.initial_splits(0).key() + request.initial_splits(1).key(), "dm");
 }
 
+TEST_F(ClientTest, AnAdditionThatCouldCountTwiceIsRetriedWithItsToken) {
+  std::set<std::string> tokens;
+  for (Mutation mutation :
+       {Mutation(), Mutation().DeleteFamily("f"), Mutation().DeleteColumn("sum", "other"),
+        Mutation().DeleteColumn("sum", "n", {.end = At(1000)})}) {
+    service.Script({Failing()});
+    EXPECT_OK(table.Apply("r", mutation.AddToCell("sum", "n", 1, At(1000))));
+    const std::vector<v2::MutateRowRequest> sent = Sent<v2::MutateRowRequest>();
+    ASSERT_EQ(sent.size(), 2);
+    EXPECT_EQ(sent[0].SerializeAsString(), sent[1].SerializeAsString());
+    EXPECT_GE(sent[0].idempotency().token().size(), 8);
+    EXPECT_GT(sent[0].idempotency().start_time().seconds(), 0);
+    EXPECT_TRUE(tokens.insert(sent[0].idempotency().token()).second);
+  }
+}
+
+TEST_F(ClientTest, RetriesThePassingFaultsThatShowAsInternal) {
+  for (const char* message : {"stream terminated by RST_STREAM", "Received Rst Stream",
+                              "Received unexpected EOS on DATA frame from server",
+                              "Error in the Authentication backend"}) {
+    service.Script({{.status = absl::InternalError(message)}});
+    EXPECT_OK(table.ReadRow("r").status()) << message;
+  }
+  service.Script({{.status = absl::InternalError("a bug")}});
+  EXPECT_STATUS(table.ReadRow("r"), kInternal);
+}
+
+TEST_F(ClientTest, RetryInfoAllowsAnyRetryAndCookiesGoBack) {
+  const Reply busy = {.status = wire::WithRetryDelay(absl::ResourceExhaustedError("busy"), 30ms),
+                      .trailers = {{"x-goog-cbt-cookie-routing", "west"}, {"other", "x"}}};
+  const std::vector<RowMutation> batch = {{"r", Mutation().Set("f", "now", "v")}};
+  const std::function<absl::Status()> calls[] = {
+      [&] { return table.ReadRow("r").status(); },
+      [&] { return table.CheckAndMutate("r", {}, {.if_true = Repeatable()}).status(); },
+      [&] { return table.BulkApply(batch).front(); },
+  };
+  for (const auto& call : calls) {
+    SCOPED_TRACE(&call - calls);
+    service.Script({busy, {{&call == &calls[2] ? Answers({{0, Code::kOk}}) : ""}}});
+    const auto start = std::chrono::steady_clock::now();
+    EXPECT_OK(call());
+    EXPECT_GE(std::chrono::steady_clock::now() - start, 30ms);
+    const std::vector<FakeService::Request> requests = service.requests();
+    ASSERT_EQ(requests.size(), 2);
+    EXPECT_FALSE(requests[0].headers.contains("x-goog-cbt-cookie-routing"));
+    EXPECT_EQ(requests[1].headers.at("x-goog-cbt-cookie-routing"), "west");
+    EXPECT_FALSE(requests[1].headers.contains("other"));
+  }
+  service.Script({{.status = wire::WithRetryDelay(Down(), 24h)}});
+  const absl::Status refused = table.Increment("r", "f", "n", 1).status();
+  EXPECT_STATUS(refused, kUnavailable);
+  EXPECT_FALSE(IsOutcomeUnknown(refused));
+}
+
+TEST_F(ClientTest, AnUpdateOfATableIsWaitedFor) {
+  wire::admin::Operation operation;
+  operation.set_name("operations/1");
+  const std::string pending = operation.SerializeAsString();
+  operation.set_done(true);
+  wire::ToWire(absl::FailedPreconditionError("no"), *operation.mutable_error());
+  service.Script({{{pending}}, {{pending}}, {{operation.SerializeAsString()}}});
+  EXPECT_STATUS(table.Alter(SchemaChange().SetDeletionProtection(true)), kFailedPrecondition, "no");
+  EXPECT_EQ(service.requests().back().method, "/google.longrunning.Operations/GetOperation");
+}
+
+// The responses of a change stream. A record's token is its key, and its watermark is its time.
+struct StreamScript {
+  using Response = v2::ReadChangeStreamResponse;
+
+  static v2::StreamPartition Part(const RowRange& rows) {
+    v2::StreamPartition partition;
+    wire::ToWire(rows, *partition.mutable_row_range());
+    return partition;
+  }
+  static std::string Initial(const RowRange& rows) {
+    v2::GenerateInitialChangeStreamPartitionsResponse response;
+    *response.mutable_partition() = Part(rows);
+    return response.SerializeAsString();
+  }
+  static std::string Piece(Response::DataChange::Type type, const std::string& key, int time,
+                           int offset, bool done) {
+    Response response;
+    Response::DataChange& change = *response.mutable_data_change();
+    change.set_type(type);
+    change.set_row_key(key);
+    change.set_token(key);
+    change.set_done(done);
+    wire::ToWire(At(time), *change.mutable_commit_timestamp());
+    wire::ToWire(At(time), *change.mutable_estimated_low_watermark());
+    change.add_chunks()->mutable_mutation()->mutable_set_cell()->set_value("v");
+    change.mutable_chunks(0)->mutable_chunk_info()->set_chunked_value_offset(offset);
+    return response.SerializeAsString();
+  }
+  static std::string Change(const std::string& key, int time) {
+    return Piece(Response::DataChange::USER, key, time, 0, true);
+  }
+  // Without `own`, the partition has reached the end time.
+  static std::string Close(const std::optional<RowRange>& own = std::nullopt,
+                           const RowRange& next = RowRange::All()) {
+    Response response;
+    Response::CloseStream& close = *response.mutable_close_stream();
+    if (own) {
+      *close.add_continuation_tokens()->mutable_partition() = Part(*own);
+      *close.add_new_partitions() = Part(next);
+    }
+    return response.SerializeAsString();
+  }
+};
+
+TEST_F(ClientTest, TheRecordsOfAllPartitionsComeInTheOrderOfTime) {
+  using S = StreamScript;
+  using DataChange = S::Response::DataChange;
+  wire::admin::Table schema;
+  schema.mutable_change_stream_config();
+  const RowRange low = RowRange::Before("m");
+  const RowRange high = RowRange::StartingAt("m");
+  service.Script({{{schema.SerializeAsString()}},
+                  {{S::Initial(low), S::Initial(high)}},
+                  Failing({S::Change("a", 10), S::Piece(DataChange::USER, "b", 30, 0, false)}),
+                  {{S::Change("x", 20), S::Piece(DataChange::GARBAGE_COLLECTION, "gc", 25, 0, true),
+                    S::Close(high)}},
+                  {{S::Piece(DataChange::USER, "b", 30, 0, false),
+                    S::Piece(DataChange::CONTINUATION, "", 30, 1, true), S::Close(low)}},
+                  {{S::Change("y", 28), S::Change("c", 40), S::Close()}}});
+  std::string text;
+  for (const auto& record : table.ReadChanges({.start = At(5), .follow = false})) {
+    if (Must(record).kind == ChangeRecord::Kind::kHeartbeat) continue;
+    absl::StrAppend(&text, record->key, "=", std::string(record->mutation.operations().at(0).value),
+                    " ");
+  }
+  EXPECT_EQ(text, "a=v x=v y=v b=vv c=v ");
+  const std::vector<FakeService::Request> requests = service.requests();
+  ASSERT_EQ(requests.size(), 6);
+  v2::ReadChangeStreamRequest request;
+  ASSERT_TRUE(request.ParseFromString(requests[4].message));
+  EXPECT_EQ(request.continuation_tokens().tokens(0).token(), "a");
+  ASSERT_TRUE(request.ParseFromString(requests[5].message));
+  EXPECT_EQ(request.continuation_tokens().tokens_size(), 2);
+}
+
 TEST_F(ClientTest, WhatTheServiceCannotDoIsRefusedByName) {
   const Database database = Must(ConnectTo(service.port()));
   service.Script({});
@@ -462,16 +603,16 @@ TEST_F(ClientTest, WhatTheServiceCannotDoIsRefusedByName) {
   EXPECT_STATUS(database.GetStatistics(), kUnimplemented, "GetStatistics");
   EXPECT_STATUS(database.Flush(), kUnimplemented, "Flush");
   EXPECT_STATUS(database.WaitForCompaction(), kUnimplemented, "WaitForCompaction");
-  EXPECT_STATUS(database.EnsureTable("t", {.change_stream = ChangeStream()}), kUnimplemented,
-                "change_stream");
   EXPECT_STATUS(table.Compact(), kUnimplemented, "Compact");
   EXPECT_STATUS(table.ListTablets(), kUnimplemented, "ListTablets");
   EXPECT_STATUS(table.ListHotRows(), kUnimplemented, "ListHotRows");
   EXPECT_STATUS(table.CurrentChangeToken(), kUnimplemented, "CurrentChangeToken");
-  EXPECT_STATUS(*table.ReadChanges().begin(), kUnimplemented, "ReadChanges");
   EXPECT_STATUS(table.DropRows(RowRange::Closed("a", "b")), kUnimplemented, "DropRows");
   EXPECT_STATUS(table.Alter(SchemaChange().SetStorage("f", {})), kUnimplemented, "SetStorage");
-  EXPECT_STATUS(table.Alter(SchemaChange().SetChangeStream({})), kUnimplemented, "SetChangeStream");
+  EXPECT_STATUS(table.Alter(SchemaChange().SetChangeStream({}).DropFamily("f")), kUnimplemented,
+                "two calls");
+  EXPECT_STATUS(table.Alter(SchemaChange().SetKeyFormat("{n:int}")), kUnimplemented,
+                "SetKeyFormat");
   EXPECT_TRUE(service.requests().empty());
 }
 

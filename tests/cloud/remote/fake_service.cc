@@ -11,6 +11,8 @@
 #include <mutex>
 #include <utility>
 
+#include "cloud/wire/status.h"
+
 namespace widetable::test {
 
 class FakeService::Server final : public grpc::CallbackGenericService {
@@ -59,8 +61,8 @@ class FakeService::Server final : public grpc::CallbackGenericService {
         return StartWrite(&buffer_);
       }
       if (!reply_.status) return OnCancel();
-      Finish({static_cast<grpc::StatusCode>(reply_.status->code()),
-              std::string(reply_.status->message())});
+      for (const auto& [name, value] : reply_.trailers) context_.AddTrailingMetadata(name, value);
+      Finish(wire::ToWire(*reply_.status));
     }
 
     // A call that hangs ends once it has both sent everything and been cancelled.

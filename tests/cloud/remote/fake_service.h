@@ -20,6 +20,7 @@ class FakeService {
     std::vector<std::string> messages = {};
     // Without one, the call hangs after the messages.
     std::optional<absl::Status> status = absl::OkStatus();
+    std::map<std::string, std::string> trailers = {};
   };
 
   struct Request {

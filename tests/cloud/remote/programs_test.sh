@@ -9,10 +9,11 @@ root=$(cd "$(dirname "$0")/../../.." && pwd)
 # shellcheck source=tests/support/script.sh
 source "$root/tests/support/script.sh"
 program=$(realpath "$1")
+kind=$2
 url=bigtable://p/i
 cd "$work"
 
-if [[ $2 == ours ]]; then
+if [[ $kind == ours ]]; then
   # So that a write past a limit on the size of files fails, and does not end the server.
   trap '' XFSZ
   coproc server { exec "$program" --db served serve --listen 127.0.0.1:0; }
@@ -39,10 +40,12 @@ command_line() {
   "$program" --db here import flights "${flights[@]}"
   # The service stores no key format and no types, which come last in an export's schema.
   "$program" --db here export flights | sed '1s/,"key_format":.*/}}/' >expected
+  # Google's emulator makes every table one in milliseconds.
+  [[ $kind == ours ]] || sed -i '1s/}}$/,"granularity":"milliseconds"}}/' expected
   there import imported "${flights[@]}"
   there export imported | cmp - expected
   "$program" --db here copy "$url" --verify 2>err
-  grep -q 'left out the key format and types' err || fail "the copy said: $(<err)"
+  [[ $(<err) == *'left out the key format'*'left out the types'* ]] || fail "the copy said: $(<err)"
   there copy back flights --verify
   [[ $(stat -c %a back) == 700 ]] || fail "others can read a copy of the service's table"
   "$program" --db back read flights --format csv |
@@ -66,10 +69,16 @@ command_line() {
   "$program" --db here createtable fine f
   "$program" --db here set fine r f:q=old --timestamp 1001
   "$program" --db here set fine r f:q=new --timestamp 1002
-  refuses --merge-versions --db here copy "$url" fine
-  "$program" --db here copy "$url" fine --merge-versions --verify
-  [[ $(there export fine) == *'"timestamp":1000,"value":"new"}],"schema":'* ]] ||
-    fail "wrong merge"
+  if [[ $kind == ours ]]; then
+    "$program" --db here copy "$url" fine --verify
+    there copy back fine --verify
+    cmp <("$program" --db back export fine) <("$program" --db here export fine)
+  else
+    refuses --merge-versions --db here copy "$url" fine
+    "$program" --db here copy "$url" fine --merge-versions --verify
+    [[ $(there export fine) == *'"timestamp":1000,"value":"new"}],"schema":'* ]] ||
+      fail "wrong merge"
+  fi
 
   # The families go both ways, and the change stream does not stand in the way.
   "$program" --db here createtable typed f:maxversions=2 sum:never:intsum

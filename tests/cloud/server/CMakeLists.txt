@@ -4,7 +4,7 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 widetable_add_test(server_test ${sources})
-target_link_libraries(server_test PRIVATE widetable::server widetable_wire)
+target_link_libraries(server_test PRIVATE widetable::remote widetable::server widetable_wire)
 
 function(add_serve_test name)
   add_test(NAME Serve.${name}

@@ -18,14 +18,18 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "cloud/remote/channel.h"
 #include "cloud/wire/data.h"
 #include "cloud/wire/schema.h"
 #include "cloud/wire/services.h"
 #include "cloud/wire/status.h"
+#include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "support/database_fixture.h"
+#include "support/eventually.h"
 #include "support/random.h"
 #include "support/temp_directory.h"
+#include "widetable/remote.h"
 #include "widetable/server.h"
 
 namespace widetable::server {
@@ -33,6 +37,7 @@ namespace widetable::server {
 using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
 namespace admin = wire::admin;
 namespace v2 = wire::v2;
+using test::Eventually;
 using test::Must;
 using Admin = admin::BigtableTableAdmin::Stub;
 using Data = v2::Bigtable::Stub;
@@ -41,13 +46,8 @@ inline constexpr const char* kInstance = "projects/p/instances/i";
 inline constexpr const char* kTable = "projects/p/instances/i/tables/t";
 inline constexpr size_t kMebibyte = size_t{1} << 20;
 
-template <class Condition>
-bool Eventually(Condition condition) {
-  for (int i = 0; i < 6000; ++i) {
-    if (condition()) return true;
-    std::this_thread::sleep_for(5ms);
-  }
-  return false;
+inline bool IsOverloaded(const absl::Status& status) {
+  return absl::IsUnavailable(status) && wire::RetryDelayOf(status);
 }
 
 // A scan of the whole table, which the test reads at its own pace.
@@ -135,6 +135,29 @@ class ServerTest : public testing::Test {
     for (Response response; reader->Read(&response);) responses.push_back(response);
     if (const grpc::Status status = reader->Finish(); !status.ok()) return wire::FromWire(status);
     return responses;
+  }
+
+  // The first responses of any method, on a server without TLS.
+  template <class Response>
+  absl::StatusOr<std::vector<Response>> Responses(const std::string& path,
+                                                  const remote::Message& request,
+                                                  size_t most = SIZE_MAX,
+                                                  std::vector<remote::Header> headers = {}) {
+    if (!authorization.empty()) headers.emplace_back("authorization", authorization);
+    const auto plain = remote::PlainChannel(std::string(server->address()));
+    const auto call = plain->Start(path, headers, request, std::nullopt);
+    std::vector<Response> responses;
+    for (Response response;
+         responses.size() < most && call->Read(response, remote::Clock::now() + 1min);)
+      responses.push_back(response);
+    if (responses.size() < most && !call->status().ok()) return call->status();
+    return responses;
+  }
+
+  absl::StatusOr<Database> Connect(const remote::ConnectOptions& options = {},
+                                   std::string_view query = "") const {
+    return remote::Connect(absl::StrFormat("widetable://127.0.0.1:%d%s", server->port(), query),
+                           options);
   }
 
   absl::StatusOr<std::vector<v2::MutateRowsResponse>> MutateRows(

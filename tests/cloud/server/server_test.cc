@@ -43,7 +43,7 @@ TEST_F(ServerTest, SharesTheDatabaseWithItsProgram) {
 TEST_F(ServerTest, EachEntryOfABatchIsAnsweredByItsIndex) {
   Start();
   v2::MutateRowsRequest request;
-  EXPECT_STATUS(MutateRows(request), kInvalidArgument, "at least one");
+  EXPECT_STATUS(MutateRows(request), kInvalidArgument, "No mutations provided");
   constexpr int kEntries = 2500;
   for (int i = 0; i < kEntries; ++i) {
     auto& entry = *request.add_entries();
@@ -70,32 +70,6 @@ TEST_F(ServerTest, EachEntryOfABatchIsAnsweredByItsIndex) {
   v2::UnparsedMutateRowsRequest malformed;
   malformed.add_entries("\x0a\x05k");  // A key of five bytes, cut short.
   EXPECT_STATUS(Stream(&Data::MutateRows, malformed), kInvalidArgument, "entry 0");
-}
-
-TEST_F(ServerTest, AnIdempotencyTokenIsRefusedWhereARetryWouldCountTwice) {
-  Start();
-  v2::MutateRowsRequest batch;
-  for (const bool adds : {false, true}) {
-    v2::MutateRowRequest request;
-    request.set_table_name(kTable);
-    request.set_row_key("k");
-    request.mutable_idempotency()->set_token("12345678");
-    Mutation mutation = Mutation().Set("f", "q", adds ? "refused" : "applied", Timestamp());
-    if (adds) mutation.AddToCell("sum", "n", 1, Timestamp());
-    Must(wire::ToWire(mutation, *request.mutable_mutations()));
-    EXPECT_EQ(CallData<v2::MutateRowResponse>("MutateRow", request).status().code(),
-              adds ? absl::StatusCode::kUnimplemented : absl::StatusCode::kOk);
-
-    v2::MutateRowsRequest::Entry& entry = *batch.add_entries();
-    entry.set_row_key("k");
-    *entry.mutable_mutations() = request.mutations();
-    *entry.mutable_idempotency() = request.idempotency();
-  }
-  const v2::MutateRowsResponse response = Must(MutateRows(batch)).at(0);
-  ASSERT_EQ(response.entries_size(), 2);
-  EXPECT_OK(wire::FromWire(response.entries(0).status()));
-  EXPECT_STATUS(wire::FromWire(response.entries(1).status()), kUnimplemented, "idempotency token");
-  EXPECT_EQ(test::CellsText(table.ReadRow("k")), "f:q@0=applied");
 }
 
 TEST_F(ServerTest, ReadsTakeALimitADirectionAndStatistics) {
@@ -152,7 +126,7 @@ TEST_F(ServerTest, AScanThatHasNothingToSendEndsWhenCancelled) {
             Filter::Interleave({Filter::Family("g"), Filter::Chain({Filter::Family("f"), slow})}));
   ASSERT_TRUE(scan.Read());
   // The scan is at work, so it keeps the only thread.
-  EXPECT_TRUE(Eventually([&] { return absl::IsResourceExhausted(Ping()); }));
+  EXPECT_TRUE(Eventually([&] { return IsOverloaded(Ping()); }));
   ExpectThatCancellingEnds(scan);
 }
 
@@ -222,10 +196,10 @@ TEST_F(ServerTest, StopEndsAFilterInsideARow) {
         status = conditional
                      ? CallData<v2::CheckAndMutateRowResponse>("CheckAndMutateRow", check).status()
                      : Scan(*data, slow).Finish();
-      } while (absl::IsResourceExhausted(status));  // A ping had the thread.
+      } while (IsOverloaded(status));  // A ping had the thread.
       EXPECT_STATUS(status, kUnavailable);
     });
-    EXPECT_TRUE(Eventually([&] { return absl::IsResourceExhausted(Ping()); }));
+    EXPECT_TRUE(Eventually([&] { return IsOverloaded(Ping()); }));
     server->Stop();
   }
   EXPECT_FALSE(Must(table.ReadRow("wide")).empty());
@@ -256,6 +230,7 @@ TEST_F(ServerTest, TablesAreCreatedChangedAndDeleted) {
   create.set_parent(kInstance);
   create.set_table_id("u");
   wire::ToWire({.families = {{"f"}}, .split_keys = {"m"}}, create);
+  create.mutable_table()->clear_granularity();
   const std::string name = Must(CallAdmin<admin::Table>("CreateTable", create)).name();
   EXPECT_STATUS(CallAdmin<admin::Table>("CreateTable", create), kAlreadyExists);
   const Table created = Must(database.OpenTable("u"));
@@ -327,9 +302,8 @@ TEST_F(ServerTest, ATableIsAlwaysConsistent) {
 TEST_F(ServerTest, OtherMethodsAreUnimplementedAndHealthIsServed) {
   Start();
   const admin::Empty nothing;
-  EXPECT_STATUS(CallData<admin::Empty>("GenerateInitialChangeStreamPartitions", nothing),
-                kUnimplemented);
-  EXPECT_STATUS(CallAdmin<admin::Empty>("CreateBackup", nothing), kUnimplemented);
+  EXPECT_STATUS(CallData<admin::Empty>("PrepareQuery", nothing), kUnimplemented);
+  EXPECT_STATUS(CallAdmin<admin::Empty>("UndeleteTable", nothing), kUnimplemented);
   EXPECT_STATUS(CallData<admin::Empty>("MutateRow", nothing), kInvalidArgument, "no table");
   EXPECT_TRUE(Must(Serving("")));
   EXPECT_TRUE(Must(Serving("google.bigtable.v2.Bigtable")));

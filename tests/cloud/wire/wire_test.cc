@@ -105,8 +105,10 @@ TEST(WireMutation, NothingIsSentThatWouldChangeItsMeaning) {
   EXPECT_STATUS(Sending<Mutations>(Mutation().DeleteColumn("f", "q", {.end = Timestamp()})),
                 kInvalidArgument, "holds no time");
 
-  EXPECT_STATUS(Sending<Mutations>(Mutation().Set("f", "q", "v", Timestamp(1us))), kInvalidArgument,
-                "millisecond");
+  EXPECT_EQ(Sent<Mutations>(Mutation().Set("f", "q", "v", Timestamp(1us)))[0]
+                .set_cell()
+                .timestamp_micros(),
+            1);
   EXPECT_STATUS(Sending<Mutations>(Mutation().MergeToCell("sum", "q", "short", Timestamp())),
                 kInvalidArgument, "MergeToCell");
 }
@@ -222,13 +224,15 @@ TEST(WireFilter, WhatTheServiceWouldRefuseIsRespelled) {
         .timestamp_range_filter()
         .end_timestamp_micros();
   };
-  EXPECT_EQ(as_of_end(Timestamp()), 1000);
-  EXPECT_EQ(as_of_end(Timestamp(1999us)), 2000);
+  EXPECT_EQ(as_of_end(Timestamp()), 1);
+  EXPECT_EQ(as_of_end(Timestamp(1500us)), 1501);
   EXPECT_EQ(as_of_end(Timestamp::max()), 0);
 
   EXPECT_STATUS(Sending<v2::RowFilter>(Filter::ValueRegex("(")), kInvalidArgument, "RE2");
-  EXPECT_STATUS(Sending<v2::RowFilter>(Filter::TimestampRange({.end = Timestamp(1us)})),
-                kInvalidArgument, "millisecond");
+  EXPECT_EQ(sent(Filter::TimestampRange({.end = Timestamp(1us)}))
+                .timestamp_range_filter()
+                .end_timestamp_micros(),
+            1);
 }
 
 TEST(WireFilter, LimitsAreTheSameOnBothSides) {
@@ -301,8 +305,8 @@ TEST(WireSchema, WhatEitherSideLacksIsRefused) {
   family.mutable_gc_rule()->mutable_max_age()->set_seconds(INT64_MAX);
   EXPECT_STATUS(FromWire(request), kInvalidArgument, "duration");
   family.Clear();
-  request.mutable_table()->set_deletion_protection(true);
-  EXPECT_STATUS(FromWire(request), kUnimplemented, "deletion_protection");
+  request.mutable_table()->mutable_automated_backup_policy();
+  EXPECT_STATUS(FromWire(request), kUnimplemented, "automated backups");
 
   Repeated<Modification> modifications;
   modifications.Add()->set_drop(false);

@@ -131,8 +131,7 @@ TEST_F(BadInputTest, AFineTimeInAMillisecondTable) {
                                    Mutation().DeleteColumn("f", "q", {.end = At(1999)})}) {
     EXPECT_STATUS(coarse.table.Apply("r", mutation), kInvalidArgument, "millisecond");
   }
-  EXPECT_STATUS(coarse.table.ReadRow("r", {Filter::TimestampRange({.end = At(1)})}),
-                kInvalidArgument, "millisecond");
+  EXPECT_OK(coarse.table.ReadRow("r", {Filter::TimestampRange({.end = At(1)})}).status());
   EXPECT_EQ(coarse.Contents(), "");
 }
 

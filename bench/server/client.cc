@@ -15,6 +15,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
+#include "absl/synchronization/mutex.h"
 #include "bench/compare/timing.h"
 #include "bench/data/datasets.h"
 #include "bench/data/digest.h"
@@ -104,7 +105,7 @@ void WritePoints(const Table& table, std::span<const RowMutation> entries) {
 
 void Run(std::size_t rows) {
   const std::vector<RowMutation> entries = MakeEntries(rows);
-  const Database database = Checked(remote::Connect("bigtable://bench/bench", {.connections = 1}));
+  const Database database = Checked(remote::Connect("bigtable://bench/bench"));
   const Table table =
       Checked(database.CreateTable("features", {.families = {{std::string(kFamily)}},
                                                 .granularity = Granularity::kMilliseconds}));
@@ -130,5 +131,7 @@ int main(int argc, char** argv) {
   if (host == nullptr || !std::string_view(host).starts_with("127.0.0.1:")) {
     bench::Fail("BIGTABLE_EMULATOR_HOST must be 127.0.0.1:PORT");
   }
+  // As in the server. Debian's abseil has this debugging aid on, and gRPC takes many locks.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   bench::Run(rows);
 }

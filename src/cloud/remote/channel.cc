@@ -144,6 +144,10 @@ grpc::ChannelArguments CommonArguments() {
   arguments.SetMaxReceiveMessageSize(2 * kMaxRowBytes);
   // Or channels to one host would share a connection.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  // The client has retries and deadlines of its own, so gRPC's would only cost time.
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_DEADLINE_CHECKS, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
   // A retry policy from DNS would not know what is safe to repeat.
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
   // By default, a server that is back may go unnoticed for two minutes.

@@ -95,6 +95,24 @@ absl::Status NoAutomatedBackups() {
       "widetable has no automated backups; call CreateBackup, or run \"widetable backup\"");
 }
 
+absl::Status ReadUpdate(const std::string& name, std::string_view path,
+                        const admin::ColumnFamily& family, SchemaChange& out) {
+  if (path == "gc_rule") {
+    WT_ASSIGN_OR_RETURN(GcRule gc, FromWire(family.gc_rule()));
+    out.SetGcRule(name, std::move(gc));
+  } else if (path == "value_type") {
+    const std::optional<ValueType> type = PlainTypeOf(family.value_type());
+    if (!type)
+      return InvalidArgument("the value_type of family %s can become only string, bytes or int64",
+                             Quote(name));
+    out.SetType({.family = name, .type = *type, .noted = true});
+  } else {
+    return InvalidArgument("only the gc_rule and the value_type of family %s can change, not %s",
+                           Quote(name), Quote(path));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ReadModification(const Modification& modification, SchemaChange& out) {
   const std::string& name = modification.id();
   if (modification.has_create()) {
@@ -103,13 +121,10 @@ absl::Status ReadModification(const Modification& modification, SchemaChange& ou
     if (const std::optional<ValueType> type = PlainTypeOf(modification.create().value_type()))
       out.SetType({.family = name, .type = *type, .noted = true});
   } else if (modification.has_update()) {
-    for (const std::string& path : modification.update_mask().paths()) {
-      if (path == "gc_rule") continue;
-      return InvalidArgument("only the gc_rule of family %s can change, not %s", Quote(name),
-                             Quote(path));
-    }
-    WT_ASSIGN_OR_RETURN(GcRule gc, FromWire(modification.update().gc_rule()));
-    out.SetGcRule(name, std::move(gc));
+    const auto& paths = modification.update_mask().paths();
+    if (paths.empty()) return ReadUpdate(name, "gc_rule", modification.update(), out);
+    for (const std::string& path : paths)
+      WT_RETURN_IF_ERROR(ReadUpdate(name, path, modification.update(), out));
   } else if (modification.drop()) {
     out.DropFamily(name);
   } else {

@@ -123,7 +123,9 @@ absl::Status UpdateTable(const Served& served, const admin::UpdateTableRequest& 
   admin::Table updated;
   WT_RETURN_IF_ERROR(
       DescribeTable(served, request.table().name(), admin::Table::SCHEMA_VIEW, updated));
-  response = served.services.operations.AddDone(served.principal, Operations::Pack(updated));
+  response = served.services.operations.AddDone(served.principal,
+                                                Operations::Metadata("UpdateTable", updated.name()),
+                                                Operations::Pack(updated));
   return absl::OkStatus();
 }
 

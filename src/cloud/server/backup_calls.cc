@@ -65,7 +65,9 @@ absl::Status StartBackup(const Served& served, const std::string& parent, const 
     WT_ASSIGN_OR_RETURN(const Backups::Record made, backups.Create(record, source, stop));
     return Operations::Pack(made.state);
   };
-  WT_ASSIGN_OR_RETURN(response, served.services.operations.Start(served.principal, work));
+  const auto metadata = Operations::Metadata(
+      record.state.source_backup().empty() ? "CreateBackup" : "CopyBackup", record.state.name());
+  WT_ASSIGN_OR_RETURN(response, served.services.operations.Start(served.principal, metadata, work));
   return absl::OkStatus();
 }
 
@@ -201,9 +203,9 @@ absl::Status RestoreTable(const Served& served, const admin::RestoreTableRequest
   WT_RETURN_IF_ERROR(served.principal.Check(Grant::Right::kAdminister, stored));
   WT_ASSIGN_OR_RETURN(const Backups::Record record, FindBackup(served, request.backup()));
   WT_ASSIGN_OR_RETURN(const Table source, served.services.backups.Open(record));
+  const std::string name = wire::TableName(request.parent(), request.table_id());
   const auto work = [&backups = served.services.backups, source, stored,
-                     name = wire::TableName(request.parent(), request.table_id())](
-                        const std::stop_token& stop) -> Operations::Result {
+                     name](const std::stop_token& stop) -> Operations::Result {
     WT_ASSIGN_OR_RETURN(const Table table, backups.Restore(source, stored, stop));
     WT_ASSIGN_OR_RETURN(const TableSchema schema, table.GetSchema());
     admin::Table restored;
@@ -211,7 +213,8 @@ absl::Status RestoreTable(const Served& served, const admin::RestoreTableRequest
     wire::ToWire(schema, restored);
     return Operations::Pack(restored);
   };
-  WT_ASSIGN_OR_RETURN(response, served.services.operations.Start(served.principal, work));
+  const auto metadata = Operations::Metadata("RestoreTable", name);
+  WT_ASSIGN_OR_RETURN(response, served.services.operations.Start(served.principal, metadata, work));
   return absl::OkStatus();
 }
 

@@ -31,7 +31,16 @@ wire::v2::Status::Any Operations::Pack(const wire::admin::Backup& backup) {
   return PackAs("Backup", backup);
 }
 
-absl::StatusOr<wire::admin::Operation> Operations::Start(const Principal& owner, Work work) {
+// Each method has its own message, and in all of them the name is the first field.
+wire::v2::Status::Any Operations::Metadata(const std::string& method, const std::string& name) {
+  wire::admin::NamedRequest named;
+  named.set_name(name);
+  return PackAs(method + "Metadata", named);
+}
+
+absl::StatusOr<wire::admin::Operation> Operations::Start(const Principal& owner,
+                                                         wire::v2::Status::Any metadata,
+                                                         Work work) {
   constexpr ptrdiff_t kMostRunning = 8;
   const auto is_done = [](const Entry& entry) { return entry.state.done(); };
   const std::string name = "operations/" + wire::RandomId();
@@ -46,6 +55,7 @@ absl::StatusOr<wire::admin::Operation> Operations::Start(const Principal& owner,
   Entry& entry = added.front();
   entry.owner = &owner;
   entry.state.set_name(name);
+  *entry.state.mutable_metadata() = std::move(metadata);
   entry.thread = std::jthread([this, &entry, work = std::move(work)](const std::stop_token& stop) {
     Result result = internal::CatchOutOfMemory([&] { return work(stop); });
     const internal::MutexLock ending(mutex_);
@@ -69,10 +79,12 @@ absl::StatusOr<wire::admin::Operation> Operations::Start(const Principal& owner,
   return operation;
 }
 
-wire::admin::Operation Operations::AddDone(const Principal& owner, wire::v2::Status::Any response) {
+wire::admin::Operation Operations::AddDone(const Principal& owner, wire::v2::Status::Any metadata,
+                                           wire::v2::Status::Any response) {
   wire::admin::Operation state;
   state.set_name("operations/" + wire::RandomId());
   state.set_done(true);
+  *state.mutable_metadata() = std::move(metadata);
   *state.mutable_response() = std::move(response);
   const internal::MutexLock lock(mutex_);
   ForgetOldest();

@@ -26,12 +26,16 @@ class Operations {
 
   static wire::v2::Status::Any Pack(const wire::admin::Table& table);
   static wire::v2::Status::Any Pack(const wire::admin::Backup& backup);
+  // The metadata of an operation of `method`, such as "CreateBackup", on the resource `name`.
+  static wire::v2::Status::Any Metadata(const std::string& method, const std::string& name);
 
   // Runs `work` on a thread of its own. If that ends within a moment, the operation is done, and
   // if it has failed by then, this is its error.
-  absl::StatusOr<wire::admin::Operation> Start(const Principal& owner, Work work);
+  absl::StatusOr<wire::admin::Operation> Start(const Principal& owner,
+                                               wire::v2::Status::Any metadata, Work work);
   // For work that the call has done itself.
-  wire::admin::Operation AddDone(const Principal& owner, wire::v2::Status::Any response);
+  wire::admin::Operation AddDone(const Principal& owner, wire::v2::Status::Any metadata,
+                                 wire::v2::Status::Any response);
   absl::StatusOr<wire::admin::Operation> Get(const Principal& owner, std::string_view name);
 
   // Asks all work to stop, and waits for it.

@@ -26,6 +26,7 @@ class BackupCallsTest : public ServerTest {
       request.set_name(operation->name());
       operation = Call<admin::Operation>("/google.longrunning.Operations/GetOperation", request);
     }
+    EXPECT_TRUE(!operation.ok() || operation->metadata().type_url().ends_with("Metadata"));
     return operation.ok() ? wire::FromWire(operation->error()) : operation.status();
   }
 

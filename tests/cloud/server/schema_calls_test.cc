@@ -33,6 +33,8 @@ class SchemaCallsTest : public ServerTest {
     const absl::StatusOr<admin::Operation> operation =
         CallAdmin<admin::Operation>("UpdateTable", request);
     EXPECT_TRUE(!operation.ok() || operation->response().type_url().ends_with("admin.v2.Table"));
+    EXPECT_TRUE(!operation.ok() ||
+                operation->metadata().type_url().ends_with("admin.v2.UpdateTableMetadata"));
     return operation.status();
   }
 
@@ -61,6 +63,28 @@ TEST_F(SchemaCallsTest, RulesThatCollectNothingAndTypedFamiliesAreLegal) {
                   .value()
                   .value_type()
                   .has_string_type());
+}
+
+TEST_F(SchemaCallsTest, AnUpdateChangesWhatItsMaskNames) {
+  AddFamily("f").mutable_gc_rule()->set_max_num_versions(2);
+  Must(Create());
+  admin::ModifyColumnFamiliesRequest request;
+  request.set_name(std::string(kInstance) + "/tables/new");
+  auto& modification = *request.add_modifications();
+  modification.set_id("f");
+  modification.mutable_update()->mutable_value_type()->mutable_string_type();
+  modification.mutable_update_mask()->add_paths("value_type");
+  const auto modify = [&] { return CallAdmin<admin::Table>("ModifyColumnFamilies", request); };
+  EXPECT_TRUE(Must(modify()).column_families(0).value().value_type().has_string_type());
+  EXPECT_EQ(Created().families.at(0).gc, GcRule::MaxVersions(2));
+  modification.mutable_update_mask()->add_paths("gc_rule");
+  Must(modify());
+  EXPECT_EQ(Created().families.at(0).gc, GcRule::Never());
+
+  modification.mutable_update()->mutable_value_type()->mutable_aggregate_type();
+  EXPECT_STATUS(modify(), kInvalidArgument, "can become only");
+  modification.mutable_update_mask()->set_paths(0, "other");
+  EXPECT_STATUS(modify(), kInvalidArgument, "other");
 }
 
 TEST_F(SchemaCallsTest, AGranularityGoesBothWays) {

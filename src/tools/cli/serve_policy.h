@@ -9,7 +9,7 @@
 
 namespace widetable::cli {
 
-// Reads the text of a policy file, which docs/server.md describes:
+// Reads the text of a policy file, which docs/access.md describes:
 //
 //   # TOKEN  RIGHTS      TABLE    LIMITS
 //   3f9a07   read,write  sensors  prefix=dev-4# family=m

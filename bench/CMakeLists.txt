@@ -36,6 +36,8 @@ configure_bench_target(bench_scaling bench_data widetable::widetable)
 if(TARGET widetable_remote)
   add_executable(bench_server server/client.cc)
   configure_bench_target(bench_server bench_data widetable::remote absl::synchronization)
+  add_executable(bench_replication server/replication.cc)
+  configure_bench_target(bench_replication bench_data widetable::server absl::synchronization)
 endif()
 
 set(peer_sources stores/leveldb_store.cc stores/lmdb_ledger.cc stores/lmdb_store.cc

@@ -55,7 +55,7 @@ function(widetable_add_folder_test folder)
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
 endfunction()
 
-foreach(folder common storage transactions features durability stress)
+foreach(folder common storage transactions replication features durability stress)
   widetable_add_folder_test(${folder})
 endforeach()
 foreach(folder cloud/wire cloud/remote cloud/server tools/import tools/keylab tools/sql tools/cli

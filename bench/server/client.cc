@@ -20,13 +20,13 @@
 #include "bench/data/datasets.h"
 #include "bench/data/digest.h"
 #include "bench/data/fail.h"
+#include "bench/server/entries.h"
 #include "widetable/database.h"
 #include "widetable/remote.h"
 
 namespace widetable::bench {
 namespace {
 
-constexpr std::string_view kFamily = "f";
 constexpr std::size_t kBatchRows = 1000;
 
 void Report(std::string_view workload, double rate, const Digest& digest = Digest()) {
@@ -39,20 +39,6 @@ void Absorb(const Row& row, Digest& digest) {
   for (const Cell& cell : row.cells()) {
     digest.AddCell(cell.family(), cell.qualifier(), cell.timestamp(), cell.value());
   }
-}
-
-std::vector<RowMutation> MakeEntries(std::size_t count) {
-  const Rows rows = Features(count);
-  std::vector<RowMutation> entries(count);
-  std::vector<CellInput> buffer;
-  for (std::size_t i = 0; i < count; ++i) {
-    entries[i].key = rows.keys[i];
-    for (const CellInput& cell : rows.Cells(i, buffer)) {
-      entries[i].mutation.Set(kFamily, cell.qualifier, cell.value,
-                              std::chrono::floor<std::chrono::milliseconds>(cell.timestamp));
-    }
-  }
-  return entries;
 }
 
 void Load(const Table& table, std::span<const RowMutation> entries) {

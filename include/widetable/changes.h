@@ -29,9 +29,9 @@ class RecordStream;
 
 // A place between two records of a change stream. It stays valid across restarts, splits and
 // merges, until its time is older than the retention or the stream is turned off. It also works in
-// a backup that holds every commit before it, and nowhere else: if a power cut or a restore has
-// taken such a commit back, the token is refused. Of two tokens of one stream, the later is the
-// greater.
+// a backup or a standby that holds every commit before it, and nowhere else: if a power cut, a
+// restore or a failover has taken such a commit back, the token is refused. Of two tokens that one
+// cluster gave for one stream, the later is the greater.
 class ChangeToken {
  public:
   // A token of no stream.
@@ -59,6 +59,10 @@ class ChangeToken {
     std::uint64_t branch = 0;  // Of the database's history, which has that commit.
     // By how much `time` may be too late, if it came from a clock that was ahead.
     std::chrono::microseconds doubt{0};
+    // With one primary, all clusters give a commit the same time, so these find the place in any.
+    std::uint64_t lineage = 0;  // Names the table in all of them. Zero without replication.
+    std::uint64_t term = 0;
+    Timestamp last_record = {};
 
     friend auto operator<=>(const Place&, const Place&) = default;
   };

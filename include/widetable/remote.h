@@ -41,6 +41,10 @@ struct ConnectOptions {
 // follow. It uses TLS unless the host is loopback and no certificates are given; "tls=on" or
 // "tls=off" overrides that. Without certificates it trusts the system's.
 //
+// For a replicated database, list the clusters: "widetable://HOST:PORT,HOST:PORT". By default every
+// call goes to the leader. With "routing=any" it goes to any cluster that can take it, and
+// "affinity=row" then keeps each row at one of them. See docs/replication.md.
+//
 //   InvalidArgument  The URL or an option is malformed.
 //   Unauthenticated  There are no credentials, their file cannot be used, or the service refuses
 //                    them. It never passes over a file for another identity.

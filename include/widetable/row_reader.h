@@ -13,6 +13,7 @@
 namespace widetable {
 
 namespace internal {
+struct Access;
 class RowStream;
 }  // namespace internal
 
@@ -62,6 +63,7 @@ class RowReader {
 
  private:
   friend Iterator;
+  friend struct internal::Access;
   friend class Index;
   friend class KeyFormat;
   friend class Table;

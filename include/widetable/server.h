@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -36,6 +37,34 @@ struct Grant {
   // If set, only the rows with one of these prefixes, and only these families. Not for kAdminister.
   std::optional<std::vector<std::string>> key_prefixes = std::nullopt;
   std::optional<std::vector<std::string>> families = std::nullopt;
+};
+
+// Another cluster of the same database.
+struct Peer {
+  std::string name = {};
+  // HOST:PORT, which is reached with this server's token, and with TLS if this server has that. The
+  // peer's certificate must then be signed by one in this server's chain. For any other token or
+  // certificates, give a widetable:// address as remote::Connect takes it.
+  std::string address = {};
+};
+
+// Makes the database one of several clusters that replicate it. See docs/replication.md.
+struct ClusterOptions {
+  // 1 to 50 of the characters a-z A-Z 0-9 - _ . The database remembers it. Without `join`, a
+  // database that is not replicated yet becomes the leader of a new group.
+  std::string name = {};
+  // All the other clusters, whether or not they have joined yet.
+  std::vector<Peer> peers = {};
+  // Has the leader seed the database, which must be empty, or must have been removed from the
+  // group. Until that is done, its tables are Unavailable. It changes nothing for a member.
+  bool join = false;
+  // Joins as a cluster that refuses writes. Once the database is a member, its role is stored.
+  bool standby = false;
+  // The leader removes a cluster once it keeps more than this on disk for it. At least 1 MiB.
+  std::uint64_t max_backlog_bytes = std::uint64_t{8} << 30;
+  // Told in a line of text when a cluster joins, leaves or cannot be reached. It is called on any
+  // thread, must be quick, and must not call the database or the server.
+  std::function<void(std::string_view)> on_message = nullptr;
 };
 
 struct ServerOptions {
@@ -85,6 +114,9 @@ struct ServerOptions {
   // The tokens that allow only some things.
   std::vector<Grant> grants = {};
 
+  // Needed if the database is replicated, or is to be.
+  std::optional<ClusterOptions> cluster = std::nullopt;
+
   // The InvalidArgument, if any, that Server::Start would return.
   absl::Status status() const;
 };
@@ -102,8 +134,8 @@ class Server {
  public:
   // Returns once it accepts calls. It keeps `database` open until it is destroyed.
   //   InvalidArgument     An option is malformed, or the host is not loopback and not protected.
-  //   FailedPrecondition  `instance` names one that already has tables of its own, or the database
-  //                       is closed.
+  //   FailedPrecondition  `instance` names one that already has tables of its own, `cluster`
+  //                       does not fit the database, or the database is closed.
   //   Unavailable         It cannot listen at the address, or cannot use the certificate and key.
   static absl::StatusOr<Server> Start(const Database& database, const ServerOptions& options = {});
 
@@ -116,8 +148,8 @@ class Server {
   std::string_view address() const ABSL_ATTRIBUTE_LIFETIME_BOUND;
   int port() const;
 
-  // In Prometheus's text format: the database's statistics, the lag of its indexes, and the
-  // server's calls with their results and latencies.
+  // In Prometheus's text format: the database's statistics, the lag of its indexes and its peers,
+  // and the server's calls with their results and latencies.
   absl::StatusOr<std::string> GetMetrics() const;
 
   // Answers Unavailable to new calls and to those that outlast the drain time, and returns when all

@@ -52,7 +52,8 @@ struct Receiver {
 //
 // A session learns a table's columns, types and indexes when it first uses it, and again whenever a
 // statement names something that it does not know. Once the type of a column that it knows has
-// changed, or the key format, its statements on that table are FailedPrecondition.
+// changed, or the key format, it learns them again. Between BEGIN and COMMIT it cannot, and its
+// statements on that table are then FailedPrecondition.
 //
 // A mistake in the SQL is InvalidArgument, and a key that is taken is AlreadyExists. Other errors
 // are the database's. One thread at a time may use a session. It keeps its database open, and rolls

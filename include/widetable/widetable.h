@@ -32,6 +32,7 @@
 #include "widetable/limits.h"
 #include "widetable/maintenance.h"
 #include "widetable/mutation.h"
+#include "widetable/replication.h"
 #include "widetable/row.h"
 #include "widetable/row_reader.h"
 #include "widetable/row_set.h"

@@ -79,28 +79,52 @@ absl::Status ReadSecret(std::string_view path, std::string& text) {
                                    contents.ok() ? "it is empty" : contents.status().message());
 }
 
+absl::Status ReadRouting(std::string_view routing, std::string_view affinity, Address& address) {
+  if (!routing.empty() && routing != "one" && routing != "any")
+    return internal::InvalidArgument("routing is one or any, and not %s", internal::Quote(routing));
+  if (!affinity.empty() && (affinity != "row" || routing != "any"))
+    return internal::InvalidArgument("the only affinity is row, and it needs routing=any");
+  if (!routing.empty() || address.hosts.size() > 1)
+    address.routing =
+        routing == "any" ? Address::Routing::kAnyCluster : Address::Routing::kOneCluster;
+  address.row_affinity = !affinity.empty();
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Address> ParseNative(std::string_view url, std::string_view rest,
                                     const ConnectOptions& options) {
-  const std::string_view endpoint = TakeUntil(rest, '?');
-  const std::optional<std::string_view> host = HostOf(endpoint);
-  std::optional<Parameters> parameters = ParseQuery(rest, {"token_file", "ca_file", "tls"});
-  const std::string_view tls = parameters ? (*parameters)["tls"] : "";
-  if (!host || !parameters || (!tls.empty() && tls != "on" && tls != "off")) {
-    return internal::InvalidArgument(
-        "%s is not widetable://HOST:PORT[?token_file=PATH&ca_file=PATH&tls=on|off]",
-        internal::QuotePath(url));
-  }
   Address address = {.instance = wire::InstanceName(wire::kOwnId, wire::kOwnId),
-                     .host = std::string(endpoint),
                      .tls_roots = options.tls_roots,
                      .token = options.token};
+  std::string_view endpoints = TakeUntil(rest, '?');
+  std::optional<Parameters> parameters =
+      ParseQuery(rest, {"token_file", "ca_file", "tls", "routing", "affinity"});
+  const std::string_view tls = parameters ? (*parameters)["tls"] : "";
+  bool well_formed =
+      parameters && (tls.empty() || tls == "on" || tls == "off") && !endpoints.ends_with(',');
+  bool loopback = true;
+  do {
+    const std::optional<std::string_view> host =
+        HostOf(address.hosts.emplace_back(TakeUntil(endpoints, ',')));
+    well_formed &= host.has_value();
+    loopback &= IsLoopback(host.value_or(""));
+  } while (!endpoints.empty());
+  if (!parameters || !well_formed) {
+    return internal::InvalidArgument(
+        "%s is not "
+        "widetable://"
+        "HOST:PORT[,HOST:PORT...][?token_file=PATH&ca_file=PATH&tls=on|off&routing=one|any&"
+        "affinity=row]",
+        internal::QuotePath(url));
+  }
+  WT_RETURN_IF_ERROR(ReadRouting((*parameters)["routing"], (*parameters)["affinity"], address));
   WT_RETURN_IF_ERROR(ReadSecret((*parameters)["token_file"], address.token));
   WT_RETURN_IF_ERROR(ReadSecret((*parameters)["ca_file"], address.tls_roots));
   if (!std::ranges::all_of(address.token, [](char c) { return absl::ascii_isgraph(c); }))
     return internal::InvalidArgument("a token may hold only printable ASCII, without spaces");
   if (tls == "off" && !address.tls_roots.empty())
     return internal::InvalidArgument("certificates are given, but so is tls=off");
-  address.tls = tls.empty() ? !address.tls_roots.empty() || !IsLoopback(*host) : tls == "on";
+  address.tls = tls.empty() ? !address.tls_roots.empty() || !loopback : tls == "on";
   return address;
 }
 

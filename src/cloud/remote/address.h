@@ -1,8 +1,10 @@
 #ifndef WIDETABLE_CLOUD_REMOTE_ADDRESS_H_
 #define WIDETABLE_CLOUD_REMOTE_ADDRESS_H_
 
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "widetable/remote.h"
@@ -13,7 +15,14 @@ namespace widetable::remote {
 struct Address {
   static absl::StatusOr<Address> Parse(std::string_view url, const ConnectOptions& options);
 
-  bool is_native() const { return !host.empty(); }
+  // Which cluster takes a call.
+  enum class Routing : std::uint8_t {
+    kDirect,  // The only one that is named, whatever it is.
+    kOneCluster,
+    kAnyCluster,
+  };
+
+  bool is_native() const { return !hosts.empty(); }
 
   // "projects/P/instances/I"
   std::string instance = {};
@@ -21,7 +30,9 @@ struct Address {
   std::string app_profile = {};
 
   // Only for a widetable server.
-  std::string host = {};
+  std::vector<std::string> hosts = {};
+  Routing routing = Routing::kDirect;
+  bool row_affinity = false;
   bool tls = false;
   std::string tls_roots = {};
   std::string token = {};

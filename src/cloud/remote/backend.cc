@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "cloud/remote/client.h"
+#include "cloud/remote/remote_clusters.h"
 #include "cloud/remote/remote_indexes.h"
 #include "cloud/remote/remote_table.h"
 #include "cloud/remote/sessions.h"
@@ -33,7 +34,7 @@ using internal::TableRole;
 class RemoteDatabase final : public internal::DatabaseBackend {
  public:
   explicit RemoteDatabase(std::shared_ptr<Client> client)
-      : client_(std::move(client)), indexes_(client_) {}
+      : client_(std::move(client)), indexes_(client_), clusters_(client_) {}
 
   absl::StatusOr<Table> CreateTable(const CatalogKey& key, const TableSchema& schema) override {
     WT_ASSIGN_OR_RETURN(const TableSchema wanted, Wanted(key, schema));
@@ -125,6 +126,9 @@ class RemoteDatabase final : public internal::DatabaseBackend {
     return NotOnBigtable("Index::Create");
   }
   internal::IndexService* index_service() override { return is_native() ? &indexes_ : nullptr; }
+  internal::ClusterControl* cluster_control() override {
+    return is_native() ? &clusters_ : nullptr;
+  }
 
   absl::StatusOr<Statistics> GetStatistics() override {
     if (!is_native()) return NotOnBigtable("GetStatistics");
@@ -190,6 +194,7 @@ class RemoteDatabase final : public internal::DatabaseBackend {
 
   const std::shared_ptr<Client> client_;
   RemoteIndexes indexes_;
+  RemoteClusters clusters_;
 };
 
 }  // namespace

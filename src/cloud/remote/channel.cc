@@ -138,7 +138,9 @@ class GrpcChannel final : public Channel {
   grpc::GenericStub stub_;
 };
 
-grpc::ChannelArguments CommonArguments() {
+constexpr int kLongestBackoffMs = 5'000;
+
+grpc::ChannelArguments CommonArguments(int longest_backoff_ms) {
   grpc::ChannelArguments arguments;
   arguments.SetUserAgentPrefix("widetable");
   arguments.SetMaxReceiveMessageSize(2 * kMaxRowBytes);
@@ -152,29 +154,39 @@ grpc::ChannelArguments CommonArguments() {
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
   // By default, a server that is back may go unnoticed for two minutes.
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 5'000);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, longest_backoff_ms);
+  return arguments;
+}
+
+grpc::ChannelArguments DirectArguments(Pings pings) {
+  grpc::ChannelArguments arguments = CommonArguments(pings == Pings::kOn ? 500 : kLongestBackoffMs);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // Plain text goes nowhere but to the host.
+  if (pings == Pings::kOn) {
+    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 2'000);
+    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 3'000);
+    arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  }
   return arguments;
 }
 
 }  // namespace
 
-std::unique_ptr<Channel> PlainChannel(const std::string& host) {
-  grpc::ChannelArguments arguments = CommonArguments();
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // Plain text goes nowhere but to `host`.
-  return std::make_unique<GrpcChannel>(host, grpc::InsecureChannelCredentials(), arguments);
+std::unique_ptr<Channel> PlainChannel(const std::string& host, Pings pings) {
+  return std::make_unique<GrpcChannel>(host, grpc::InsecureChannelCredentials(),
+                                       DirectArguments(pings));
 }
 
-std::unique_ptr<Channel> TlsChannel(const std::string& host, const std::string& roots) {
-  grpc::ChannelArguments arguments = CommonArguments();
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  return std::make_unique<GrpcChannel>(host, grpc::SslCredentials({roots, "", ""}), arguments);
+std::unique_ptr<Channel> TlsChannel(const std::string& host, const std::string& roots,
+                                    Pings pings) {
+  return std::make_unique<GrpcChannel>(host, grpc::SslCredentials({roots, "", ""}),
+                                       DirectArguments(pings));
 }
 
 absl::StatusOr<std::unique_ptr<Channel>> GoogleChannel(const std::string& host) {
   WT_ASSIGN_OR_RETURN(const std::shared_ptr<grpc::ChannelCredentials> credentials,
                       DefaultCredentials());
   // Pings find a connection that died in silence. Other servers would take them for abuse.
-  grpc::ChannelArguments arguments = CommonArguments();
+  grpc::ChannelArguments arguments = CommonArguments(kLongestBackoffMs);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 10'000);
   return std::make_unique<GrpcChannel>(host, credentials, arguments);

@@ -3,6 +3,7 @@
 #define WIDETABLE_CLOUD_REMOTE_CHANNEL_H_
 
 #include <chrono>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
@@ -55,10 +56,14 @@ class Channel {
                                       const Message& request, std::optional<Deadline> deadline) = 0;
 };
 
+// Whether a channel pings its server, so that within seconds it notices one that has gone silent
+// or has come back. Only a widetable server allows that.
+enum class Pings : std::uint8_t { kOff, kOn };
+
 // None of these connects yet.
-std::unique_ptr<Channel> PlainChannel(const std::string& host);
+std::unique_ptr<Channel> PlainChannel(const std::string& host, Pings pings = Pings::kOff);
 // `roots` are certificates in PEM, or empty for the system's.
-std::unique_ptr<Channel> TlsChannel(const std::string& host, const std::string& roots);
+std::unique_ptr<Channel> TlsChannel(const std::string& host, const std::string& roots, Pings pings);
 // Unauthenticated if there are no default credentials, or they cannot be used.
 absl::StatusOr<std::unique_ptr<Channel>> GoogleChannel(const std::string& host);
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
 #include <utility>
 
 #include "absl/strings/escaping.h"
@@ -53,50 +52,50 @@ absl::StatusOr<ConnectOptions> Checked(ConnectOptions options) {
 
 }  // namespace
 
-bool Rpc::MayRetryAfter(const absl::Status& status) const {
-  return IsTransient(status) && !stop.stop_requested() &&
-         (session.empty() || !absl::IsAborted(status));
-}
-
-absl::StatusOr<std::shared_ptr<Client>> Client::Connect(std::string_view url,
-                                                        const ConnectOptions& options) {
+absl::StatusOr<std::shared_ptr<Client>> Client::Open(std::string_view url,
+                                                     const ConnectOptions& options, Pings pings) {
   auto client = std::make_shared<Client>();
   WT_ASSIGN_OR_RETURN(client->options_, Checked(options));
   WT_ASSIGN_OR_RETURN(client->address_, Address::Parse(url, options));
   client->features_ = Features();
-  WT_RETURN_IF_ERROR(client->OpenChannels());
-  WT_RETURN_IF_ERROR(client->Ping());
+  if (client->address_.hosts.size() > 1) pings = Pings::kOn;
+  WT_RETURN_IF_ERROR(client->router_.Open(client->address_, options.connections, pings));
   return client;
 }
 
-absl::Status Client::OpenChannels() {
-  const char* const emulator = std::getenv("BIGTABLE_EMULATOR_HOST");
-  const auto open = [&](const char* host) -> absl::StatusOr<std::unique_ptr<Channel>> {
-    if (address_.is_native()) {
-      const std::string target = "dns:///" + address_.host;
-      return address_.tls ? TlsChannel(target, address_.tls_roots) : PlainChannel(target);
-    }
-    if (emulator != nullptr && *emulator != '\0') return PlainChannel(emulator);
-    return GoogleChannel(host);
-  };
-  WT_ASSIGN_OR_RETURN(admin_channel_, open("bigtableadmin.googleapis.com:443"));
-  data_channels_.resize(options_.connections);
-  for (std::unique_ptr<Channel>& channel : data_channels_) {
-    WT_ASSIGN_OR_RETURN(channel, open("bigtable.googleapis.com:443"));
+absl::StatusOr<std::shared_ptr<Client>> Client::Connect(std::string_view url,
+                                                        const ConnectOptions& options) {
+  // A cluster that is silent must leave time for the next.
+  constexpr std::chrono::milliseconds kPatience = std::chrono::seconds(2);
+  WT_ASSIGN_OR_RETURN(std::shared_ptr<Client> client, Open(url, options, Pings::kOff));
+  const std::chrono::milliseconds timeout = client->options_.timeout;
+  for (size_t cluster = 0;; ++cluster) {
+    const bool last = cluster + 1 == client->router_.clusters();
+    absl::Status status =
+        client->Ping(cluster, Clock::now() + (last ? timeout : std::min(timeout, kPatience)));
+    if (status.ok()) return client;
+    if (last || !IsTransient(status)) return status;
   }
-  return absl::OkStatus();
+}
+
+Timestamp Client::NextTimestamp() {
+  Timestamp last = last_timestamp_;
+  Timestamp next;
+  do {
+    next = std::max(Now(), last + std::chrono::microseconds(1));
+  } while (!last_timestamp_.compare_exchange_weak(last, next));
+  return next;
 }
 
 // Later calls wait for a connection. This one does not, so that a wrong address is reported at
 // once, and with its cause.
-absl::Status Client::Ping() {
+absl::Status Client::Ping(size_t cluster, Deadline deadline) {
   wire::v2::PingAndWarmRequest request;
   request.set_name(address_.instance);
   request.set_app_profile_id(address_.app_profile);
-  Channel& channel = *data_channels_.front();
-  const Deadline deadline = Clock::now() + options_.timeout;
+  const Router::Route route = router_.DirectTo(cluster);
   const std::unique_ptr<Call> call =
-      Send(channel, {Rpc::Service::kData, "PingAndWarm", "name", address_.instance}, request, {},
+      Send(route, {Rpc::Service::kData, "PingAndWarm", "name", address_.instance}, request, {},
            deadline);
   for (wire::v2::PingAndWarmResponse response; call->Read(response, deadline);) {
   }
@@ -108,14 +107,16 @@ absl::Status Client::Ping() {
   if (address_.is_native()) {
     const char* const hint = address_.tls ? "with TLS" : "without TLS";
     return internal::Explain(
-        internal::Sprintf("cannot use the server at %s %s", address_.host, hint), status);
+        internal::Sprintf("cannot use the server at %s %s", address_.hosts[cluster], hint), status);
   }
   return internal::Explain(
-      internal::Sprintf("cannot use %s at %s", address_.instance, Quote(channel.host())), status);
+      internal::Sprintf("cannot use %s at %s", address_.instance, Quote(route.channel->host())),
+      status);
 }
 
-std::unique_ptr<Call> Client::Send(Channel& channel, const Rpc& rpc, const Message& request,
-                                   const Cookies& cookies, std::optional<Deadline> deadline) const {
+std::unique_ptr<Call> Client::Send(const Router::Route& route, const Rpc& rpc,
+                                   const Message& request, const Cookies& cookies,
+                                   std::optional<Deadline> deadline) const {
   constexpr std::string_view kServices[] = {wire::kDataService, wire::kAdminService,
                                             wire::kNativeService, wire::kOperationsService};
   const bool data = rpc.service == Rpc::Service::kData;
@@ -123,14 +124,18 @@ std::unique_ptr<Call> Client::Send(Channel& channel, const Rpc& rpc, const Messa
   if (data) headers.emplace_back(wire::kFeaturesHeader, features_);
   if (!address_.token.empty()) headers.emplace_back("authorization", "Bearer " + address_.token);
   if (!rpc.session.empty()) headers.emplace_back(wire::kSessionHeader, rpc.session);
-  if (!address_.is_native()) {
+  if (address_.is_native()) {
+    headers.emplace_back(wire::kRoleHeader,
+                         route.role ? wire::kRoleNames[static_cast<size_t>(*route.role)] : "any");
+    if (rpc.sync) headers.emplace_back(wire::kSyncHeader, "1");
+  } else {
     std::string routing = internal::Sprintf("%s=%s", rpc.field, PercentEncoded(rpc.resource));
     if (data && !address_.app_profile.empty())
       routing += "&app_profile_id=" + PercentEncoded(address_.app_profile);
     headers.emplace_back("x-goog-request-params", std::move(routing));
     headers.emplace_back("google-cloud-resource-prefix", data ? rpc.resource : address_.instance);
   }
-  return channel.Start(
+  return route.channel->Start(
       internal::Sprintf("/%s/%s", kServices[static_cast<size_t>(rpc.service)], rpc.method), headers,
       request, deadline);
 }
@@ -138,19 +143,9 @@ std::unique_ptr<Call> Client::Send(Channel& channel, const Rpc& rpc, const Messa
 absl::StatusOr<std::unique_ptr<Call>> Client::Start(const Rpc& rpc, const Message& request,
                                                     const Cookies& cookies, Deadline connect_by,
                                                     std::optional<Deadline> deadline) {
-  constexpr std::chrono::milliseconds kLookForStop{50};
   WT_RETURN_IF_ERROR(CheckOpen());
-  Channel& channel = rpc.service == Rpc::Service::kAdmin || rpc.service == Rpc::Service::kOperations
-                         ? *admin_channel_
-                         : *data_channels_[turn_++ % data_channels_.size()];
-  // So a call that may be sent only once is not spent on a server that is known to be down.
-  while (!channel.AwaitConnection(std::min(connect_by, Clock::now() + kLookForStop))) {
-    if (rpc.stop.stop_requested()) return internal::ReaderStopped();
-    if (Clock::now() < connect_by) continue;
-    return absl::UnavailableError(
-        internal::Sprintf("could not connect to %s within the timeout", Quote(channel.host())));
-  }
-  return Send(channel, rpc, request, cookies, deadline);
+  WT_ASSIGN_OR_RETURN(const Router::Route route, router_.Choose(rpc, cookies, connect_by));
+  return router_.Watch(route, rpc, Send(route, rpc, request, cookies, deadline));
 }
 
 absl::Status Client::Stream(const Rpc& rpc, Effect effect, const Message& request,

@@ -18,43 +18,15 @@
 #include "absl/status/statusor.h"
 #include "cloud/remote/address.h"
 #include "cloud/remote/channel.h"
+#include "cloud/remote/router.h"
+#include "cloud/remote/rpc.h"
 #include "widetable/remote.h"
+#include "widetable/timestamp.h"
 
 namespace widetable::remote {
 
 // Beyond this, a deadline might not fit its type.
 inline constexpr std::chrono::milliseconds kForever = std::chrono::years(10);
-
-// A method of the service, and what it is called on.
-struct Rpc {
-  enum class Service : uint8_t { kData, kAdmin, kNative, kOperations };
-
-  static Rpc Admin(std::string_view method, std::string_view field, std::string_view name) {
-    return {Service::kAdmin, method, field, name};
-  }
-  static Rpc Native(std::string_view method) { return {Service::kNative, method}; }
-
-  Rpc Until(std::stop_token token,
-            std::optional<std::chrono::milliseconds> limit = std::nullopt) && {
-    stop = std::move(token);
-    timeout = limit;
-    return std::move(*this);
-  }
-
-  // Whether it may succeed if it is sent again. A session that is Aborted stays so.
-  bool MayRetryAfter(const absl::Status& status) const;
-
-  Service service;
-  std::string_view method;
-  // The request's field by which the service routes it, and its value.
-  std::string_view field = {};
-  std::string_view resource = {};
-  // The id of a snapshot or a transaction at a widetable server.
-  std::string_view session = {};
-  // In place of the one in ConnectOptions.
-  std::optional<std::chrono::milliseconds> timeout = std::nullopt;
-  std::stop_token stop = {};
-};
 
 // What a call does, and so whether it may be sent again.
 enum class Effect : uint8_t { kRead, kRepeatableWrite, kSingleWrite };
@@ -66,6 +38,13 @@ class Client {
   static absl::StatusOr<std::shared_ptr<Client>> Connect(std::string_view url,
                                                          const ConnectOptions& options);
 
+  // The same, but it does not try whether anything answers.
+  static absl::StatusOr<std::shared_ptr<Client>> Open(std::string_view url,
+                                                      const ConnectOptions& options, Pings pings);
+
+  const Router& router() const { return router_; }
+  // The time now, but later than at any earlier call.
+  Timestamp NextTimestamp();
   const Address& address() const { return address_; }
   const ConnectOptions& options() const { return options_; }
 
@@ -93,17 +72,15 @@ class Client {
   absl::Status CheckOpen() const;
 
  private:
-  absl::Status OpenChannels();
-  absl::Status Ping();
-  std::unique_ptr<Call> Send(Channel& channel, const Rpc& rpc, const Message& request,
+  absl::Status Ping(size_t cluster, Deadline deadline);
+  std::unique_ptr<Call> Send(const Router::Route& route, const Rpc& rpc, const Message& request,
                              const Cookies& cookies, std::optional<Deadline> deadline) const;
 
   Address address_;
   ConnectOptions options_;
   std::string features_;
-  std::vector<std::unique_ptr<Channel>> data_channels_;
-  std::unique_ptr<Channel> admin_channel_;
-  std::atomic<size_t> turn_ = 0;
+  Router router_;
+  std::atomic<Timestamp> last_timestamp_;
   std::atomic<bool> closed_ = false;
 };
 

@@ -44,6 +44,7 @@ class Scan final : public internal::RowStream {
       WT_RETURN_IF_ERROR(wire::ToWire(options.filter, *scan->request_.mutable_filter()));
     }
     WT_ASSIGN_OR_RETURN(scan->ranges_, internal::PlanRanges(rows, options));
+    if (kind == Kind::kLookup) scan->rpc_.home = table.client->router().HomeOf(rows.keys().front());
     // A transaction's reader must not see the writes that follow this call.
     if (table.session != nullptr && scan->PrepareRequest()) {
       WT_RETURN_IF_ERROR(table.Noted(scan->Send()));
@@ -133,8 +134,10 @@ class Scan final : public internal::RowStream {
     }
     RowSet rows;
     size_t bytes = 0;
-    for (end_of_request_ = next_range_;
-         end_of_request_ < ranges_.size() && bytes < kRequestKeyBytes; ++end_of_request_) {
+    // A transaction's scan cannot send another request once the transaction has written.
+    const size_t most = table_.session != nullptr ? SIZE_MAX : kRequestKeyBytes;
+    for (end_of_request_ = next_range_; end_of_request_ < ranges_.size() && bytes < most;
+         ++end_of_request_) {
       const KeyRange range = KeyRange::Of(ranges_[end_of_request_]).Intersect(KeyRange::Of(ahead));
       if (range.empty()) continue;
       rows.AddRange(range.ToOwned());

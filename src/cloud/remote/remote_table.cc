@@ -64,13 +64,13 @@ absl::Status CheckNotFrozen(const TableRef& table) {
 }  // namespace
 
 absl::Status RemoteTable::Apply(std::string_view key, const Mutation& mutation,
-                                const WriteOptions& /*options*/) {
-  return remote::Apply(table_, key, mutation);
+                                const WriteOptions& options) {
+  return remote::Apply(table_.For(options), key, mutation);
 }
 
 std::vector<absl::Status> RemoteTable::BulkApply(std::span<const RowMutation> entries,
-                                                 const WriteOptions& /*options*/) {
-  return remote::BulkApply(table_, entries);
+                                                 const WriteOptions& options) {
+  return remote::BulkApply(table_.For(options), entries);
 }
 
 absl::StatusOr<std::unique_ptr<internal::IngestBackend>> RemoteTable::BeginIngest() {
@@ -80,13 +80,13 @@ absl::StatusOr<std::unique_ptr<internal::IngestBackend>> RemoteTable::BeginInges
 
 absl::StatusOr<bool> RemoteTable::CheckAndMutate(std::string_view key, const Filter& predicate,
                                                  const Branches& branches,
-                                                 const WriteOptions& /*options*/) {
-  return remote::CheckAndMutate(table_, key, predicate, branches);
+                                                 const WriteOptions& options) {
+  return remote::CheckAndMutate(table_.For(options), key, predicate, branches);
 }
 
 absl::StatusOr<Row> RemoteTable::ReadModifyWrite(std::string_view key, const RowUpdate& update,
-                                                 const WriteOptions& /*options*/) {
-  return remote::ReadModifyWrite(table_, key, update);
+                                                 const WriteOptions& options) {
+  return remote::ReadModifyWrite(table_.For(options), key, update);
 }
 
 absl::StatusOr<Row> RemoteTable::ReadRow(std::string_view key, const ReadOptions& options) {
@@ -157,11 +157,13 @@ absl::Status NativeTable::Create(const TableSchema& schema) const {
       .status();
 }
 
-absl::Status NativeTable::DropRows(const RowRange& range, const WriteOptions& /*options*/) {
+absl::Status NativeTable::DropRows(const RowRange& range, const WriteOptions& options) {
   WT_RETURN_IF_ERROR(range.status());
   native::TableRequest request;
   wire::ToWire(range, *request.mutable_rows());
-  return AskOf(ref(), ref().Native("DropRows"), Effect::kSingleWrite, std::move(request)).status();
+  return AskOf(ref(), ref().For(options).Native("DropRows"), Effect::kSingleWrite,
+               std::move(request))
+      .status();
 }
 
 absl::StatusOr<ChangeToken> NativeTable::CurrentChangeToken() {

@@ -114,9 +114,16 @@ class RemoteTransaction final : public internal::TransactionBackend {
     return absl::OkStatus();
   }
 
+  void ReserveCommit() { commit_reserved_ = true; }
   absl::Status Commit(const WriteOptions& options) override {
+    if (!commit_reserved_) return CommitAttempt(options);
+    return internal::FailedPrecondition(
+        "RunTransaction commits its transaction itself, when the function returns");
+  }
+
+  absl::Status CommitAttempt(const WriteOptions& options) {
     absl::Status status = CheckUsable();
-    if (status.ok()) return session_->Commit(options.sync);
+    if (status.ok()) return session_->Commit(writes_.size(), options.sync);
     Rollback();
     return status;
   }
@@ -126,6 +133,7 @@ class RemoteTransaction final : public internal::TransactionBackend {
  private:
   absl::Status CheckUsable() const {
     WT_RETURN_IF_ERROR(session_->CheckOpen());
+    WT_RETURN_IF_ERROR(failure_);
     if (!unsure_) return absl::OkStatus();
     absl::Status lost = absl::AbortedError("the transaction has lost touch with the server");
     session_->Note(lost);
@@ -150,12 +158,16 @@ class RemoteTransaction final : public internal::TransactionBackend {
     if (status.ok()) writes_.push_back(session_->NextRevision());
     session_->Note(status);
     unsure_ = IsOutcomeUnknown(status);
+    // Nothing was committed, and a second attempt would only meet the same error.
+    if (unsure_ && !IsTransient(status)) failure_ = internal::WithoutOutcomeUnknown(status);
     return unsure_ ? CheckUsable() : status;
   }
 
   const std::shared_ptr<Session> session_;
   std::vector<std::uint64_t> writes_;  // For each, the session's revision.
   bool unsure_ = false;
+  absl::Status failure_;
+  bool commit_reserved_ = false;
 };
 
 template <class Own, class Backend>
@@ -188,12 +200,13 @@ absl::Status RunTransaction(const std::shared_ptr<Client>& client,
   while (!options.stop.stop_requested()) {
     WT_ASSIGN_OR_RETURN(const std::shared_ptr<Session> session,
                         Session::Begin(client, /*transaction=*/true));
-    auto transaction =
-        internal::Access::MakeHandle<Transaction>(std::make_shared<RemoteTransaction>(session));
+    const auto backend = std::make_shared<RemoteTransaction>(session);
+    backend->ReserveCommit();
+    auto transaction = internal::Access::MakeHandle<Transaction>(backend);
     absl::Status status = function(transaction);
     // A function that ignored an Aborted may lack a write, so it must not commit.
     if (status.ok() && !session->aborted()) {
-      status = transaction.Commit({.sync = options.sync});
+      status = backend->CommitAttempt({.sync = options.sync});
       session->Note(status);
     }
     transaction.Rollback();

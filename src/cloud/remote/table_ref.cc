@@ -31,11 +31,12 @@ absl::Status Session::RollBackTo(std::uint64_t writes) {
   return status;
 }
 
-absl::Status Session::Commit(bool sync) {
+absl::Status Session::Commit(std::uint64_t writes, bool sync) {
   WT_RETURN_IF_ERROR(CheckOpen());
   ended_ = true;
   native::SessionRequest request;
   request.set_commit(true);
+  request.set_writes(writes);
   request.set_sync(sync);
   return client_->Ask<native::Nothing>(Method("EndSession"), Effect::kSingleWrite, request)
       .status();

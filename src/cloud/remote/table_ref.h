@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "cloud/remote/client.h"
 #include "widetable/schema.h"
+#include "widetable/table.h"
 
 namespace widetable::remote {
 
@@ -42,7 +43,8 @@ class Session {
   }
 
   absl::Status RollBackTo(std::uint64_t writes);
-  absl::Status Commit(bool sync);
+  // Aborted unless the server has just so many `writes`.
+  absl::Status Commit(std::uint64_t writes, bool sync);
   // If the server does not hear of it, it ends the session by itself in time.
   void Abandon() noexcept;
 
@@ -70,8 +72,17 @@ struct TableRef {
   }
   // The results last as long as this does.
   Rpc Data(std::string_view method) const {
-    return {Rpc::Service::kData, method, "table_name", name,
-            session != nullptr ? std::string_view(session->id()) : ""};
+    return {.service = Rpc::Service::kData,
+            .method = method,
+            .field = "table_name",
+            .resource = name,
+            .session = session != nullptr ? std::string_view(session->id()) : "",
+            .sync = sync};
+  }
+  TableRef For(const WriteOptions& options) const {
+    TableRef ref = *this;
+    ref.sync = options.sync;
+    return ref;
   }
   Rpc Native(std::string_view method) const {
     Rpc rpc = Data(method);
@@ -91,6 +102,7 @@ struct TableRef {
   // A write that is too fine for it is not sent, since it could fail a whole batch.
   Granularity granularity = Granularity::kMicroseconds;
   std::shared_ptr<Session> session = nullptr;
+  bool sync = false;
 };
 
 }  // namespace widetable::remote

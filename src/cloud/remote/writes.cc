@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <optional>
 #include <ranges>
 #include <set>
 #include <string>
@@ -107,6 +109,15 @@ absl::Status CheckGranularity(const TableRef& table, std::span<const RowOperatio
   return fits ? absl::OkStatus() : internal::NotWholeMilliseconds();
 }
 
+// With the client's time in place of the server's, a write can be sent again to another cluster.
+void SetTimestamps(Timestamp time, wire::Repeated<v2::Mutation>& mutations) {
+  for (v2::Mutation& mutation : mutations) {
+    if (!mutation.has_set_cell() || mutation.set_cell().timestamp_micros() >= 0) continue;
+    mutation.mutable_set_cell()->set_timestamp_micros(internal::Micros(time));
+    mutation.set_timestamp_origin(v2::Mutation::CLIENT_AUTO_GENERATED);
+  }
+}
+
 // Fills a MutateRowRequest or an entry of a MutateRowsRequest.
 template <class Request>
 absl::StatusOr<Effect> Fill(const TableRef& table, std::string_view key, const Mutation& mutation,
@@ -116,8 +127,12 @@ absl::StatusOr<Effect> Fill(const TableRef& table, std::string_view key, const M
   WT_RETURN_IF_ERROR(wire::ToWire(operations, *request.mutable_mutations()));
   WT_RETURN_IF_ERROR(CheckGranularity(table, operations));
   request.set_row_key(key.data(), key.size());
-  if (table.session != nullptr || std::ranges::any_of(operations, TakesServerTime))
-    return Effect::kSingleWrite;
+  if (table.session != nullptr) return Effect::kSingleWrite;
+  if (std::ranges::any_of(operations, TakesServerTime)) {
+    if (table.client->address().routing != Address::Routing::kAnyCluster)
+      return Effect::kSingleWrite;
+    SetTimestamps(table.client->NextTimestamp(), *request.mutable_mutations());
+  }
   if (CouldCountTwice(operations)) {
     request.mutable_idempotency()->set_token(wire::RandomId());
     wire::ToWire(Now(), *request.mutable_idempotency()->mutable_start_time());
@@ -183,7 +198,11 @@ class BulkWriter {
   BulkWriter(const TableRef& table, std::span<absl::Status> results)
       : table_(table),
         results_(results),
+        rpc_(table.Data("MutateRows")),
         request_(table.NewRequest<v2::UnparsedMutateRowsRequest>()) {}
+
+  // For the entries that follow, which must come after a Flush.
+  void set_home(std::optional<size_t> cluster) { rpc_.home = cluster; }
 
   void Add(size_t index, const RowMutation& entry) {
     v2::MutateRowsRequest::Entry& message = memory_.NewEntry();
@@ -197,6 +216,7 @@ class BulkWriter {
     const size_t operations = message.mutations_size();
     if (bytes_ + bytes > kBulkRequestBytes || operations_ + operations > kMaxOperations) Flush();
     request_.add_entries(std::move(encoded));
+    rpc_.has_token |= message.has_idempotency();
     pending_.push_back({index, *effect, /*in_doubt=*/false});
     bytes_ += bytes;
     operations_ += operations;
@@ -224,6 +244,7 @@ class BulkWriter {
     request_.clear_entries();
     pending_.clear();
     bytes_ = operations_ = 0;
+    rpc_.has_token = false;
   }
 
  private:
@@ -237,9 +258,8 @@ class BulkWriter {
   // Returns a status for each entry of the request, or an error if it was not sent.
   absl::StatusOr<std::vector<absl::Status>> Send(Deadline deadline) {
     WT_RETURN_IF_ERROR(stop_);
-    WT_ASSIGN_OR_RETURN(
-        const std::unique_ptr<Call> call,
-        table_.client->Start(table_.Data("MutateRows"), request_, cookies_, deadline, deadline));
+    WT_ASSIGN_OR_RETURN(const std::unique_ptr<Call> call,
+                        table_.client->Start(rpc_, request_, cookies_, deadline, deadline));
     std::vector<absl::Status> answers(pending_.size());
     std::vector<bool> answered(pending_.size());
     bool begun = false;
@@ -287,6 +307,7 @@ class BulkWriter {
 
   const TableRef& table_;
   const std::span<absl::Status> results_;
+  Rpc rpc_;
   wire::EntryMemory memory_;
   v2::UnparsedMutateRowsRequest request_;
   std::vector<Pending> pending_;
@@ -318,15 +339,24 @@ absl::Status Apply(const TableRef& table, std::string_view key, const Mutation& 
   auto request = table.NewRequest<v2::MutateRowRequest>();
   WT_ASSIGN_OR_RETURN(const Effect effect, Fill(table, key, mutation, request));
   v2::MutateRowResponse response;
-  return table.client->Unary(table.Data("MutateRow"), effect, request, response);
+  Rpc rpc = table.Data("MutateRow");
+  rpc.has_token = request.has_idempotency();
+  rpc.home = table.client->router().HomeOf(key);
+  return table.client->Unary(rpc, effect, request, response);
 }
 
 std::vector<absl::Status> BulkApply(const TableRef& table, std::span<const RowMutation> entries) {
   std::vector<absl::Status> results(entries.size());
   BulkWriter writer(table, results);
   for (const std::vector<size_t>& round : PlanRounds(entries)) {
-    for (const size_t index : round) writer.Add(index, entries[index]);
-    writer.Flush();
+    std::map<std::optional<size_t>, std::vector<size_t>> by_home;
+    for (const size_t index : round)
+      by_home[table.client->router().HomeOf(entries[index].key)].push_back(index);
+    for (const auto& [home, indexes] : by_home) {
+      writer.set_home(home);
+      for (const size_t index : indexes) writer.Add(index, entries[index]);
+      writer.Flush();
+    }
   }
   return results;
 }

@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "absl/strings/ascii.h"
+#include "cloud/server/cluster.h"
 #include "cloud/server/instances.h"
 #include "cloud/server/policy.h"
 #include "common/base/status.h"
@@ -97,6 +98,7 @@ absl::StatusOr<Endpoint> CheckOptions(const ServerOptions& options) {
         Quote(options.listen));
   }
   WT_RETURN_IF_ERROR(CheckLimits(options));
+  WT_RETURN_IF_ERROR(CheckClusterOptions(options));
   if (!options.instance.empty()) WT_RETURN_IF_ERROR(CheckInstanceOption(options.instance));
   return *endpoint;
 }

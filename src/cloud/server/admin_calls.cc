@@ -25,9 +25,11 @@ absl::Status DescribeTable(const Served& served, const std::string& name, admin:
   WT_ASSIGN_OR_RETURN(const ServedTable table, ServedTable::Open(served, name));
   out.set_name(name);
   if (view == admin::Table::REPLICATION_VIEW || view == admin::Table::FULL) {
-    admin::Table::ClusterStatesEntry& cluster = *out.add_cluster_states();
-    cluster.mutable_key()->assign(kClusterId);
-    cluster.mutable_value()->set_replication_state(admin::Table::ClusterState::READY);
+    for (const ClusterStatus& member : served.Clusters().clusters) {
+      admin::Table::ClusterStatesEntry& cluster = *out.add_cluster_states();
+      cluster.set_key(member.name);
+      cluster.mutable_value()->set_replication_state(admin::Table::ClusterState::READY);
+    }
   }
   if (view != admin::Table::SCHEMA_VIEW && view != admin::Table::FULL) return absl::OkStatus();
   WT_ASSIGN_OR_RETURN(const TableSchema schema, table.GetSchema());
@@ -41,7 +43,7 @@ absl::Status DeleteEachRow(const Served& served, const Table& table, const RowRa
   std::vector<RowMutation> batch;
   const auto write = [&] {
     absl::Status written;
-    for (const absl::Status& status : table.BulkApply(batch, served.services.write))
+    for (const absl::Status& status : table.BulkApply(batch, served.write))
       internal::UpdateWithOutcome(written, status);
     batch.clear();
     return written;
@@ -56,11 +58,11 @@ absl::Status DeleteEachRow(const Served& served, const Table& table, const RowRa
   return internal::OutcomeUnknown(write());
 }
 
-// There is one copy of a table, so it is always consistent, and a token need only name it.
-absl::StatusOr<std::string> ConsistencyTokenOf(const Served& served, std::string_view name) {
+// A token begins with this. In a replicated database, the cluster's token follows.
+absl::StatusOr<std::string> StartOfToken(const Served& served, std::string_view name) {
   WT_RETURN_IF_ERROR(ServedTable::Open(served, name).status());
   WT_ASSIGN_OR_RETURN(const std::string stored, served.instances().StoredName(name));
-  return "consistent-" + stored;
+  return "consistent-" + stored + "/";
 }
 
 }  // namespace
@@ -154,24 +156,33 @@ absl::Status DropRowRange(const Served& served, const admin::DropRowRangeRequest
   if (!range) return absl::OkStatus();
   WT_ASSIGN_OR_RETURN(const TableSchema schema, table.GetSchema());
   return schema.change_stream ? DeleteEachRow(served, table, *range)
-                              : table.DropRows(*range, served.services.write);
+                              : table.DropRows(*range, served.write);
 }
 
 absl::Status GenerateConsistencyToken(const Served& served,
                                       const admin::GenerateConsistencyTokenRequest& request,
                                       admin::GenerateConsistencyTokenResponse& response) {
-  WT_ASSIGN_OR_RETURN(*response.mutable_consistency_token(),
-                      ConsistencyTokenOf(served, request.name()));
+  WT_ASSIGN_OR_RETURN(*response.mutable_consistency_token(), StartOfToken(served, request.name()));
+  if (served.services.cluster == nullptr) return absl::OkStatus();
+  WT_ASSIGN_OR_RETURN(const std::string positions,
+                      served.services.cluster->MakeConsistencyToken(served.stop));
+  response.mutable_consistency_token()->append(positions);
   return absl::OkStatus();
 }
 
 absl::Status CheckConsistency(const Served& served, const admin::CheckConsistencyRequest& request,
                               admin::CheckConsistencyResponse& response) {
-  WT_ASSIGN_OR_RETURN(const std::string token, ConsistencyTokenOf(served, request.name()));
-  if (request.consistency_token() != token)
+  WT_ASSIGN_OR_RETURN(const std::string start, StartOfToken(served, request.name()));
+  if (!request.consistency_token().starts_with(start))
     return InvalidArgument("%s is not a consistency token of this table",
                            Quote(request.consistency_token()));
-  response.set_consistent(true);
+  bool consistent = true;
+  if (Cluster* cluster = served.services.cluster.get()) {
+    WT_ASSIGN_OR_RETURN(
+        consistent,
+        cluster->IsConsistent(request.consistency_token().substr(start.size()), served.stop));
+  }
+  response.set_consistent(consistent);
   return absl::OkStatus();
 }
 

@@ -1,6 +1,5 @@
 #include "cloud/server/backups.h"
 
-#include <algorithm>
 #include <cstdint>
 
 #include "absl/cleanup/cleanup.h"
@@ -10,6 +9,8 @@
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
 #include "common/model/access.h"
+#include "common/model/operation.h"
+#include "common/model/schema.h"
 #include "widetable/ingest.h"
 
 namespace widetable::server {
@@ -40,28 +41,22 @@ absl::StatusOr<Table> Duplicate(const Database& database, const Table& source,
   WT_ASSIGN_OR_RETURN(Table copy, backend.CreateTable(key, schema));
   absl::Cleanup drop = [&] { backend.DropTable(key).IgnoreError(); };
 
-  // A piece of this size has fewer cells than a mutation may have.
-  constexpr size_t kPieceBytes = 64 << 10;
-  WT_ASSIGN_OR_RETURN(Ingest ingest, copy.BeginIngest());
-  for (const absl::StatusOr<Row>& row :
-       source.ReadRows(RowRange::All(), {.piece_bytes = kPieceBytes, .stop = stop})) {
+  // A table that is replicated takes no ingest.
+  absl::StatusOr<Ingest> ingest = copy.BeginIngest();
+  if (!absl::IsUnimplemented(ingest.status())) WT_RETURN_IF_ERROR(ingest.status());
+  WT_ASSIGN_OR_RETURN(schema, internal::CheckedSchema(std::move(schema)));
+  const internal::TableRules rules(schema);
+  for (const absl::StatusOr<Row>& row : source.ReadRows(
+           RowRange::All(), {.piece_bytes = internal::kMutationPieceBytes, .stop = stop})) {
     WT_RETURN_IF_ERROR(row.status());
-    Mutation mutation;
-    for (const Cell& cell : row->cells()) {
-      const auto family =
-          std::ranges::lower_bound(schema.families, cell.family(), {},
-                                   [](const Family& one) { return std::string_view(one.name); });
-      if (family->aggregation == Aggregation::kNone) {
-        mutation.Set(cell.family(), cell.qualifier(), cell.value(), cell.timestamp());
-      } else {
-        mutation.MergeToCell(cell.family(), cell.qualifier(), cell.value(), cell.timestamp());
-      }
+    for (const Cell& cell : row->cells())
       bytes += std::ssize(cell.qualifier()) + std::ssize(cell.value());
-    }
     bytes += std::ssize(row->key());
-    WT_RETURN_IF_ERROR(ingest.Add(row->key(), mutation));
+    const Mutation mutation = internal::MutationFor(row->cells(), rules);
+    WT_RETURN_IF_ERROR(ingest.ok() ? ingest->Add(row->key(), mutation)
+                                   : copy.Apply(row->key(), mutation));
   }
-  WT_RETURN_IF_ERROR(ingest.Commit());
+  WT_RETURN_IF_ERROR(ingest.ok() ? ingest->Commit() : database.Flush());
   if (!types.steps().empty()) WT_RETURN_IF_ERROR(copy.Alter(types));
   std::move(drop).Cancel();
   return copy;
@@ -139,9 +134,27 @@ absl::StatusOr<Table> Backups::Open(const Record& record) const {
 }
 
 absl::StatusOr<Table> Backups::Restore(const Table& backup, std::string_view name,
-                                       const std::stop_token& stop) const {
+                                       const std::stop_token& stop) {
+  const std::string table(name);
+  {
+    const internal::MutexLock lock(restoring_mutex_);
+    if (database_.OpenTable(name).ok() || !restoring_.insert(table).second)
+      return internal::AlreadyExists("table %s already exists", internal::Quote(name));
+    restores_ = true;
+  }
+  const absl::Cleanup end = [&] {
+    const internal::MutexLock lock(restoring_mutex_);
+    restoring_.erase(table);
+    restores_ = !restoring_.empty();
+  };
   std::int64_t bytes = 0;
   return Duplicate(database_, backup, internal::CatalogKey::Public(name), stop, bytes);
+}
+
+bool Backups::IsRestoring(std::string_view table) {
+  if (!restores_) return false;
+  const internal::MutexLock lock(restoring_mutex_);
+  return restoring_.contains(table);
 }
 
 absl::Status Backups::Sweep() {

@@ -1,6 +1,7 @@
 #ifndef WIDETABLE_CLOUD_SERVER_BACKUPS_H_
 #define WIDETABLE_CLOUD_SERVER_BACKUPS_H_
 
+#include <atomic>
 #include <set>
 #include <stop_token>
 #include <string>
@@ -41,9 +42,10 @@ class Backups {
 
   // The table that holds a backup, as it is now. FailedPrecondition unless the backup is ready.
   absl::StatusOr<Table> Open(const Record& record) const;
-  // Creates a table with the rows of `backup`. They appear all at once.
+  // Creates a table with the rows of `backup`. A failure drops it, so nobody may use it meanwhile.
   absl::StatusOr<Table> Restore(const Table& backup, std::string_view name,
-                                const std::stop_token& stop) const;
+                                const std::stop_token& stop);
+  bool IsRestoring(std::string_view table);
 
   // Deletes those that have expired, or that a crash has left unfinished.
   absl::Status Sweep();
@@ -56,6 +58,9 @@ class Backups {
   const Database database_;
   internal::Mutex mutex_;  // For changes of the catalog.
   std::set<std::string, std::less<>> unfinished_ ABSL_GUARDED_BY(mutex_);  // Their keys.
+  internal::Mutex restoring_mutex_;
+  std::set<std::string, std::less<>> restoring_ ABSL_GUARDED_BY(restoring_mutex_);  // Tables.
+  std::atomic<bool> restores_ = false;  // Whether there are any, so that a call takes no lock.
 };
 
 }  // namespace widetable::server

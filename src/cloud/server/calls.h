@@ -13,9 +13,6 @@ namespace widetable::server {
 namespace admin = wire::admin;
 namespace v2 = wire::v2;
 
-// The one cluster of every instance.
-inline constexpr std::string_view kClusterId = "local";
-
 // In data_calls.cc.
 absl::Status ReadRows(const Served& served, const v2::ReadRowsRequest& request,
                       Stream<v2::ReadRowsResponse>& stream);
@@ -125,6 +122,18 @@ absl::Status RollBack(const Served& served, const native::SessionRequest& reques
                       native::Nothing& response);
 absl::Status EndSession(const Served& served, const native::SessionRequest& request,
                         native::Nothing& response);
+
+// In cluster_calls.cc.
+absl::Status Replicate(const Served& served, const native::PeerMessage& request,
+                       native::PeerMessage& response);
+absl::Status GetReplicationStatus(const Served& served, const native::Nothing& request,
+                                  native::ReplicationStatus& response);
+absl::Status Promote(const Served& served, const native::Nothing& request,
+                     native::Nothing& response);
+absl::Status RemoveCluster(const Served& served, const native::Cluster& request,
+                           native::Nothing& response);
+absl::Status LeaveReplication(const Served& served, const native::Nothing& request,
+                              native::Nothing& response);
 
 // In index_calls.cc.
 absl::Status CreateIndex(const Served& served, const native::Index& request,

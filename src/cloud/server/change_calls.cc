@@ -43,7 +43,6 @@ absl::StatusOr<ChangeOptions> OptionsOf(const v2::ReadChangeStreamRequest& reque
 absl::Status WriteDataChange(const ServedTable& table, const ChangeRecord& record,
                              StreamResponse::DataChange& out) {
   out.set_type(StreamResponse::DataChange::USER);
-  out.mutable_source_cluster_id()->assign(kClusterId);
   out.set_row_key(record.key);
   wire::ToWire(record.time, *out.mutable_commit_timestamp());
   wire::ToWire(record.time, *out.mutable_estimated_low_watermark());
@@ -86,6 +85,7 @@ absl::Status ReadChangeStream(const Served& served, const v2::ReadChangeStreamRe
                                                ? wire::FromWire(request.end_time())
                                                : Timestamp::max());
   options.stop = served.stop;
+  const std::string cluster = served.Clusters().cluster;
   WT_ASSIGN_OR_RETURN(const std::unique_ptr<internal::RecordStream> records,
                       table.ReadChanges(options));
   for (ChangeRecord record; records->Next(record);) {
@@ -105,6 +105,7 @@ absl::Status ReadChangeStream(const Served& served, const v2::ReadChangeStreamRe
     }
     if (record.kind == ChangeRecord::Kind::kSchemaChange) continue;
     if (record.kind == ChangeRecord::Kind::kMutation) {
+      response.mutable_data_change()->set_source_cluster_id(cluster);
       WT_RETURN_IF_ERROR(WriteDataChange(table, record, *response.mutable_data_change()));
     } else {
       StreamResponse::Heartbeat& heartbeat = *response.mutable_heartbeat();

@@ -165,13 +165,18 @@ absl::Status Dispatcher::Admit(ActiveCall& active) {
 }
 
 absl::Status Dispatcher::Run(ActiveCall& active, grpc::ByteBuffer& last) {
-  const Served served{services_,
-                      active.principal,
-                      active.call->Header(wire::kSessionHeader),
-                      active.call->Header(wire::kFeaturesHeader),
-                      active.call->stop_token(),
-                      active};
+  const Served served{
+      services_,
+      active.principal,
+      active.call->Header(wire::kSessionHeader),
+      active.call->Header(wire::kFeaturesHeader),
+      active.call->Header(wire::kRoleHeader),
+      {.sync = services_.write.sync || !active.call->Header(wire::kSyncHeader).empty()},
+      active.call->request().Length(),
+      active.call->stop_token(),
+      active};
   try {
+    WT_RETURN_IF_ERROR(served.CheckRole());
     return active.method.run(served, *active.call, last);
   } catch (const std::exception& error) {
     // As a rule it is a failed allocation. A write may have taken effect before it.

@@ -13,7 +13,7 @@
 namespace widetable::server {
 namespace {
 
-constexpr internal::CatalogKey kTokenTable = {"@tokens", internal::TableRole::kServerState};
+constexpr internal::CatalogKey kTokenTable = {"@tokens", internal::TableRole::kSharedState};
 constexpr std::string_view kTokenFamily = "t";
 
 // As long as Bigtable promises. A token is kept for longer, since the client's clock may be ahead.
@@ -64,13 +64,10 @@ absl::Status IdempotentWriter::Sync() {
 }
 
 absl::StatusOr<Table> IdempotentWriter::Tokens() {
-  const internal::MutexLock lock(mutex_);
-  if (!tokens_) {
-    const GcRule gc = GcRule::Union({GcRule::MaxVersions(1), GcRule::MaxAge(kTokenLifetime)});
-    WT_ASSIGN_OR_RETURN(tokens_, internal::Access::BackendOf(database_).EnsureTable(
-                                     kTokenTable, {.families = {{std::string(kTokenFamily), gc}}}));
-  }
-  return *tokens_;
+  internal::DatabaseBackend& backend = internal::Access::BackendOf(database_);
+  if (absl::StatusOr<Table> tokens = backend.OpenTable(kTokenTable); tokens.ok()) return tokens;
+  const GcRule gc = GcRule::Union({GcRule::MaxVersions(1), GcRule::MaxAge(kTokenLifetime)});
+  return backend.EnsureTable(kTokenTable, {.families = {{std::string(kTokenFamily), gc}}});
 }
 
 }  // namespace widetable::server

@@ -1,7 +1,6 @@
 #ifndef WIDETABLE_CLOUD_SERVER_IDEMPOTENCY_H_
 #define WIDETABLE_CLOUD_SERVER_IDEMPOTENCY_H_
 
-#include <optional>
 #include <stop_token>
 #include <string_view>
 #include <utility>
@@ -9,7 +8,6 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "cloud/wire/messages.h"
-#include "common/base/mutex.h"
 #include "widetable/database.h"
 #include "widetable/table.h"
 
@@ -25,13 +23,11 @@ class IdempotentWriter {
                      const wire::v2::Idempotency& idempotency, const TransactionOptions& options);
   // Makes all earlier writes survive a power cut.
   absl::Status Sync();
-
- private:
+  // Creates the table of tokens if it is missing. Only the leader of a replicated database can.
   absl::StatusOr<Table> Tokens();
 
+ private:
   const Database database_;
-  internal::Mutex mutex_;
-  std::optional<Table> tokens_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace widetable::server

@@ -29,11 +29,11 @@ void DescribeCluster(const wire::InstancePath& instance, std::string_view id, ad
   out.set_default_storage_type(admin::Cluster::SSD);
 }
 
-void DescribeProfile(const wire::InstancePath& instance, std::string_view id,
+void DescribeProfile(const Served& served, const wire::InstancePath& instance, std::string_view id,
                      admin::AppProfile& out) {
   out.set_name(internal::Sprintf("%s/appProfiles/%s",
                                  wire::InstanceName(instance.project, instance.instance), id));
-  out.mutable_single_cluster_routing()->mutable_cluster_id()->assign(kClusterId);
+  out.mutable_single_cluster_routing()->mutable_cluster_id()->assign(served.Clusters().leader);
   out.mutable_single_cluster_routing()->set_allow_transactional_writes(true);
 }
 
@@ -44,7 +44,8 @@ absl::Status ForEachInstance(const Served& served, std::string_view name, Visit 
   if (path.instance != "-") {
     visit(path);
   } else if (served.principal.Knows(Principal::kAllTables)) {
-    WT_ASSIGN_OR_RETURN(const std::set<std::string> ids, served.instances().List(path.project));
+    WT_ASSIGN_OR_RETURN(const std::set<std::string> ids,
+                        served.services.instances->List(path.project));
     for (const std::string& id : ids) visit(wire::InstancePath{path.project, id});
   }
   return absl::OkStatus();
@@ -77,22 +78,23 @@ absl::Status GetCluster(const Served& /*served*/, const admin::NamedRequest& req
 absl::Status ListClusters(const Served& served, const admin::NamedRequest& request,
                           admin::ListClustersResponse& response) {
   return ForEachInstance(served, request.name(), [&](const wire::InstancePath& path) {
-    DescribeCluster(path, kClusterId, *response.add_clusters());
+    for (const ClusterStatus& cluster : served.Clusters().clusters)
+      DescribeCluster(path, cluster.name, *response.add_clusters());
   });
 }
 
-absl::Status GetAppProfile(const Served& /*served*/, const admin::NamedRequest& request,
+absl::Status GetAppProfile(const Served& served, const admin::NamedRequest& request,
                            admin::AppProfile& response) {
   WT_ASSIGN_OR_RETURN(const wire::ResourcePath path,
                       wire::ParseResourceName(request.name(), "appProfiles"));
-  DescribeProfile(path.instance, path.id, response);
+  DescribeProfile(served, path.instance, path.id, response);
   return absl::OkStatus();
 }
 
 absl::Status ListAppProfiles(const Served& served, const admin::NamedRequest& request,
                              admin::ListAppProfilesResponse& response) {
   return ForEachInstance(served, request.name(), [&](const wire::InstancePath& path) {
-    DescribeProfile(path, "default", *response.add_app_profiles());
+    DescribeProfile(served, path, "default", *response.add_app_profiles());
   });
 }
 

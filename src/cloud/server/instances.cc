@@ -19,7 +19,7 @@ namespace widetable::server {
 namespace {
 
 // The table that remembers the owner, and its one cell.
-constexpr internal::CatalogKey kOwnerTable = {"@instance", internal::TableRole::kServerState};
+constexpr internal::CatalogKey kOwnerTable = {"@instance", internal::TableRole::kSharedState};
 constexpr std::string_view kOwnerRow = "owner";
 constexpr std::string_view kOwnerFamily = "instance";
 constexpr std::string_view kOwnerQualifier = "name";
@@ -77,7 +77,9 @@ absl::StatusOr<std::unique_ptr<Instances>> Instances::Open(Database database,
   WT_ASSIGN_OR_RETURN(std::string key, KeyOfOption(owner));
   if (key == instances->owner_) return instances;
   const std::string prefix = QualifiedPrefix(key);
-  WT_ASSIGN_OR_RETURN(const std::vector<std::string> hidden, instances->TablesWithPrefix(prefix));
+  absl::StatusOr<std::vector<std::string>> listed = instances->TablesWithPrefix(prefix);
+  if (absl::IsUnavailable(listed.status())) listed.emplace();  // The cluster is being seeded.
+  WT_ASSIGN_OR_RETURN(const std::vector<std::string> hidden, std::move(listed));
   if (!hidden.empty()) {
     return internal::FailedPrecondition(
         "instance %s has tables of its own, which the database's would hide; drop them first, "
@@ -90,19 +92,28 @@ absl::StatusOr<std::unique_ptr<Instances>> Instances::Open(Database database,
   return instances;
 }
 
+Instances::Instances(Database database)
+    : database_(std::move(database)), replica_(internal::Access::BackendOf(database_).replica()) {
+  if (replica_ != nullptr && !replica_->GetStatus().ok()) replica_ = nullptr;
+}
+
 absl::Status Instances::LoadOwner() {
   const absl::StatusOr<Table> record =
       internal::Access::BackendOf(database_).OpenTable(kOwnerTable);
   if (absl::IsNotFound(record.status())) return absl::OkStatus();
   WT_RETURN_IF_ERROR(record.status());
   WT_ASSIGN_OR_RETURN(const Row row, record->ReadRow(kOwnerRow));
-  owner_ = row.Find(kOwnerFamily, kOwnerQualifier).value_or("");
-  saved_ = !owner_.empty();
+  if (const std::optional<std::string_view> name = row.Find(kOwnerFamily, kOwnerQualifier)) {
+    owner_ = *name;
+    saved_ = true;
+  }
   return absl::OkStatus();
 }
 
 absl::Status Instances::SaveOwner() {
   if (saved_) return absl::OkStatus();
+  if (replica_ != nullptr)
+    WT_RETURN_IF_ERROR(replica_->CheckRole(internal::Replica::Role::kLeader));
   const TableSchema schema = {.families = {{.name = std::string(kOwnerFamily)}}};
   WT_ASSIGN_OR_RETURN(const Table record,
                       internal::Access::BackendOf(database_).EnsureTable(kOwnerTable, schema));
@@ -114,27 +125,32 @@ absl::Status Instances::SaveOwner() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> Instances::PrefixOf(const wire::InstancePath& instance) {
+absl::StatusOr<std::string> Instances::PrefixOf(const wire::InstancePath& instance, Caller caller) {
   if (instance.project == wire::kOwnId && instance.instance == wire::kOwnId) return "";
   WT_ASSIGN_OR_RETURN(const std::string key, KeyOf(instance));
-  if (!saved_) {
-    const internal::MutexLock lock(mutex_);
-    if (owner_.empty()) {
-      // A salvage can lose the owner's name. An instance that has tables of its own was not it.
-      WT_ASSIGN_OR_RETURN(const std::vector<std::string> own,
-                          TablesWithPrefix(QualifiedPrefix(key)));
-      if (!own.empty()) return QualifiedPrefix(key);
-      owner_ = key;
-    }
-    // A database that is read-only or full must still be read. Every call tries again, so the name
-    // is stored as soon as a client's write could be.
-    SaveOwner().IgnoreError();
+  if (caller.literal) return QualifiedPrefix(key);
+  if (saved_ && replica_ == nullptr) return key == owner_ ? std::string() : QualifiedPrefix(key);
+
+  const internal::MutexLock lock(mutex_);
+  if (replica_ != nullptr) {
+    WT_RETURN_IF_ERROR(LoadOwner());
+    caller.may_choose_owner &= replica_->CheckRole(internal::Replica::Role::kLeader).ok();
   }
+  if (owner_.empty()) {
+    // A salvage can lose the owner's name. An instance that has tables of its own was not it.
+    WT_ASSIGN_OR_RETURN(const std::vector<std::string> own, TablesWithPrefix(QualifiedPrefix(key)));
+    if (!own.empty()) return QualifiedPrefix(key);
+    if (!caller.may_choose_owner) return "";
+    owner_ = key;
+  }
+  // A database that is read-only or full must still be read. Every call tries again, so the name is
+  // stored as soon as a client's write could be.
+  SaveOwner().IgnoreError();
   return key == owner_ ? std::string() : QualifiedPrefix(key);
 }
 
 // The id is checked, or a client could spell the stored name of another instance's table.
-absl::StatusOr<std::string> Instances::StoredName(std::string_view name) {
+absl::StatusOr<std::string> Instances::Names::StoredName(std::string_view name) const {
   if (name.empty())
     return internal::InvalidArgument(
         "the request names no table, and widetable has no authorized or materialized views");
@@ -160,8 +176,8 @@ absl::StatusOr<std::vector<std::string>> Instances::TablesWithPrefix(
   return ids;
 }
 
-absl::StatusOr<std::string> Instances::NameToCreate(std::string_view instance_name,
-                                                    std::string_view table) {
+absl::StatusOr<std::string> Instances::Names::NameToCreate(std::string_view instance_name,
+                                                           std::string_view table) const {
   WT_RETURN_IF_ERROR(wire::ParseInstanceName(instance_name).status());
   WT_RETURN_IF_ERROR(internal::CheckTableName(table, internal::TableRole::kUser));
   return StoredName(wire::TableName(instance_name, table));
@@ -182,9 +198,10 @@ absl::StatusOr<std::set<std::string>> Instances::List(std::string_view project) 
   return ids;
 }
 
-absl::StatusOr<std::vector<std::string>> Instances::ListTables(const wire::InstancePath& instance) {
+absl::StatusOr<std::vector<std::string>> Instances::Names::ListTables(
+    const wire::InstancePath& instance) const {
   WT_ASSIGN_OR_RETURN(const std::string prefix, PrefixOf(instance));
-  return prefix.empty() ? database_.ListTables() : TablesWithPrefix(prefix);
+  return prefix.empty() ? instances_.database_.ListTables() : instances_.TablesWithPrefix(prefix);
 }
 
 }  // namespace widetable::server

@@ -140,6 +140,11 @@ constexpr Method kMethods[] = {
     {kNativeService, "GetIndexProgress", Run<GetIndexProgress>},
     {kNativeService, "CatchUpIndex", Run<CatchUpIndex>},
     {kNativeService, "CompactIndex", Run<CompactIndex>},
+    {kNativeService, "Replicate", Run<Replicate>, kEndless},
+    {kNativeService, "GetReplicationStatus", Run<GetReplicationStatus>},
+    {kNativeService, "Promote", Run<Promote>},
+    {kNativeService, "RemoveCluster", Run<RemoveCluster>},
+    {kNativeService, "LeaveReplication", Run<LeaveReplication>},
 };
 
 // By a part of the name of a method that is not served, why it is not.

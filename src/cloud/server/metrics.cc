@@ -53,6 +53,32 @@ std::string CallMetrics::ToText() const {
   return calls + times;
 }
 
+std::string ReplicationMetrics(const ReplicationStatus& status) {
+  std::string text;
+  const auto declare = [&text](std::string_view name, std::string_view help) {
+    internal::AppendSprintf(
+        &text, "# HELP widetable_replication_%s %s\n# TYPE widetable_replication_%s gauge\n", name,
+        help, name);
+  };
+  const auto add = [&](std::string_view name, std::string_view help, std::uint64_t value) {
+    declare(name, help);
+    internal::AppendSprintf(&text, "widetable_replication_%s %d\n", name, value);
+  };
+  const bool active = status.state == ReplicationStatus::State::kActive;
+  add("active", "Whether this cluster is a member, and is not being seeded.", active ? 1 : 0);
+  add("leader", "Whether it is the leader.", active && status.leader == status.cluster ? 1 : 0);
+  add("backlog_bytes", "The disk that it uses to keep commits for the others.",
+      status.backlog_bytes);
+  declare("lag_seconds",
+          "The age of the oldest commit here that the other cluster is not known to have.");
+  for (const ClusterStatus& cluster : status.clusters) {
+    if (!active || cluster.name == status.cluster) continue;
+    internal::AppendSprintf(&text, "widetable_replication_lag_seconds{cluster=\"%s\"} %.6f\n",
+                            cluster.name, std::chrono::duration<double>(cluster.lag).count());
+  }
+  return text;
+}
+
 absl::StatusOr<std::string> IndexMetrics(const Database& database) {
   WT_ASSIGN_OR_RETURN(const std::vector<Index> indexes, Index::List(database));
   std::string lags =

@@ -13,6 +13,7 @@
 #include "cloud/server/clock.h"
 #include "cloud/server/methods.h"
 #include "widetable/database.h"
+#include "widetable/replication.h"
 
 namespace widetable::server {
 
@@ -41,6 +42,7 @@ class CallMetrics {
 
 // The state of each index, in the same format.
 absl::StatusOr<std::string> IndexMetrics(const Database& database);
+std::string ReplicationMetrics(const ReplicationStatus& status);
 
 }  // namespace widetable::server
 

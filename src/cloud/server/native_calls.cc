@@ -13,13 +13,6 @@
 #include "common/model/access.h"
 
 namespace widetable::server {
-namespace {
-
-absl::Status CheckAdministersAll(const Served& served) {
-  return served.principal.Check(Grant::Right::kAdminister, Principal::kAllTables);
-}
-
-}  // namespace
 
 absl::Status GetSchema(const Served& served, const native::TableRequest& request,
                        native::Schema& response) {
@@ -77,7 +70,7 @@ absl::Status ListHotRows(const Served& served, const native::TableRequest& reque
 
 absl::Status GetStatistics(const Served& served, const native::Nothing& /*request*/,
                            native::Statistics& response) {
-  WT_RETURN_IF_ERROR(CheckAdministersAll(served));
+  WT_RETURN_IF_ERROR(served.CheckAdministersAll());
   WT_ASSIGN_OR_RETURN(const Statistics statistics, served.services.database.GetStatistics());
   wire::ToWire(statistics, response);
   return absl::OkStatus();
@@ -85,13 +78,13 @@ absl::Status GetStatistics(const Served& served, const native::Nothing& /*reques
 
 absl::Status Flush(const Served& served, const native::Nothing& /*request*/,
                    native::Nothing& /*response*/) {
-  WT_RETURN_IF_ERROR(CheckAdministersAll(served));
+  WT_RETURN_IF_ERROR(served.CheckAdministersAll());
   return served.services.database.Flush();
 }
 
 absl::Status WaitForCompaction(const Served& served, const native::Nothing& /*request*/,
                                native::Nothing& /*response*/) {
-  WT_RETURN_IF_ERROR(CheckAdministersAll(served));
+  WT_RETURN_IF_ERROR(served.CheckAdministersAll());
   return served.services.database.WaitForCompaction();
 }
 
@@ -132,8 +125,10 @@ absl::Status EndSession(const Served& served, const native::SessionRequest& requ
     session->transaction->Rollback();
     return absl::OkStatus();
   }
-  absl::Status status =
-      session->transaction->Commit({.sync = request.sync() || served.services.write.sync});
+  // A RollBack that its client has sent twice may come late, and undo writes that followed it.
+  if (session->savepoints.size() != request.writes())
+    return absl::AbortedError("the transaction has lost touch with the server");
+  absl::Status status = session->transaction->Commit({.sync = request.sync() || served.write.sync});
   return served.principal.ReadsAllOf(Principal::kAllTables) ? status
                                                             : WithoutSecrets(std::move(status));
 }

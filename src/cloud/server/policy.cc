@@ -72,6 +72,11 @@ const Grant* Principal::Find(Right right, std::string_view table) const {
   return found != grants_.end() ? &*found : nullptr;
 }
 
+bool Principal::Writes() const {
+  return std::ranges::any_of(grants_,
+                             [](const Grant& grant) { return grant.right != Right::kRead; });
+}
+
 bool Principal::ReadsAllOf(std::string_view table) const {
   const Grant* grant = Find(Right::kRead, table);
   return grant != nullptr && !IsNarrow(*grant);

@@ -24,6 +24,8 @@ class Principal {
   bool Knows(std::string_view table) const {
     return Find(Right::kRead, table) != nullptr || Find(Right::kWrite, table) != nullptr;
   }
+  // Whether it may write to any table at all.
+  bool Writes() const;
   bool ReadsAllOf(std::string_view table) const;
   // PermissionDenied unless Find finds a grant.
   absl::Status Check(Right right, std::string_view table) const;

@@ -22,6 +22,11 @@ absl::Status NotGranted(std::string_view what) {
   return absl::PermissionDeniedError(internal::Sprintf("the token does not allow %s", what));
 }
 
+// A transaction aborts if any cell of a row that it has read is written, even a hidden one.
+absl::Status ConflictsWouldTell() {
+  return NotGranted("reading in a transaction, since it is limited to some families");
+}
+
 absl::Status CheckGranted(const Grant& grant, std::string_view key,
                           std::span<const RowOperation> operations) {
   const char* const verb = grant.right == Grant::Right::kRead ? "reading" : "writing";
@@ -66,6 +71,12 @@ class ReaderRows final : public internal::RowStream {
     const internal::MutexLock lock(session_->mutex);
     return reader_->stats();
   }
+  void LimitValues(internal::ValueMemory& memory) override {
+    if (internal::RowStream* rows = internal::Access::StreamOf(*reader_)) rows->LimitValues(memory);
+  }
+  void ReportSkips(const SkipReport& report) override {
+    if (internal::RowStream* rows = internal::Access::StreamOf(*reader_)) rows->ReportSkips(report);
+  }
 
  private:
   const std::shared_ptr<Session> session_;
@@ -91,7 +102,11 @@ absl::StatusOr<ServedTable> ServedTable::Open(const Served& served, std::string_
   if (!served.session_id.empty()) {
     WT_ASSIGN_OR_RETURN(session,
                         served.services.sessions.Find(served.principal, served.session_id));
+    if (session->transaction)
+      WT_RETURN_IF_ERROR(served.services.sessions.Charge(served.session_id, served.request_bytes));
   }
+  if (served.services.backups.IsRestoring(stored))
+    return internal::NotFound("table %s is still being restored", internal::Quote(stored));
   const bool frozen = session != nullptr && session->snapshot;
   WT_ASSIGN_OR_RETURN(Table table, frozen ? session->snapshot->OpenTable(stored)
                                           : served.services.database.OpenTable(stored));
@@ -118,6 +133,7 @@ absl::StatusOr<TableSchema> ServedTable::GetSchema() const {
 absl::StatusOr<Filter> ServedTable::Confined(const Filter& filter) const {
   WT_RETURN_IF_ERROR(Require(Grant::Right::kRead));
   if (!read_->families) return filter;
+  if (in_transaction()) return ConflictsWouldTell();
   // Otherwise NotFound would tell which families there are.
   if (const auto& node = internal::Access::Node(filter)) {
     for (const std::string& family : node->families) {
@@ -225,7 +241,7 @@ auto ServedTable::Writing(Work write) const -> decltype(write(nullptr)) {
 absl::Status ServedTable::Apply(std::string_view key, const Mutation& mutation,
                                 const wire::v2::Idempotency& idempotency) const {
   WT_RETURN_IF_ERROR(CheckWrite(key, mutation));
-  const WriteOptions& options = served_.services.write;
+  const WriteOptions& options = served_.write;
   return Writing([&](Transaction* transaction) {
     if (transaction != nullptr) return transaction->Apply(table_, key, mutation);
     if (idempotency.token().empty()) return table_.Apply(key, mutation, options);
@@ -241,7 +257,7 @@ absl::StatusOr<std::vector<absl::Status>> ServedTable::BulkApply(std::vector<Wri
   // A write with a token is a commit of its own. If there are any, one sync at the end serves all.
   const bool has_tokens = std::ranges::any_of(
       writes, [](const Write& write) { return !write.idempotency.token().empty(); });
-  const bool sync = served_.services.write.sync;
+  const bool sync = served_.write.sync;
   std::vector<absl::Status> statuses(writes.size());
   std::vector<RowMutation> run;
   std::vector<size_t> places;  // Of the entries of `run`.
@@ -282,20 +298,20 @@ absl::StatusOr<bool> ServedTable::CheckAndMutate(std::string_view key, const Fil
   WT_RETURN_IF_ERROR(CheckWrite(key, branches.if_false));
   const Filter stoppable = internal::StoppableFilter(confined, served_.stop);
   return Writing([&](Transaction* transaction) {
-    return transaction != nullptr
-               ? transaction->CheckAndMutate(table_, key, stoppable, branches)
-               : table_.CheckAndMutate(key, stoppable, branches, served_.services.write);
+    return transaction != nullptr ? transaction->CheckAndMutate(table_, key, stoppable, branches)
+                                  : table_.CheckAndMutate(key, stoppable, branches, served_.write);
   });
 }
 
 absl::StatusOr<Row> ServedTable::ReadModifyWrite(std::string_view key,
                                                  const RowUpdate& update) const {
   WT_RETURN_IF_ERROR(Require(Grant::Right::kRead));
+  if (read_->families && in_transaction()) return ConflictsWouldTell();
   WT_RETURN_IF_ERROR(CheckGranted(*read_, key, update.operations()));
   WT_RETURN_IF_ERROR(CheckWrite(key, update));
   return Writing([&](Transaction* transaction) {
     return transaction != nullptr ? transaction->ReadModifyWrite(table_, key, update)
-                                  : table_.ReadModifyWrite(key, update, served_.services.write);
+                                  : table_.ReadModifyWrite(key, update, served_.write);
   });
 }
 
@@ -303,7 +319,7 @@ absl::Status ServedTable::DropRows(const RowRange& range) const {
   WT_RETURN_IF_ERROR(Require(Grant::Right::kAdminister));
   return Writing([&](Transaction* transaction) {
     return transaction != nullptr ? transaction->DropRows(table_, range)
-                                  : table_.DropRows(range, served_.services.write);
+                                  : table_.DropRows(range, served_.write);
   });
 }
 

@@ -14,6 +14,7 @@
 
 #include "cloud/server/access.h"
 #include "cloud/server/call.h"
+#include "cloud/server/cluster.h"
 #include "cloud/server/dispatcher.h"
 #include "cloud/server/instances.h"
 #include "cloud/server/listener.h"
@@ -40,12 +41,13 @@ void RefuseOtherUser(const std::shared_ptr<Call>& call) {
 
 class Server::Running {
  public:
-  Running(std::unique_ptr<Listener> listener, std::unique_ptr<Instances> instances,
-          const Database& database, const Endpoint& endpoint, const ServerOptions& options)
+  Running(std::unique_ptr<Listener> listener, std::unique_ptr<Cluster> cluster,
+          std::unique_ptr<Instances> instances, const Database& database, const Endpoint& endpoint,
+          const ServerOptions& options)
       : port_(listener->port()),
         address_(internal::Sprintf("%s:%d", endpoint.host, port_)),
         drain_time_(options.drain_time),
-        services_(database, std::move(instances), options),
+        services_(database, std::move(cluster), std::move(instances), options),
         dispatcher_(services_, options,
                     [this](size_t threads) { return transport_->ReserveThreads(threads); }),
         listener_(std::move(listener)) {}
@@ -54,6 +56,8 @@ class Server::Running {
   ~Running() { Stop(); }
 
   absl::Status Start(const ServerOptions& options) {
+    // The other primaries could not create it when they first need it.
+    if (options.cluster) services_.idempotent.Tokens().IgnoreError();
     WT_ASSIGN_OR_RETURN(transport_, Transport::Start(options, [this](std::shared_ptr<Call> call) {
                           dispatcher_.Dispatch(std::move(call));
                         }));
@@ -90,14 +94,22 @@ class Server::Running {
     refusing_transport_.reset();
     transport_.reset();
     sweeper_ = {};
+    if (services_.cluster != nullptr) services_.cluster->Stop();
     services_.operations.Stop();
     services_.sessions.EndAll();
   }
 
   absl::StatusOr<std::string> GetMetrics() const {
     WT_ASSIGN_OR_RETURN(const Statistics statistics, services_.database.GetStatistics());
-    WT_ASSIGN_OR_RETURN(const std::string indexes, IndexMetrics(services_.database));
-    return ToPrometheusText(statistics) + indexes + dispatcher_.metrics().ToText();
+    const absl::StatusOr<ReplicationStatus> clusters =
+        widetable::GetReplicationStatus(services_.database);
+    std::string text =
+        ToPrometheusText(statistics) + (clusters.ok() ? ReplicationMetrics(*clusters) : "");
+    if (!clusters.ok() || clusters->state != ReplicationStatus::State::kJoining) {
+      WT_ASSIGN_OR_RETURN(const std::string indexes, IndexMetrics(services_.database));
+      text += indexes;
+    }
+    return text + dispatcher_.metrics().ToText();
   }
 
   std::string_view address() const { return address_; }
@@ -121,10 +133,11 @@ class Server::Running {
 absl::StatusOr<Server> Server::Start(const Database& database, const ServerOptions& options) {
   WT_ASSIGN_OR_RETURN(const Endpoint endpoint, CheckOptions(options));
   WT_ASSIGN_OR_RETURN(std::unique_ptr<Listener> listener, Listener::Bind(endpoint));
+  WT_ASSIGN_OR_RETURN(std::unique_ptr<Cluster> cluster, Cluster::Start(database, options));
   WT_ASSIGN_OR_RETURN(std::unique_ptr<Instances> instances,
                       Instances::Open(database, options.instance));
-  auto running = std::make_unique<Running>(std::move(listener), std::move(instances), database,
-                                           endpoint, options);
+  auto running = std::make_unique<Running>(std::move(listener), std::move(cluster),
+                                           std::move(instances), database, endpoint, options);
   WT_RETURN_IF_ERROR(running->Start(options));
   return Server(std::move(running));
 }

@@ -33,6 +33,26 @@ absl::StatusOr<std::shared_ptr<Session>> Sessions::Find(const Principal& owner,
   return found->second.session;
 }
 
+absl::Status Sessions::Charge(std::string_view id, size_t bytes) {
+  // So little cannot add up to much, and is not worth a look at all the others.
+  constexpr size_t kAlwaysAllowed = 16 << 10;
+  const internal::MutexLock lock(mutex_);
+  const auto own = entries_.find(id);
+  if (own == entries_.end()) return absl::OkStatus();
+  if (own->second.bytes + bytes > kAlwaysAllowed) {
+    size_t total = bytes;
+    size_t largest = 0;
+    for (const auto& [other, entry] : entries_) {
+      total += entry.bytes;
+      largest = std::max(largest, entry.bytes);
+    }
+    if (total > memory_budget_ && own->second.bytes < largest)
+      return Overloaded("the server's open transactions take all of its memory");
+  }
+  own->second.bytes += bytes;
+  return absl::OkStatus();
+}
+
 void Sessions::Remove(std::string_view id) {
   const internal::MutexLock lock(mutex_);
   if (const auto found = entries_.find(id); found != entries_.end()) entries_.erase(found);

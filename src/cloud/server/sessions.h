@@ -31,12 +31,16 @@ struct Session {
 // Thread-safe.
 class Sessions {
  public:
-  explicit Sessions(Clock::duration idle_timeout) : idle_timeout_(idle_timeout) {}
+  Sessions(Clock::duration idle_timeout, size_t memory_budget)
+      : idle_timeout_(idle_timeout), memory_budget_(memory_budget) {}
 
   // Returns its id.
   absl::StatusOr<std::string> Add(const Principal& owner, std::shared_ptr<Session> session);
   // Aborted if `owner` has no such session.
   absl::StatusOr<std::shared_ptr<Session>> Find(const Principal& owner, std::string_view id);
+  // Counts a request of a transaction, which may keep all of its bytes. Once the transactions hold
+  // more than the budget, only the largest may grow, so that one of them can always finish.
+  absl::Status Charge(std::string_view id, size_t bytes);
   void Remove(std::string_view id);
 
   // Ends those that no call has used for the timeout.
@@ -48,9 +52,11 @@ class Sessions {
     const Principal* owner = nullptr;
     std::shared_ptr<Session> session;
     Clock::time_point used;
+    size_t bytes = 0;
   };
 
   const Clock::duration idle_timeout_;
+  const size_t memory_budget_;
   internal::Mutex mutex_;
   std::map<std::string, Entry, std::less<>> entries_ ABSL_GUARDED_BY(mutex_);
 };

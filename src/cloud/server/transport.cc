@@ -20,7 +20,7 @@ namespace widetable::server {
 namespace {
 
 // Google's clients ping every 30 seconds, which gRPC by default takes for abuse.
-constexpr int kShortestPingIntervalMs = 10'000;
+constexpr int kShortestPingIntervalMs = 1'000;
 // Threads that are never in a handler, so that responses complete and calls are refused.
 constexpr size_t kSpareThreads = 2;
 // Calls that are kept ready for clients to start.

@@ -16,6 +16,12 @@ inline constexpr std::string_view kAdminService = "google.bigtable.admin.v2.Bigt
 inline constexpr std::string_view kOperationsService = "google.longrunning.Operations";
 inline constexpr std::string_view kNativeService = "widetable.Native";
 inline constexpr char kSessionHeader[] = "widetable-session";
+// Sent by a client with a widetable:// address. Its value is what the cluster must be to take the
+// call, or else "any".
+inline constexpr char kRoleHeader[] = "widetable-role";
+inline constexpr std::string_view kRoleNames[] = {"member", "primary", "leader"};
+// Makes a write survive a power cut, whatever the server's default is.
+inline constexpr char kSyncHeader[] = "widetable-sync";
 inline constexpr char kFeaturesHeader[] = "bigtable-features";
 
 // As both the project and the instance, it names the database's own tables at a widetable server.

@@ -226,4 +226,30 @@ absl::StatusOr<IndexSchema> FromWire(const native::Index& index) {
                      index.qualifier(),       index.unique(), index.asynchronous()};
 }
 
+void ToWire(const ReplicationStatus& status, native::ReplicationStatus& out) {
+  out.set_cluster(status.cluster);
+  out.set_state(static_cast<std::uint32_t>(status.state));
+  out.set_leader(status.leader);
+  out.set_backlog_bytes(status.backlog_bytes);
+  for (const ClusterStatus& cluster : status.clusters) {
+    native::Cluster& added = *out.add_clusters();
+    added.set_name(cluster.name);
+    added.set_standby(cluster.standby);
+    added.set_lag_micros(cluster.lag.count());
+  }
+}
+
+ReplicationStatus FromWire(const native::ReplicationStatus& status) {
+  using State = ReplicationStatus::State;
+  ReplicationStatus out{.cluster = status.cluster(),
+                        .state = static_cast<State>(
+                            std::min(status.state(), static_cast<std::uint32_t>(State::kRemoved))),
+                        .leader = status.leader(),
+                        .backlog_bytes = status.backlog_bytes()};
+  for (const native::Cluster& cluster : status.clusters())
+    out.clusters.push_back(
+        {cluster.name(), cluster.standby(), std::chrono::microseconds(cluster.lag_micros())});
+  return out;
+}
+
 }  // namespace widetable::wire

@@ -11,6 +11,7 @@
 #include "cloud/wire/messages.h"
 #include "widetable/changes.h"
 #include "widetable/index.h"
+#include "widetable/replication.h"
 #include "widetable/schema.h"
 #include "widetable/statistics.h"
 #include "widetable/table.h"
@@ -34,6 +35,9 @@ HotRow HotRowFromWire(const native::Load::Part& part);
 
 void ToWire(const Statistics& statistics, native::Statistics& out);
 Statistics FromWire(const native::Statistics& statistics);
+
+void ToWire(const ReplicationStatus& status, native::ReplicationStatus& out);
+ReplicationStatus FromWire(const native::ReplicationStatus& status);
 
 // All but the stop token.
 absl::Status ToWire(const ChangeOptions& options, native::ChangesRequest& out);

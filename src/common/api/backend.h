@@ -27,6 +27,9 @@
 
 namespace widetable::internal {
 
+class ClusterControl;
+class Replica;
+
 class RowStream {
  public:
   virtual ~RowStream() = default;
@@ -215,6 +218,10 @@ class DatabaseBackend {
 
   // Null unless the indexes are another process's.
   virtual IndexService* index_service() { return nullptr; }
+  // Null on Cloud Bigtable.
+  virtual ClusterControl* cluster_control() = 0;
+  // Null unless the database is embedded.
+  virtual Replica* replica() { return nullptr; }
 
   // As in TableBackend.
   virtual bool may_throw_after_writing() const { return true; }

@@ -33,11 +33,20 @@ absl::Status Explain(std::string_view context, const absl::Status& cause) {
   return status;
 }
 
+constexpr std::string_view kOutcomeUnknownText = "the outcome is unknown";
+
 absl::Status OutcomeUnknown(const absl::Status& cause) {
   if (cause.ok() || IsOutcomeUnknown(cause)) return cause;
-  absl::Status status = Explain("the outcome is unknown", cause);
+  absl::Status status = Explain(kOutcomeUnknownText, cause);
   status.SetPayload(kOutcomeUnknownUrl, absl::Cord());
   return status;
+}
+
+absl::Status WithoutOutcomeUnknown(const absl::Status& status) {
+  const std::string context = Sprintf("%s: ", kOutcomeUnknownText);
+  std::string message(status.message());
+  if (message.starts_with(context)) message.erase(0, context.size());
+  return {status.code(), message};
 }
 
 void UpdateWithOutcome(absl::Status& first, const absl::Status& next) {

@@ -78,6 +78,9 @@ inline constexpr char kOutcomeUnknownUrl[] = "type.googleapis.com/widetable.Outc
 // the mark already is returned as it is.
 absl::Status OutcomeUnknown(const absl::Status& cause);
 
+// The reverse, for a write that is known after all to have had no effect.
+absl::Status WithoutOutcomeUnknown(const absl::Status& status);
+
 // For the status of many writes: keeps the first failure in `first`, as Status::Update does, and
 // marks it if the outcome of `next` is unknown.
 void UpdateWithOutcome(absl::Status& first, const absl::Status& next);

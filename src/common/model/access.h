@@ -56,6 +56,8 @@ struct Access {
   static Handle MakeHandle(std::shared_ptr<Backend> backend) {
     return Handle(std::move(backend));
   }
+  // Null once the reader has ended.
+  static RowStream* StreamOf(const RowReader& reader) { return reader.stream_.get(); }
   static DatabaseBackend& BackendOf(const Database& database) { return *database.backend_; }
   static SnapshotBackend& BackendOf(const Snapshot& snapshot) { return *snapshot.backend_; }
   static TableBackend& BackendOf(const Table& table) { return *table.backend_; }

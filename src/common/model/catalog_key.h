@@ -18,12 +18,18 @@ enum class TableRole : uint8_t {
   kIndex = 2,   // The entries of an index of its owner.
   kGuest = 3,   // A user's table that a server keeps for another instance than the database's own.
   kServerState = 4,  // What a server remembers of itself.
+  kSharedState = 5,  // The same, for what the servers of all clusters must know.
+  kJournal = 6,      // The commits that other clusters may still need.
 };
-inline constexpr TableRole kLastTableRole = TableRole::kServerState;
+inline constexpr TableRole kLastTableRole = TableRole::kJournal;
 
 // Whether the public calls open such a table, and the statistics list it.
 inline bool IsPublic(TableRole role) {
   return role == TableRole::kUser || role == TableRole::kGuest;
+}
+// Whether all clusters have the same rows in such a table.
+inline bool IsReplicated(TableRole role) {
+  return IsPublic(role) || role == TableRole::kSharedState;
 }
 // Whether such a table belongs to another one, and is dropped with it.
 inline bool HasOwner(TableRole role) {

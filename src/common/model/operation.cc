@@ -185,6 +185,18 @@ bool RestoreMutation(std::string_view encoded, Timestamp cell_time, Mutation& mu
   return true;
 }
 
+Mutation MutationFor(std::span<const Cell> cells, const TableRules& rules) {
+  Mutation mutation;
+  for (const Cell& cell : cells) {
+    if (rules.Find(cell.family())->aggregation == Aggregation::kNone) {
+      mutation.Set(cell.family(), cell.qualifier(), cell.value(), cell.timestamp());
+    } else {
+      mutation.MergeToCell(cell.family(), cell.qualifier(), cell.value(), cell.timestamp());
+    }
+  }
+  return mutation;
+}
+
 }  // namespace internal
 
 using internal::AppendOperation;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "common/model/table_rules.h"
 #include "common/model/time.h"
 #include "widetable/mutation.h"
+#include "widetable/row.h"
 
 namespace widetable::internal {
 
@@ -60,6 +62,11 @@ bool HasSetWithoutTimestamp(std::string_view encoded);
 // Replaces `mutation` with the one whose operations were `encoded`, giving `cell_time` to each Set
 // that has no timestamp. False if they are malformed.
 bool RestoreMutation(std::string_view encoded, Timestamp cell_time, Mutation& mutation);
+
+// The mutation that writes `cells` to a table with these rules, which has none of them yet.
+Mutation MutationFor(std::span<const Cell> cells, const TableRules& rules);
+// A piece of a row of this size has fewer cells than a mutation may have.
+inline constexpr size_t kMutationPieceBytes = 64 << 10;
 
 }  // namespace widetable::internal
 

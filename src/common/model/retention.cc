@@ -28,6 +28,12 @@ bool Retention::depends_on_time() const {
   });
 }
 
+// Between two of the other's steps this limit can only fall, so it is enough to compare at those.
+bool Retention::KeepsMoreThan(const Retention& other) const {
+  return std::ranges::any_of(
+      other.steps_, [this](const Step& step) { return MaxAge(step.first_rank) > step.max_age; });
+}
+
 Duration Retention::MaxAge(const GcRule& rule, int64_t rank) {
   switch (rule.kind()) {
     case GcRule::Kind::kNever:

@@ -62,6 +62,8 @@ class Retention {
   int64_t counted_versions() const { return steps_.back().first_rank; }
   bool keeps_one_version() const { return MaxAge(1) == kNotAtAll; }
   bool depends_on_time() const;
+  // Whether it keeps some version that `other` collects.
+  bool KeepsMoreThan(const Retention& other) const;
 
  private:
   static constexpr Duration kNotAtAll{0};

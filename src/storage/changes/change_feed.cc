@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "absl/time/time.h"
 #include "common/base/coding.h"
+#include "common/base/hash.h"
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
 #include "common/model/access.h"
@@ -35,6 +38,24 @@ struct StreamReading {
   Duration retention;
 };
 
+// Adds to the end of a stream what lets another cluster find that place.
+absl::Status AddLineage(const StreamSource& source, StreamReading& reading) {
+  const Membership* membership = reading.rows.view->membership();
+  if (membership == nullptr || !membership->active() || membership->roster.several_primaries)
+    return absl::OkStatus();
+  WT_ASSIGN_OR_RETURN(const std::unique_ptr<RowStream> rows,
+                      ScanRows(source.versions, *source.meter, reading.rows, RowRange::All(),
+                               {.filter = Filter::StripValue(), .reversed = true}));
+  reading.end.last_record = std::max(reading.oldest - kTick, kFirstTime);
+  if (Row row; rows->Next(row))
+    reading.end.last_record = ParseStreamKey(row.key()).value_or(Moment()).time;
+  reading.end.term = Number(membership->roster.leader());
+  reading.end.lineage =
+      Hash(Sprintf("%d %d %s", Number(membership->roster.group),
+                   Number(membership->BirthOf(source.table.name)), source.table.name));
+  return rows->status();
+}
+
 absl::StatusOr<StreamReading> ReadStream(const StreamSource& source) {
   Reading reading = source.frozen ? *source.frozen : source.versions->ReadNow();
   if (reading.view == nullptr || source.versions->closed()) return DatabaseClosed();
@@ -58,10 +79,12 @@ absl::StatusOr<StreamReading> ReadStream(const StreamSource& source) {
                      .time = watermark.time,
                      .branch = Number(reading.view->history->BranchOf(moment.sequence)),
                      .doubt = watermark.time - watermark.certain};
-  return StreamReading{.rows = {std::move(reading.view), stream, moment},
+  StreamReading result{.rows = {std::move(reading.view), stream, moment},
                        .end = end,
                        .oldest = std::max(link->complete_since, moment.time - settings->retention),
                        .retention = settings->retention};
+  WT_RETURN_IF_ERROR(AddLineage(source, result));
+  return result;
 }
 
 std::string TimeText(Timestamp time) {
@@ -120,6 +143,9 @@ class Feed final : public RecordStream {
     place_.records = 0;
     place_.doubt = Duration::zero();
     place_.branch = Number(history_->BranchOf(commit.sequence));
+    place_.lineage = end_.lineage;
+    place_.term = end_.term;
+    place_.last_record = end_.lineage != 0 ? commit.time : kFirstTime;
   }
 
   void StartAt(Timestamp time) {
@@ -158,8 +184,38 @@ class Feed final : public RecordStream {
         Quote(source_.table.name), TimeText(reading.oldest), TimeText(needed)));
   }
 
+  // For a token from another cluster, whose sequences mean nothing here.
+  absl::Status Translate(const StreamReading& reading, const Place& token) {
+    const Membership& membership = *reading.rows.view->membership();
+    const std::vector<Term>& terms = membership.roster.terms;
+    // No origin leads twice. A term that the leader does not know was a rival's, and has lost.
+    const auto term = std::ranges::find(terms, Origin{token.term}, &Term::leader);
+    const bool known = term != terms.end();
+    const Timestamp cut = known && term + 1 != terms.end() ? term[1].cut : kLastTime;
+    if (known ? token.last_record > cut : membership.leads()) {
+      return absl::OutOfRangeError(
+          Sprintf("the token follows a commit to table %s that was lost in a failover; start again "
+                  "from a snapshot",
+                  Quote(source_.table.name)));
+    }
+    if (!known || token.last_record > reading.end.time)
+      return absl::UnavailableError(
+          "the token is from another cluster, and this one has not come so far yet");
+    const bool whole = token.records == kAllRecords;
+    StartAt(whole ? token.last_record + kTick : token.last_record);
+    // It had no record before this time.
+    if (whole)
+      place_.time =
+          std::max(place_.time, std::min({token.time - token.doubt, cut, reading.end.time}));
+    if (!whole) translated_ = token;
+    return absl::OkStatus();
+  }
+
   absl::Status Resume(const StreamReading& reading, const Place& token) {
     const Place& end = reading.end;
+    if (token.lineage != 0 && token.lineage == end.lineage &&
+        (token.database != end.database || token.stream != end.stream))
+      return Translate(reading, token);
     const bool of_former_stream = token.stream > Number(source_.table.id) &&
                                   token.stream < end.stream &&
                                   reading.rows.view->Find(TableId{token.stream}) == nullptr;
@@ -267,6 +323,8 @@ class Feed final : public RecordStream {
     const std::optional<Moment> commit = ParseStreamKey(row_.key());
     if (!commit) return Malformed();
     skip_ = Number(commit->sequence) == place_.commit ? place_.records : 0;
+    if (translated_ && translated_->last_record == commit->time) skip_ = translated_->records;
+    translated_.reset();
     unread_ = RowRange::After(row_.key());
     MoveBefore(*commit);
     records_ = ByteReader(commit_bytes_);
@@ -316,6 +374,7 @@ class Feed final : public RecordStream {
   // The keys of the rows that are still to be read. Commit times never fall, so new rows land
   // there.
   std::optional<RowRange> unread_;
+  std::optional<Place> translated_;  // Another cluster's token, from within the first commit.
   SteadyClock::time_point heartbeat_due_ = SteadyClock::time_point::min();
   Duration longest_idle_ = kLongestWait;
 

@@ -23,6 +23,21 @@ CommitClock::CommitClock(TimeSource source, Moment start, std::optional<ClockRec
       published_(start.sequence),
       last_(start),
       time_before_last_(start.time) {
+  const MutexLock lock(lock_);
+  StartWatch(std::move(record));
+}
+
+void CommitClock::SetPace(Pace pace) {
+  const MutexLock lock(lock_);
+  pace_ = pace;
+  if (pace == Pace::kFollowing) {
+    watch_.reset();
+  } else if (!watch_) {
+    StartWatch(std::nullopt);
+  }
+}
+
+void CommitClock::StartWatch(std::optional<ClockRecord> record) {
   if (source_.steady_clock == nullptr) return;
   const Timestamp clock = std::max(source_.clock(), kFirstTime);
   steady_ = source_.steady_clock();
@@ -32,27 +47,33 @@ CommitClock::CommitClock(TimeSource source, Moment start, std::optional<ClockRec
   steady_at_commit_ = steady_ - std::chrono::milliseconds(2);
   if (!record) {
     // A new database has no past to compare the clock with.
-    record = start.sequence == Sequence{} ? ClockRecord{clock, clock}
-                                          : ClockRecord::Trusting(start.time);
+    record = last_.sequence == Sequence{} ? ClockRecord{clock, clock}
+                                          : ClockRecord::Trusting(last_.time);
   }
   watch_.emplace(*std::move(record), clock, steady_);
 }
 
-Stamp CommitClock::Begin() {
+Stamp CommitClock::Begin(Timestamp least) {
   const Timestamp reading = source_.clock();
   const MutexLock lock(lock_);
-  Stamp stamp{{After(last_.sequence), std::max(last_.time, reading)}};
+  if (pace_ == Pace::kRising) least = std::max(least, SaturatingAdd(last_.time, kTick));
+  Stamp stamp{{After(last_.sequence), std::max(UncheckedTime(reading), least)}};
   stamp.now = stamp.trusted = stamp.commit.time;
   if (watch_) {
     // The steady clock is needed only if the system clock is in doubt or behind the last commit.
     const bool followed = reading > last_.time && watch_->Follow(reading);
     if (!followed) Observe();
-    stamp = {{stamp.commit.sequence, NextCommitTime()}, watch_->now(), watch_->trusted()};
+    stamp = {{stamp.commit.sequence, std::max(NextCommitTime(), least)},
+             watch_->now(),
+             watch_->trusted()};
     steady_at_commit_ = steady_;
     if (followed)
       steady_at_commit_ += std::max(reading - watch_->record().last_reading, Duration::zero());
     const Timestamp clock = std::min(watch_->record().last_reading, watch_->now());
-    if (stamp.commit.time - clock > kNoticeablyBehind) stamp.clock_behind = clock;
+    // A peer whose clock is ahead takes the commits' times along, and that is no fault of this
+    // clock.
+    if (stamp.commit.time - clock > (pace_ == Pace::kRising ? kGreatestSkew : kNoticeablyBehind))
+      stamp.clock_behind = clock;
   }
   WT_ASSERT(stamp.commit.time >= last_.time && stamp.trusted <= stamp.now);
   unpublished_.push_back(stamp);
@@ -87,7 +108,7 @@ Moment CommitClock::Confirm(Duration span, uint64_t commits, Timestamp first_cel
 Timestamp CommitClock::PeekCommitTime() {
   const Timestamp clock = source_.clock();
   const MutexLock lock(lock_);
-  if (!watch_) return std::max(last_.time, clock);
+  if (!watch_) return UncheckedTime(clock);
   if (!watch_->Follow(clock)) Observe();
   return std::max({clock, watch_->now(), SaturatingAdd(last_.time, kTick)});
 }
@@ -143,7 +164,7 @@ ReadTimes CommitClock::Peek() {
 
 ReadTimes CommitClock::TimesAt(Timestamp clock) {
   if (!watch_) {
-    const Timestamp now = std::max(last_.time, clock);
+    const Timestamp now = UncheckedTime(clock);
     return {{published(), now}, now, {now, now}};
   }
   if (!watch_->Follow(clock)) Observe();
@@ -168,8 +189,8 @@ std::optional<ClockRecord> CommitClock::clock_record() const {
 }
 
 ClockStatus CommitClock::CheckClock() {
-  if (!uses_system_clock()) return {};
   const MutexLock lock(lock_);
+  if (!watch_) return {};
   Observe();
   const Timestamp clock = watch_->record().last_reading;
   const Duration behind = std::max(last_.time, watch_->trusted()) - clock;

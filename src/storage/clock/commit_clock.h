@@ -1,6 +1,7 @@
 #ifndef WIDETABLE_STORAGE_CLOCK_COMMIT_CLOCK_H_
 #define WIDETABLE_STORAGE_CLOCK_COMMIT_CLOCK_H_
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -67,6 +68,17 @@ struct ClockStatus {
   uint64_t leaps = 0;
 };
 
+// How far another cluster's commits may be ahead of this one's clock.
+inline constexpr Duration kGreatestSkew = std::chrono::minutes(1);
+
+// How replication constrains the times of commits.
+enum class Pace : uint8_t {
+  kFree,
+  kRising,  // No two commits share a time, so a time can name a commit.
+  // The clock is not read. Time stands still, except where a commit asks for a later one.
+  kFollowing,
+};
+
 // Assigns commits their sequences and times, and tracks which commits readers may see.
 //
 // Commit times never decrease. With the system clock they strictly increase, at half speed while
@@ -81,7 +93,10 @@ class CommitClock {
   CommitClock(TimeSource source, Moment start, std::optional<ClockRecord> record);
 
   // Starts the next commit. One thread at a time may be between Begin and logging that commit.
-  Stamp Begin();
+  // Its time is not before `least`.
+  Stamp Begin(Timestamp least = kFirstTime);
+  // For the holder of the commit lock.
+  void SetPace(Pace pace);
   // Says that the commit will be logged, makes its time later by `span`, and returns it.
   // If it is the first of several `commits` that share that time, this returns the last.
   // `first_cell` is for a commit whose cells took their times earlier, from PeekCommitTime.
@@ -111,12 +126,19 @@ class CommitClock {
   Timestamp floor() const;
   std::optional<ClockRecord> clock_record() const;
 
+  // What the clock shows, without any check.
+  Timestamp ReadClock() const { return source_.clock(); }
   bool uses_system_clock() const { return source_.steady_clock != nullptr; }
   ClockStatus CheckClock();
 
  private:
   // The clocks are read under the lock, so that the watch sees readings in order.
   void Observe() ABSL_EXCLUSIVE_LOCKS_REQUIRED(lock_);
+  void StartWatch(std::optional<ClockRecord> record) ABSL_EXCLUSIVE_LOCKS_REQUIRED(lock_);
+  // The database's time when there is no watch.
+  Timestamp UncheckedTime(Timestamp clock) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(lock_) {
+    return pace_ == Pace::kFollowing ? last_.time : std::max(last_.time, clock);
+  }
   ReadTimes TimesAt(Timestamp clock) ABSL_EXCLUSIVE_LOCKS_REQUIRED(lock_);
   Timestamp NextCommitTime() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(lock_);
 
@@ -127,7 +149,8 @@ class CommitClock {
   Moment last_ ABSL_GUARDED_BY(lock_);
   // Oldest first; at most one for each writing thread.
   std::vector<Stamp> unpublished_ ABSL_GUARDED_BY(lock_);
-  // The rest is for the system clock.
+  Pace pace_ ABSL_GUARDED_BY(lock_) = Pace::kFree;
+  // The rest is for the system clock, while it is read.
   std::optional<ClockWatch> watch_ ABSL_GUARDED_BY(lock_);
   Timestamp time_before_last_ ABSL_GUARDED_BY(lock_);  // For Abandon, and for the gaps.
   Duration steady_ ABSL_GUARDED_BY(lock_){0};          // At the last observation.

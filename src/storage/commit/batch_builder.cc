@@ -8,6 +8,7 @@
 #include "common/model/access.h"
 #include "common/model/key_range.h"
 #include "common/model/time.h"
+#include "storage/commit/replication_rules.h"
 #include "storage/commit/write_checks.h"
 #include "storage/memtable/row_index.h"
 
@@ -35,6 +36,11 @@ void BatchBuilder::Start(std::shared_ptr<const View> view, Sequence visible,
   indexes_.Clear();
   row_read_.reset();
   has_timestamps_ = false;
+  if (replays_) {
+    indexes_.set_unique_checks(UniqueChecks::kNever);
+  } else if (const TableState* journal = basis_.view().journal) {
+    batch_.UseJournal(journal->definition);
+  }
 }
 
 absl::StatusOr<const TableState*> BatchBuilder::Find(const TableName& table) const {
@@ -49,7 +55,9 @@ absl::Status BatchBuilder::Mutate(const TableState& table, const HashedKey& key,
   const RowIndex& rows = view().memtables.front()->rows();
   rows.Prefetch(table.id(), key);
   if (mutation.empty()) return InvalidArgument("a mutation may not be empty");
-  if (stamp() && stamp()->clock_behind) [[unlikely]]
+  if (view().journal != nullptr && !replays_)
+    WT_RETURN_IF_ERROR(CheckReplicable(view(), table, mutation));
+  if (stamp() && checks_clock(*stamp())) [[unlikely]]
     return MutateInGeneral(table, key, mutation);
 
   const std::optional<PackedMutation> plain =
@@ -80,9 +88,9 @@ absl::Status BatchBuilder::MutateInGeneral(const TableState& table, const Hashed
 
   Timestamp cell_time = kFirstTime;
   if (stamp()) {
-    if (stamp()->clock_behind || could_uncover) {
+    if (checks_clock(*stamp()) || could_uncover) {
       const TableReading row = *basis_.ReadRow(table, key, stamp()->now);
-      if (stamp()->clock_behind)
+      if (checks_clock(*stamp()))
         WT_RETURN_IF_ERROR(CheckNotLostToClock(row, *stamp(), key, operations_));
       if (could_uncover) WT_RETURN_IF_ERROR(GuardDeletes(row, *stamp(), key, operations_));
     }
@@ -98,11 +106,14 @@ absl::Status BatchBuilder::MutateInGeneral(const TableState& table, const Hashed
   return status;
 }
 
-void BatchBuilder::DropRows(const TableState& table, const KeyRange& range) {
+absl::Status BatchBuilder::DropRows(const TableState& table, const KeyRange& range) {
+  if (view().journal != nullptr && !replays_)
+    WT_RETURN_IF_ERROR(CheckReplicable(view(), table, Mutation().DeleteRow()));
   const KeyRange keys = range.Shortened();
-  if (keys.empty()) return;
+  if (keys.empty()) return absl::OkStatus();
   indexes_.OnDrop(table, keys);
   batch_.DropRows(table.definition, keys);
+  return absl::OkStatus();
 }
 
 void BatchBuilder::RequireUnchanged(const TableReading& earlier, const HashedKey& key) {
@@ -110,7 +121,7 @@ void BatchBuilder::RequireUnchanged(const TableReading& earlier, const HashedKey
 }
 
 bool BatchBuilder::IsValidFor(const View& current, const Stamp& stamp) const {
-  return basis_.Holds(current, stamp) && !(has_timestamps_ && stamp.clock_behind) &&
+  return basis_.Holds(current, stamp) && !(has_timestamps_ && checks_clock(stamp)) &&
          (!row_read_ || IsUnchanged(*row_read_->reading, row_read_->key, current));
 }
 

@@ -47,6 +47,16 @@ class BatchBuilder {
   // For all later batches: see ReadOperations.
   void SkipChecksOfTypes() { checks_types_ = false; }
 
+  // For all later batches: they repeat what another cluster has checked and committed. So they
+  // refuse nothing, and make no journal entry of their own.
+  void Replay() {
+    checks_types_ = false;
+    replays_ = true;
+  }
+  // For all later batches: the commit's time will not be before this.
+  void set_least_time(Timestamp time) { least_time_ = time; }
+  Timestamp least_time() const { return least_time_; }
+
   BatchBasis& basis() { return basis_; }
   IndexUpdater& indexes() { return indexes_; }
   WriteBatch& batch() { return batch_; }
@@ -65,7 +75,7 @@ class BatchBuilder {
 
   // Checks a mutation, and adds it to the batch. After an error the batch is as it was.
   absl::Status Mutate(const TableState& table, const HashedKey& key, const Mutation& mutation);
-  void DropRows(const TableState& table, const KeyRange& range);
+  absl::Status DropRows(const TableState& table, const KeyRange& range);
 
   // Says that the batch is right only if the row is still as `earlier` showed it. The key's bytes
   // must last until the commit.
@@ -82,6 +92,7 @@ class BatchBuilder {
     HashedKey key;
   };
 
+  bool checks_clock(const Stamp& stamp) const { return stamp.clock_behind && !replays_; }
   // Fills operations_.
   absl::Status Decode(const TableState& table, const Mutation& mutation);
   absl::Status MutateInGeneral(const TableState& table, const HashedKey& key,
@@ -103,6 +114,8 @@ class BatchBuilder {
   bool has_timestamps_ = false;
 
   bool checks_types_ = true;
+  bool replays_ = false;
+  Timestamp least_time_ = kFirstTime;
   size_t largest_mutation_ = 0;  // In bytes. The next two members grow with it.
   std::vector<Operation> operations_;
   MutationPacker packer_;

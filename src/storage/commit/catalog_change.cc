@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "common/base/status.h"
 #include "common/model/index_keys.h"
+#include "common/model/schema.h"
 #include "storage/changes/stream_table.h"
 #include "storage/indexing/index_table.h"
 
@@ -24,10 +26,43 @@ void FollowOwner(TableDefinition index, const CatalogChange& change, const Stamp
   batch.EditCatalog({index.id, index});
 }
 
+// An index outlives its family, so one may be waiting for a family that is added.
+absl::Status CheckIndexedFamilies(const View& view, const TableDefinition& table) {
+  for (const TableState* index : view.IndexesOf(table.id)) {
+    const IndexedColumn& column = *index->definition.index;
+    const FamilyRules* family = table.rules->Find(column.family);
+    if (family == nullptr || family->aggregation != Aggregation::kDistinctCount) continue;
+    return FailedPrecondition(
+        "the family %s cannot be a distinct count while the index %s is on it; drop the index "
+        "first",
+        Quote(column.family), Quote(column.name));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
-WriteBatch BatchFor(CatalogChange change, const View& view, const Stamp& stamp) {
+absl::StatusOr<CatalogChange> AlterationOf(const View& view, const TableDefinition& table,
+                                           const SchemaChange& change) {
+  WT_ASSIGN_OR_RETURN(AlteredSchema altered, Alter(table.rules->schema(), change));
+  TableDefinition definition = table;
+  definition.rules = std::make_shared<const TableRules>(std::move(altered.after));
+  WT_RETURN_IF_ERROR(CheckIndexedFamilies(view, definition));
+  CatalogChange result{.edit = {table.id, std::move(definition)}, .steps = change};
+  if (altered.retires_rules)
+    result.retired = std::make_shared<const TableRules>(std::move(altered.survivors));
+  return result;
+}
+
+WriteBatch BatchFor(CatalogChange change, const View& view, Stamp stamp) {
+  // A standby knows only the commit's time, and must retire the rules at the same moment.
+  if (view.journal != nullptr) stamp.now = stamp.commit.time;
   WriteBatch batch;
+  if (change.journal) batch.EditCatalog({change.journal->id, change.journal});
+  if (!change.entry.empty()) {
+    const EntryId own = {stamp.commit.time, view.membership()->self.origin};
+    batch.WriteEntry(view.journal->id(), change.entry_id.value_or(own), change.entry);
+  }
   if (const TableState* table = view.Find(change.edit.table)) {
     batch.RecordSchemaChange(table->definition, change.steps);
   }

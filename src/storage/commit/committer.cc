@@ -14,6 +14,7 @@
 #include "common/base/out_of_memory.h"
 #include "common/base/status.h"
 #include "storage/commit/commit_record.h"
+#include "storage/commit/replication_rules.h"
 #include "storage/commit/throttle.h"
 #include "storage/version/tablet.h"
 
@@ -60,7 +61,7 @@ ABSL_ATTRIBUTE_ALWAYS_INLINE inline absl::Status Committer::TryCommit(
   const size_t filled = memtable.filled();
   WriteBatch& batch = builder.batch();
 
-  const Stamp stamp = clock_.Begin();
+  const Stamp stamp = clock_.Begin(builder.least_time());
   if (absl::Status admitted = CatchOutOfMemory([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
         return Admit(builder, view, stamp, prepare, turn.contender);
       });
@@ -89,12 +90,14 @@ ABSL_ATTRIBUTE_ALWAYS_INLINE inline absl::Status Committer::TryCommit(
   const size_t bytes = batch.size();
   WT_RETURN_IF_ERROR(ApplyAndQueue(batch, stamp, memtable, options.sync));
   const Throttle::Delay delay = throttle_.DelayFor(*view, filled, memtable.filled());
+  const TableId journal = view->journal != nullptr ? view->journal->id() : TableId{};
   lock.Unlock();
   view.reset();
 
   WT_RETURN_IF_ERROR(AwaitLog(*log, stamp.commit.sequence, options.sync));
   clock_.Publish(stamp.commit.sequence);
   for (const WriteBatch::StreamRecords& stream : batch.streams()) signal_.Raise(stream.source);
+  if (journal != TableId{}) signal_.Raise(journal);
   if (batch.span() > Duration::zero())
     AwaitLastTick(stamp.commit.time + batch.span(), batch.span());
   if (delay.pause > Duration::zero()) throttle_.Serve(delay);
@@ -189,6 +192,7 @@ absl::Status Committer::ChangeCatalog(
   const MutexLock lock(mutex_);
   if (closed_) return DatabaseClosed();
   WT_ASSIGN_OR_RETURN(CatalogChange change, decide(*versions_.Current()));
+  WT_RETURN_IF_ERROR(Replicate(*versions_.Current(), change));
   WT_RETURN_IF_ERROR(rotator_.MakeRoom());
   // Only a new table can be refused for lack of room. Other changes may be the way to make some.
   if (const std::shared_ptr<const View> view = versions_.Current();
@@ -203,8 +207,9 @@ absl::Status Committer::ChangeCatalog(
     WT_RETURN_IF_ERROR(rotator_.Seal());
   }
 
-  const Stamp stamp = clock_.Begin();
+  const Stamp stamp = clock_.Begin(change.least_time);
   WT_RETURN_IF_ERROR(LogAndApply(std::move(change), stamp));
+  IgnoreOutOfMemory([this] { clock_.SetPace(versions_.Current()->pace()); });
   clock_.Publish(stamp.commit.sequence);
   signal_.RaiseAll();
   executor_.Wake();
@@ -242,6 +247,7 @@ absl::Status Committer::CommitUnlogged(UnloggedCommit& commit) {
   if (closed_) return DatabaseClosed();
   WT_RETURN_IF_ERROR(rotator_.FlushAllAndResetLogs());
   const std::shared_ptr<const View> view = versions_.Current();
+  WT_RETURN_IF_ERROR(CheckMayIngest(*view, commit.table()));
   WT_RETURN_IF_ERROR(reserve_.Cover(*view, 0));
   const Stamp stamp = clock_.Begin();
   if (absl::Status refusal = CatchOutOfMemory([&] { return commit.Check(*view, stamp); });

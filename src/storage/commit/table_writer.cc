@@ -20,6 +20,7 @@
 #include "common/model/time.h"
 #include "storage/commit/batch_builder.h"
 #include "storage/commit/committer.h"
+#include "storage/commit/replication_rules.h"
 #include "storage/commit/row_updates.h"
 #include "storage/read/table_reading.h"
 #include "widetable/byte_range.h"
@@ -108,8 +109,7 @@ absl::StatusOr<std::vector<DroppedRows>> TableWriter::DropRows(const RowRange& r
                                                                const WriteOptions& options) {
   WT_RETURN_IF_ERROR(range.status());
   WT_RETURN_IF_ERROR(Commit(options, [&](const TableState& table) {
-    builder_->DropRows(table, KeyRange::Of(range));
-    return absl::OkStatus();
+    return builder_->DropRows(table, KeyRange::Of(range));
   }));
   return builder_->indexes().TakeDropped();
 }
@@ -123,6 +123,7 @@ absl::StatusOr<bool> TableWriter::CheckAndMutate(const TableReading& earlier, st
     return matched ? branches.if_true : branches.if_false;
   };
   WT_RETURN_IF_ERROR(Commit(options, [&](const TableState& table) -> absl::Status {
+    WT_RETURN_IF_ERROR(CheckLeads(builder_->view(), table, "conditional writes"));
     if (!builder_->stamp()) {
       builder_->RequireUnchanged(earlier, hashed);
     } else if (!IsUnchanged(earlier, hashed, builder_->view())) {
@@ -142,6 +143,7 @@ absl::StatusOr<Row> TableWriter::ReadModifyWrite(const TableReading& earlier, st
   WT_ASSIGN_OR_RETURN(std::vector<NewCell> cells, ComputeUpdate(earlier, hashed, update));
   Row row;
   WT_RETURN_IF_ERROR(Commit(options, [&](const TableState& table) -> absl::Status {
+    WT_RETURN_IF_ERROR(CheckLeads(builder_->view(), table, "increments and appends"));
     // The returned row includes the new cells' timestamps, so the commit's time must be known.
     if (!builder_->stamp()) {
       builder_->basis().RequireStamp();

@@ -25,6 +25,18 @@ void WriteBatch::DropRows(const TableDefinition& table, const KeyRange& range) {
   drops_after_rows_ |= writes_rows_;
   AppendRowsDropped(Record(), table.id, range);
   if (table.stream) AppendDropRecord(RecordsFor(table), range);
+  if (std::string* records = JournalRecordsFor(table)) AppendDropRecord(*records, range);
+}
+
+void WriteBatch::AddHeartbeat() {
+  Record();
+  has_heartbeat_ = true;
+}
+
+void WriteBatch::WriteEntry(TableId journal, EntryId id, std::string_view bytes) {
+  FragmentBuilder builder;
+  AppendRowChange(Record(), journal, JournalKey(id),
+                  {.fragment = PackRecords(bytes, id.time, builder)});
 }
 
 void WriteBatch::EditCatalog(const TableEdit& edit) {
@@ -42,12 +54,14 @@ void WriteBatch::RecordSchemaChange(const TableDefinition& table, const SchemaCh
 size_t WriteBatch::size() const {
   size_t bytes = record_.size();
   for (const StreamRecords& stream : streams_) bytes += stream.records.size();
+  for (const JournalRecords& table : journaled_) bytes += table.records.size();
   return bytes;
 }
 
 size_t WriteBatch::capacity() const {
   size_t bytes = record_.capacity();
   for (const StreamRecords& stream : streams_) bytes += stream.records.capacity();
+  for (const JournalRecords& table : journaled_) bytes += table.records.capacity();
   return bytes;
 }
 
@@ -61,22 +75,36 @@ std::string& WriteBatch::Finish(Moment commit) {
   }
   for (StreamRecords& stream : streams_) {
     if (stream.records.empty()) continue;
-    if (stream.in_milliseconds || span_ > Duration::zero()) {
-      stream.records = WithOffsets(stream.records, [&](Duration tick) {
-        return commit.time -
-               CellStamping{tick, stream.in_milliseconds}.CellTime(commit.time, span_);
-      });
-    }
+    SetOffsets(stream.records, stream.in_milliseconds, commit.time);
     FragmentBuilder builder;
     AppendRowChange(Record(), stream.stream, StreamKey(commit),
                     {.fragment = PackRecords(stream.records, commit.time, builder)});
   }
+  if (has_heartbeat_ || !journaled_.empty()) FinishEntry(commit.time);
   if (span_ > Duration::zero()) {
     std::string span;
     AppendSpan(span, span_);
     Record().insert(kRecordHeaderBytes, span);
   }
   return record_;
+}
+
+void WriteBatch::SetOffsets(std::string& records, bool in_milliseconds,
+                            Timestamp commit_time) const {
+  if (!in_milliseconds && span_ == Duration::zero()) return;
+  records = WithOffsets(records, [&](Duration tick) {
+    return commit_time - CellStamping{tick, in_milliseconds}.CellTime(commit_time, span_);
+  });
+}
+
+void WriteBatch::FinishEntry(Timestamp commit_time) {
+  std::string entry = EntryHead{EntryHead::Kind::kRows, journal_->version}.Encode();
+  for (JournalRecords& table : journaled_) {
+    SetOffsets(table.records, table.in_milliseconds, commit_time);
+    AppendSized(entry, table.table);
+    AppendSized(entry, table.records);
+  }
+  WriteEntry(journal_->table, {commit_time, journal_->origin}, entry);
 }
 
 std::string_view WriteBatch::PayloadOf(std::string_view record) {
@@ -86,13 +114,25 @@ std::string_view WriteBatch::PayloadOf(std::string_view record) {
 void WriteBatch::Clear() {
   ClearBuffer(record_);
   streams_.clear();
+  journal_.reset();
+  journaled_.clear();
   span_ = Duration::zero();
-  writes_rows_ = drops_after_rows_ = false;
+  writes_rows_ = drops_after_rows_ = has_heartbeat_ = false;
 }
 
 void WriteBatch::RecordMutation(const TableDefinition& table, std::string_view key,
                                 const Mutation& mutation) {
-  AppendMutationRecord(RecordsFor(table), key, mutation, span_);
+  if (table.stream) AppendMutationRecord(RecordsFor(table), key, mutation, span_);
+  if (std::string* records = JournalRecordsFor(table))
+    AppendMutationRecord(*records, key, mutation, span_);
+}
+
+std::string* WriteBatch::JournalRecordsFor(const TableDefinition& table) {
+  if (!journal_ || !IsReplicated(table.role)) return nullptr;
+  const auto found = std::ranges::find(journaled_, table.name, &JournalRecords::table);
+  if (found != journaled_.end()) return &found->records;
+  return &journaled_.emplace_back(JournalRecords{table.name, table.rules->in_milliseconds()})
+              .records;
 }
 
 std::string& WriteBatch::RecordsFor(const TableDefinition& table) {

@@ -2,6 +2,7 @@
 #define WIDETABLE_STORAGE_COMMIT_WRITE_BATCH_H_
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 #include "common/model/moment.h"
 #include "common/model/mutation_packer.h"
 #include "common/model/time.h"
+#include "storage/changes/journal_format.h"
 #include "storage/changes/stream_table.h"
 #include "storage/commit/commit_record.h"
 #include "storage/version/table_definition.h"
@@ -48,12 +50,21 @@ class WriteBatch {
   void MutateRow(const TableDefinition& table, std::string_view key, const Mutation& mutation,
                  const PackedMutation& packed) {
     WriteRow(table, key, packed);
-    if (table.stream) RecordMutation(table, key, mutation);
+    if (table.stream || journal_) RecordMutation(table, key, mutation);
   }
   void DropRows(const TableDefinition& table, const KeyRange& range);
   void EditCatalog(const TableEdit& edit);
   // Only makes a change record.
   void RecordSchemaChange(const TableDefinition& table, const SchemaChange& change);
+
+  // Makes the batch put an entry in `journal` for its later changes to replicated tables.
+  void UseJournal(const TableDefinition& journal) {
+    journal_ = {journal.id, journal.membership->self.origin, journal.membership->roster.version};
+  }
+  // Makes it write that entry even without such changes.
+  void AddHeartbeat();
+  // Writes an entry that is complete already.
+  void WriteEntry(TableId journal, EntryId id, std::string_view bytes);
 
   void AdvanceTick() { span_ += kTick; }
   // The tick of the changes that are added now, which is also the greatest so far.
@@ -79,6 +90,22 @@ class WriteBatch {
   void Clear();
 
  private:
+  struct JournalPlace {
+    TableId table{};
+    Origin origin{};
+    GroupVersion version{};
+  };
+  struct JournalRecords {
+    std::string table = {};
+    bool in_milliseconds = false;
+    std::string records = {};
+  };
+
+  // Null if the table's changes go in no entry.
+  std::string* JournalRecordsFor(const TableDefinition& table);
+  // Turns the ticks in `records` into offsets from the commit's time.
+  void SetOffsets(std::string& records, bool in_milliseconds, Timestamp commit_time) const;
+  void FinishEntry(Timestamp commit_time);
   void RecordMutation(const TableDefinition& table, std::string_view key, const Mutation& mutation);
   std::string& RecordsFor(const TableDefinition& table);
   // The record, with room made for its header.
@@ -86,6 +113,9 @@ class WriteBatch {
 
   std::string record_;
   std::vector<StreamRecords> streams_;
+  std::optional<JournalPlace> journal_;
+  std::vector<JournalRecords> journaled_;
+  bool has_heartbeat_ = false;
   Duration span_{0};
   bool writes_rows_ = false;
   bool drops_after_rows_ = false;

@@ -24,6 +24,7 @@
 #include "storage/engine/engine.h"
 #include "storage/engine/environment.h"
 #include "storage/indexing/index_table.h"
+#include "storage/replication/embedded_replica.h"
 #include "storage/transaction/retry.h"
 #include "storage/version/table_definition.h"
 #include "storage/version/version_set.h"
@@ -36,8 +37,17 @@
 namespace widetable::internal {
 namespace {
 
-absl::StatusOr<const TableState*> FindTable(const View* view, const CatalogKey& key) {
+// While a cluster is being seeded, its users must not take its tables for complete, or absent.
+absl::Status CheckReadable(const View* view, TableRole role) {
   if (view == nullptr) return DatabaseClosed();
+  const Membership* membership = view->membership();
+  if (membership == nullptr || membership->state != Membership::State::kSeeding || !IsPublic(role))
+    return absl::OkStatus();
+  return absl::UnavailableError(membership->CheckActive().message());
+}
+
+absl::StatusOr<const TableState*> FindTable(const View* view, const CatalogKey& key) {
+  WT_RETURN_IF_ERROR(CheckReadable(view, key.role));
   const TableState* table = view->Find(key.name);
   if (table != nullptr && table->definition.role == key.role) return table;
   return NoSuchTable(key.name);
@@ -113,6 +123,7 @@ class EmbeddedDatabase final : public DatabaseBackend {
     // If the table needs no change, nothing is written. So that case also works on a full disk and
     // in a read-only database.
     if (const std::shared_ptr<const View> view = CurrentView()) {
+      WT_RETURN_IF_ERROR(CheckReadable(view.get(), key.role));
       WT_ASSIGN_OR_RETURN(const std::optional<Definition> change, Ensured(*view, key, schema));
       if (!change) return MakeTable(engine_, view->Find(key.name)->definition);
     }
@@ -131,7 +142,7 @@ class EmbeddedDatabase final : public DatabaseBackend {
   absl::StatusOr<std::vector<std::string>> ListTables(
       TableRole role, std::optional<std::string_view> owner) override {
     const std::shared_ptr<const View> view = CurrentView();
-    if (view == nullptr) return DatabaseClosed();
+    WT_RETURN_IF_ERROR(CheckReadable(view.get(), role));
     std::vector<std::string> names;
     for (const auto& table : view->tables) {
       const TableDefinition& definition = table->definition;
@@ -185,6 +196,9 @@ class EmbeddedDatabase final : public DatabaseBackend {
 
   absl::StatusOr<Statistics> GetStatistics() override { return engine_->GetStatistics(); }
 
+  ClusterControl* cluster_control() override { return &replica_; }
+  Replica* replica() override { return &replica_; }
+
   absl::Status Flush() override { return engine_->Flush(); }
   absl::Status WaitForCompaction() override { return engine_->WaitForCompaction(); }
   absl::Status Close() override { return engine_->Close(); }
@@ -209,6 +223,7 @@ class EmbeddedDatabase final : public DatabaseBackend {
 
   const std::shared_ptr<Engine> engine_;
   const SharedParts parts_ = Engine::PartsOf(engine_);
+  EmbeddedReplica replica_{parts_, engine_->change_signal(), engine_->directory()};
 };
 
 }  // namespace

@@ -12,11 +12,11 @@
 #include "common/api/backend.h"
 #include "common/base/status.h"
 #include "common/model/access.h"
-#include "common/model/schema.h"
 #include "common/model/table_rules.h"
 #include "storage/backfill/backfill.h"
 #include "storage/changes/change_feed.h"
 #include "storage/commit/committer.h"
+#include "storage/commit/replication_rules.h"
 #include "storage/commit/table_writer.h"
 #include "storage/engine/engine.h"
 #include "storage/ingest/ingester.h"
@@ -37,20 +37,6 @@
 
 namespace widetable::internal {
 namespace {
-
-// An index outlives its family, so one may be waiting for a family that is added.
-absl::Status CheckIndexedFamilies(const View& view, const TableDefinition& table) {
-  for (const TableState* index : view.IndexesOf(table.id)) {
-    const IndexedColumn& column = *index->definition.index;
-    const FamilyRules* family = table.rules->Find(column.family);
-    if (family == nullptr || family->aggregation != Aggregation::kDistinctCount) continue;
-    return FailedPrecondition(
-        "the family %s cannot be a distinct count while the index %s is on it; drop the index "
-        "first",
-        Quote(column.family), Quote(column.name));
-  }
-  return absl::OkStatus();
-}
 
 class EmbeddedTable final : public TableBackend {
  public:
@@ -77,6 +63,8 @@ class EmbeddedTable final : public TableBackend {
 
   absl::StatusOr<std::unique_ptr<IngestBackend>> BeginIngest() override {
     WT_RETURN_IF_ERROR(Writer().status());
+    if (const std::shared_ptr<const View> view = versions_.Current())
+      WT_RETURN_IF_ERROR(CheckMayIngest(*view, table_.id));
     return internal::BeginIngest({engine_, &engine_->ingest_context()}, table_);
   }
 
@@ -151,15 +139,7 @@ class EmbeddedTable final : public TableBackend {
     return engine_->ChangeCatalog([&](const View& view) -> absl::StatusOr<CatalogChange> {
       const TableState* table = view.Find(table_.id);
       if (table == nullptr) return TableDropped(table_.name);
-      WT_ASSIGN_OR_RETURN(AlteredSchema altered, internal::Alter(table->rules().schema(), change));
-      TableDefinition definition = table->definition;
-      definition.rules = std::make_shared<const TableRules>(std::move(altered.after));
-      WT_RETURN_IF_ERROR(CheckIndexedFamilies(view, definition));
-      CatalogChange result{.edit = {table_.id, std::move(definition)}, .steps = change};
-      if (altered.retires_rules) {
-        result.retired = std::make_shared<const TableRules>(std::move(altered.survivors));
-      }
-      return result;
+      return AlterationOf(view, table->definition, change);
     });
   }
 

@@ -108,6 +108,7 @@ Engine::Engine(StoredDatabase stored, const Options& options, TimeSource time,
                       tasks_,    long_tasks_, *executor_, monitor_,   ingest_gate_},
       parts_{versions_, clock_, read_meter_, load_, read_only_ ? nullptr : &committer_} {
   if (read_only_) files_.reaper().Stop();
+  clock_.SetPace(versions_.Current()->pace());
 }
 
 absl::Status Engine::StartWriting(size_t compaction_threads) {

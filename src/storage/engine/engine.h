@@ -57,6 +57,7 @@ class Engine {
   static SharedParts PartsOf(const std::shared_ptr<Engine>& engine) {
     return {engine, &engine->parts_};
   }
+  const Directory& directory() const { return files_.directory(); }
   DatabaseId id() const { return files_.store()->database(); }
   // Set for a read-only database: it contains every commit that was made before this time.
   std::optional<Watermark> frozen_at() const { return frozen_at_; }

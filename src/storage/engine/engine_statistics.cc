@@ -132,7 +132,7 @@ absl::StatusOr<Statistics> MeasureStorage(const View& view, const FileAllocator&
     TableStatistics own = StatisticsOf(*table, bytes[i].size(), disk_bytes[i]);
     table_bytes += own.disk_bytes;
     const TableDefinition& definition = table->definition;
-    if (definition.role == TableRole::kServerState) server_bytes += own.disk_bytes;
+    if (!IsPublic(definition.role) && !HasOwner(definition.role)) server_bytes += own.disk_bytes;
     if (IsPublic(definition.role)) {
       figures[table->id()] = std::move(own);
     } else if (const auto owner = figures.find(definition.owner); owner != figures.end()) {

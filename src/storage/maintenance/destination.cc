@@ -89,7 +89,14 @@ absl::StatusOr<View> Destination::FlushSource() {
   // would still keep.
   CommitClock clock({.clock = [] { return kFirstTime; }},
                     {source_.last.sequence, source_.trusted_time()}, std::nullopt);
-  VersionSet versions({}, source_.view, files_, clock);
+  // A copy is no member of the source's group, or two clusters would make commits in one name.
+  View start = source_.view;
+  if (const TableState* journal = start.FindJournal()) {
+    const Membership& membership = *journal->definition.membership;
+    if (membership.state == Membership::State::kSeeding) return membership.CheckActive();
+    start.Drop(journal->id());
+  }
+  VersionSet versions({}, std::move(start), files_, clock);
   Monitor monitor(nullptr);
   TaskPool no_helpers;
   while (versions.Current()->memtables.size() > 1)

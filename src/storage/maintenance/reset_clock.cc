@@ -279,6 +279,11 @@ absl::StatusOr<ResetClockReport> ResetClock(const std::filesystem::path& directo
   const Timestamp latest = std::max(stored.last.time, record.trusted);
   const Timestamp now = std::max(environment.system_time.clock(), kFirstTime);
   if (latest - now <= kNoticeablyBehind) return ResetClockReport();
+  if (stored.view.FindJournal() != nullptr) {
+    return FailedPrecondition(
+        "the times of a replicated database are those of all its clusters; run `widetable leave` "
+        "first, and then let the others join it anew");
+  }
 
   if (!options.force && latest - now > kLeap && !LeaptFrom(record, now)) {
     return FailedPrecondition(

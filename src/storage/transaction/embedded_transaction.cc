@@ -40,6 +40,8 @@ class EmbeddedTransaction::Scan final : public RowStream {
 
   absl::Status status() const override { return status_.ok() ? rows_->status() : status_; }
   ReadStats stats() const override { return rows_->stats(); }
+  void LimitValues(ValueMemory& memory) override { rows_->LimitValues(memory); }
+  void ReportSkips(const SkipReport& report) override { rows_->ReportSkips(report); }
 
  private:
   const std::shared_ptr<EmbeddedTransaction> transaction_;
@@ -239,6 +241,15 @@ absl::Status EmbeddedTransaction::Prepare(BatchBuilder& builder) const {
 absl::Status EmbeddedTransaction::Check(const View& view, const Stamp& stamp,
                                         const WriteHistory& history) {
   if (buffer_.writes().empty()) return absl::OkStatus();
+  if (const Membership* membership = view.membership()) {
+    // A server's transaction that stores an idempotency token is a plain write to its client.
+    const auto is_servers = [&view](const BufferedWrite& write) {
+      const TableState* table = view.Find(write.table);
+      return table != nullptr && table->definition.role == TableRole::kSharedState;
+    };
+    if (std::ranges::none_of(buffer_.writes(), is_servers))
+      WT_RETURN_IF_ERROR(membership->CheckLeads("transactions that write"));
+  }
   if (view.catalog_changed != snapshot_.view->catalog_changed)
     WT_RETURN_IF_ERROR(reads_.CheckTables(view));
   const absl::Status keys =

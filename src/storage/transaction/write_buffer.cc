@@ -19,10 +19,7 @@ constexpr size_t kBytesPerWrite = 100;
 absl::Status BufferedWrite::AddTo(BatchBuilder& builder, std::optional<Timestamp> time) const {
   const TableState* state = builder.view().Find(table);
   if (state == nullptr) return NotFound("a table that the transaction writes has been dropped");
-  if (dropped != nullptr) {
-    builder.DropRows(*state, KeyRange::Of(*dropped));
-    return absl::OkStatus();
-  }
+  if (dropped != nullptr) return builder.DropRows(*state, KeyRange::Of(*dropped));
   if (!time) return builder.Mutate(*state, HashedKey(key), mutation);
   Mutation timed;
   WT_ENSURE(RestoreMutation(Access::Operations(mutation), state->rules().CellTime(*time), timed));

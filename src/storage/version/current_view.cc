@@ -34,6 +34,7 @@ void CurrentView::Close() {
 void CurrentView::Publish(const std::shared_ptr<View>& view) {
   if (view != nullptr) {
     view->tablets = view->max_runs = 0;
+    view->journal = view->FindJournal();
     view->indexes.clear();
     for (const auto& table : view->tables) {
       if (table->definition.index != nullptr) view->indexes.push_back(table.get());

@@ -25,7 +25,8 @@ enum class DefinitionTag : uint8_t {
   kSchema = 7,
   kRetired = 9,
   kStream = 11,
-  kIndex = 13
+  kIndex = 13,
+  kMembership = 15
 };
 enum class SchemaTag : uint8_t {
   kGranularity = 1,
@@ -132,6 +133,8 @@ class DefinitionReader {
       column.filled = in.Varint(1) == 1;
       column.emptied = in.Varint(1) == 1;
       table_.index = std::make_shared<const IndexedColumn>(std::move(column));
+    } else if (tag == Number(DefinitionTag::kMembership)) {
+      table_.membership = std::make_shared<const Membership>(Membership::Read(in));
     } else {
       return false;
     }
@@ -163,6 +166,7 @@ bool IsConsistent(const TableDefinition& table) {
   return table.rules != nullptr && table.owner < table.id &&
          (HasOwner(table.role) || table.owner == TableId{}) &&
          CheckTableName(table.name, table.role).ok() &&
+         (table.membership != nullptr) == (table.role == TableRole::kJournal) &&
          table.stream.has_value() == table.rules->schema().change_stream.has_value() &&
          (!table.stream || table.stream->table > table.id) &&
          (table.index == nullptr ||
@@ -203,6 +207,10 @@ void TableDefinition::AppendTo(std::string& out) const {
       for (const bool flag : {index->unique, index->filled, index->emptied})
         AppendVarint(body, flag ? 1 : 0);
     });
+  }
+  if (membership != nullptr) {
+    AppendFilledField(fields, DefinitionTag::kMembership,
+                      [this](std::string& body) { membership->AppendTo(body); });
   }
   AppendFixed(out, kDefinitionMark);
   AppendSized(out, fields);

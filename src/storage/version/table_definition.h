@@ -15,6 +15,7 @@
 #include "common/model/indexed_column.h"
 #include "common/model/moment.h"
 #include "common/model/table_rules.h"
+#include "storage/version/membership.h"
 
 namespace widetable::internal {
 
@@ -58,6 +59,8 @@ struct TableDefinition {
   TableId owner{};  // If the role has one. It is lower than `id`.
   // Set if the table holds a synchronous index of its owner.
   std::shared_ptr<const IndexedColumn> index = nullptr;
+  // Set if the table is the journal.
+  std::shared_ptr<const Membership> membership = nullptr;
   // The number of times the definition has changed. View::Define maintains it, so neither log
   // records nor AppendTo include it.
   uint64_t revision = 0;

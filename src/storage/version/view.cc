@@ -67,6 +67,12 @@ const TableState* View::Find(std::string_view name) const {
   return found != tables.end() ? found->get() : nullptr;
 }
 
+const TableState* View::FindJournal() const {
+  const auto found = std::ranges::find(tables, TableRole::kJournal,
+                                       [](const auto& table) { return table->definition.role; });
+  return found != tables.end() ? found->get() : nullptr;
+}
+
 TableState* View::Change(TableId id) {
   const auto found = std::ranges::lower_bound(tables, id, {}, &TableState::id);
   if (found == tables.end() || (*found)->id() != id) return nullptr;

@@ -74,6 +74,8 @@ struct View {
   size_t max_runs = 0;
   // The tables that hold synchronous indexes, by owner. They too are listed when it is published.
   std::vector<const TableState*> indexes = {};
+  // Null unless the database is replicated. It too is set when the view is published.
+  const TableState* journal = nullptr;
   // How many edits have led to it, so that a view which is saved already is not saved again.
   uint64_t edits = 0;
 
@@ -83,6 +85,12 @@ struct View {
     return found != tables.end() && (*found)->id() == id ? found->get() : nullptr;
   }
   const TableState* Find(std::string_view name) const;
+  const Membership* membership() const {
+    return journal != nullptr ? journal->definition.membership.get() : nullptr;
+  }
+  Pace pace() const { return journal != nullptr ? membership()->pace() : Pace::kFree; }
+  // Unlike `journal`, it works in a view that has not been published.
+  const TableState* FindJournal() const;
   // The synchronous indexes of a table. Only for a view that has been published.
   std::span<const TableState* const> IndexesOf(TableId table) const {
     return std::ranges::equal_range(indexes, table, {}, &TableState::owner);

@@ -160,6 +160,7 @@ Commands CopyCommands();
 Commands ChangeCommands();
 Commands IndexCommands();
 Commands MaintenanceCommands();
+Commands ClusterCommands();
 Commands SqlCommands();    // Only with SQLite.
 Commands ServeCommands();  // Only with gRPC.
 

@@ -50,6 +50,7 @@ std::vector<Group> AllCommands() {
   groups.push_back({"Change streams", ChangeCommands()});
   groups.push_back({"Indexes", IndexCommands()});
   groups.push_back({"Maintenance", MaintenanceCommands()});
+  groups.push_back({"Replication", ClusterCommands()});
 #ifdef WIDETABLE_HAS_SERVE
   groups.push_back({"Cloud Bigtable", ServeCommands()});
 #endif

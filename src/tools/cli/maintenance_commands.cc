@@ -21,6 +21,7 @@
 #include "widetable/database.h"
 #include "widetable/index.h"
 #include "widetable/maintenance.h"
+#include "widetable/replication.h"
 #include "widetable/statistics.h"
 #include "widetable/table.h"
 
@@ -219,22 +220,40 @@ class BackupCommand final : public Command {
 class RestoreCommand final : public Command {
   CommandHelp help() const override {
     return {"restore", "Verify a backup, and make the database a copy of it", "backups/monday",
-            "The database's directory must be missing or empty: nothing is ever overwritten."};
+            "The database's directory must be missing or empty: nothing is ever overwritten. With\n"
+            "--until, the commits between the backup and that time are repeated from the change "
+            "streams\n"
+            "of --source, which may be in use. That brings back the moment before a mistake."};
   }
 
   void Declare(Syntax& syntax) override {
     syntax.Argument("BACKUP", "The backup's directory", backup_, AsText);
+    syntax.Option("--until", "TIME", "Repeat the commits before this time", until_, AsStartTime);
+    syntax.Option("--source", "DB", "The database that was backed up: a directory or a URL",
+                  source_, AsText);
+    syntax.List("--table", "TABLE", "Bring only these tables forward", options_.tables, AsNames);
+  }
+
+  absl::StatusOr<RestoreReport> RestoreTo(const std::filesystem::path& directory) const {
+    if (!until_ && !source_ && options_.tables.empty()) return Restore(backup_, directory);
+    if (!until_ || !source_)
+      return BadUsage("bringing a backup forward needs both --until and --source");
+    WT_CLI_ASSIGN(const Database source, Target(source_).Open(Mode::kRead));
+    return RestoreUntil(backup_, directory, source, *until_, options_);
   }
 
   absl::Status Run(Target& target) override {
     WT_CLI_ASSIGN(const std::filesystem::path directory, target.Directory());
-    WT_CLI_ASSIGN(const RestoreReport report, Restore(backup_, directory));
+    WT_CLI_ASSIGN(const RestoreReport report, RestoreTo(directory));
     Tell(absl::StrFormat("restored %s to %s: %s in %s", backup_, directory.native(),
                          SizeText(report.bytes), Counted(report.files, "file")));
     return absl::OkStatus();
   }
 
   std::string backup_;
+  std::optional<Timestamp> until_;
+  std::optional<std::string> source_;
+  RestoreUntilOptions options_;
 };
 
 class SalvageCommand final : public Command {

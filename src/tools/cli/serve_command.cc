@@ -106,6 +106,14 @@ absl::StatusOr<std::vector<server::Grant>> AsPolicy(std::string_view path) {
   return ParsePolicy(text);
 }
 
+absl::StatusOr<std::vector<server::Peer>> AsPeer(std::string_view text) {
+  const size_t equals = text.find('=');
+  if (equals == std::string_view::npos)
+    return BadUsage("write a peer as NAME=HOST:PORT, not as %s", InQuotes(text));
+  return std::vector<server::Peer>{
+      {std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))}};
+}
+
 class Serve final : public Command {
   CommandHelp help() const override {
     return {"serve", "Serve the database to Cloud Bigtable's clients", "--listen 127.0.0.1:8086",
@@ -149,11 +157,27 @@ class Serve final : public Command {
     syntax.Option("--stall-timeout", "AGE",
                   "End a scan whose client takes nothing for this long; by default 30s",
                   options_.stall_timeout, AsServerTime);
+    syntax.Option("--cluster", "NAME", "Replicate the database, as the cluster of this name",
+                  cluster_name_, AsText);
+    syntax.List("--peer", "NAME=HOST:PORT", "Another cluster; name each of them", cluster_.peers,
+                AsPeer);
+    syntax.Flag("--join", "Have the leader seed this database, which must be empty", cluster_.join);
+    syntax.Flag("--standby", "Join as a cluster that refuses writes", cluster_.standby);
+    syntax.Option("--max-backlog", "SIZE",
+                  "Remove a cluster for which more is kept; by default 8GiB",
+                  cluster_.max_backlog_bytes, AsMemorySize);
   }
 
   absl::Status Run(Target& target) override {
     if (sync_ && no_sync_) return BadUsage("--sync and --no-sync contradict each other");
     options_.write.sync = !no_sync_;
+    if (cluster_name_) {
+      cluster_.name = *cluster_name_;
+      cluster_.on_message = Tell;
+      options_.cluster = cluster_;
+    } else if (cluster_.join || cluster_.standby || !cluster_.peers.empty()) {
+      return BadUsage("--peer, --join and --standby need --cluster");
+    }
     WT_CLI_CHECK(options_.status());
     if (metrics_ && !server::ServerOptions{.listen = *metrics_, .insecure = true}.status().ok())
       return BadUsage("--metrics needs an address such as 127.0.0.1:9090 or 0.0.0.0:9090");
@@ -194,6 +218,8 @@ class Serve final : public Command {
   }
 
   server::ServerOptions options_;
+  std::optional<std::string> cluster_name_;
+  server::ClusterOptions cluster_;
   std::optional<std::string> metrics_;
   bool sync_ = false;
   bool no_sync_ = false;

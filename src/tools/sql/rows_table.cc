@@ -241,7 +241,10 @@ class RowsTable final : public VirtualTable {
   std::string Declaration() const override { return shape_.Declaration(); }
 
   absl::Status CheckDeclaration() const override {
-    WT_ASSIGN_OR_RETURN(const TableSchema now, shape_.table.GetSchema());
+    absl::StatusOr<TableSchema> schema = shape_.table.GetSchema();
+    // Another table may have taken its name.
+    if (absl::IsNotFound(schema.status())) connection().set_stale();
+    WT_ASSIGN_OR_RETURN(const TableSchema now, std::move(schema));
     const auto retyped = [&now](const SqlColumn& column) {
       return column.kind == SqlColumn::Kind::kCell &&
              column.type != now.TypeOf(column.cell.family, column.cell.qualifier);

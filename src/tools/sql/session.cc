@@ -93,8 +93,8 @@ class Session::Runner {
 
   absl::StatusOr<std::int64_t> Stream(std::string_view sql, std::span<const Value> parameters,
                                       const Receiver& receiver) {
-    if (std::exchange(running_, true))
-      return internal::FailedPrecondition("a receiver may not use its own session");
+    WT_RETURN_IF_ERROR(CheckIdle());
+    running_ = true;
     const absl::Cleanup done = [this] { running_ = false; };
     std::int64_t changes = 0;
     while (true) {
@@ -109,8 +109,10 @@ class Session::Runner {
       if (statement == nullptr) return changes;
       const sqlite3_int64 before = sqlite3_total_changes64(db_.get());
       announced_ = false;
+      // A statement that has ended a transaction by failing must not run again outside it.
+      const bool alone = !in_transaction();
       const absl::Status status = Run(statement, parameters.first(count), receiver);
-      if (!status.ok() && !announced_ && !in_transaction() && connection_->stale()) {
+      if (!status.ok() && !announced_ && alone && !in_transaction() && connection_->stale()) {
         sql = unread;
         continue;
       }
@@ -122,6 +124,7 @@ class Session::Runner {
 
   absl::StatusOr<std::vector<std::string>> Explain(std::string_view sql) {
     constexpr int kDetail = 3;
+    WT_RETURN_IF_ERROR(CheckIdle());
     std::vector<std::string> steps;
     while (!sql.empty()) {
       WT_ASSIGN_OR_RETURN(const Statement statement, Prepare(sql));
@@ -138,6 +141,7 @@ class Session::Runner {
   }
 
   absl::StatusOr<bool> Writes(std::string_view sql) {
+    WT_RETURN_IF_ERROR(CheckIdle());
     while (!sql.empty()) {
       WT_ASSIGN_OR_RETURN(const Statement statement, Prepare(sql));
       if (statement != nullptr && sqlite3_stmt_readonly(statement.get()) == 0) return true;
@@ -147,6 +151,11 @@ class Session::Runner {
 
  private:
   using RowReceiver = std::function<absl::Status(std::span<const Value>)>;
+
+  absl::Status CheckIdle() const {
+    return running_ ? internal::FailedPrecondition("a receiver may not use its own session")
+                    : absl::OkStatus();
+  }
 
   absl::Status Failure(int code) const {
     if (absl::Status cause = connection_->TakeFailure(); !cause.ok()) return cause;

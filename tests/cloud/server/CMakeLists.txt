@@ -13,6 +13,11 @@ function(add_serve_test name)
 endfunction()
 
 if(TARGET widetable_cli)
+  foreach(case primaries failover restore_until)
+    add_test(NAME Clusters.${case}
+      COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/cluster_test.sh" $<TARGET_FILE:widetable_cli> ${case})
+    set_tests_properties(Clusters.${case} PROPERTIES TIMEOUT 600)
+  endforeach()
   add_serve_test(Command command_line)
   add_serve_test(Indexes indexes)
   add_serve_test(Sync syncing)

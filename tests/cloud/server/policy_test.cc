@@ -77,7 +77,9 @@ std::map<std::string, Attempt, std::less<>> AttemptOfEachMethod() {
   add({"CreateIndex", "DropIndex", "CatchUpIndex", "CompactIndex"}, own_table, "admin");
   add({"GetIndexProgress"}, own_table, "read both admin");
   add({"QueryIndex"}, NamedMessage(own_table), "read both admin");
-  add({"GetStatistics", "Flush", "WaitForCompaction"}, "", "");
+  add({"GetStatistics", "Flush", "WaitForCompaction", "Replicate", "GetReplicationStatus",
+       "Promote", "RemoveCluster", "LeaveReplication"},
+      "", "");
   // These tell nothing of a table, or leave out what the caller may not know.
   add({"PingAndWarm", "ListTables", "GetInstance", "ListInstances", "GetCluster", "ListClusters",
        "GetAppProfile", "ListAppProfiles", "GetOperation", "GetBackup", "ListBackups",

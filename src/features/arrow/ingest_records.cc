@@ -1,0 +1,205 @@
+// IngestArrow.
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "common/base/out_of_memory.h"
+#include "common/base/status.h"
+#include "common/model/aggregate.h"
+#include "features/arrow/column_choice.h"
+#include "features/arrow/null_marks.h"
+#include "features/arrow/record_load.h"
+#include "widetable/arrow.h"
+#include "widetable/limits.h"
+
+namespace widetable {
+namespace internal {
+namespace {
+
+bool RuleCountsVersions(const GcRule& rule) {
+  return rule.kind() == GcRule::Kind::kMaxVersions ||
+         std::ranges::any_of(rule.rules(), RuleCountsVersions);
+}
+
+// The column's own type, or else its family's.
+const ColumnType* StoredTypeOf(const TableSchema& schema, const ColumnName& name) {
+  const ColumnType* found = nullptr;
+  for (const ColumnType& type : schema.types) {
+    if (type.family != name.family) continue;
+    if (type.qualifier == name.qualifier) return &type;
+    if (!type.qualifier) found = &type;
+  }
+  return found;
+}
+
+// Maps the columns of an input to those of a table.
+class RecordPlan {
+ public:
+  // `schema` is the table's, or empty. Everything that can be checked without a record is.
+  static absl::StatusOr<RecordPlan> For(RecordInput& input, const RecordKeys& keys,
+                                        TableSchema schema, const ArrowIngestOptions& options) {
+    RecordPlan plan;
+    if (schema.granularity == Granularity::kMilliseconds) plan.tick_ = std::chrono::milliseconds(1);
+    if (options.time) {
+      WT_ASSIGN_OR_RETURN(plan.time_,
+                          input.Use(*options.time, ValueType::kTime, "the cells' time"));
+      plan.keeps_versions_ = !keys.Holds(*plan.time_);
+    }
+    std::optional<std::string> family = options.family;
+    if (!family && schema.families.size() == 1) family = schema.families[0].name;
+    if (family && std::ranges::count(schema.families, *family, &Family::name) == 0) {
+      plan.new_family_ = family;
+      schema.families.push_back({.name = *family});
+    }
+    std::set<ColumnName> taken;
+    for (RecordInput::Column column = 0; column < input.names().size(); ++column) {
+      if (keys.Holds(column)) continue;
+      const std::string& name = input.names()[column];
+      std::optional<ColumnName> target = SplitColumnName(schema, name);
+      if (!target && !family) return InvalidArgument("column %s needs a family", Quote(name));
+      if (!target) target = ColumnName{*family, name};
+      if (!taken.insert(*target).second)
+        return InvalidArgument("column %s is in the input under two names", Quote(name));
+      WT_RETURN_IF_ERROR(plan.AddColumn(input, name, *std::move(target), schema));
+    }
+    if (!family && plan.columns_.empty()) return InvalidArgument("the rows need a family");
+    plan.presence_family_ = plan.columns_.empty() ? *family : plan.columns_[0].name.family;
+    return plan;
+  }
+
+  const std::optional<std::string>& new_family() const { return new_family_; }
+  const std::vector<ColumnType>& new_types() const { return new_types_; }
+
+  absl::Status Fill(RecordInput& input, RecordWrite& write) const {
+    Mutation& mutation = write.mutation;
+    std::optional<Timestamp> time;
+    if (time_) {
+      WT_ASSIGN_OR_RETURN(time, ReadCellTime(input, *time_));
+      if (!time) return input.Locate(*time_, InvalidArgument("a record's time cannot be null"));
+      *write.place = BigEndian(time->time_since_epoch().count()).bytes();
+    }
+    bool has_cell = false;
+    for (const Target& column : columns_) {
+      const std::optional<ColumnReader::Slot> slot = input.Find(column.source);
+      if (!slot) {
+        SetNull(column, time, mutation);
+        continue;
+      }
+      const absl::StatusOr<std::string_view> value =
+          input.reader(column.source).Stored(*slot, column.type);
+      if (!value.ok()) return input.Locate(column.source, value.status());
+      if (value->size() > kMaxValueBytes)
+        return input.Locate(column.source, InvalidArgument("it is larger than kMaxValueBytes"));
+      mutation.Set(column.name.family, column.name.qualifier, *value, time);
+      if (column.marks_every_value)
+        mutation.Set(column.name.family, column.mark, kMarkNotNull, time);
+      has_cell = true;
+    }
+    // A row without a cell would not exist.
+    if (!has_cell) mutation.Set(presence_family_, kNullMarkSuffix, kMarkNull, time);
+    return absl::OkStatus();
+  }
+
+ private:
+  struct Target {
+    RecordInput::Column source = 0;
+    ColumnName name;
+    ValueType type = ValueType::kBytes;
+    std::string mark;
+    bool marks_every_value = false;
+  };
+
+  absl::Status AddColumn(RecordInput& input, std::string_view name, ColumnName target,
+                         const TableSchema& schema) {
+    if (target.qualifier.ends_with(kNullMarkSuffix))
+      return InvalidArgument("column %s: names that end so are kept for nulls", Quote(name));
+    const Family& family = *std::ranges::find(schema.families, target.family, &Family::name);
+    if (family.aggregation != Aggregation::kNone) {
+      return InvalidArgument("column %s: family %s is an aggregate, so ingest it as cells",
+                             Quote(name), Quote(family.name));
+    }
+    // A column that has been all null so far is noted as bytes, which commits it to nothing.
+    const ColumnType* stored = StoredTypeOf(schema, target);
+    if (stored != nullptr && stored->noted && stored->type == ValueType::kBytes) stored = nullptr;
+    WT_ASSIGN_OR_RETURN(
+        const RecordInput::Column source,
+        input.Use(name, stored != nullptr ? std::optional(stored->type) : std::nullopt,
+                  "the table's column"));
+    const std::optional<ValueType> given = input.reader(source).type();
+    const ValueType type = stored != nullptr ? stored->type : given.value_or(ValueType::kBytes);
+    if (stored == nullptr || !stored->qualifier) {
+      new_types_.push_back(
+          {target.family, target.qualifier, type, stored != nullptr ? stored->noted : !given});
+    }
+    std::string mark = target.qualifier + std::string(kNullMarkSuffix);
+    columns_.push_back({source, std::move(target), type, std::move(mark),
+                        keeps_versions_ && source != time_ && RuleCountsVersions(family.gc)});
+    return absl::OkStatus();
+  }
+
+  void SetNull(const Target& column, std::optional<Timestamp> time, Mutation& mutation) const {
+    const auto& [family, qualifier] = column.name;
+    if (!keeps_versions_) {
+      mutation.DeleteColumn(family, qualifier);
+    } else if (column.marks_every_value) {
+      mutation.Set(family, column.mark, kMarkNullOverTie, time);
+    } else {
+      mutation.DeleteColumn(family, qualifier, {.start = time, .end = *time + tick_});
+      mutation.Set(family, column.mark, kMarkNull, time);
+    }
+  }
+
+  std::vector<Target> columns_;
+  std::optional<RecordInput::Column> time_;
+  // Whether a row holds records of several times, so that a null must not delete the others.
+  bool keeps_versions_ = false;
+  std::chrono::microseconds tick_{1};
+  std::string presence_family_;
+  std::optional<std::string> new_family_;
+  std::vector<ColumnType> new_types_;
+};
+
+absl::StatusOr<Table> LoadTypedRecords(const Database& database, std::string_view name,
+                                       ArrowStream records, const ArrowIngestOptions& options) {
+  absl::StatusOr<Table> table = database.OpenTable(name);
+  if (!table.ok() && !absl::IsNotFound(table.status())) return table;
+  TableSchema schema;
+  if (table.ok()) {
+    WT_ASSIGN_OR_RETURN(schema, table->GetSchema());
+  }
+  if (options.key_format && schema.key_format && options.key_format != schema.key_format) {
+    return FailedPrecondition("table %s has the key format %s, not %s", Quote(name),
+                              QuotePath(*schema.key_format), QuotePath(*options.key_format));
+  }
+  const std::optional<std::string>& key_format =
+      options.key_format ? options.key_format : schema.key_format;
+  WT_ASSIGN_OR_RETURN(RecordInput input, RecordInput::Open(std::move(records)));
+  WT_ASSIGN_OR_RETURN(RecordKeys keys, RecordKeys::For(input, key_format));
+  WT_ASSIGN_OR_RETURN(const RecordPlan plan, RecordPlan::For(input, keys, schema, options));
+
+  // EnsureTable refuses a type or a key format that another writer has stored meanwhile.
+  TableSchema wanted = {.families = schema.families, .granularity = schema.granularity};
+  if (plan.new_family()) {
+    wanted.families.push_back({.name = *plan.new_family()});
+    table = database.EnsureTable(name, wanted);
+  }
+  if (!table.ok()) return table;
+  wanted.key_format = key_format;
+  wanted.types = plan.new_types();
+  WT_RETURN_IF_ERROR(LoadRecords(
+      *table, input, keys, [&](RecordWrite& write) { return plan.Fill(input, write); },
+      [&] { return database.EnsureTable(name, wanted).status(); }, options.load));
+  return table;
+}
+
+}  // namespace
+}  // namespace internal
+
+absl::StatusOr<Table> IngestArrow(const Database& database, std::string_view table,
+                                  ArrowStream records, const ArrowIngestOptions& options) {
+  return internal::CatchOutOfMemory(
+      [&] { return internal::LoadTypedRecords(database, table, std::move(records), options); });
+}
+
+}  // namespace widetable

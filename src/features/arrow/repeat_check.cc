@@ -1,0 +1,92 @@
+#include "features/arrow/repeat_check.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cerrno>
+#include <cstdlib>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "common/base/hash.h"
+#include "common/base/status.h"
+
+namespace widetable::internal {
+namespace {
+
+absl::Status RepeatFileError() {
+  return absl::ErrnoToStatus(errno != 0 ? errno : EIO,
+                             "cannot use a file in $TMPDIR to look for repeated keys");
+}
+
+}  // namespace
+
+absl::Status RepeatCheck::Add(std::uint64_t record, std::string_view place,
+                              std::string_view contents) {
+  const Entry entry = {{Hash(place), Hash(place, 1)}, record, Hash(contents)};
+  Part& part = parts_[entry.place[1] % parts_.size()];
+  part.entries.push_back(entry);
+  return part.entries.size() == chunk_entries_ ? Spill(part) : absl::OkStatus();
+}
+
+absl::Status RepeatCheck::Spill(Part& part) {
+  if (file_ == nullptr) {
+    const char* const folder = std::getenv("TMPDIR");
+    std::string path = Sprintf("%s/widetable-XXXXXX", folder != nullptr ? folder : "/tmp");
+    const int descriptor = mkostemp(path.data(), O_CLOEXEC);
+    if (descriptor < 0) return RepeatFileError();
+    unlink(path.c_str());
+    file_.reset(fdopen(descriptor, "w+"));
+    if (file_ == nullptr) {
+      close(descriptor);
+      return RepeatFileError();
+    }
+  }
+  if (std::fwrite(part.entries.data(), sizeof(Entry), chunk_entries_, file_.get()) !=
+          chunk_entries_ ||
+      std::fflush(file_.get()) != 0)
+    return RepeatFileError();
+  part.chunks.push_back(chunks_++);
+  part.entries.clear();
+  return absl::OkStatus();
+}
+
+// Puts the entries in the order in which they were added.
+absl::Status RepeatCheck::ReadBack(Part& part) {
+  part.entries.insert(part.entries.begin(), part.chunks.size() * chunk_entries_, Entry());
+  for (Entry* next = part.entries.data(); const std::uint64_t chunk : part.chunks) {
+    if (fseeko(file_.get(), static_cast<off_t>(chunk * chunk_entries_ * sizeof(Entry)), SEEK_SET) !=
+            0 ||
+        std::fread(next, sizeof(Entry), chunk_entries_, file_.get()) != chunk_entries_)
+      return RepeatFileError();
+    next += chunk_entries_;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RepeatCheck::Finish() {
+  std::optional<std::pair<std::uint64_t, std::uint64_t>> first;  // The later record comes first.
+  std::vector<const Entry*> seen;
+  for (Part& part : parts_) {
+    WT_RETURN_IF_ERROR(ReadBack(part));
+    const std::vector<Entry> entries = std::move(part.entries);
+    seen.assign(std::bit_ceil(2 * entries.size() + 1), nullptr);
+    for (const Entry& entry : entries) {
+      std::size_t slot = entry.place[0] & (seen.size() - 1);
+      while (seen[slot] != nullptr && seen[slot]->place != entry.place)
+        slot = (slot + 1) & (seen.size() - 1);
+      if (seen[slot] == nullptr) seen[slot] = &entry;
+      if (seen[slot]->contents != entry.contents && (!first || entry.record < first->first))
+        first.emplace(entry.record, seen[slot]->record);
+    }
+  }
+  if (!first) return absl::OkStatus();
+  return InvalidArgument(
+      "row %d has the key and the time of row %d but other values, so one would be lost; add a "
+      "field to the key, or set allow_repeats to keep the last",
+      first->first, first->second);
+}
+
+}  // namespace widetable::internal

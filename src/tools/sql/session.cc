@@ -12,6 +12,7 @@
 #include "tools/sql/sqlite.h"
 #include "tools/sql/tables.h"
 #include "widetable/sql.h"
+#include "widetable/sql_interrupt.h"
 
 namespace widetable::sql {
 namespace {
@@ -32,6 +33,13 @@ int AllowOnlyTemporaryObjects(void* /*data*/, int action, const char* /*first*/,
                        action == SQLITE_CREATE_VTABLE;
   const bool lasting = creates && schema != nullptr && std::string_view(schema) == "main";
   return lasting || action == SQLITE_ATTACH ? SQLITE_DENY : SQLITE_OK;
+}
+
+// The innermost InterruptScope's function.
+thread_local const std::function<bool()>* should_interrupt = nullptr;
+
+int AskWhetherToInterrupt(void* /*data*/) {
+  return should_interrupt != nullptr && (*should_interrupt)() ? 1 : 0;
 }
 
 // The value must outlast the statement's run.
@@ -72,6 +80,12 @@ std::string InWords(const std::string& step) {
 
 }  // namespace
 
+InterruptScope::InterruptScope(std::function<bool()> should_stop)
+    : should_stop_(std::move(should_stop)),
+      outer_(std::exchange(should_interrupt, should_stop_ ? &should_stop_ : nullptr)) {}
+
+InterruptScope::~InterruptScope() { should_interrupt = outer_; }
+
 class Session::Runner {
  public:
   absl::Status Open(const Database& database, const WriteOptions& options) {
@@ -83,6 +97,8 @@ class Session::Runner {
     // Otherwise "dep_dealy" would silently be text.
     sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
     sqlite3_set_authorizer(db, AllowOnlyTemporaryObjects, nullptr);
+    constexpr int kStepsPerQuestion = 10'000;
+    sqlite3_progress_handler(db, kStepsPerQuestion, AskWhetherToInterrupt, nullptr);
     connection_ = std::make_shared<Connection>(db, database, options);
     options_.sync = options.sync;
     WT_RETURN_IF_ERROR(AddFunctions(connection_));
@@ -151,6 +167,7 @@ class Session::Runner {
   absl::Status Failure(int code) const {
     if (absl::Status cause = connection_->TakeFailure(); !cause.ok()) return cause;
     if (code == SQLITE_NOMEM) return internal::OutOfMemory();
+    if (code == SQLITE_INTERRUPT) return absl::CancelledError("the statement was interrupted");
     if (code == SQLITE_AUTH)
       return InvalidArgument(
           "SQL here can create only TEMP tables and views, and cannot attach files");

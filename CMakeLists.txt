@@ -16,6 +16,8 @@ option(WIDETABLE_BUILD_SQL "Build widetable::sql and the extension for SQLite, i
 option(WIDETABLE_BUILD_GRPC
   "Build widetable::remote and widetable::server, if gRPC and protobuf are found"
   ${PROJECT_IS_TOP_LEVEL})
+option(WIDETABLE_BUILD_PYTHON "Build the Python module, if Python and pybind11 are found"
+  ${PROJECT_IS_TOP_LEVEL})
 option(WIDETABLE_UNITY_BUILD "Compile the sources of each folder as one unit, which is much quicker" ON)
 option(WIDETABLE_ASSERTIONS "Check the library's invariants, and end the process if one fails" OFF)
 option(WIDETABLE_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})

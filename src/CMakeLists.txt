@@ -66,3 +66,7 @@ if(WIDETABLE_BUILD_TOOLS)
       "nlohmann-json3-dev zlib1g-dev).")
   endif()
 endif()
+
+if(WIDETABLE_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()

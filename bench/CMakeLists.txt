@@ -33,6 +33,9 @@ configure_bench_target(bench_report)
 add_executable(bench_scaling scaling/main.cc scaling/shapes.cc)
 configure_bench_target(bench_scaling bench_data widetable::widetable)
 
+add_executable(bench_point_reads python/point_reads.cc)
+configure_bench_target(bench_point_reads widetable::widetable)
+
 if(TARGET widetable_remote)
   add_executable(bench_server server/client.cc)
   configure_bench_target(bench_server bench_data widetable::remote absl::synchronization)

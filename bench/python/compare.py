@@ -17,7 +17,6 @@ from pathlib import Path
 
 import pandas
 import pyarrow
-
 import widetable
 
 KEY = "{carrier}#{time:time:desc}#{flight:int}"
@@ -33,8 +32,6 @@ def timed(name: str) -> Iterator[None]:
 
 
 def time_sqlite(flights: pandas.DataFrame, path: Path, name: str, keyed: bool) -> None:
-    # Integers are SQLite's quickest times. Converting to and from them is not counted.
-    flights = flights.assign(time=flights["time"].astype("int64"))
     with closing(sqlite3.connect(path)) as db:
         db.execute("PRAGMA cache_size = -262144")
         if keyed:
@@ -79,25 +76,30 @@ def time_point_reads(path: Path, program: str) -> None:
 
 def main(program: str, csv: str, repetitions: str = "5") -> None:
     flights = pandas.read_csv(csv, parse_dates=["time"])
+    # Integers are SQLite's quickest times. Converting to and from them is not counted.
+    tuned = flights.assign(time=flights["time"].astype("int64"))
     for _ in range(int(repetitions)):
         with tempfile.TemporaryDirectory() as name:
             work = Path(name)
             time_widetable(flights, work / "ours")
-            time_sqlite(flights, work / "keyed", "keyed", keyed=True)
-            time_sqlite(flights, work / "plain", "plain", keyed=False)
+            time_sqlite(flights, work / "same", "same", keyed=True)
+            time_sqlite(tuned, work / "tuned", "tuned", keyed=True)
+            time_sqlite(tuned, work / "heap", "heap", keyed=False)
             time_point_reads(work / "ours", program)
     median = {name: statistics.median(times) for name, times in seconds.items()}
 
-    print(f"{len(flights):,} flights; pandas {pandas.__version__}, SQLite {sqlite3.sqlite_version}\n")
-    print("| Task | widetable, ms | SQLite with the key, ms | Ratio | Without a key, ms | Ratio |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print(
+        f"{len(flights):,} flights; pandas {pandas.__version__}, SQLite {sqlite3.sqlite_version}\n"
+    )
+    print("| Task, ms (ratio) | widetable | SQLite | Times as integers | And no key |")
+    print("|---|--:|--:|--:|--:|")
     for title, ours, theirs in (
         ("Load a pandas DataFrame", "ingest", "ingest"),
         ("Scan into Arrow", "scan", "scan"),
         ("Scan into pandas", "scan to pandas", "scan"),
     ):
-        peers = (median[f"{peer} {theirs}"] for peer in ("keyed", "plain"))
-        cells = " | ".join(f"{1000 * peer:.0f} | {peer / median[ours]:.1f}" for peer in peers)
+        peers = (median[f"{peer} {theirs}"] for peer in ("same", "tuned", "heap"))
+        cells = " | ".join(f"{1000 * peer:.0f} ({peer / median[ours]:.1f})" for peer in peers)
         print(f"| {title} | {1000 * median[ours]:.0f} | {cells} |")
     print("\n| Point read | µs | Times the C++ call |\n|---|--:|--:|")
     for title, name in (

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -114,6 +115,8 @@ struct AsOfOptions {
   std::optional<std::vector<std::string>> columns = std::nullopt;
   // A feature that is more than this much older than its label is null. Not negative.
   std::optional<std::chrono::microseconds> max_age = std::nullopt;
+  // A stop request, from any thread, ends the call or the stream with Cancelled.
+  std::stop_token stop = {};
 };
 
 // The point-in-time join. It returns each label in its order and with all its columns, followed by

@@ -25,7 +25,7 @@ set_target_properties(widetable_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY "${package}" CXX_VISIBILITY_PRESET hidden)
 target_include_directories(widetable_python PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_compile_definitions(widetable_python PRIVATE WIDETABLE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(widetable_python PRIVATE widetable absl::cleanup pybind11::headers)
+target_link_libraries(widetable_python PRIVATE widetable pybind11::headers)
 # The work is done in the library. More optimization here only slows the build down.
 target_compile_options(widetable_python PRIVATE -O1)
 target_link_options(widetable_python PRIVATE LINKER:--exclude-libs,ALL)

@@ -20,14 +20,15 @@ namespace {
 class AsOfSource final : public BatchSource {
  public:
   AsOfSource(Table table, RecordInput labels, RecordKeys keys, RecordInput::Column time,
-             ColumnChoice features, std::optional<std::chrono::microseconds> max_age)
+             ColumnChoice features, const AsOfOptions& options)
       : table_(std::move(table)),
         labels_(std::move(labels)),
         keys_(std::move(keys)),
         time_(time),
         features_(std::move(features)),
         needed_(features_.NeededCells()),
-        max_age_(max_age) {}
+        max_age_(options.max_age),
+        stop_(options.stop) {}
 
   std::vector<OwnedSchema> Fields() const override {
     std::vector<OwnedSchema> fields = labels_.CopyFields();
@@ -41,6 +42,7 @@ class AsOfSource final : public BatchSource {
     constexpr std::int64_t kMostLabels = 4096;
     std::int64_t count = 0;
     do {
+      if (stop_.stop_requested()) return ReaderStopped();
       WT_ASSIGN_OR_RETURN(const bool more, labels_.Next());
       if (!more) return std::vector<OwnedArray>(1);
       WT_ASSIGN_OR_RETURN(const Row row, ReadFeatures());
@@ -74,6 +76,7 @@ class AsOfSource final : public BatchSource {
   RecordBuilder features_;
   Filter needed_;
   std::optional<std::chrono::microseconds> max_age_;
+  std::stop_token stop_;
 };
 
 absl::StatusOr<ArrowStream> StartAsOf(const Table& table, ArrowStream stream,
@@ -85,12 +88,13 @@ absl::StatusOr<ArrowStream> StartAsOf(const Table& table, ArrowStream stream,
   WT_ASSIGN_OR_RETURN(RecordKeys keys, RecordKeys::For(labels, schema.key_format));
   WT_ASSIGN_OR_RETURN(const RecordInput::Column time,
                       labels.Use(options.time, ValueType::kTime, "the label's time"));
-  WT_ASSIGN_OR_RETURN(
-      ColumnChoice features,
-      ChooseColumns(table, schema,
-                    {.names = options.columns, .rows = RowRange::All(), .beside = labels.names()}));
+  WT_ASSIGN_OR_RETURN(ColumnChoice features, ChooseColumns(table, schema,
+                                                           {.names = options.columns,
+                                                            .rows = RowRange::All(),
+                                                            .scan = {.stop = options.stop},
+                                                            .beside = labels.names()}));
   return StreamOf(std::make_unique<AsOfSource>(table, std::move(labels), std::move(keys), time,
-                                               std::move(features), options.max_age));
+                                               std::move(features), options));
 }
 
 }  // namespace

@@ -64,6 +64,8 @@ class RecordPlan {
       WT_RETURN_IF_ERROR(plan.AddColumn(input, name, *std::move(target), schema));
     }
     if (!family && plan.columns_.empty()) return InvalidArgument("the rows need a family");
+    // A mutation in this order is the quickest to pack.
+    std::ranges::sort(plan.columns_, {}, &Target::name);
     plan.presence_family_ = plan.columns_.empty() ? *family : plan.columns_[0].name.family;
     return plan;
   }

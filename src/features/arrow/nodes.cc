@@ -72,7 +72,8 @@ OwnedArray ShareArrayNode(const ArrowArray& array, const std::shared_ptr<const v
     children.push_back(ShareArrayNode(*child, owner));
   OwnedArray node =
       MakeArrayNode(array.length, array.null_count,
-                    {array.buffers, array.buffers + array.n_buffers}, owner, std::move(children));
+                    std::vector<const void*>(array.buffers, array.buffers + array.n_buffers), owner,
+                    std::move(children));
   node->offset = array.offset;
   if (array.dictionary != nullptr) {
     auto& parts = *static_cast<ArrayParts*>(node->private_data);

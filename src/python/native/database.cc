@@ -35,9 +35,9 @@ auto CallOnDatabase(const DatabaseHandle& handle, const Work& work) {
 template <class Work>
 TableHandle MakeTableWith(const DatabaseHandle& handle, const Work& work) {
   const DatabaseState& self = handle.get();
+  const SchemaCache::Change changing;
   Signals signals;
   absl::StatusOr<Table> table = WithoutGil([&] { return work(self.database, signals); });
-  SchemaCache::InvalidateAll();
   signals.RaiseIfAny();
   return TableHandle({Check(std::move(table)), SchemaCache(self.remote)});
 }

@@ -39,16 +39,27 @@ struct SharedTransaction {
 
 // Every value that is read or written needs its type, so a table keeps its schema. Only this
 // process can change that of an embedded table. A remote table's is fetched again after a second.
+// The GIL guards it all.
 class SchemaCache {
  public:
   explicit SchemaCache(bool remote) : remote_(remote) {}
 
-  // Both need the GIL, which guards the cache.
+  // While one lasts, a schema may change at any moment, and so no cache is trusted.
+  class Change {
+   public:
+    Change() { ++unfinished_changes; }
+    Change(const Change&) = delete;
+    ~Change() {
+      --unfinished_changes;
+      ++finished_changes;
+    }
+  };
+
   std::shared_ptr<const TableSchema> Get(const Table& table);
-  static void InvalidateAll() { ++changes_; }
 
  private:
-  static inline std::uint64_t changes_ = 0;
+  static inline int unfinished_changes = 0;
+  static inline std::uint64_t finished_changes = 0;
 
   bool remote_;
   std::shared_ptr<const TableSchema> schema_;

@@ -123,6 +123,16 @@ class Signals {
   std::unique_ptr<py::error_already_set> raised_;
 };
 
+// As Call, for long work that honours `stop`.
+template <class T, class Work>
+T CallStoppable(const std::stop_source& stop, const Work& work) {
+  Signals signals;
+  absl::StatusOr<T> result;
+  WithoutGil([&] { signals.RunStoppable(stop, [&] { result = work(); }); });
+  signals.RaiseIfAny();
+  return Check(std::move(result));
+}
+
 // Times cross the border as microseconds since 1970.
 using Micros = std::int64_t;
 inline Timestamp TimeOf(Micros micros) { return Timestamp(std::chrono::microseconds(micros)); }

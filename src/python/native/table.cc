@@ -204,11 +204,7 @@ Handle<RowCursor> OpenRowCursor(const TableHandle& handle, const Selection& sele
 
 py::list NextRowsOf(const Handle<RowCursor>& handle, const TableHandle& table) {
   RowCursor& cursor = handle.get();
-  Signals signals;
-  absl::StatusOr<std::vector<Row>> rows;
-  WithoutGil([&] { signals.RunStoppable(cursor.stop, [&] { rows = cursor.NextRows(); }); });
-  signals.RaiseIfAny();
-  std::vector<Row> found = Check(std::move(rows));
+  auto found = CallStoppable<std::vector<Row>>(cursor.stop, [&] { return cursor.NextRows(); });
   return RowList(std::move(found), table.get().Schema());
 }
 
@@ -220,28 +216,24 @@ py::capsule ScanAsStream(const TableHandle& handle, const Selection& selection,
   const std::stop_source stop;
   ArrowScanOptions options = {columns, selection.options};
   options.scan.stop = stop.get_token();
-  Signals signals;
-  absl::StatusOr<ArrowStream> stream;
-  WithoutGil([&] {
-    // Finding the columns may take a scan.
-    signals.RunStoppable(stop, [&] {
-      stream = cells ? ScanCellsToArrow(table, selection.rows, options.scan)
-                     : ScanToArrow(table, selection.rows, options);
-    });
-  });
-  signals.RaiseIfAny();
-  return ExportStream(Check(std::move(stream)), stop);
+  const auto start = [&] {  // Finding the columns may take a scan.
+    return cells ? ScanCellsToArrow(table, selection.rows, options.scan)
+                 : ScanToArrow(table, selection.rows, options);
+  };
+  return ExportStream(CallStoppable<ArrowStream>(stop, start), stop);
 }
 
 py::capsule JoinAsStream(const TableHandle& handle, const py::capsule& capsule,
                          const std::string& time, const ColumnList& columns,
                          std::optional<Micros> max_age) {
   const Table& table = handle.get().table;
-  AsOfOptions options = {time, columns};
+  const std::stop_source stop;
+  AsOfOptions options = {.time = time, .columns = columns, .stop = stop.get_token()};
   if (max_age) options.max_age.emplace(*max_age);
   ArrowStream labels = TakeStream(capsule);
-  return ExportStream(Call([&] { return JoinAsOf(table, std::move(labels), options); }),
-                      std::nullopt);
+  return ExportStream(
+      CallStoppable<ArrowStream>(stop, [&] { return JoinAsOf(table, std::move(labels), options); }),
+      std::nullopt);
 }
 
 void IngestCellStream(const TableHandle& handle, const py::capsule& capsule, bool allow_repeats) {
@@ -270,9 +262,8 @@ py::tuple DescribeTable(const TableHandle& handle) {
 
 void AlterTable(const TableHandle& handle, const SchemaChange& change) {
   const Table& table = handle.get().table;
-  const absl::Status status = WithoutGil([&] { return table.Alter(change); });
-  SchemaCache::InvalidateAll();
-  Check(status);
+  const SchemaCache::Change changing;
+  Call([&] { return table.Alter(change); });
 }
 
 }  // namespace

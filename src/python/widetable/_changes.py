@@ -73,7 +73,9 @@ class ChangeStream:
     def _next_change(self) -> Change:
         while (cursor := self._cursor) and (record := cursor.next(self._table)):
             kind, time, token, key, end, steps, commit, ends_commit = record
-            operations = [Operation(OperationKind(kind).name.lower(), *rest) for kind, *rest in steps]
+            operations = [
+                Operation(OperationKind(kind).name.lower(), *rest) for kind, *rest in steps
+            ]
             change = Change(_KINDS[kind], time, token, key, end, operations, commit, ends_commit)
             self.token = token
             if self._heartbeats or change.kind != "heartbeat":
@@ -84,7 +86,7 @@ class ChangeStream:
         """Ends the iteration, even if another thread is waiting in it."""
         self._cursor = None
 
-    def __enter__(self) -> ChangeStream:
+    def __enter__(self) -> ChangeStream:  # noqa: PYI034 - Python 3.10 has no Self.
         return self
 
     def __exit__(self, *exception: object) -> None:

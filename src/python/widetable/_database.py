@@ -108,7 +108,7 @@ class Database:
     def __init__(self, native: _native.Database) -> None:
         self._native = native
 
-    def __enter__(self) -> Database:
+    def __enter__(self) -> Database:  # noqa: PYI034 - Python 3.10 has no Self.
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -213,7 +213,7 @@ class Database:
             nonlocal result, failure
             try:
                 result = function(Transaction(self, native))
-            except BaseException as error:
+            except BaseException as error:  # noqa: BLE001 - it is raised again below.
                 failure = error
                 return error.code if isinstance(error, AbortedError) else CancelledError.code
             failure = None
@@ -227,7 +227,7 @@ class Database:
                 raise
         if failure is not None:
             raise failure
-        return result  # noqa: F821 - set by the attempt that committed.
+        return result
 
     def sql(self, statements: str, parameters: Sequence[object] = ()) -> SqlResult:
         """Runs SQLite's SQL on the tables, and returns the last result. Each ? takes a parameter.

@@ -115,7 +115,9 @@ class Filter:
         return Filter(_native.Filter.strip_value())
 
     @staticmethod
-    def where(predicate: Filter, then: Filter | None = None, orelse: Filter | None = None) -> Filter:
+    def where(
+        predicate: Filter, then: Filter | None = None, orelse: Filter | None = None
+    ) -> Filter:
         """`then` for a row in which `predicate` passes a cell, and `orelse` for any other.
 
         By default these are the whole row, and nothing.

@@ -1,14 +1,14 @@
 # The module that native/ builds. Times are microseconds since 1970.
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from ._errors import Error
 from ._values import Bounds, Cell
 
 version: str
 
-_Mutation = Sequence[tuple[int, bytes, bytes, Any, int | None, int | None]]
+_Mutation: TypeAlias = Sequence[tuple[int, bytes, bytes, Any, int | None, int | None]]
 
 class Row:
     """A row that was read. `row["m:dest"]` is a column's newest value, in the column's type."""
@@ -91,7 +91,13 @@ class KeyFormat:
 
 class Selection:
     def __init__(
-        self, keys: list[bytes], ranges: list[Bounds], filter: Filter | None, limit: int | None, reverse: bool, /
+        self,
+        keys: list[bytes],
+        ranges: list[Bounds],
+        filter: Filter | None,
+        limit: int | None,
+        reverse: bool,
+        /,
     ) -> None: ...
 
 class RowCursor:
@@ -100,7 +106,14 @@ class RowCursor:
 
 class ChangeCursor:
     def __init__(
-        self, table: Table, oldest: bool, time: int | None, token: str | None, rows: Bounds, follow: bool, /
+        self,
+        table: Table,
+        oldest: bool,
+        time: int | None,
+        token: str | None,
+        rows: Bounds,
+        follow: bool,
+        /,
     ) -> None: ...
     def next(self, table: Table, /) -> tuple[Any, ...] | None: ...
 
@@ -113,12 +126,20 @@ class Table:
     def read_row(self, key: bytes, filter: Filter | None, /) -> Row | None: ...
     def read_many(self, keys: list[bytes], filter: Filter | None, /) -> list[Row | None]: ...
     def apply(self, key: bytes, mutation: _Mutation, sync: bool, /) -> None: ...
-    def bulk_apply(self, entries: Sequence[tuple[bytes, _Mutation]], sync: bool, /) -> list[tuple[int, Error]]: ...
-    def check_and_mutate(self, key: bytes, predicate: Filter, yes: _Mutation, no: _Mutation, sync: bool, /) -> bool: ...
-    def increment(self, key: bytes, family: bytes, qualifier: bytes, amount: int, sync: bool, /) -> int: ...
+    def bulk_apply(
+        self, entries: Sequence[tuple[bytes, _Mutation]], sync: bool, /
+    ) -> list[tuple[int, Error]]: ...
+    def check_and_mutate(
+        self, key: bytes, predicate: Filter, yes: _Mutation, no: _Mutation, sync: bool, /
+    ) -> bool: ...
+    def increment(
+        self, key: bytes, family: bytes, qualifier: bytes, amount: int, sync: bool, /
+    ) -> int: ...
     def drop_rows(self, rows: Bounds, sync: bool, /) -> None: ...
     def scan(self, selection: Selection, columns: list[bytes] | None, cells: bool, /) -> object: ...
-    def as_of(self, labels: object, time: str, columns: list[bytes] | None, max_age: int | None, /) -> object: ...
+    def as_of(
+        self, labels: object, time: str, columns: list[bytes] | None, max_age: int | None, /
+    ) -> object: ...
     def ingest_cells(self, cells: object, allow_repeats: bool, /) -> None: ...
     def change_token(self) -> str: ...
 
@@ -141,11 +162,29 @@ class Database:
     def drop_table(self, name: str, /) -> None: ...
     def snapshot(self) -> Snapshot: ...
     def create_table(
-        self, name: str, families: list[Family], key: str | None, types: list[ColumnType], retention: int | None, exist_ok: bool, /
+        self,
+        name: str,
+        families: list[Family],
+        key: str | None,
+        types: list[ColumnType],
+        retention: int | None,
+        exist_ok: bool,
+        /,
     ) -> Table: ...
     def ingest(
-        self, name: str, records: object, key: str | None, family: str | None, time: str | None, allow_repeats: bool, /
+        self,
+        name: str,
+        records: object,
+        key: str | None,
+        family: str | None,
+        time: str | None,
+        allow_repeats: bool,
+        /,
     ) -> Table: ...
     def begin(self) -> Transaction: ...
-    def run_transaction(self, attempt: Callable[[Transaction], int], sync: bool, timeout_millis: int | None, /) -> None: ...
-    def sql(self, statements: str, parameters: list[object], /) -> tuple[list[str], list[tuple[Any, ...]], int]: ...
+    def run_transaction(
+        self, attempt: Callable[[Transaction], int], sync: bool, timeout_millis: int | None, /
+    ) -> None: ...
+    def sql(
+        self, statements: str, parameters: list[object], /
+    ) -> tuple[list[str], list[tuple[Any, ...]], int]: ...

@@ -34,7 +34,9 @@ def native_family(family: str | Family) -> _native.Family:
     if family.aggregate not in _AGGREGATES:
         raise InvalidArgumentError(f"aggregate is {family.aggregate!r}, not one of {_AGGREGATES}")
     age = duration_micros(family.max_age)
-    return _native.Family(family.name, family.max_versions, age, _AGGREGATES.index(family.aggregate))
+    return _native.Family(
+        family.name, family.max_versions, age, _AGGREGATES.index(family.aggregate)
+    )
 
 
 def native_type(column: Key, type_name: TypeName) -> _native.ColumnType:

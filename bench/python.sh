@@ -15,5 +15,5 @@ cmake --build "$root/build/release" --target bench_point_reads --parallel "$(npr
 work=$(mktemp -d -p "$root/build")
 trap 'rm -rf "$work"' EXIT
 install_wheel "$work" >&2
-TMPDIR=$work "$python" "$root/bench/python/compare.py" "$root/build/release/bench/bench_point_reads" \
-  "${1:-$root/examples/data/flights.csv}" "${2:-5}"
+TMPDIR=$work "$python" "$root/bench/python/compare.py" \
+  "$root/build/release/bench/bench_point_reads" "${1:-$root/examples/data/flights.csv}" "${2:-5}"

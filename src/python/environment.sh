@@ -19,7 +19,8 @@ install_wheel() {
   require_python_environment
   # With the compiler and the flags of the release preset, the objects come from the compiler cache.
   CXX=${CXX:-c++} CMAKE_ARGS=-DCMAKE_COMPILE_WARNING_AS_ERROR=${WIDETABLE_WARNINGS_AS_ERRORS:-OFF} \
-    "$python" -m pip wheel --quiet --no-build-isolation --no-index --wheel-dir "$1" "$root/src/python"
+    "$python" -m pip wheel --quiet --no-build-isolation --no-index --wheel-dir "$1" \
+    "$root/src/python"
   "$python" -m pip install --quiet --no-index --force-reinstall --root-user-action=ignore \
     "$1"/widetable-*.whl
 }

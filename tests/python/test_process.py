@@ -30,7 +30,7 @@ def run(tmp_path, program):
     "call",
     [
         "list(table.changes())",
-        "db.sql('WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n FROM c) SELECT max(n) FROM c')",
+        "db.sql('WITH c(n) AS (SELECT 1 UNION ALL SELECT n FROM c) SELECT max(n) FROM c')",
         "db.ingest('t', endless, allow_repeats=True)",
         "pyarrow.table(table.as_of(endless, time='at'))",
     ],
@@ -44,7 +44,8 @@ def test_ctrl_c_stops_a_long_call(tmp_path, call):
             "import itertools, pyarrow; "
             "at = pyarrow.array(range(9999), pyarrow.timestamp('s')); "
             "batch = pyarrow.record_batch({'id': range(9999), 'at': at}); "
-            "endless = pyarrow.RecordBatchReader.from_batches(batch.schema, itertools.repeat(batch))"
+            "batches = itertools.repeat(batch); "
+            "endless = pyarrow.RecordBatchReader.from_batches(batch.schema, batches)"
         )
     program = f"""
         {setup}

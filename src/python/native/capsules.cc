@@ -78,7 +78,7 @@ class GuardedStream {
   }
 
   ArrowStream inner_;
-  const std::optional<std::stop_source> stop_;
+  std::optional<std::stop_source> stop_;
   const int forks_ = ForkCount();
   Signals signals_;
   std::string failure_;  // Our own, which is final.

@@ -85,7 +85,7 @@ bool Signals::PollNow() {
   return raised_ != nullptr;
 }
 
-void Signals::RunStoppable(std::stop_source stop, const std::function<void()>& work) {
+void Signals::RunStoppable(std::stop_source& stop, const std::function<void()>& work) {
   if (!OnMainThread()) return work();
   std::future<void> done = std::async(std::launch::async, std::cref(work));
   while (done.wait_for(kSignalInterval) != std::future_status::ready) {

@@ -111,7 +111,7 @@ class Signals {
   // The same without the pause that Poll keeps between its looks.
   bool PollNow();
   // Called without the GIL, for work that cannot poll but honours `stop`.
-  void RunStoppable(std::stop_source stop, const std::function<void()>& work);
+  void RunStoppable(std::stop_source& stop, const std::function<void()>& work);
 
   // Raises the handler's exception, if there is one. Needs the GIL.
   void RaiseIfAny();
@@ -125,7 +125,7 @@ class Signals {
 
 // As Call, for long work that honours `stop`.
 template <class T, class Work>
-T CallStoppable(const std::stop_source& stop, const Work& work) {
+T CallStoppable(std::stop_source& stop, const Work& work) {
   Signals signals;
   absl::StatusOr<T> result;
   WithoutGil([&] { signals.RunStoppable(stop, [&] { result = work(); }); });

@@ -213,7 +213,7 @@ using ColumnList = std::optional<std::vector<std::string>>;
 py::capsule ScanAsStream(const TableHandle& handle, const Selection& selection,
                          const ColumnList& columns, bool cells) {
   const Table& table = handle.get().table;
-  const std::stop_source stop;
+  std::stop_source stop;
   ArrowScanOptions options = {columns, selection.options};
   options.scan.stop = stop.get_token();
   const auto start = [&] {  // Finding the columns may take a scan.
@@ -227,7 +227,7 @@ py::capsule JoinAsStream(const TableHandle& handle, const py::capsule& capsule,
                          const std::string& time, const ColumnList& columns,
                          std::optional<Micros> max_age) {
   const Table& table = handle.get().table;
-  const std::stop_source stop;
+  std::stop_source stop;
   AsOfOptions options = {.time = time, .columns = columns, .stop = stop.get_token()};
   if (max_age) options.max_age.emplace(*max_age);
   ArrowStream labels = TakeStream(capsule);

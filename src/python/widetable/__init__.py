@@ -5,7 +5,7 @@
 ...     training = polars.DataFrame(users.as_of(labels, time="label_time"))
 
 Every object may be shared between threads, and calls release the GIL. None works in the child of a
-fork. Failures are subclasses of `Error`, apart from a `TypeError` for an argument of the wrong kind.
+fork. Failures are subclasses of `Error`, or a `TypeError` for an argument of the wrong kind.
 """
 
 from . import _native

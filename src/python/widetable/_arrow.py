@@ -13,7 +13,7 @@ class ArrowSource(Protocol):
 class ArrowStream:
     """Records that are read in batches, as their consumer asks for them.
 
-    Pass it to `polars.DataFrame` or `pyarrow.table`, or name its variable in DuckDB's SQL. Each such
+    Pass it to `polars.DataFrame` or `pyarrow.table`, or name its variable in DuckDB's SQL. Each
     use reads the table afresh, so the database must still be open.
     """
 
@@ -40,7 +40,7 @@ class ArrowStream:
 def capsule_of(source: ArrowSource) -> object:
     if not hasattr(source, "__arrow_c_stream__"):
         raise TypeError(
-            f"a {type(source).__name__} has no __arrow_c_stream__; pass a DataFrame of Polars or of "
-            "pandas 2.2, a pyarrow Table or RecordBatchReader, or a DuckDB relation"
+            f"a {type(source).__name__} has no __arrow_c_stream__; pass a DataFrame of Polars or "
+            "of pandas 2.2, a pyarrow Table or RecordBatchReader, or a DuckDB relation"
         )
     return source.__arrow_c_stream__()

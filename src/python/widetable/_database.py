@@ -42,7 +42,8 @@ def connect(
 ) -> Database:
     """Connects to "widetable://HOST:PORT" or "bigtable://PROJECT/INSTANCE".
 
-    `token` and the certificates in `tls_roots` are for a widetable server. `timeout` is for each call.
+    `token` and the certificates in `tls_roots` are for a widetable server. `timeout` is for
+    each call.
     """
     return Database(_native.Database.connect(url, timeout // _MILLISECOND, token, tls_roots))
 
@@ -63,7 +64,7 @@ class SqlResult:
 
 
 class Snapshot:
-    """All tables at one moment. It keeps that moment's files until it and its tables are dropped."""
+    """All tables at one moment. It keeps that moment's files while it or a table of it lives."""
 
     def __init__(self, native: _native.Snapshot) -> None:
         self._native = native
@@ -171,7 +172,8 @@ class Database:
         may be left out once the table has them. The column `time` gives the cells' timestamps.
 
         All records appear at once, or after an error none does, except through `connect`. Two with
-        the same key and time but other values are an error, unless `allow_repeats` lets the last win.
+        the same key and time but other values are an error, unless `allow_repeats` lets the last
+        one win.
         """
         capsule = capsule_of(records)
         return Table(self._native.ingest(name, capsule, key, family, time, allow_repeats))

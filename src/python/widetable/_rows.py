@@ -21,7 +21,7 @@ def select(
     limit: int | None,
     reverse: bool,
 ) -> _native.Selection:
-    if limit is not None and limit < 0:
+    if limit is not None and to_int64(limit) < 0:
         raise InvalidArgumentError(f"the limit is negative: {limit}")
     if keys is not None and (prefix, start, end) != (None, None, None):
         raise InvalidArgumentError("give either keys or a range of keys")

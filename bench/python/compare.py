@@ -95,8 +95,8 @@ def main(program: str, csv: str, repetitions: str = "5") -> None:
     print("|---|--:|--:|--:|--:|")
     for title, ours, theirs in (
         ("Load a pandas DataFrame", "ingest", "ingest"),
-        ("Scan into Arrow", "scan", "scan"),
-        ("Scan into pandas", "scan to pandas", "scan"),
+        ("Scan into Arrow, for the first time", "scan", "scan"),
+        ("Scan again, into pandas", "scan to pandas", "scan"),
     ):
         peers = (median[f"{peer} {theirs}"] for peer in ("same", "tuned", "heap"))
         cells = " | ".join(f"{1000 * peer:.0f} ({peer / median[ours]:.1f})" for peer in peers)

@@ -222,6 +222,8 @@ def test_the_join_equals_duckdbs(db, flights, hours):
     ours = aircraft.as_of(labels, time="label_time", columns=features, max_age=max_age)
     fresh = f"epoch_us(label_time) - epoch_us(time) <= {(hours or 10**6) * 3600 * 10**6}"
     chosen = ", ".join(f"CASE WHEN {fresh} THEN h.{name} END AS {name}" for name in features)
+    # DuckDB takes a DataFrame for tiny, and would join by nested loops.
+    duckdb.sql("SET asof_loop_join_threshold = 0")
     theirs = duckdb.sql(
         f"SELECT l.*, {chosen} FROM labels l ASOF LEFT JOIN history h "
         "ON l.tailnum = h.tailnum AND l.label_time >= h.time ORDER BY n"

@@ -87,6 +87,19 @@ TEST_F(ReplicationTest, SeedingResumesAfterAPowerCutAndCountsNothingTwice) {
             "");
 }
 
+TEST_F(ReplicationTest, ALeaderThatIsDeposedStopsSeeding) {
+  SimulatedCluster& standby = Join(true);
+  SimulatedCluster joiner({.name = "c", .join = true, .standby = true, .answer_bytes = 1});
+  for (int i = 0; i < 2; ++i) joiner.PullOnce(a);
+  standby.PullAll(a);
+  Must(Promote(standby.database()));
+  Settle({&a, &standby});
+  EXPECT_TRUE(joiner.PullOnce(standby));
+  EXPECT_FALSE(joiner.PullOnce(a));
+  joiner.PullAll(standby);
+  EXPECT_TRUE(joiner.active());
+}
+
 TEST_F(ReplicationTest, ADatabaseWithOtherDataIsRefused) {
   SimulatedMachine machine;
   const Database other = Must(machine.Open());
@@ -293,6 +306,19 @@ TEST_F(ReplicationTest, ALateDeleteTakesEffectInItsPlace) {
     EXPECT_EQ(CellsText(cluster->table().ReadRow("r")), "last:q@1=after");
     EXPECT_EQ(Must(cluster->table("counts").ReadRow("r")).Find("sum", "n"), EncodeInt64(4));
   }
+}
+
+TEST_F(ReplicationTest, ALateInputToADroppedFamilyDisturbsNothing) {
+  SimulatedCluster& other = Join(false);
+  Must(other.table("counts").Apply("r", Mutation().AddToCell("sum", "n", 1, At(0))));
+  a.machine.Pass(1s);
+  const Table counts = a.table("counts");
+  Must(counts.Alter(SchemaChange().DropFamily("sum")));
+  Must(counts.DropRows(RowRange::All()));
+  Must(counts.Apply("r", Mutation().Set("f", "q", "v", At(1))));
+  Settle({&a, &other});
+  for (const SimulatedCluster* cluster : {&a, &other})
+    EXPECT_EQ(CellsText(cluster->table("counts").ReadRow("r")), "f:q@1=v");
 }
 
 TEST_F(ReplicationTest, WhatCannotConvergeIsRefusedByName) {

@@ -68,16 +68,19 @@ class SimulatedCluster {
   std::optional<Database> database_;
 };
 
+inline std::string StoryOf(const std::vector<SimulatedCluster*>& clusters) {
+  std::string story;
+  for (const SimulatedCluster* cluster : clusters)
+    story += cluster->options.name + ":\n" + cluster->said.substr(0, 2000);
+  return story;
+}
+
 // Lets all talk until none has more to learn.
 inline void Settle(const std::vector<SimulatedCluster*>& clusters) {
   int rounds = 0;
   for (bool advanced = true; std::exchange(advanced, false);) {
-    if (++rounds == 2000) {
-      std::string story;
-      for (const SimulatedCluster* cluster : clusters)
-        story += cluster->options.name + ":\n" + cluster->said.substr(0, 1000);
-      Must(absl::InternalError("the clusters do not come to rest\n" + story));
-    }
+    if (++rounds == 2000)
+      Must(absl::InternalError("the clusters do not come to rest\n" + StoryOf(clusters)));
     for (const SimulatedCluster* cluster : clusters) {
       for (const SimulatedCluster* peer : clusters)
         advanced |= peer != cluster && cluster->PullOnce(*peer);

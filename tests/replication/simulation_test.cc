@@ -164,7 +164,7 @@ class History {
     const Timestamp end = Heal();
     const ModelTables expected = ExpectedAt(end);
     for (const SimulatedCluster& cluster : clusters_) {
-      if (!cluster.active()) return cluster.options.name + " is not active\n" + cluster.said;
+      if (!cluster.active()) return cluster.options.name + " is not active\n" + StoryOf(all_);
       std::string difference = FirstDifference(expected, Must(ReadTables(cluster.database())));
       if (difference.empty()) difference = CheckIndex(cluster, expected);
       if (!difference.empty()) return cluster.options.name + ": " + difference;

@@ -82,6 +82,8 @@ absl::Status EmbeddedReplica::Found() {
 
 absl::Status EmbeddedReplica::Store(const Membership& membership) {
   progress_.Forget();
+  // A snapshot of a history that it no longer leads must not seed anyone.
+  seeds_.ReleaseAll();
   return ChangeCatalogAsReplica(
       parts_, [&membership](const View& view) { return MembershipChange(view, membership); });
 }
@@ -186,8 +188,10 @@ absl::StatusOr<std::string> EmbeddedReplica::Answer(std::string_view message,
   // One of an earlier epoch may have entries that this history lacks.
   if (request.roster.epoch() == answer.roster.epoch())
     progress_.NoteAcknowledged(answer.receiver, request.positions);
+  // It is read first, so that it is not that of a later roster than the answer has.
+  Positions floor = progress_.floor();
   WT_RETURN_IF_ERROR(ShipEntries(parts_, signal_, request, patience, stop, answer));
-  if (answer.kind == PeerAnswer::Kind::kEntries) answer.positions = progress_.floor();
+  if (answer.kind == PeerAnswer::Kind::kEntries) answer.positions = std::move(floor);
   return answer.Encode();
 }
 
@@ -249,7 +253,8 @@ absl::StatusOr<bool> EmbeddedReplica::AcceptAsMember(const PeerAnswer& answer) {
       return true;
     }
     if (!from_member || answer.kind != PeerAnswer::Kind::kEntries) return false;
-    if (answer.roster.epoch() == own.roster.epoch()) progress_.NoteFloor(answer.positions);
+    // The floor of a later roster may leave out a member that this cluster could still follow.
+    if (!IsLater(answer.roster, own.roster)) progress_.NoteFloor(answer.positions);
   }
   WT_ASSIGN_OR_RETURN(std::vector<JournalEntry> entries, answer.ReadEntries());
   WT_ASSIGN_OR_RETURN(const bool advanced, applier_.Apply(std::move(entries)));
@@ -356,7 +361,7 @@ absl::Status EmbeddedReplica::Leave() {
   const MutexLock lock(mutex_);
   WT_ASSIGN_OR_RETURN(const Journal journal, Journal::Read(parts_));
   if (journal.membership().state == State::kSeeding) return journal.membership().CheckActive();
-  seeds_.ReleaseIdle({State::kRemoved});
+  seeds_.ReleaseAll();
   progress_.Forget();
   return ChangeCatalogAsReplica(
       parts_, [](const View& view) { return CatalogChange{{view.journal->id()}}; });

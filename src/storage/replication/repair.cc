@@ -16,6 +16,8 @@ using OperationKind = RowOperation::Kind;
 
 bool IsDrop(const ChangeRecord& record) { return record.kind == ChangeRecord::Kind::kDropRows; }
 
+bool IsInput(const RowOperation& operation) { return operation.kind == OperationKind::kAddToCell; }
+
 uint64_t HashOfCell(std::string_view key, const RowOperation& set) {
   return Hash(key) + 3 * Hash(set.qualifier) + Micros(*set.timestamp);
 }
@@ -73,14 +75,14 @@ class Repair::Pass {
   absl::Status Mutate(const Change& change) {
     const std::string_view key = change.record.key;
     if (!change.is_new && !IsRewritten(key)) return absl::OkStatus();
-    if (repeats_) rewritten_.insert(key);
+    if (repeats_ && !std::ranges::all_of(change.record.mutation.operations(), IsInput))
+      rewritten_.insert(key);
     if (change.is_new && change.version == membership().roster.version)
       return builder_.Mutate(table_, HashedKey(key), change.record.mutation);
     // What was written to a family that has since been dropped went with it.
     const Mutation rest = Only(change.record.mutation, [&](const RowOperation& one) {
       if (one.kind == OperationKind::kDeleteRow) return true;
-      return (change.is_new || one.kind != OperationKind::kAddToCell) &&
-             table_.rules().Find(one.family) != nullptr &&
+      return (change.is_new || !IsInput(one)) && table_.rules().Find(one.family) != nullptr &&
              membership().BirthOf(table_.definition.name, one.family) <= change.version;
     });
     return rest.empty() ? absl::OkStatus() : builder_.Mutate(table_, HashedKey(key), rest);
@@ -120,7 +122,7 @@ absl::Status Repair::Prepare(std::span<const JournalEntry> entries, const Journa
 void Repair::Touched::Note(const ChangeRecord& late) {
   if (IsDrop(late)) dropped.push_back(late.rows);
   for (const RowOperation& one : late.mutation.operations()) {
-    if (one.kind == OperationKind::kAddToCell) continue;
+    if (IsInput(one)) continue;
     rows[late.key] |= one.kind != OperationKind::kSet;
     if (one.kind == OperationKind::kSet) cells.insert(HashOfCell(late.key, one));
   }
@@ -137,7 +139,7 @@ bool Repair::Touched::MustRepeat(const ChangeRecord& later) {
   if (row == rows.end() && !was_dropped) return false;
   bool overwrites = false;
   for (const RowOperation& one : later.mutation.operations()) {
-    if (one.kind == OperationKind::kAddToCell) continue;
+    if (IsInput(one)) continue;
     overwrites = true;
     if (row != rows.end())
       row->second |= one.kind != OperationKind::kSet || cells.contains(HashOfCell(later.key, one));

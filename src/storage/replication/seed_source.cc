@@ -112,11 +112,16 @@ void SeedSource::Release(Origin joiner) {
   seeds_.erase(joiner);
 }
 
+void SeedSource::ReleaseAll() {
+  const MutexLock lock(mutex_);
+  seeds_.clear();
+}
+
 void SeedSource::ReleaseIdle(const Membership& membership) {
   constexpr int kLongestIdle = 3600;
   const MutexLock lock(mutex_);
   std::erase_if(seeds_, [&membership](const std::pair<const Origin, std::shared_ptr<Seed>>& seed) {
-    return ++seed.second->idle_seconds > kLongestIdle || !membership.leads() ||
+    return ++seed.second->idle_seconds > kLongestIdle ||
            membership.roster.Find(seed.first) == nullptr;
   });
 }

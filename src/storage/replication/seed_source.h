@@ -24,6 +24,7 @@ class SeedSource {
   absl::Status Answer(const PeerRequest& request, PeerAnswer& answer);
 
   void Release(Origin joiner);
+  void ReleaseAll();
   // Call it once a second. It releases the snapshots of former members, and those that have not
   // been used for an hour.
   void ReleaseIdle(const Membership& membership);

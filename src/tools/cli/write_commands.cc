@@ -181,9 +181,10 @@ class DeleteRow final : public Command {
     WT_CLI_ASSIGN(const Table table, target.OpenTable(table_, Mode::kWrite));
     WT_CLI_ASSIGN(const TableText text, TableText::Of(table));
     WT_CLI_ASSIGN(key_, text.KeyFrom(key_));
-    WT_CLI_ASSIGN(const bool existed,
-                  table.CheckAndMutate(key_, KeysOnly(), {.if_true = mutation}));
-    return existed ? absl::OkStatus() : Failure("there is no row %s", InQuotes(key_));
+    // A conditional write would do both, but only the leader of a replicated database takes one.
+    WT_CLI_ASSIGN(const Row row, table.ReadRow(key_, {.filter = KeysOnly()}));
+    return row.empty() ? Failure("there is no row %s", InQuotes(key_))
+                       : table.Apply(key_, mutation);
   }
 
   std::string table_;

@@ -58,7 +58,8 @@ load() {
     [[ -e stop ]] && return
     { echo id,v && seq -f "$2$round-%g,1" 200 && seq -f "shared-%g,$2$round" 20; } >"$2.csv"
     "$program" --db "$url" import t "$2.csv" --key '{id}' --family f 2>"$2.err" || break
-    "$program" --db "$url" deleterow t "shared-$((round % 20))" 2>"$2.err" || break
+    "$program" --db "$url" deleterow t "shared-$((round % 20))" 2>"$2.err" ||
+      grep -qF 'there is no row' "$2.err" || break
     echo >>"$2.rounds"
   done
   mv "$2.err" load_failed

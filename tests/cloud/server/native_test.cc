@@ -84,6 +84,51 @@ TEST_F(NativeTest, ItSeesTheOwnTablesWhicheverInstanceHasThem) {
   EXPECT_OK(Must(client.OpenTable("@p/second:u")).Compact());
 }
 
+TEST_F(NativeTest, TheNameOfAGuestNeverReachesAnOwnTable) {
+  Join({.instance = "p/i"});
+  EXPECT_STATUS(client.DropTable("@p/i:t"), kNotFound);
+  EXPECT_OK(database.OpenTable("t"));
+}
+
+TEST_F(NativeTest, ATransactionEndsAsAnEmbeddedOneDoes) {
+  Join({.max_request_bytes = 1 << 20});
+  const auto commits = [&](Transaction& transaction) {
+    Must(transaction.Apply(remote, "r", Value("v")));
+    return transaction.Commit();
+  };
+  EXPECT_STATUS(client.RunTransaction(commits), kFailedPrecondition, "itself");
+  const absl::Status too_large = client.RunTransaction([&](Transaction& transaction) {
+    return transaction.Apply(remote, "r", Value(std::string(2 << 20, 'v')));
+  });
+  EXPECT_STATUS(too_large, kResourceExhausted);
+  EXPECT_FALSE(IsOutcomeUnknown(too_large));
+  EXPECT_EQ(KeysText(table.ReadRows(RowRange::All())), "");
+
+  RowSet many;
+  for (int i = 0; i < 200; ++i) many.AddKey(test::NumberedKey(i) + std::string(2000, 'k'));
+  Must(table.Apply(many.keys().front(), Value("v")));
+  EXPECT_OK(client.RunTransaction(
+      [&](Transaction& transaction) {
+        absl::Status status;
+        for (const absl::StatusOr<Row>& row : transaction.ReadRows(remote, many))
+          status.Update(row.ok() ? transaction.Apply(remote, "r", Value("v")) : row.status());
+        return status;
+      },
+      {.timeout = 10s}));
+}
+
+TEST_F(NativeTest, OpenTransactionsShareTheMemoryBudget) {
+  Start({.memory_budget = 8 << 20});
+  client = Must(Connect({.timeout = 2s}));
+  remote = Must(client.OpenTable("t"));
+  const Mutation large = Value(std::string(3 << 20, 'v'));
+  Transaction first = Must(client.BeginTransaction());
+  Transaction second = Must(client.BeginTransaction());
+  for (int i = 0; i < 3; ++i) EXPECT_OK(first.Apply(remote, "r", large));
+  EXPECT_FALSE(second.Apply(remote, "s", large).ok());
+  EXPECT_OK(first.Commit());
+}
+
 TEST_F(NativeTest, StatisticsAreTheDatabasesOwn) {
   Join();
   Must(remote.Apply("r", Value("v")));

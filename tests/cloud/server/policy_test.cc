@@ -206,7 +206,10 @@ TEST_F(PolicyTest, NoWriteReachesBeyondTheGrant) {
     EXPECT_STATUS(transaction.Apply(part, key, mutation), kPermissionDenied);
   }
   EXPECT_STATUS(part.ReadModifyWrite("a1", RowUpdate().Append("g", "q", "")), kPermissionDenied);
-  EXPECT_EQ(test::KeysText(transaction.ReadRows(part, RowRange::All())), "a1");
+  EXPECT_THAT(test::KeysText(transaction.ReadRows(part, RowRange::All())),
+              testing::HasSubstr("PERMISSION_DENIED"));
+  EXPECT_STATUS(transaction.ReadModifyWrite(part, "a1", RowUpdate().Append("f", "q", "")),
+                kPermissionDenied);
   Must(transaction.Commit());
   EXPECT_EQ(test::RowsText(table.ReadRows(RowRange::All())), before);
 }

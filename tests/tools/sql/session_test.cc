@@ -176,6 +176,20 @@ TEST_F(SqlTest, NeverUsesATypeThatHasChanged) {
   EXPECT_EQ(Answer(b, "SELECT value FROM t WHERE id = 1"), "10");
 }
 
+TEST_F(SqlTest, AStatementThatEndsATransactionDoesNotRunAgain) {
+  Run(a, "BEGIN; UPDATE t SET value = 11 WHERE id = 1");
+  Must(table.Alter(SchemaChange().SetType({"f", "value", ValueType::kTime})));
+  EXPECT_STATUS(a.Execute("SELECT value FROM t"), kFailedPrecondition);
+  EXPECT_STATUS(a.Execute("COMMIT"), kAborted);
+}
+
+TEST_F(SqlTest, FindsATableThatHasTakenTheNameOfAnother) {
+  const TableSchema schema = Must(table.GetSchema());
+  Must(database.DropTable("t"));
+  Must(database.CreateTable("t", schema));
+  EXPECT_EQ(Answer(a, "SELECT count(*) FROM t"), "0");
+}
+
 TEST_F(SqlTest, ASaltedKeyNeedsNoSort) {
   const Table salted = Must(database.CreateTable(
       "salted", {.families = {{"f"}}, .key_format = "{salt(4,n)}#{n:int}", .types = {{"f", "v"}}}));

@@ -74,8 +74,10 @@ TableDefinition JournalWith(const View& view, Membership membership) {
   if (view.journal != nullptr) {
     journal = view.journal->definition;
   } else {
-    // Its rows are written in order and soon dropped, so splitting its tablets would only cost.
-    const TableSchema schema = {.families = {{std::string(kStreamFamily)}},
+    // Its rows are written in order and soon dropped, so compressing them or splitting its tablets
+    // would only cost.
+    const TableSchema schema = {.families = {{.name = std::string(kStreamFamily),
+                                              .storage = {.compression = Compression::kNone}}},
                                 .tablet_rows_per_second = UINT32_MAX};
     journal = {.id = view.next_table,
                .name = "@journal",

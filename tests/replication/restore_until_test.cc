@@ -22,7 +22,7 @@ class RestoreUntilTest : public testing::Test {
   }
   absl::StatusOr<ModelTables> RestoredAt(Timestamp time,
                                          const RestoreUntilOptions& options = {}) const {
-    const absl::Status status = RestoreUntil(backup, restored, source, time, options).status();
+    absl::Status status = RestoreUntil(backup, restored, source, time, options).status();
     EXPECT_FALSE(std::filesystem::exists(restored.native() + ".restoring"));
     EXPECT_EQ(std::filesystem::exists(restored), status.ok());
     if (!status.ok()) return status;

@@ -138,7 +138,7 @@ bool KeepWhatStillApplies(Commit& commit, const ModelTables& tables) {
 class History {
  public:
   explicit History(uint64_t seed) : random_(seed) {
-    const size_t standbys = random_.Pick<size_t>({0, 0, 1, 2});
+    const auto standbys = random_.Pick<size_t>({0, 0, 1, 2});
     for (size_t i = 0; i < kClusters; ++i) {
       const SimulatedMachine machine;
       machine.clock().Advance(milliseconds(random_.Between(-300, 300)));

@@ -189,6 +189,7 @@ class PartitionMerger final : public internal::RecordStream {
                           wire::FromWire(one.partition().row_range()));
     }
     std::vector<internal::KeyRange> covered;
+    covered.reserve(parts.size());
     for (const RowRange& part : parts) covered.push_back(internal::KeyRange::Of(part));
     covered = internal::Unite(std::move(covered));
     if (covered.size() != 1 || !covered.front().Covers(internal::KeyRange::Of(whole)))

@@ -84,7 +84,7 @@ absl::StatusOr<bool> MatchesFilter(const admin::Backup& backup, const std::strin
     if ((field != "name" && field != "source_table" && field != "state") ||
         absl::StrContains(wanted, ' '))
       return absl::UnimplementedError(
-          "ListBackups filters only by name, source_table and state, with \":\" or \"=\" and AND");
+          R"(ListBackups filters only by name, source_table and state, with ":" or "=" and AND)");
     const std::string value =
         absl::AsciiStrToLower(field == "name"    ? backup.name()
                               : field == "state" ? admin::Backup::State_Name(backup.state())
@@ -103,10 +103,11 @@ absl::Status SortBackups(const std::string& order_by, std::vector<admin::Backup>
       (words.size() > 1 && !descending))
     return absl::UnimplementedError(
         "ListBackups orders only by one of name, start_time and expire_time");
-  std::ranges::stable_sort(backups, {}, [&field](const admin::Backup& backup) {
+  std::ranges::sort(backups, {}, [&field](const admin::Backup& backup) {
     const v2::Timestamp& time = field == "start_time" ? backup.start_time() : backup.expire_time();
-    return field == "name" ? std::pair<std::int64_t, int>()
-                           : std::pair(time.seconds(), time.nanos());
+    return std::pair(
+        field == "name" ? std::pair<std::int64_t, int>() : std::pair(time.seconds(), time.nanos()),
+        std::string_view(backup.name()));
   });
   if (descending) std::ranges::reverse(backups);
   return absl::OkStatus();

@@ -69,7 +69,7 @@ absl::StatusOr<Backups::Record> Backups::Create(Record record, const Table& sour
   const std::string key = record.key;
   {
     const internal::MutexLock lock(mutex_);
-    const absl::Status other = Get(key).status();
+    absl::Status other = Get(key).status();
     if (other.ok() || unfinished_.contains(key))
       return internal::AlreadyExists("the backup %s already exists",
                                      internal::Quote(record.state.name()));

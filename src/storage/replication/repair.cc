@@ -180,7 +180,9 @@ absl::Status Repair::AddTo(BatchBuilder& builder, const Journal& journal) {
   for (auto& [name, changes] : by_table) {
     const TableState* table = builder.view().Find(name);
     if (table == nullptr || !IsReplicated(table->definition.role)) continue;
-    std::ranges::stable_sort(changes, {}, &Change::entry);
+    // The changes of one entry lie in one vector, in their order.
+    std::ranges::sort(changes, {},
+                      [](const Change* change) { return std::pair(change->entry, change); });
     WT_RETURN_IF_ERROR(Pass(builder, *table).Run(changes));
   }
   return absl::OkStatus();

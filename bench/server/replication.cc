@@ -42,16 +42,21 @@ class Pair {
     if (with_stream) schema.change_stream = ChangeStream();
     Check(primary_.CreateTable("t", schema).status());
     if (kind == PeerKind::kNone) return;
-    // The primary has nothing to get from its peer here, so it is not told where that is.
-    servers_.push_back(Checked(server::Server::Start(
-        primary_, {.listen = "127.0.0.1:0", .drain_time = {}, .cluster = {{.name = "a"}}})));
+    // Each needs the other's port, so the primary starts once just to get one.
+    server::ServerOptions first = {
+        .listen = "127.0.0.1:0", .drain_time = {}, .cluster = {{.name = "a"}}};
+    servers_.push_back(Checked(server::Server::Start(primary_, first)));
+    first.listen = servers_[0].address();
     peer_ = Checked(Database::Open(directory / "b"));
     const server::ClusterOptions joiner = {.name = "b",
-                                           .peers = {{"a", std::string(servers_[0].address())}},
+                                           .peers = {{"a", first.listen}},
                                            .join = true,
                                            .standby = kind == PeerKind::kStandby};
     servers_.push_back(Checked(server::Server::Start(
         *peer_, {.listen = "127.0.0.1:0", .drain_time = {}, .cluster = joiner})));
+    first.cluster = {.name = "a", .peers = {{"b", std::string(servers_[1].address())}}};
+    servers_[0].Stop();
+    servers_[0] = Checked(server::Server::Start(primary_, first));
     while (!peer_->OpenTable("t").ok()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   Pair(const Pair&) = delete;
@@ -126,7 +131,8 @@ void Run(const std::filesystem::path& directory, std::size_t rows) {
   constexpr int kTurns = 3;
   constexpr std::size_t kPacedRows = 200'000;
   const std::vector<RowMutation> entries = MakeEntries(rows);
-  std::cout << "| Peer | Rows a second | Of the speed alone | The same, until the peer has them | "
+  std::cout << "| Peer | Rows a second | Of the speed without a peer | Counting until the peer has "
+               "every row | "
                "Median lag | p99 lag |\n|---|--:|--:|--:|--:|--:|\n";
   for (const PeerKind kind : {PeerKind::kStandby, PeerKind::kPrimary}) {
     std::vector<double> rates;

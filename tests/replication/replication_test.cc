@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <chrono>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -275,6 +277,39 @@ TEST_F(ReplicationTest, AnOldPrimarySavesWhatItNeverShippedAndFollows) {
   EXPECT_THAT(Saved(a, "-t.deletes.jsonl"),
               HasSubstr(R"("family":"f","qualifier":"old","until":5})"));
   EXPECT_THAT(a.said, HasSubstr("/unshipped-"));
+}
+
+TEST_F(ReplicationTest, ACellThatWasDeletedAgainIsNotSaved) {
+  SimulatedCluster& standby = Join(true);
+  for (const char* key : {"row", "dropped", "column", "kept"})
+    Must(a.table().Apply(key, Value(key)));
+  Must(a.table().Apply("row", Mutation().DeleteRow().Set("f", "q", "again")));
+  Must(a.table().DropRows(RowRange::Prefix("d")));
+  Must(a.table().Apply("column", Mutation().DeleteColumn("f", "q")));
+  Must(a.table().Apply("kept", Mutation().DeleteColumn("f", "q", {.end = At(1)})));
+  Must(Promote(standby.database()));
+  Settle({&a, &standby});
+  const std::string saved = Saved(a, "-t.jsonl");
+  EXPECT_THAT(saved,
+              testing::AllOf(HasSubstr(R"("value":"kept")"), HasSubstr(R"("value":"again")")));
+  EXPECT_EQ(std::ranges::count(saved, '\n'), 2);
+}
+
+TEST_F(ReplicationTest, NoClusterJoinsInTheNameOfALiveOneOrOutOfReach) {
+  Join(true);
+  const auto try_to_join = [this](const SimulatedCluster& joiner) {
+    joiner.replica().Accept(a.Answer(Must(joiner.replica().MakeProbe()))).IgnoreError();
+    return a.replica().Answer(Must(joiner.replica().MakeRequest()), {}, {}).status();
+  };
+  const SimulatedCluster twin({.name = "b", .join = true, .standby = true});
+  EXPECT_STATUS(try_to_join(twin), kFailedPrecondition, "running already");
+  for (int second = 0; second < 5; ++second) Must(a.replica().Beat());
+  EXPECT_OK(try_to_join(twin));
+
+  a.options.peers = std::set<std::string>{"b"};
+  a.Restart(a.machine.AfterProcessDeath());
+  EXPECT_STATUS(try_to_join(SimulatedCluster({.name = "c", .join = true})), kFailedPrecondition,
+                "--peer c=");
 }
 
 TEST_F(ReplicationTest, APrimaryThatCannotTellWhatIsUnshippedSavesEverything) {

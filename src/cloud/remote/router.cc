@@ -78,8 +78,9 @@ std::optional<size_t> Router::HomeOf(std::string_view key) const {
 }
 
 std::optional<Router::Role> Router::RoleFor(const Rpc& rpc) const {
-  constexpr std::string_view kReads[] = {"ReadRows",  "SampleRowKeys", "QueryIndex",
-                                         "GetSchema", "ListTables",    "ListIndexes"};
+  constexpr std::string_view kReads[] = {
+      "ReadRows",   "SampleRowKeys", "QueryIndex",          "GetSchema",
+      "ListTables", "ListIndexes",   "GetReplicationStatus"};
   if (address_->routing == Address::Routing::kDirect) return std::nullopt;
   if (address_->routing == Address::Routing::kOneCluster || !rpc.session.empty())
     return Role::kLeader;

@@ -76,6 +76,7 @@ absl::Status CreateTable(const Served& served, const admin::CreateTableRequest& 
   WT_RETURN_IF_ERROR(internal::Access::BackendOf(served.services.database)
                          .CreateTable(internal::CatalogKey::Public(name), schema)
                          .status());
+  served.AwaitPeers();
   response.set_name(wire::TableName(request.parent(), request.table_id()));
   wire::ToWire(schema, response);
   return absl::OkStatus();
@@ -146,6 +147,7 @@ absl::Status ModifyColumnFamilies(const Served& served,
   }
   WT_ASSIGN_OR_RETURN(const SchemaChange change, wire::FromWire(request.modifications()));
   WT_RETURN_IF_ERROR(table.Alter(change));
+  served.AwaitPeers();
   return DescribeTable(served, request.name(), admin::Table::SCHEMA_VIEW, response);
 }
 

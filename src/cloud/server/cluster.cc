@@ -86,15 +86,17 @@ absl::StatusOr<std::unique_ptr<Cluster>> Cluster::Start(const Database& database
     return internal::FailedPrecondition("only an embedded database can be a cluster");
   const ClusterOptions& own = *options.cluster;
   auto cluster = std::make_unique<Cluster>(database, own);
+  std::set<std::string> names;
   for (const Peer& peer : own.peers) {
     const auto [url, connect] = AddressOf(peer, options);
     WT_ASSIGN_OR_RETURN(auto client, remote::Client::Open(url, connect, remote::Pings::kOn));
+    names.insert(peer.name);
     cluster->links_.push_back({peer.name, std::move(client)});
   }
   if (!own.join && !own.standby && !replica->GetStatus().ok())
     WT_RETURN_IF_ERROR(cluster->CheckNoPeerHasGroup());
-  WT_RETURN_IF_ERROR(
-      replica->Start({own.name, own.join, own.standby, own.max_backlog_bytes, own.on_message}));
+  WT_RETURN_IF_ERROR(replica->Start(
+      {own.name, own.join, own.standby, own.max_backlog_bytes, own.on_message, std::move(names)}));
   WT_ASSIGN_OR_RETURN(const ReplicationStatus status, replica->GetStatus());
   if (status.clusters.size() > 1 && replica->CheckRole(internal::Replica::Role::kPrimary).ok()) {
     WT_ASSIGN_OR_RETURN(const std::vector<std::string> answers, cluster->Probe({}));

@@ -26,16 +26,20 @@ absl::Status DefineTable(const Served& served, const native::TableRequest& reque
                          native::Nothing& /*response*/) {
   WT_ASSIGN_OR_RETURN(const std::string name, served.AdministeredName(request.table_name()));
   WT_ASSIGN_OR_RETURN(const TableSchema schema, wire::FromWire(request.schema()));
-  return internal::Access::BackendOf(served.services.database)
-      .CreateTable(internal::CatalogKey::Public(name), schema)
-      .status();
+  WT_RETURN_IF_ERROR(internal::Access::BackendOf(served.services.database)
+                         .CreateTable(internal::CatalogKey::Public(name), schema)
+                         .status());
+  served.AwaitPeers();
+  return absl::OkStatus();
 }
 
 absl::Status AlterTable(const Served& served, const native::TableRequest& request,
                         native::Nothing& /*response*/) {
   WT_ASSIGN_OR_RETURN(const Table table, served.AdministeredTable(request.table_name()));
   WT_ASSIGN_OR_RETURN(const SchemaChange change, wire::StepsFromWire(request.steps()));
-  return table.Alter(change);
+  WT_RETURN_IF_ERROR(table.Alter(change));
+  served.AwaitPeers();
+  return absl::OkStatus();
 }
 
 absl::Status DropRows(const Served& served, const native::TableRequest& request,

@@ -57,6 +57,11 @@ struct Served {
   }
   // Unavailable, with a request to try again, unless this cluster has the role that the call needs.
   absl::Status CheckRole() const;
+  // After a change of schema: gives the other clusters a moment to get it, since the client's next
+  // call may go to one of them.
+  void AwaitPeers() const {
+    if (services.cluster != nullptr) services.cluster->IsConsistent("", stop).IgnoreError();
+  }
   // Without replication there is one cluster, which is called "local".
   ReplicationStatus Clusters() const;
   // The stored name of the table that a request names in full, if the caller administers it.

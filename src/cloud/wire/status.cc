@@ -87,7 +87,9 @@ absl::Status FromWire(const v2::Status& status) {
 absl::Status WithRetryDelay(absl::Status status, std::chrono::microseconds delay) {
   v2::RetryInfo info;
   ToWire(delay, *info.mutable_retry_delay());
-  status.SetPayload(kRetryInfoUrl, absl::Cord(info.SerializeAsString()));
+  // Cord's constructor for a temporary is a template, which clang and GCC give different symbols.
+  const std::string bytes = info.SerializeAsString();
+  status.SetPayload(kRetryInfoUrl, absl::Cord(bytes));
   return status;
 }
 

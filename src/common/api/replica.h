@@ -4,6 +4,8 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <optional>
+#include <set>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -35,6 +37,9 @@ struct ReplicaOptions {
   std::uint64_t max_backlog_bytes = UINT64_MAX;
   std::function<void(std::string_view)> on_message = nullptr;
 
+  // If set, the clusters that it can reach. It admits no other primary, whose writes would stay
+  // there.
+  std::optional<std::set<std::string>> peers = std::nullopt;
   // About how much one answer should hold.
   std::uint64_t answer_bytes = 1 << 20;
   // The source of ids. By default it is the system's.

@@ -78,9 +78,13 @@ absl::Status StartReplay(const Database& copy, const Database& source, const std
         absl::FormatTime(absl::FromUnixMicros(internal::Micros(token->time())),
                          absl::UTCTimeZone()));
   }
-  return replays.emplace_back(*table, original->ReadChanges({.start = *token, .follow = false}))
-      .next()
-      .status();
+  const absl::Status& status =
+      replays.emplace_back(*table, original->ReadChanges({.start = *token, .follow = false}))
+          .next()
+          .status();
+  return absl::IsInvalidArgument(status)
+             ? FailedPrecondition("the source's table is not the one that was backed up")
+             : status;
 }
 
 absl::Status RollForward(const std::filesystem::path& directory, const Database& source,

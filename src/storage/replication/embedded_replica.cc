@@ -125,6 +125,7 @@ absl::StatusOr<std::string> EmbeddedReplica::MakeRequest() {
     return request.Encode();
   }
   request.kind = PeerRequest::Kind::kSeed;
+  request.was_member = membership.roster.group != GroupId{};
   request.time = parts_->clock.PeekCommitTime();
   if (membership.state == State::kSeeding) {
     WT_ASSIGN_OR_RETURN(request.cursor, ReadSeedCursor(journal));
@@ -210,12 +211,30 @@ absl::Status EmbeddedReplica::TakeSnapshotFor(const PeerRequest& request) {
     // bring back a member that has been removed.
     return absl::OkStatus();
   } else {
+    WT_RETURN_IF_ERROR(CheckJoiner(own.roster, request));
     WT_RETURN_IF_ERROR(Admit(parts_, request.sender, request.time));
     Tell(Sprintf("cluster %s is joining", Quote(request.sender.name)));
   }
   WT_ASSIGN_OR_RETURN(Journal snapshot, Journal::Read(parts_));
   WT_RETURN_IF_ERROR(SyncCommits(parts_));
   return seeds_.AddSnapshot(joiner, NewId(), std::move(snapshot));
+}
+
+absl::Status EmbeddedReplica::CheckJoiner(const Roster& roster, const PeerRequest& request) {
+  const Member& joiner = request.sender;
+  const auto namesake = std::ranges::find(roster.members, joiner.name, &Member::name);
+  if (namesake != roster.members.end() && !request.was_member &&
+      progress_.IsAlive(namesake->origin))
+    return FailedPrecondition(
+        "a cluster called %s is running already; choose another name, or stop that one",
+        Quote(joiner.name));
+  if (joiner.standby || !options_.peers || options_.peers->contains(joiner.name) ||
+      joiner.name == options_.name)
+    return absl::OkStatus();
+  return FailedPrecondition(
+      "the leader has no address for cluster %s, and so could not get its writes; restart the "
+      "leader with --peer %s=HOST:PORT",
+      Quote(joiner.name), joiner.name);
 }
 
 absl::StatusOr<bool> EmbeddedReplica::Accept(std::string_view message) {
@@ -303,6 +322,7 @@ absl::Status EmbeddedReplica::Beat() {
   WT_ASSIGN_OR_RETURN(const Journal journal, Journal::Read(parts_));
   const Membership& own = journal.membership();
   seeds_.ReleaseIdle(own);
+  progress_.NoteSecond();
   if (own.pace() != Pace::kRising || ShouldHoldStill(*parts_, own)) return absl::OkStatus();
   if (own.leads() && ++beats_ > kBeatsOfGrace) {
     WT_ASSIGN_OR_RETURN(const Member* const laggard,

@@ -70,6 +70,8 @@ class EmbeddedReplica final : public Replica {
   absl::Status StepDown(State state, const Roster& heard) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Hear(const PeerRequest& request) ABSL_LOCKS_EXCLUDED(mutex_);
   absl::Status TakeSnapshotFor(const PeerRequest& request) ABSL_LOCKS_EXCLUDED(mutex_);
+  absl::Status CheckJoiner(const Roster& roster, const PeerRequest& request)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::StatusOr<bool> AcceptAsMember(const PeerAnswer& answer)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::StatusOr<bool> AcceptAsJoiner(const PeerAnswer& answer)

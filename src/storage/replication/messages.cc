@@ -1,6 +1,8 @@
 #include "storage/replication/messages.h"
 
 #include "common/base/status.h"
+#include "common/model/schema.h"
+#include "widetable/limits.h"
 
 namespace widetable::internal {
 namespace {
@@ -38,6 +40,7 @@ std::string PeerRequest::Encode() const {
   AppendPositions(out, positions);
   cursor.AppendTo(out);
   AppendTime(out, time);
+  AppendVarint(out, was_member ? 1 : 0);
   return out;
 }
 
@@ -51,8 +54,11 @@ absl::StatusOr<PeerRequest> PeerRequest::Parse(std::string_view bytes) {
                       in.Varint(kLargestAnswer),
                       ReadPositions(in),
                       SeedCursor::Read(in),
-                      ReadTime(in)};
-  if (!in.done() || request.sender.origin == Origin{}) return MalformedEntry();
+                      ReadTime(in),
+                      in.Varint(1) == 1};
+  if (!in.done() || request.sender.origin == Origin{} ||
+      !CheckName("cluster", request.sender.name, kMaxTableNameBytes, "").ok())
+    return MalformedEntry();
   return request;
 }
 

@@ -39,6 +39,7 @@ struct PeerRequest {
   // For a seed. The snapshot must be later than `time`, since the sender's time cannot go back.
   SeedCursor cursor = {};
   Timestamp time = kFirstTime;
+  bool was_member = false;
 
   std::string Encode() const;
   static absl::StatusOr<PeerRequest> Parse(std::string_view bytes);

@@ -38,6 +38,18 @@ absl::StatusOr<Timestamp> StableTime(const Journal& journal, const Positions& po
 void PeerProgress::NoteAcknowledged(Origin member, const Positions& positions) {
   const MutexLock lock(mutex_);
   Advance(acknowledged_[member], positions);
+  silent_seconds_[member] = 0;
+}
+
+void PeerProgress::NoteSecond() {
+  const MutexLock lock(mutex_);
+  for (auto& [member, seconds] : silent_seconds_) ++seconds;
+  std::erase_if(silent_seconds_, [](const auto& silent) { return silent.second > 3; });
+}
+
+bool PeerProgress::IsAlive(Origin member) const {
+  const MutexLock lock(mutex_);
+  return silent_seconds_.contains(member);
 }
 
 void PeerProgress::NoteFloor(const Positions& floor) {

@@ -20,6 +20,9 @@ namespace widetable::internal {
 class PeerProgress {
  public:
   void NoteAcknowledged(Origin member, const Positions& positions);
+  void NoteSecond();
+  // Whether it has acknowledged anything in the last few seconds.
+  bool IsAlive(Origin member) const;
   void NoteFloor(const Positions& floor);
   Positions floor() const;
   // For a cluster that starts afresh.
@@ -39,6 +42,7 @@ class PeerProgress {
 
   mutable Mutex mutex_;
   std::map<Origin, Positions> acknowledged_ ABSL_GUARDED_BY(mutex_);
+  std::map<Origin, int> silent_seconds_ ABSL_GUARDED_BY(mutex_);  // Only of those that are alive.
   Positions floor_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <ranges>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
@@ -10,6 +12,7 @@
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
 #include "common/model/operation.h"
+#include "widetable/limits.h"
 
 namespace widetable::internal {
 namespace {
@@ -42,12 +45,65 @@ std::string FileNameOf(std::string_view table) {
   return Sprintf("%s.%016x", table.substr(table.rfind(':') + 1), Hash(table));
 }
 
+// The unshipped deletes, so that a cell which one of them has removed is not saved.
+class LaterDeletes {
+ public:
+  // Places rise with the order of operations. `place` is that of the record's first.
+  void Note(std::string_view table, const ChangeRecord& record, uint64_t place) {
+    if (record.kind == ChangeRecord::Kind::kDropRows)
+      drops_[std::string(table)].push_back({place, record.rows});
+    for (const RowOperation& one : record.mutation.operations()) {
+      if (!one.timestamp)
+        rows_[{std::string(table), record.key}].push_back(
+            {place, one.kind, std::string(one.family), std::string(one.qualifier), one.range});
+      ++place;
+    }
+  }
+
+  bool Remove(std::string_view table, const std::string& key, const RowOperation& cell,
+              uint64_t place) const {
+    const auto removes = [&](const Delete& later) {
+      if (later.place < place) return false;
+      if (later.kind == RowOperation::Kind::kDeleteRow) return true;
+      return later.family == cell.family && (later.kind == RowOperation::Kind::kDeleteFamily ||
+                                             (later.qualifier == cell.qualifier &&
+                                              ToInterval(later.range).Contains(*cell.timestamp)));
+    };
+    const auto drops_it = [&](const Drop& later) {
+      return later.place > place && KeyRange::Of(later.rows).Contains(key);
+    };
+    const auto row = rows_.find({std::string(table), key});
+    const auto drops = drops_.find(table);
+    return (row != rows_.end() && std::ranges::any_of(std::views::reverse(row->second), removes)) ||
+           (drops != drops_.end() && std::ranges::any_of(drops->second, drops_it));
+  }
+
+ private:
+  struct Delete {
+    uint64_t place;
+    RowOperation::Kind kind;
+    std::string family;
+    std::string qualifier;
+    TimeRange range;
+  };
+  struct Drop {
+    uint64_t place;
+    RowRange rows;
+  };
+
+  std::map<std::pair<std::string, std::string>, std::vector<Delete>> rows_;
+  std::map<std::string, std::vector<Drop>, std::less<>> drops_;
+};
+
 class UnshippedFiles {
  public:
   UnshippedFiles(const Directory& directory, std::string prefix)
       : directory_(directory), prefix_(std::move(prefix)) {}
 
-  absl::Status Add(std::string_view table, const ChangeRecord& record) {
+  // For commits, `deletes` is set, and `place` is as for LaterDeletes::Note. Otherwise the record
+  // holds stored cells.
+  absl::Status Add(std::string_view table, const ChangeRecord& record,
+                   const LaterDeletes* deletes = nullptr, uint64_t place = 0) {
     const auto note_delete = [&](const std::string& what) {
       return Append(table, ".deletes.jsonl",
                     Sprintf("{\"time\":%d,%s}\n", Micros(record.time), what));
@@ -62,11 +118,13 @@ class UnshippedFiles {
     for (const RowOperation& operation : record.mutation.operations()) {
       if (!operation.timestamp) {
         WT_RETURN_IF_ERROR(note_delete(key + DeleteText(operation)));
-        continue;
+      } else if (deletes == nullptr || !deletes->Remove(table, record.key, operation, place)) {
+        const bool input = deletes != nullptr && operation.kind == RowOperation::Kind::kAddToCell;
+        AppendSprintf(&cells, R"(%s{%s,"timestamp":%d,%s%s})", cells.empty() ? "" : ",",
+                      ColumnText(operation), Micros(*operation.timestamp),
+                      MemberText("value", operation.value), input ? R"(,"input":true)" : "");
       }
-      AppendSprintf(&cells, R"(%s{%s,"timestamp":%d,%s})", cells.empty() ? "" : ",",
-                    ColumnText(operation), Micros(*operation.timestamp),
-                    MemberText("value", operation.value));
+      ++place;
     }
     return cells.empty() ? absl::OkStatus()
                          : Append(table, ".jsonl", Sprintf("{%s,\"cells\":[%s]}\n", key, cells));
@@ -132,16 +190,23 @@ absl::StatusOr<std::vector<std::string>> SaveUnshipped(const Journal& journal,
     }
     return files.Finish();
   }
-  WT_RETURN_IF_ERROR(
-      journal.ForEachEntry(starts, [&](const JournalEntry& entry) -> absl::StatusOr<bool> {
-        WT_RETURN_IF_ERROR(
-            entry.ForEachChange([&](std::string_view name, const ChangeRecord& record) {
-              const TableState* table = journal.view().Find(name);
-              return table == nullptr || IsPublic(table->definition.role) ? files.Add(name, record)
-                                                                          : absl::OkStatus();
-            }));
-        return true;
-      }));
+  LaterDeletes deletes;
+  for (const bool saving : {false, true}) {
+    uint64_t place = 0;
+    const auto visit = [&](std::string_view name, const ChangeRecord& record) {
+      const TableState* table = journal.view().Find(name);
+      if (table != nullptr && !IsPublic(table->definition.role)) return absl::OkStatus();
+      place += kMaxOperations;
+      if (saving) return files.Add(name, record, &deletes, place);
+      deletes.Note(name, record, place);
+      return absl::OkStatus();
+    };
+    WT_RETURN_IF_ERROR(
+        journal.ForEachEntry(starts, [&visit](const JournalEntry& entry) -> absl::StatusOr<bool> {
+          WT_RETURN_IF_ERROR(entry.ForEachChange(visit));
+          return true;
+        }));
+  }
   return files.Finish();
 }
 

@@ -66,7 +66,8 @@ absl::Status Membership::CheckActive() const {
   if (state != State::kRemoved)
     return FailedPrecondition("cluster %s has yet to be seeded by its leader", Quote(self.name));
   return FailedPrecondition(
-      "cluster %s has been removed from its group, by hand or because it was away for too long. To "
+      "cluster %s has been removed from its group, by hand, because it was too far behind, or "
+      "because another has joined in its name. To "
       "join "
       "again, start it with --join; to keep its data as a database of its own, run `widetable "
       "leave`",

@@ -53,7 +53,8 @@ class PromoteCommand final : public Command {
     return {"promote", "Make this cluster the leader, and a primary", "",
             "It does not wait for the old leader. When that one hears of it, it stops taking "
             "writes, saves\n"
-            "those that it never shipped to files that `import` reads, and joins again."};
+            "those that it never shipped to files that `import` reads, and joins again.\nIf a "
+            "server has the directory open, give its widetable:// address."};
   }
 
   void Declare(Syntax& /*syntax*/) override {}

@@ -24,6 +24,7 @@
 #include "widetable/replication.h"
 #include "widetable/statistics.h"
 #include "widetable/table.h"
+#include "widetable/text.h"
 
 namespace widetable::cli {
 namespace {
@@ -238,6 +239,10 @@ class RestoreCommand final : public Command {
     if (!until_ && !source_ && options_.tables.empty()) return Restore(backup_, directory);
     if (!until_ || !source_)
       return BadUsage("bringing a backup forward needs both --until and --source");
+    // It would repeat everything, and so the mistake too.
+    if (*until_ > Now())
+      return BadUsage("%s is in the future; for all commits so far, write --until now",
+                      FormatTime(*until_));
     WT_CLI_ASSIGN(const Database source, Target(source_).Open(Mode::kRead));
     return RestoreUntil(backup_, directory, source, *until_, options_);
   }
@@ -247,6 +252,7 @@ class RestoreCommand final : public Command {
     WT_CLI_ASSIGN(const RestoreReport report, RestoreTo(directory));
     Tell(absl::StrFormat("restored %s to %s: %s in %s", backup_, directory.native(),
                          SizeText(report.bytes), Counted(report.files, "file")));
+    if (until_) Tell("it has the commits before " + FormatTime(*until_));
     return absl::OkStatus();
   }
 

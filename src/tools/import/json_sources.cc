@@ -173,6 +173,8 @@ absl::StatusOr<RecordCell> ReadCell(JsonValue& object) {
     }
     cell.timestamp = Timestamp(std::chrono::microseconds(micros));
   }
+  const JsonValue* input = object.Find("input");
+  cell.is_input = input != nullptr && input->text == "true";
   return cell;
 }
 

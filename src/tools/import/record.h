@@ -23,6 +23,8 @@ struct RecordCell {
   std::string_view qualifier = {};
   std::string_view value = {};
   std::optional<Timestamp> timestamp = std::nullopt;
+  // For an aggregate family: whether it is folded into the stored cell, and does not replace it.
+  bool is_input = false;
 };
 
 // One line of data.

@@ -191,8 +191,8 @@ void RecordWriter::AddToBatch(const Record& record, std::uint64_t line) {
       // The delete makes a second import replace the cell, as in any other family.
       TimeRange version = {.start = cell.timestamp};
       if (*cell.timestamp <= Timestamp::max() - tick_) version.end = *cell.timestamp + tick_;
-      mutation.DeleteColumn(family, cell.qualifier, version)
-          .MergeToCell(family, cell.qualifier, cell.value, *cell.timestamp);
+      if (!cell.is_input) mutation.DeleteColumn(family, cell.qualifier, version);
+      mutation.MergeToCell(family, cell.qualifier, cell.value, *cell.timestamp);
     } else {
       mutation.Set(family, cell.qualifier, cell.value,
                    line_time && !cell.timestamp ? line_time : cell.timestamp);
@@ -299,7 +299,11 @@ absl::Status RecordWriter::CheckCell(const RecordCell& cell,
     return InvalidArgument("%s is finer than the table's milliseconds",
                            FormatTime(*cell.timestamp));
   }
-  if (destination->second.family.aggregation == Aggregation::kDistinctCount) {
+  if (cell.is_input && !destination->second.aggregate())
+    return InvalidArgument("the cell is an input, but %s is not an aggregate family",
+                           Quoted(destination->first));
+  if (destination->second.family.aggregation == Aggregation::kDistinctCount &&
+      !(cell.is_input && cell.value.size() == sizeof(std::int64_t))) {
     const absl::Status status = options_.key_format || !cell.timestamp
                                     ? InvalidArgument("this is not a cell of an export")
                                     : ParseHllState(cell.value).status();

@@ -167,6 +167,17 @@ TEST_F(ClusterTest, AClientOfAnyClusterGoesOnWithoutAnError) {
     EXPECT_EQ(Must(table.ReadRow(test::NumberedKey(i))).cells().size(), 1) << i;
 }
 
+TEST_F(ClusterTest, ANewTableCanBeUsedAtOnceAtAnyCluster) {
+  StartBoth(/*standby=*/false);
+  const Database client = ConnectToBoth("?routing=any");
+  ASSERT_TRUE(Eventually([&] { return Must(IsConsistentAt(nodes[0])); }));
+  for (const char* name : {"u", "v", "w"}) {
+    const Table created = Must(client.CreateTable(name, {}));
+    Must(created.Alter(SchemaChange().AddFamily({"f"})));
+    EXPECT_OK(created.Apply("r", Value()));
+  }
+}
+
 TEST_F(ClusterTest, RowAffinityKeepsEachRowAtOneCluster) {
   StartBoth(/*standby=*/false);
   const Table remote = Must(ConnectToBoth("?routing=any&affinity=row").OpenTable("t"));

@@ -122,15 +122,17 @@ failover() {
 
   crash a
   "$program" --db a set t 'never\xff' 'f:q="shipped"'
-  "$program" --db a addtocell t seeded n:q=5
+  "$program" --db a addtocell t seeded n:q=7
+  "$program" --db a addtocell t seeded n:q=2
   at b promote
+  at b addtocell t seeded n:q=1000
   at b set t new f:q=2
   start a
   eventually all_alike b a
   at b import t a/unshipped-*-t.jsonl
   eventually all_alike b a
   [[ $(at a count t) == 3 ]] || fail "the unshipped row is missing: $(<a.jsonl)"
-  grep -qF '"family":"n"' a.jsonl || fail "the unshipped input is missing"
+  at a lookup t seeded | grep -w 1009 >/dev/null || fail "the inputs do not add up: $(at a lookup t seeded)"
   [[ $(at b clusters --format csv) == *b,leader,0*a,standby,* ]] || fail "$(at b clusters)"
 
   at b removecluster a
@@ -150,6 +152,9 @@ restore_until() {
   "$program" --db restored restore monday --until "$moment" --source db
   [[ $("$program" --db restored count t) == 1 ]] || fail "the row did not come back"
   if "$program" --db more restore monday --until now 2>err; then fail "it needs no source"; fi
+  if "$program" --db more restore monday --until 2999-01-01 --source db 2>err; then
+    fail "it restored to the future"
+  fi
 }
 
 "${@:2}"

@@ -102,6 +102,20 @@ TEST_F(ReplicationTest, ALeaderThatIsDeposedStopsSeeding) {
   EXPECT_TRUE(joiner.active());
 }
 
+TEST_F(ReplicationTest, AMessageThatIsCutShortChangesNothing) {
+  const SimulatedCluster& standby = Join(true);
+  Must(a.table().Apply("r", Value("v")));
+  const std::string request = Must(standby.replica().MakeRequest());
+  const std::string answer = a.Answer(request);
+  for (size_t size = 0; size < request.size(); ++size)
+    EXPECT_FALSE(a.replica().Answer(request.substr(0, size), {}, {}).ok());
+  for (size_t size = 0; size < answer.size(); ++size)
+    EXPECT_FALSE(standby.replica().Accept(answer.substr(0, size)).ok());
+  EXPECT_EQ(Keys(standby), "");
+  EXPECT_TRUE(Must(standby.replica().Accept(answer)));
+  EXPECT_EQ(Keys(standby), "r");
+}
+
 TEST_F(ReplicationTest, ADatabaseWithOtherDataIsRefused) {
   SimulatedMachine machine;
   const Database other = Must(machine.Open());

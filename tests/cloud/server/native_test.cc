@@ -7,6 +7,7 @@
 
 #include "cloud/server/server_fixture.h"
 #include "support/row_text.h"
+#include "support/simulated_machine.h"
 
 namespace widetable::server {
 namespace {
@@ -88,6 +89,28 @@ TEST_F(NativeTest, TheNameOfAGuestNeverReachesAnOwnTable) {
   Join({.instance = "p/i"});
   EXPECT_STATUS(client.DropTable("@p/i:t"), kNotFound);
   EXPECT_OK(database.OpenTable("t"));
+}
+
+TEST_F(NativeTest, ATokenThatOnlyReadsDoesNotChooseTheOwner) {
+  Start({.token = "all", .grants = {{"reads", Grant::Right::kRead, "*"}}});
+  admin::GetTableRequest request;
+  authorization = "Bearer reads";
+  request.set_name("projects/p/instances/other/tables/t");
+  EXPECT_OK(CallAdmin<admin::Table>("GetTable", request));
+  authorization = "Bearer all";
+  request.set_name(kTable);
+  EXPECT_OK(CallAdmin<admin::Table>("GetTable", request));
+}
+
+TEST_F(NativeTest, AWriteCanAskForASyncThatTheServerWouldNotMake) {
+  test::SimulatedMachine machine;
+  database = Must(machine.Open());
+  Must(database.CreateTable("t", {.families = {{"f"}}}));
+  Join({.write = {.sync = false}});
+  Must(remote.Apply("r", Value("v"), {.sync = true}));
+  for (int seed = 0; seed < 20; ++seed)
+    EXPECT_FALSE(
+        Must(Must(Must(machine.AfterPowerCut(seed).Open()).OpenTable("t")).ReadRow("r")).empty());
 }
 
 TEST_F(NativeTest, ATransactionEndsAsAnEmbeddedOneDoes) {

@@ -444,6 +444,34 @@ TEST_F(ReplicationTest, WhatIsKeptForAClusterThatIsAwayIsShownAndBounded) {
             "");
 }
 
+TEST_F(ReplicationTest, APrimaryWhoseLeaderIsAwayStopsWritingAtItsBound) {
+  SimulatedCluster& other = Join(false);
+  other.options.max_backlog_bytes = 10'000;
+  other.Restart(other.machine.AfterProcessDeath());
+  Random random(1);
+  const auto write = [&] { return other.table().Apply("r", Value(random.Bytes(1000))); };
+  const auto fill = [&] {
+    for (int i = 0; i < 40 && write().ok(); ++i) {
+      Must(other.database().Flush());
+      Must(other.replica().Beat());
+    }
+    EXPECT_STATUS(write(), kFailedPrecondition, "bring cluster \"a\" back");
+    EXPECT_LT(other.status().backlog_bytes, 25'000);
+  };
+  fill();
+  for (int second = 0; second < 5; ++second) {
+    Settle({&a, &other});
+    for (const SimulatedCluster* cluster : {&a, &other}) {
+      Must(cluster->replica().Trim());
+      Must(cluster->replica().Beat());
+    }
+  }
+  EXPECT_OK(write());
+  fill();
+  Must(Promote(other.database()));
+  EXPECT_OK(write());
+}
+
 TEST_F(ReplicationTest, AnOldCopyOfADirectoryDoesNotWriteInItsName) {
   SimulatedCluster& other = Join(false);
   const SimulatedMachine copy = other.machine.AfterProcessDeath();

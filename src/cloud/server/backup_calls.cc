@@ -202,6 +202,10 @@ absl::Status RestoreTable(const Served& served, const admin::RestoreTableRequest
   WT_ASSIGN_OR_RETURN(const std::string stored,
                       served.instances().NameToCreate(request.parent(), request.table_id()));
   WT_RETURN_IF_ERROR(served.principal.Check(Grant::Right::kAdminister, stored));
+  // Its rows must appear all at once, which takes an ingest.
+  if (widetable::GetReplicationStatus(served.services.database).ok())
+    return absl::UnimplementedError(
+        "RestoreTable cannot be replicated; use `widetable restore`, and copy the rows from there");
   WT_ASSIGN_OR_RETURN(const Backups::Record record, FindBackup(served, request.backup()));
   WT_ASSIGN_OR_RETURN(const Table source, served.services.backups.Open(record));
   const std::string name = wire::TableName(request.parent(), request.table_id());

@@ -41,9 +41,7 @@ absl::StatusOr<Table> Duplicate(const Database& database, const Table& source,
   WT_ASSIGN_OR_RETURN(Table copy, backend.CreateTable(key, schema));
   absl::Cleanup drop = [&] { backend.DropTable(key).IgnoreError(); };
 
-  // A table that is replicated takes no ingest.
-  absl::StatusOr<Ingest> ingest = copy.BeginIngest();
-  if (!absl::IsUnimplemented(ingest.status())) WT_RETURN_IF_ERROR(ingest.status());
+  WT_ASSIGN_OR_RETURN(Ingest ingest, copy.BeginIngest());
   WT_ASSIGN_OR_RETURN(schema, internal::CheckedSchema(std::move(schema)));
   const internal::TableRules rules(schema);
   for (const absl::StatusOr<Row>& row : source.ReadRows(
@@ -52,11 +50,9 @@ absl::StatusOr<Table> Duplicate(const Database& database, const Table& source,
     for (const Cell& cell : row->cells())
       bytes += std::ssize(cell.qualifier()) + std::ssize(cell.value());
     bytes += std::ssize(row->key());
-    const Mutation mutation = internal::MutationFor(row->cells(), rules);
-    WT_RETURN_IF_ERROR(ingest.ok() ? ingest->Add(row->key(), mutation)
-                                   : copy.Apply(row->key(), mutation));
+    WT_RETURN_IF_ERROR(ingest.Add(row->key(), internal::MutationFor(row->cells(), rules)));
   }
-  WT_RETURN_IF_ERROR(ingest.ok() ? ingest->Commit() : database.Flush());
+  WT_RETURN_IF_ERROR(ingest.Commit());
   if (!types.steps().empty()) WT_RETURN_IF_ERROR(copy.Alter(types));
   std::move(drop).Cancel();
   return copy;

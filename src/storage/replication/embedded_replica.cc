@@ -95,7 +95,7 @@ absl::Status EmbeddedReplica::StepDown(State state, const Roster& heard) {
   Membership next = {state, own.self, IsLater(heard, own.roster) ? heard : own.roster};
   if (state == State::kDeposed) {
     next.self.origin = Origin{NewId()};
-    next.self.standby = !own.roster.several_primaries || !own.CheckPrimary().ok();
+    next.self.standby = !own.roster.several_primaries || own.is_standby();
   }
   WT_RETURN_IF_ERROR(Store(next));
   if (state == State::kRemoved) {
@@ -324,6 +324,7 @@ absl::Status EmbeddedReplica::Beat() {
   seeds_.ReleaseIdle(own);
   progress_.NoteSecond();
   if (own.pace() != Pace::kRising || ShouldHoldStill(*parts_, own)) return absl::OkStatus();
+  WT_RETURN_IF_ERROR(BoundJournal(journal));
   if (own.leads() && ++beats_ > kBeatsOfGrace) {
     WT_ASSIGN_OR_RETURN(const Member* const laggard,
                         progress_.FindLaggard(journal, options_.max_backlog_bytes));
@@ -335,6 +336,25 @@ absl::Status EmbeddedReplica::Beat() {
     }
   }
   return WriteHeartbeat(parts_);
+}
+
+// Only the leader can remove a cluster, so while it is away the others can only stop writing. Their
+// bound is twice its own, so that a leader which is there acts first.
+absl::Status EmbeddedReplica::BoundJournal(const Journal& journal) {
+  const Membership& own = journal.membership();
+  const bool full = !own.leads() && journal.DiskBytes() / 2 > options_.max_backlog_bytes;
+  // What has been trimmed leaves the files only in a flush, which no write is going to cause.
+  if (Positions floor = progress_.floor(); full && floor != floor_at_flush_) {
+    WT_RETURN_IF_ERROR(progress_.Trim(parts_, journal));
+    WT_RETURN_IF_ERROR(parts_->committer->Flush());
+    floor_at_flush_ = std::move(floor);
+  }
+  if (full == own.journal_full) return absl::OkStatus();
+  return ChangeCatalogAsReplica(parts_, [full](const View& view) {
+    Membership membership = *view.membership();
+    membership.journal_full = full;
+    return MembershipChange(view, std::move(membership));
+  });
 }
 
 absl::Status EmbeddedReplica::Trim() {

@@ -76,6 +76,7 @@ class EmbeddedReplica final : public Replica {
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::StatusOr<bool> AcceptAsJoiner(const PeerAnswer& answer)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status BoundJournal(const Journal& journal) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   uint64_t NewId() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Tell(const std::string& message) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
@@ -91,6 +92,7 @@ class EmbeddedReplica final : public Replica {
   ReplicaOptions options_ ABSL_GUARDED_BY(mutex_);
   Applier applier_ ABSL_GUARDED_BY(mutex_){parts_};
   Roster heard_ ABSL_GUARDED_BY(mutex_);  // While it joins: the latest that any peer has sent.
+  Positions floor_at_flush_ ABSL_GUARDED_BY(mutex_);
   uint64_t beats_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 

@@ -120,6 +120,7 @@ class Seeding {
       if (journal.view().Find(index.definition.name) == nullptr) WT_RETURN_IF_ERROR(Create(index));
     }
     membership_.self = journal.membership().self;
+    membership_.journal_full = false;
     return ChangeCatalogAsReplica(
         parts_, [this](const View& view) { return MembershipChange(view, membership_); });
   }

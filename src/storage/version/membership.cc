@@ -76,8 +76,13 @@ absl::Status Membership::CheckActive() const {
 
 absl::Status Membership::CheckPrimary() const {
   WT_RETURN_IF_ERROR(CheckActive());
-  const Member* member = roster.Find(self.origin);
-  if (member != nullptr && !member->standby) return absl::OkStatus();
+  if (!is_standby()) {
+    if (!journal_full || leads()) return absl::OkStatus();
+    return FailedPrecondition(
+        "cluster %s takes no writes while it keeps so much for its leader; bring cluster %s back, "
+        "or run `widetable promote` here",
+        Quote(self.name), Quote(roster.LeaderName()));
+  }
   return FailedPrecondition(
       "cluster %s is a standby; write to cluster %s, or run `widetable promote` here",
       Quote(self.name), Quote(roster.LeaderName()));
@@ -99,6 +104,7 @@ void Membership::AppendTo(std::string& out) const {
     AppendSized(out, key);
     AppendVarint(out, Number(version));
   }
+  AppendVarint(out, journal_full ? 1 : 0);
 }
 
 Membership Membership::Read(ByteReader& in) {
@@ -108,6 +114,7 @@ Membership Membership::Read(ByteReader& in) {
     const std::string key(in.Sized());
     membership.births[key] = GroupVersion{in.Varint()};
   }
+  membership.journal_full = in.Varint(1) == 1;
   return membership;
 }
 

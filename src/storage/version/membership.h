@@ -78,7 +78,13 @@ struct Membership {
   // The version that created each table and family, unless it is older than the group. A write
   // that was made before then was meant for an earlier one of that name.
   std::map<std::string, GroupVersion, std::less<>> births = {};
+  // Set while a cluster that cannot remove a laggard keeps too much. It takes no writes then.
+  bool journal_full = false;
 
+  bool is_standby() const {
+    const Member* member = roster.Find(self.origin);
+    return member == nullptr || member->standby;
+  }
   bool active() const { return state == State::kActive; }
   bool leads() const { return active() && roster.leader() == self.origin; }
   Pace pace() const {

@@ -205,6 +205,15 @@ TEST_F(ClusterTest, NeitherANewDiskNorAClusterThatLeftPassesForTheLeader) {
   EXPECT_FALSE(nodes[1].Has("r"));
 }
 
+TEST_F(ClusterTest, RestoreTableIsRefusedByName) {
+  Start({.cluster = {{.name = "a"}}});
+  admin::RestoreTableRequest request;
+  request.set_parent(kInstance);
+  request.set_table_id("u");
+  EXPECT_STATUS(CallAdmin<admin::Operation>("RestoreTable", request), kUnimplemented,
+                "cannot be replicated");
+}
+
 TEST_F(ClusterTest, BadOptionsAndAddressesAreNamed) {
   const auto check = [](ClusterOptions cluster) {
     return ServerOptions{.cluster = std::move(cluster)}.status();

@@ -18,7 +18,6 @@
 #include "absl/status/statusor.h"
 #include "widetable/arrow_abi.h"
 #include "widetable/database.h"
-#include "widetable/row.h"
 #include "widetable/row_set.h"
 #include "widetable/table.h"
 
@@ -66,8 +65,8 @@ struct ArrowScanOptions {
 absl::StatusOr<ArrowStream> ScanToArrow(const Table& table, const RowSet& rows,
                                         const ArrowScanOptions& options = {});
 
-// A record for each cell of `rows`: _key, family, qualifier, timestamp and value, as stored. A row
-// may have any size.
+// A record for each cell of `rows`: _key, family, qualifier, timestamp and value, as stored or
+// null. A row may have any size.
 absl::StatusOr<ArrowStream> ScanCellsToArrow(const Table& table, const RowSet& rows,
                                              const ScanOptions& options = {});
 
@@ -128,15 +127,6 @@ struct AsOfOptions {
 // read as of its own moment: for one moment in all, pass a table from a Snapshot.
 absl::StatusOr<ArrowStream> JoinAsOf(const Table& table, ArrowStream labels,
                                      const AsOfOptions& options);
-
-// A cell cannot be null. So where a row keeps the versions of several records, IngestArrow records
-// a null as a *mark*: a cell in the column whose qualifier has this suffix.
-inline constexpr std::string_view kNullMarkSuffix = "#null";
-
-// The column's newest cell in `row`, unless there is none or a mark has made the column null since.
-// This is the value that ScanToArrow and JoinAsOf give, whereas Row::Find ignores marks.
-const Cell* FindUnlessNull(const Row& row ABSL_ATTRIBUTE_LIFETIME_BOUND, std::string_view family,
-                           std::string_view qualifier);
 
 }  // namespace widetable
 

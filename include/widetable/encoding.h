@@ -16,6 +16,10 @@
 
 namespace widetable {
 
+// The value of a null cell, which says that its column has had no value since the cell's time.
+// Every type admits it. These 17 bytes are not UTF-8, and no binary type has their length.
+inline constexpr std::string_view kNullValue = "\xffwidetable:null\xfe\xff";
+
 // Two's complement.
 std::string EncodeInt64(std::int64_t number);
 void EncodeInt64(const internal::FloatingPoint auto& number) = delete;

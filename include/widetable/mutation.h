@@ -102,6 +102,17 @@ class Mutation {
     return std::move(SetFloats(family, qualifier, numbers, timestamp));
   }
 
+  // As Set, for a null: a version which says that the column has no value. Unlike a delete, it
+  // keeps the older versions for reads of the past.
+  Mutation& SetNull(std::string_view family, std::string_view qualifier,
+                    std::optional<Timestamp> timestamp = std::nullopt) & {
+    return Set(family, qualifier, kNullValue, timestamp);
+  }
+  Mutation SetNull(std::string_view family, std::string_view qualifier,
+                   std::optional<Timestamp> timestamp = std::nullopt) && {
+    return std::move(SetNull(family, qualifier, timestamp));
+  }
+
   // Folds `input` into a cell of an aggregate family, without reading it. Each timestamp is an
   // accumulator of its own, and a delete resets it.
   Mutation& AddToCell(std::string_view family, std::string_view qualifier, std::int64_t input,
@@ -167,8 +178,8 @@ struct Branches {
 // and all or none. Not for aggregate families. A RowUpdate owns its bytes.
 class RowUpdate {
  public:
-  // Adds `amount` to an 8-byte integer (encoding.h), wrapping around. No cell counts as 0; a cell
-  // of another length is FailedPrecondition.
+  // Adds `amount` to an 8-byte integer (encoding.h), wrapping around. No cell, or a null, counts as
+  // 0; a value of another length is FailedPrecondition.
   RowUpdate& Increment(std::string_view family, std::string_view qualifier, std::int64_t amount) &;
   RowUpdate Increment(std::string_view family, std::string_view qualifier, std::int64_t amount) && {
     return std::move(Increment(family, qualifier, amount));
@@ -176,7 +187,7 @@ class RowUpdate {
   void Increment(std::string_view family, std::string_view qualifier,
                  const internal::FloatingPoint auto& amount) = delete;
 
-  // Adds `suffix` to the end of the value. No cell counts as an empty value.
+  // Adds `suffix` to the end of the value. No cell, or a null, counts as an empty value.
   RowUpdate& Append(std::string_view family, std::string_view qualifier, std::string_view suffix) &;
   RowUpdate Append(std::string_view family, std::string_view qualifier,
                    std::string_view suffix) && {

@@ -10,6 +10,7 @@
 
 #include "absl/base/attributes.h"
 #include "absl/status/statusor.h"
+#include "widetable/encoding.h"
 #include "widetable/timestamp.h"
 
 namespace widetable {
@@ -26,6 +27,8 @@ class Cell {
   std::string_view qualifier() const { return {qualifier_, qualifier_size_}; }
   Timestamp timestamp() const { return timestamp_; }
   std::string_view value() const { return {value_, value_size_}; }
+  // See Mutation::SetNull.
+  bool is_null() const { return value() == kNullValue; }
   // From Filter::Label; otherwise empty.
   std::string_view label() const { return {value_ + value_size_, label_size_}; }
 
@@ -68,7 +71,7 @@ class Row {
   // True if there is no such row, or the filter left nothing of it.
   bool empty() const { return cell_count_ == 0; }
 
-  // The value of the column's newest cell in this Row, if it has one.
+  // The value of the column's newest cell in this Row, unless there is none or it is null.
   std::optional<std::string_view> Find(std::string_view family, std::string_view qualifier) const
       ABSL_ATTRIBUTE_LIFETIME_BOUND;
 
@@ -80,7 +83,7 @@ class Row {
   absl::StatusOr<std::vector<float>> FindFloats(std::string_view family,
                                                 std::string_view qualifier) const;
 
-  // The column's cells in this Row, newest first.
+  // The column's cells in this Row, newest first, nulls included.
   std::span<const Cell> Versions(std::string_view family,
                                  std::string_view qualifier) const ABSL_ATTRIBUTE_LIFETIME_BOUND;
 

@@ -82,6 +82,7 @@ def test_values_come_back(db, given, back, values):
         (pa.array([1.0, 1.5]), "int64", '"x", row 1: 1.5'),
         (pa.array([1, 2**53 + 1]), "double", '"x", row 1: .*exactly'),
         (pa.array([b"a", b"\xff"]), "text", '"x", row 1'),
+        (pa.array([b"", b"\xffwidetable:null\xfe\xff"]), None, '"x", row 1: .*kNullValue'),
         (pa.array(["1"]), "int64", '"x" has the type text'),
     ],
 )
@@ -150,6 +151,22 @@ def test_batches_are_bounded_and_cells_copy_a_table(db):
     copy = db.create_table("copy", "f")
     copy.ingest_cells(table.scan_cells())
     assert read(copy.scan_cells()) == read(table.scan_cells())
+
+
+def test_a_null_in_a_history_is_null_to_every_reader(db):
+    history = pa.table({"id": [1, 1], "at": pa.array([5, 7], TIME), "x": [3, None]})
+    table = db.ingest("t", history, key="{id:int}", family="f", time="at")
+    assert read(table.scan()).select(["id", "x"]).to_pylist() == [{"id": 1, "x": None}]
+    assert table.read_row(table.key(id=1), widetable.Filter.columns("f:x")).get("x") is None
+    assert db.sql("SELECT id, x FROM t").rows == [(1, None)]
+    copy = db.create_table("copy", "f")
+    copy.ingest_cells(table.scan_cells())
+    assert read(copy.scan_cells())["value"].to_pylist()[2:] == [None, bytes(7) + b"\3"]
+
+
+def test_records_of_keys_alone_come_back(db):
+    records = pa.table({"id": [1, 2]})
+    assert read(db.ingest("t", records, key="{id:int}", family="f").scan()) == records
 
 
 def test_labels_keep_their_columns_whatever_their_types(db):

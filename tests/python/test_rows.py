@@ -49,9 +49,15 @@ def test_a_handle_follows_types_that_another_sets(db, table):
 def test_rows(table):
     table.put("k", {"f:n": 1, "raw:n": b"r", "f:name": "ada"}, timestamp=T0)
     table.put("k", {"f:n": 2}, timestamp=T0 + DAY)
-    table.put("k", {"f:name": None})
+    table.put("k", {"f:name": None}, timestamp=T0 + DAY)
     row = table.read_row(b"k")
-    assert row.cells() == [("f:n", T0 + DAY, 2), ("f:n", T0, 1), ("raw:n", T0, b"r")]
+    assert row.cells() == [
+        ("f:n", T0 + DAY, 2),
+        ("f:n", T0, 1),
+        ("f:name", T0 + DAY, None),
+        ("f:name", T0, "ada"),
+        ("raw:n", T0, b"r"),
+    ]
     assert list(row) == ["f:n", "raw:n"] and "f:n" in row and row.get("name", 7) == 7
     with pytest.raises(KeyError):
         row["name"]

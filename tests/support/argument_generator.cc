@@ -95,6 +95,7 @@ std::string ArgumentGenerator::WideQualifier(std::size_t number) {
 std::string ArgumentGenerator::Value() {
   const std::size_t kind = random_.Below(100);
   if (kind < 20) return random_.Pick({"", "a", "b", "cc", "\xff"});
+  if (kind < 24) return std::string(kNullValue);
   if (kind < 45) return Number();
   if (kind < 90) return absl::StrCat("v", random_.Below(10'000));
   if (kind < 97) return random_.Bytes(random_.Below(260));
@@ -249,9 +250,10 @@ ModelFilter ArgumentGenerator::ValueFilter() {
   }
   if (random_.OneIn(2)) {
     const ByteRange range = RangeBetween(value, Value());
-    return ModelFilter::Where(
-        Filter::ValueRange(range), "ValueRange" + Describe(range),
-        [=](std::string_view, const ModelCell& cell) { return range.Contains(cell.value); });
+    return ModelFilter::Where(Filter::ValueRange(range), "ValueRange" + Describe(range),
+                              [=](std::string_view, const ModelCell& cell) {
+                                return cell.value != kNullValue && range.Contains(cell.value);
+                              });
   }
   const auto mask = random_.Pick<std::string>({"\x01", "b", EncodeInt64(5)});
   return ModelFilter::Where(Filter::ValueBitmask(mask), "ValueBitmask(" + Escape(mask) + ")",
@@ -267,6 +269,8 @@ ModelFilter ArgumentGenerator::RegexFilter() {
   const auto on = [&](Filter real, const char* name, std::string ModelCell::* field) {
     return ModelFilter::Where(std::move(real), absl::StrCat(name, "(", pattern.text, ")"),
                               [=](std::string_view key, const ModelCell& cell) {
+                                if (field == &ModelCell::value && cell.value == kNullValue)
+                                  return false;
                                 return pattern.matches(field == nullptr ? key : cell.*field);
                               });
   };

@@ -113,14 +113,14 @@ class TableEditor {
       ModelVersions& versions = row[{edit.family, edit.qualifier}];
       std::string value = edit.value;
       Timestamp timestamp = CommitTime();
-      if (!versions.empty()) {
-        const auto& [old_timestamp, old_value] = *versions.begin();
+      if (!versions.empty()) timestamp = std::max(timestamp, versions.begin()->first);
+      if (!versions.empty() && versions.begin()->second != kNullValue) {
+        const std::string& old_value = versions.begin()->second;
         if (edit.kind == Edit::Kind::kIncrement && old_value.size() != sizeof(std::int64_t)) {
           return {absl::FailedPreconditionError("not a number in the model")};
         }
         value = edit.kind == Edit::Kind::kAppend ? old_value + edit.value
                                                  : Fold(Aggregation::kSum, old_value, edit.value);
-        timestamp = std::max(timestamp, old_timestamp);
       }
       versions[timestamp] = value;
       changed.rows[call.key][{edit.family, edit.qualifier}] = {{timestamp, value}};

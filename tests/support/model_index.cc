@@ -28,7 +28,7 @@ std::vector<std::string> ExpectedKeys(const ModelTable& table, const IndexSchema
     const auto column = row.find({index.family, index.qualifier});
     if (column == row.end()) continue;
     const std::string& newest = column->second.begin()->second;
-    if (values.Contains(newest)) entries.emplace_back(newest, key);
+    if (newest != kNullValue && values.Contains(newest)) entries.emplace_back(newest, key);
   }
   std::ranges::sort(entries);
   std::vector<std::string> keys;

@@ -8,6 +8,7 @@
 #include "common/base/hash.h"
 #include "common/model/access.h"
 #include "common/model/key_range.h"
+#include "widetable/encoding.h"
 
 namespace widetable::internal {
 namespace {
@@ -324,6 +325,7 @@ bool FilteredRow::PassesValue(const FilterNode& node, Copy copy) {
   // One cell can take long by itself, when many filters each look at a large value.
   if (context_.Stopped()) return false;
   const std::string_view bytes = Value(copy);
+  if (bytes == kNullValue) return false;
   if (node.kind == Kind::kValueRange) return node.range.Contains(bytes);
   if (node.kind == Kind::kValueRegex) return node.Matches(bytes);
   return std::ranges::equal(bytes, node.text,

@@ -98,7 +98,7 @@ absl::Status CheckAgainstFamily(const Operation& operation) {
 
 // The result of an append is checked when it is set.
 absl::Status CheckType(const Operation& operation, const ColumnType& type) {
-  if (operation.kind == Operation::Kind::kSet && !Fits(type.type, operation.value))
+  if (operation.kind == Operation::Kind::kSet && !Admits(type.type, operation.value))
     return Misfit(type, operation.qualifier, operation.value);
   const bool counts = type.type == ValueType::kInt64 || type.type == ValueType::kTime ||
                       type.type == ValueType::kBytes;

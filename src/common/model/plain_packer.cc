@@ -12,6 +12,7 @@
 #include "common/model/operation.h"
 #include "common/model/table_rules.h"
 #include "common/model/time.h"
+#include "common/model/value_type.h"
 #include "widetable/limits.h"
 #include "widetable/schema.h"
 #include "widetable/timestamp.h"
@@ -32,7 +33,7 @@ std::optional<PackedMutation> PlainPacker::Pack(std::string_view encoded, const 
       if (family == nullptr || family->aggregation != Aggregation::kNone) return std::nullopt;
     }
     if (const ColumnType* type = table.DeclaredType(*family, set.qualifier);
-        type != nullptr && !Fits(type->type, set.value))
+        type != nullptr && !Admits(type->type, set.value))
       return std::nullopt;
     if (count == 0) time = set.times.start;
     if (set.kind != Operation::Kind::kSet || set.times.start != time || count == kMaxColumns ||

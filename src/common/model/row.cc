@@ -17,7 +17,7 @@ absl::StatusOr<T> FindDecoded(const Row& row, std::string_view family, std::stri
                               absl::StatusOr<T> (*decode)(std::string_view)) {
   const std::optional<std::string_view> bytes = row.Find(family, qualifier);
   if (!bytes)
-    return internal::NotFound("the row has no cell in %s:%s", family, internal::Quote(qualifier));
+    return internal::NotFound("the row has no value in %s:%s", family, internal::Quote(qualifier));
   absl::StatusOr<T> value = decode(*bytes);
   if (value.ok()) return value;
   return internal::Explain(internal::Sprintf("%s:%s", family, internal::Quote(qualifier)),
@@ -63,7 +63,7 @@ void Row::Swap(Row& other) noexcept {
 std::optional<std::string_view> Row::Find(std::string_view family,
                                           std::string_view qualifier) const {
   const std::span<const Cell> versions = Versions(family, qualifier);
-  if (versions.empty()) return std::nullopt;
+  if (versions.empty() || versions.front().is_null()) return std::nullopt;
   return versions.front().value();
 }
 

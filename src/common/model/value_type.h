@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "common/base/coding.h"
+#include "widetable/encoding.h"
 #include "widetable/schema.h"
 
 namespace widetable::internal {
@@ -22,6 +23,11 @@ const ColumnType* FindType(std::span<const ColumnType> types, std::string_view f
 
 // "f:q" or "f", for messages.
 std::string ColumnTitle(const ColumnType& type);
+
+// Whether a column of the type may have a cell with these bytes.
+inline bool Admits(ValueType type, std::string_view bytes) {
+  return Fits(type, bytes) || bytes == kNullValue;
+}
 
 // The InvalidArgument for a write that does not fit the declared type.
 absl::Status Misfit(const ColumnType& type, std::string_view qualifier, std::string_view value);

@@ -7,7 +7,6 @@
 
 #include "common/base/status.h"
 #include "features/arrow/record_keys.h"
-#include "widetable/arrow.h"
 #include "widetable/limits.h"
 
 namespace widetable::internal {
@@ -52,7 +51,6 @@ class ColumnChooser {
  private:
   // Whether the column is new.
   bool Learn(std::string_view family, std::string_view qualifier) {
-    if (qualifier.ends_with(kNullMarkSuffix)) return false;
     auto found = families_.find(qualifier);
     if (found == families_.end()) found = families_.try_emplace(std::string(qualifier)).first;
     return !found->second.contains(family) && found->second.emplace(family).second;
@@ -64,13 +62,19 @@ class ColumnChooser {
     constexpr std::size_t kSampleRows = 200;
     if (std::exchange(surveyed_, true)) return absl::OkStatus();
     ScanOptions scan = request_.scan;
-    scan.filter = Filter::Chain({scan.filter, Filter::Latest(1), Filter::StripValue()});
+    // An ingest of keys alone leaves a null under the empty qualifier, which is no column.
+    const Filter names =
+        Filter::Interleave({Filter::Chain({Filter::QualifierRegex("\\C+"), Filter::StripValue()}),
+                            Filter::QualifierRegex("")});
+    scan.filter = Filter::Chain({scan.filter, Filter::Latest(1), names});
     scan.piece_bytes = std::size_t{1} << 20;
     std::size_t rows = 0;
     std::size_t found = 0;
     for (const absl::StatusOr<Row>& row : table_.ReadRows(request_.rows, scan)) {
       if (!row.ok()) return row.status();
-      for (const Cell& cell : row->cells()) found += Learn(cell.family(), cell.qualifier()) ? 1 : 0;
+      for (const Cell& cell : row->cells()) {
+        if (!cell.is_null() && Learn(cell.family(), cell.qualifier())) ++found;
+      }
       if (found > kMaxColumnTypes) {
         return InvalidArgument(
             "the rows have over %d columns; name some as \"family:qualifier\", or scan the cells",

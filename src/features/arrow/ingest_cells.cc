@@ -32,8 +32,9 @@ absl::Status LoadCells(const Table& table, ArrowStream cells, const ArrowLoadOpt
     std::array<std::string_view, kPartNames.size()> parts;
     for (std::size_t i = 0; i < columns.size(); ++i) {
       const std::optional<ColumnReader::Slot> slot = input.Find(columns[i]);
-      if (!slot) return input.Locate(columns[i], InvalidArgument("it is null"));
-      parts[i] = input.reader(columns[i]).Bytes(*slot);
+      if (!slot && kPartNames[i] != "value")
+        return input.Locate(columns[i], InvalidArgument("it is null"));
+      parts[i] = slot ? input.reader(columns[i]).Bytes(*slot) : kNullValue;
     }
     WT_ASSIGN_OR_RETURN(const std::optional<Timestamp> time, ReadCellTime(input, time_column));
     const auto family = std::ranges::find(schema.families, parts[0], &Family::name);

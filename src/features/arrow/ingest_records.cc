@@ -7,8 +7,8 @@
 #include "common/base/out_of_memory.h"
 #include "common/base/status.h"
 #include "common/model/aggregate.h"
+#include "common/model/value_type.h"
 #include "features/arrow/column_choice.h"
-#include "features/arrow/null_marks.h"
 #include "features/arrow/record_load.h"
 #include "widetable/arrow.h"
 #include "widetable/limits.h"
@@ -17,22 +17,6 @@ namespace widetable {
 namespace internal {
 namespace {
 
-bool RuleCountsVersions(const GcRule& rule) {
-  return rule.kind() == GcRule::Kind::kMaxVersions ||
-         std::ranges::any_of(rule.rules(), RuleCountsVersions);
-}
-
-// The column's own type, or else its family's.
-const ColumnType* StoredTypeOf(const TableSchema& schema, const ColumnName& name) {
-  const ColumnType* found = nullptr;
-  for (const ColumnType& type : schema.types) {
-    if (type.family != name.family) continue;
-    if (type.qualifier == name.qualifier) return &type;
-    if (!type.qualifier) found = &type;
-  }
-  return found;
-}
-
 // Maps the columns of an input to those of a table.
 class RecordPlan {
  public:
@@ -40,7 +24,6 @@ class RecordPlan {
   static absl::StatusOr<RecordPlan> For(RecordInput& input, const RecordKeys& keys,
                                         TableSchema schema, const ArrowIngestOptions& options) {
     RecordPlan plan;
-    if (schema.granularity == Granularity::kMilliseconds) plan.tick_ = std::chrono::milliseconds(1);
     if (options.time) {
       WT_ASSIGN_OR_RETURN(plan.time_,
                           input.Use(*options.time, ValueType::kTime, "the cells' time"));
@@ -66,7 +49,7 @@ class RecordPlan {
     if (!family && plan.columns_.empty()) return InvalidArgument("the rows need a family");
     // A mutation in this order is the quickest to pack.
     std::ranges::sort(plan.columns_, {}, &Target::name);
-    plan.presence_family_ = plan.columns_.empty() ? *family : plan.columns_[0].name.family;
+    plan.placeholder_ = plan.columns_.empty() ? ColumnName{*family, ""} : plan.columns_[0].name;
     return plan;
   }
 
@@ -84,8 +67,11 @@ class RecordPlan {
     bool has_cell = false;
     for (const Target& column : columns_) {
       const std::optional<ColumnReader::Slot> slot = input.Find(column.source);
+      const auto& [family, qualifier] = column.name;
+      has_cell = has_cell || slot || keeps_versions_;
       if (!slot) {
-        SetNull(column, time, mutation);
+        keeps_versions_ ? mutation.SetNull(family, qualifier, time)
+                        : mutation.DeleteColumn(family, qualifier);
         continue;
       }
       const absl::StatusOr<std::string_view> value =
@@ -93,13 +79,12 @@ class RecordPlan {
       if (!value.ok()) return input.Locate(column.source, value.status());
       if (value->size() > kMaxValueBytes)
         return input.Locate(column.source, InvalidArgument("it is larger than kMaxValueBytes"));
-      mutation.Set(column.name.family, column.name.qualifier, *value, time);
-      if (column.marks_every_value)
-        mutation.Set(column.name.family, column.mark, kMarkNotNull, time);
-      has_cell = true;
+      if (*value == kNullValue)
+        return input.Locate(column.source, InvalidArgument("its bytes are those of kNullValue"));
+      mutation.Set(family, qualifier, *value, time);
     }
     // A row without a cell would not exist.
-    if (!has_cell) mutation.Set(presence_family_, kNullMarkSuffix, kMarkNull, time);
+    if (!has_cell) mutation.SetNull(placeholder_.family, placeholder_.qualifier, time);
     return absl::OkStatus();
   }
 
@@ -108,21 +93,17 @@ class RecordPlan {
     RecordInput::Column source = 0;
     ColumnName name;
     ValueType type = ValueType::kBytes;
-    std::string mark;
-    bool marks_every_value = false;
   };
 
   absl::Status AddColumn(RecordInput& input, std::string_view name, ColumnName target,
                          const TableSchema& schema) {
-    if (target.qualifier.ends_with(kNullMarkSuffix))
-      return InvalidArgument("column %s: names that end so are kept for nulls", Quote(name));
     const Family& family = *std::ranges::find(schema.families, target.family, &Family::name);
     if (family.aggregation != Aggregation::kNone) {
       return InvalidArgument("column %s: family %s is an aggregate, so ingest it as cells",
                              Quote(name), Quote(family.name));
     }
     // A column that has been all null so far is noted as bytes, which commits it to nothing.
-    const ColumnType* stored = StoredTypeOf(schema, target);
+    const ColumnType* stored = FindType(schema.types, target.family, target.qualifier);
     if (stored != nullptr && stored->noted && stored->type == ValueType::kBytes) stored = nullptr;
     WT_ASSIGN_OR_RETURN(
         const RecordInput::Column source,
@@ -134,30 +115,15 @@ class RecordPlan {
       new_types_.push_back(
           {target.family, target.qualifier, type, stored != nullptr ? stored->noted : !given});
     }
-    std::string mark = target.qualifier + std::string(kNullMarkSuffix);
-    columns_.push_back({source, std::move(target), type, std::move(mark),
-                        keeps_versions_ && source != time_ && RuleCountsVersions(family.gc)});
+    columns_.push_back({source, std::move(target), type});
     return absl::OkStatus();
-  }
-
-  void SetNull(const Target& column, std::optional<Timestamp> time, Mutation& mutation) const {
-    const auto& [family, qualifier] = column.name;
-    if (!keeps_versions_) {
-      mutation.DeleteColumn(family, qualifier);
-    } else if (column.marks_every_value) {
-      mutation.Set(family, column.mark, kMarkNullOverTie, time);
-    } else {
-      mutation.DeleteColumn(family, qualifier, {.start = time, .end = *time + tick_});
-      mutation.Set(family, column.mark, kMarkNull, time);
-    }
   }
 
   std::vector<Target> columns_;
   std::optional<RecordInput::Column> time_;
   // Whether a row holds records of several times, so that a null must not delete the others.
   bool keeps_versions_ = false;
-  std::chrono::microseconds tick_{1};
-  std::string presence_family_;
+  ColumnName placeholder_;  // Gets a null if the record would leave no other cell.
   std::optional<std::string> new_family_;
   std::vector<ColumnType> new_types_;
 };

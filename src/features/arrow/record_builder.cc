@@ -9,7 +9,6 @@
 #include "common/key_templates/key_coding.h"
 #include "common/model/entry.h"
 #include "features/arrow/batch_source.h"
-#include "features/arrow/null_marks.h"
 #include "widetable/limits.h"
 
 namespace widetable::internal {
@@ -46,8 +45,7 @@ std::optional<Filter> RecordBuilder::ChosenColumnsFilter() const {
   std::size_t bytes = 0;
   for (const Source& source : sources_) {
     names.push_back(source.name);
-    names.push_back({source.name.family, source.name.qualifier + std::string(kNullMarkSuffix)});
-    bytes += 2 * (names.back().family.size() + names.back().qualifier.size() + 2);
+    bytes += source.name.family.size() + source.name.qualifier.size() + 2;
   }
   // The rest of the limit is for the caller's filter. Reading every column is only slower.
   if (bytes > kMaxFilterBytes / 2) return std::nullopt;
@@ -74,12 +72,12 @@ RecordBuilder::Source* RecordBuilder::FindSource(std::string_view family,
 }
 
 absl::Status RecordBuilder::FindCells(const Row& row) {
-  for (Source& source : sources_) source.cell = source.mark = nullptr;
+  for (Source& source : sources_) source.cell = nullptr;
   Source* expected = sources_.data();
   const Source* const end = expected + sources_.size();
   for (const Cell& cell : row.cells()) {
     if (cell.label() == kPresenceLabel) continue;
-    std::string_view qualifier = cell.qualifier();
+    const std::string_view qualifier = cell.qualifier();
     Source* source =
         expected != end && CompareToColumn(expected->name, cell.family(), qualifier) == 0
             ? expected
@@ -87,11 +85,7 @@ absl::Status RecordBuilder::FindCells(const Row& row) {
     if (source != nullptr) {
       if (source->cell == nullptr) source->cell = &cell;
       expected = source + 1;
-    } else if (qualifier.ends_with(kNullMarkSuffix)) {
-      qualifier.remove_suffix(kNullMarkSuffix.size());
-      source = FindSource(cell.family(), qualifier);
-      if (source != nullptr && source->mark == nullptr) source->mark = &cell;
-    } else if (choice_.all) {
+    } else if (choice_.all && !cell.is_null()) {
       return FailedPrecondition(
           "column %s, row %s: it has no type, and the table's first rows lack it; give it a type, "
           "or name the columns to read",
@@ -122,8 +116,7 @@ absl::Status RecordBuilder::Add(const Row& row) {
     const ChosenColumn& chosen = choice_.columns[i];
     ColumnBuilder& builder = builders_[i];
     const Source* source = chosen.column ? &sources_[source_of_[i]] : nullptr;
-    if (source != nullptr && source->cell != nullptr &&
-        (source->mark == nullptr || !MarkHides(*source->mark, *source->cell))) {
+    if (source != nullptr && source->cell != nullptr && !source->cell->is_null()) {
       const std::string_view value = source->cell->value();
       bytes_ += value.size();
       if (builder.AddStored(value)) continue;

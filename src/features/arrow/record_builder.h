@@ -32,11 +32,10 @@ class RecordBuilder {
   std::vector<OwnedArray> Finish();
 
  private:
-  // A column of the table, and its newest cell and mark in the current row.
+  // A column of the table, and its newest cell in the current row.
   struct Source {
     ColumnName name;
     const Cell* cell = nullptr;
-    const Cell* mark = nullptr;
   };
 
   std::optional<Filter> ChosenColumnsFilter() const;

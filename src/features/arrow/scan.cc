@@ -24,7 +24,7 @@ class CellRecordBuilder {
       columns_[1].AddBytes(cell.family());
       columns_[2].AddBytes(cell.qualifier());
       columns_[3].AddInteger(cell.timestamp().time_since_epoch().count());
-      columns_[4].AddBytes(cell.value());
+      cell.is_null() ? columns_[4].AddNull() : columns_[4].AddBytes(cell.value());
       bytes_ += row.key().size() + cell.family().size() + cell.qualifier().size() +
                 cell.value().size() + columns_.size() * sizeof(std::int64_t);
     }

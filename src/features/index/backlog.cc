@@ -44,6 +44,7 @@ class BacklogSearch {
     for (const absl::StatusOr<Row>& row :
          table_.ReadRows(rows, {.filter = index_.newest, .stop = options_.stop})) {
       WT_RETURN_IF_ERROR(row.status());
+      if (row->cells().front().is_null()) continue;
       const std::string_view value = row->cells().front().value();
       if (values_.Contains(value)) hits_.emplace(ValueCode(value), row->key());
       // Without a filter each hit is returned, so only the first ones matter.

@@ -154,6 +154,7 @@ class Query final : public RowStream {
                             keys, {.filter = index_->newest, .stop = options_.stop}));
     RowSet matches;
     for (Row row; checks->Next(row);) {
+      if (row.cells().front().is_null()) continue;
       const std::string_view value = row.cells().front().value();
       if (values_.Contains(value) && ValueCode(value) == code) matches.AddKey(row.key());
     }

@@ -38,7 +38,7 @@ absl::StatusOr<LastKey> ReadWanted(const Table& table, const RowSet& rows, Filte
   for (const absl::StatusOr<Row>& row : table.ReadRows(rows, {.filter = std::move(filter)})) {
     WT_RETURN_IF_ERROR(row.status());
     for (const Cell& cell : row->cells()) {
-      if (!cell.label().empty()) continue;
+      if (!cell.label().empty() || cell.is_null()) continue;
       found[std::string(row->key())].wanted = Mark{ValueCode(cell.value()), cell.timestamp()};
     }
     if (++count == kRowsPerStep) return LastKey(row->key());

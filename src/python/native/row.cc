@@ -1,17 +1,20 @@
 // Row is the one class that users get unwrapped, because a point read has no time for a wrapper.
 
 #include <algorithm>
+#include <span>
 #include <string>
 
 #include "python/native/bindings.h"
 #include "python/native/handles.h"
 #include "python/native/values.h"
-#include "widetable/arrow.h"
 
 namespace widetable::python {
 namespace {
 
-bool IsNullMark(const Cell& cell) { return cell.qualifier().ends_with(kNullMarkSuffix); }
+const Cell* FindUnlessNull(const Row& row, std::string_view family, std::string_view qualifier) {
+  const std::span<const Cell> versions = row.Versions(family, qualifier);
+  return versions.empty() || versions.front().is_null() ? nullptr : versions.data();
+}
 
 // `name` is "family:qualifier", or a qualifier that only one of the row's families has.
 const Cell* FindNamedCell(const TypedRow& self, std::string_view name) {
@@ -38,7 +41,7 @@ py::object CellValue(const TypedRow& self, const Cell& cell) {
 py::dict RowToDict(const TypedRow& self) {
   py::dict values;
   for (const Cell& cell : self.row.cells()) {
-    if (!IsNullMark(cell) && FindUnlessNull(self.row, cell.family(), cell.qualifier()) == &cell)
+    if (FindUnlessNull(self.row, cell.family(), cell.qualifier()) == &cell)
       values[ColumnStr(cell.family(), cell.qualifier())] = CellValue(self, cell);
   }
   return values;
@@ -48,7 +51,6 @@ py::list RowCells(const TypedRow& self) {
   const py::object cell_type = py::module_::import("widetable._values").attr("Cell");
   py::list cells;
   for (const Cell& cell : self.row.cells()) {
-    if (IsNullMark(cell)) continue;
     cells.append(cell_type(ColumnStr(cell.family(), cell.qualifier()), DatetimeOf(cell.timestamp()),
                            CellValue(self, cell)));
   }
@@ -58,6 +60,7 @@ py::list RowCells(const TypedRow& self) {
 }  // namespace
 
 void BindRow(py::module_& module) {
+  module.attr("NULL_VALUE") = BytesOf(kNullValue);
   py::class_<TypedRow> row(module, "Row", R"(A row that was read. It outlives its database.
 
 row["m:dest"] is a column's newest value, in the column's type. The family may be left out if only
@@ -85,7 +88,8 @@ one of the row's has that qualifier.)");
           py::arg("column"), py::arg("default") = py::none(),
           "The column's newest value, or `default` if it has none or is null.")
       .def("to_dict", RowToDict, "The newest value of each column, by \"family:qualifier\".")
-      .def("cells", RowCells, "Every version, by column and then newest first.")
+      .def("cells", RowCells,
+           "Every version, by column and then newest first. A null has the value None.")
       .def("__iter__", [](const TypedRow& self) { return py::iter(RowToDict(self)); })
       .def("__repr__", [](const TypedRow& self) {
         return py::str("Row({!r}, {!r})").format(BytesOf(self.row.key()), RowToDict(self));

@@ -33,6 +33,7 @@ py::object DatetimeOf(Timestamp time) {
 
 py::object ValueOf(const TableSchema& schema, std::string_view family, std::string_view qualifier,
                    std::string_view bytes) {
+  if (bytes == kNullValue) return py::none();
   const ValueType type = schema.TypeOf(family, qualifier);
   switch (Fits(type, bytes) ? type : ValueType::kBytes) {
     case ValueType::kText:

@@ -7,9 +7,6 @@ from datetime import datetime
 from . import _native
 from ._values import Key, optional_micros, split_column, to_bounds, to_bytes, to_micros
 
-# The library's kNullMarkSuffix.
-_NULL_MARK = b"#null"
-
 
 class Filter:
     """Chooses among the cells of each row that is read. A row with none left is not returned.
@@ -42,10 +39,8 @@ class Filter:
 
     @staticmethod
     def columns(*names: Key) -> Filter:
-        """These columns, each named as "family:qualifier", with their nulls."""
-        columns = [split_column(name) for name in names]
-        marks = [(family, qualifier + _NULL_MARK) for family, qualifier in columns]
-        return Filter(_native.Filter.columns(columns + marks))
+        """These columns, each named as "family:qualifier"."""
+        return Filter(_native.Filter.columns([split_column(name) for name in names]))
 
     @staticmethod
     def column_range(

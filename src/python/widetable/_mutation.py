@@ -43,7 +43,10 @@ class Mutation:
         self._steps: list[_Step] = []
 
     def set(self, column: Key, value: Any, *, timestamp: datetime | None = None) -> Mutation:
-        """Writes a cell of "family:qualifier". By default it takes the commit's time."""
+        """Writes a cell of "family:qualifier". By default it takes the commit's time.
+
+        None writes a null: the column has no value from then on, but keeps its older versions.
+        """
         family, qualifier = split_column(column)
         return self._add(OperationKind.SET, family, qualifier, value, optional_micros(timestamp))
 
@@ -75,6 +78,8 @@ class Mutation:
 def _encode_step(table: _native.Table, key: Key, step: _Step) -> _Step:
     if step.kind > OperationKind.ADD:
         return step
+    if step.kind == OperationKind.SET and step.value is None:
+        return step._replace(value=_native.NULL_VALUE)
     adds = step.kind == OperationKind.ADD
     type_name = "int64" if adds else table.type_of(step.family, step.qualifier)
     try:

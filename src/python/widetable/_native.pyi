@@ -7,6 +7,7 @@ from ._errors import Error
 from ._values import Bounds, Cell
 
 version: str
+NULL_VALUE: bytes
 
 _Mutation: TypeAlias = Sequence[tuple[int, bytes, bytes, Any, int | None, int | None]]
 
@@ -24,7 +25,7 @@ class Row:
     def to_dict(self) -> dict[str, Any]:
         """The newest value of each column, by "family:qualifier"."""
     def cells(self) -> list[Cell]:
-        """Every version, by column and then newest first."""
+        """Every version, by column and then newest first. A null has the value None."""
 
 class Filter:
     def check(self) -> None: ...

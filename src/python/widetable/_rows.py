@@ -112,14 +112,11 @@ class Rows:
     ) -> None:
         """Sets a cell of each "family:qualifier" in `values`, all at once.
 
-        Without a timestamp, the value None deletes its column.
+        None writes a null, as in `Mutation.set`.
         """
         mutation = Mutation()
         for column, value in values.items():
-            if value is None and timestamp is None:
-                mutation.delete_column(column)
-            else:
-                mutation.set(column, value, timestamp=timestamp)
+            mutation.set(column, value, timestamp=timestamp)
         self.apply(key, mutation, sync=sync)
 
     def delete(self, key: Key, *, sync: bool = False) -> None:

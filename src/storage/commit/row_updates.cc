@@ -84,6 +84,7 @@ absl::StatusOr<std::vector<NewCell>> ComputeUpdate(const TableReading& reading,
     if (stored.Seek(column[0])) {
       Cached<LargeValue> buffer;
       cell.value = stored.cell().Value(stored.context(), buffer);
+      if (cell.value == kNullValue) cell.value.reset();
       cell.time_read = stored.cell().key.time;
     }
     WT_RETURN_IF_ERROR(stored.context().status);

@@ -3,6 +3,7 @@
 #include "common/base/status.h"
 #include "common/model/fragment.h"
 #include "common/model/index_keys.h"
+#include "widetable/encoding.h"
 
 namespace widetable::internal {
 
@@ -21,7 +22,9 @@ absl::StatusOr<std::optional<IndexedCell>> IndexedRow::Newest() {
     if (EntryCursor& cells = row_.Open(); SeekColumn(cells, column_.family, column_.qualifier)) {
       Cached<LargeValue> buffer;
       const std::string_view value = cells.entry().Value(context_, buffer);
-      newest = {ValueCode(value), std::string(column_.unique ? value : ""), cells.entry().key.time};
+      if (value != kNullValue)
+        newest = {ValueCode(value), std::string(column_.unique ? value : ""),
+                  cells.entry().key.time};
     }
   }
   WT_RETURN_IF_ERROR(context_.status);

@@ -13,7 +13,7 @@
 
 namespace widetable::internal {
 
-// The newest cell of an indexed column.
+// The newest cell of an indexed column. A null counts as no cell.
 struct IndexedCell {
   std::string code = {};   // See ValueCode.
   std::string value = {};  // Only for a unique index.

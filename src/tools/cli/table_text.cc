@@ -84,6 +84,7 @@ absl::StatusOr<std::string> TableText::KeyFrom(std::string_view argument) const 
 
 std::optional<std::string> TableText::Typed(std::string_view family, std::string_view qualifier,
                                             std::string_view bytes) const {
+  if (bytes == kNullValue) return "(null)";
   if (CountsDistinct(family)) {
     // A change stream has the inputs too.
     const absl::StatusOr<std::int64_t> number =
@@ -106,8 +107,10 @@ absl::StatusOr<std::string> TableText::ValueFrom(std::string_view family,
 }
 
 std::string TableText::ToJson(const Row& row) const {
-  const auto has_estimate = [this](const Cell& cell) { return CountsDistinct(cell.family()); };
-  if (!key_format_ && schema_.types.empty() && std::ranges::none_of(row.cells(), has_estimate))
+  const auto is_typed = [this](const Cell& cell) {
+    return cell.is_null() || CountsDistinct(cell.family());
+  };
+  if (!key_format_ && schema_.types.empty() && std::ranges::none_of(row.cells(), is_typed))
     return RowToJson(row);
   std::string json =
       absl::StrCat("{", JsonMember("key", row.key()), FieldsMember(row.key()), R"(,"cells":[)");
@@ -136,6 +139,7 @@ std::string TableText::FieldsMember(std::string_view key) const {
 
 std::string TableText::TypedMember(std::string_view family, std::string_view qualifier,
                                    std::string_view bytes) const {
+  if (bytes == kNullValue) return R"(,"typed":null)";
   if (CountsDistinct(family)) {
     const std::optional<std::string> number = Typed(family, qualifier, bytes);
     return number ? R"(,"typed":)" + *number : "";

@@ -77,7 +77,7 @@ class SetType final : public Command {
          table.ReadRows(RowRange::All(), {.filter = filter, .piece_bytes = kPrintedPieceBytes})) {
       WT_CLI_CHECK(row.status());
       for (const Cell& cell : row->cells()) {
-        if (with_own_type.contains(cell.qualifier())) continue;
+        if (with_own_type.contains(cell.qualifier()) || cell.is_null()) continue;
         // Digits may have the length of a binary number, but were surely meant as text.
         const bool spelled = IsBinary(type.type) && Fits(ValueType::kNumber, cell.value());
         if (Fits(type.type, cell.value()) && !spelled) continue;

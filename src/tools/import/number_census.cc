@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/model/value_type.h"
+
 namespace widetable::internal {
 
 void NumberCensus::Add(const Record& record, std::string_view default_family) {
@@ -14,7 +16,7 @@ void NumberCensus::Add(const Record& record, std::string_view default_family) {
       if (column == nullptr) continue;
       column->in_default_family = column->name.family == default_family;
     }
-    column->numeric = column->numeric && Fits(ValueType::kNumber, cell.value);
+    column->numeric = column->numeric && Admits(ValueType::kNumber, cell.value);
     before = column;
   }
 }

@@ -326,6 +326,7 @@ absl::Status RecordWriter::FitToType(RecordCell& cell, std::string_view family) 
   if (type == nullptr || (type->noted && type->type == ValueType::kText)) return absl::OkStatus();
   // Only an export holds stored bytes.
   const bool exported = !options_.key_format && cell.timestamp;
+  if (exported && cell.value == kNullValue) return absl::OkStatus();
   absl::Status fault;
   if (IsBinary(type->type)) {
     fault = exported ? CheckExportedType(cell, *type) : Encode(cell, type->type);

@@ -34,6 +34,7 @@ absl::Status Sample(TableShape& shape, std::set<ColumnName>& known) {
            {.filter = newest, .limit = kSampledRows, .piece_bytes = kMostSampledBytes})) {
     WT_RETURN_IF_ERROR(row.status());
     for (const Cell& cell : row->cells()) {
+      if (cell.is_null()) continue;
       std::set<std::string>& qualifiers = families[std::string(cell.family())];
       if (qualifiers.size() <= kMostSampledColumns) qualifiers.emplace(cell.qualifier());
       bytes += cell.qualifier().size() + cell.value().size();

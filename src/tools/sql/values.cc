@@ -173,6 +173,7 @@ void ReturnField(sqlite3_context* context, const KeyValue& field) {
 }
 
 void ReturnCell(sqlite3_context* context, ValueType type, std::string_view bytes) {
+  if (bytes == kNullValue) return sqlite3_result_null(context);
   if (type == ValueType::kNumber && Fits(type, bytes)) return ReturnNumber(context, bytes);
   if (type == ValueType::kBytes || type == ValueType::kText || type == ValueType::kNumber)
     return Fits(ValueType::kText, bytes) ? ReturnText(context, bytes) : ReturnBlob(context, bytes);

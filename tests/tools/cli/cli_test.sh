@@ -518,6 +518,20 @@ exports() {
     fail "the lines are not the rows: $(<out)"
 }
 
+nulls() {
+  ok createtable t f
+  ok set t k 'f:n=\x00\x00\x00\x00\x00\x00\x00\x07' --timestamp 5
+  ok set t k 'f:n=\xffwidetable:null\xfe\xff' --timestamp 6
+  ok lookup t k --format jsonl
+  [[ $(<out) == *'"typed":null}'* ]] || fail "wrong JSON: $(<out)"
+  ok settype t f:n int64
+  ok export t
+  mv out exported
+  ok import copy exported --create
+  prints_cells "$(lines 'k f:n 1970-01-01T00:00:00.000006Z (null)' \
+    'k f:n 1970-01-01T00:00:00.000005Z 7')" lookup copy k
+}
+
 empty_values() {
   ok createtable t f
   ok set t a f:q=

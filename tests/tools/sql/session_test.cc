@@ -8,6 +8,7 @@
 #include "support/database_fixture.h"
 #include "support/fake_clock.h"
 #include "tools/sql/sql_text.h"
+#include "widetable/key_format.h"
 
 namespace widetable::test {
 namespace {
@@ -49,6 +50,16 @@ TEST_F(SqlTest, BindsParametersAndCountsChanges) {
   EXPECT_STATUS(a.Execute("CREATE TABLE lost (x)"), kInvalidArgument, "TEMP");
   EXPECT_EQ(Answer(a, "CREATE TEMP TABLE kept AS SELECT id FROM t; SELECT count(*) FROM kept"),
             "2");
+}
+
+TEST_F(SqlTest, ANullCellIsNull) {
+  const std::string key = Must(Must(KeyFormat::Compile("{id:int}")).Build({{"id", 1}}));
+  machine.clock().Advance(std::chrono::milliseconds(1));
+  ASSERT_OK(table.Apply(key, Mutation().SetNull("f", "value")));
+  EXPECT_EQ(Answer(a, "SELECT id FROM t WHERE value IS NULL"), "1");
+  EXPECT_EQ(Answer(a, "SELECT sum(value) FROM t"), "20");
+  Run(a, "UPDATE t SET id = 3 WHERE id = 1");
+  EXPECT_EQ(Answer(a, "SELECT id FROM t WHERE value IS NULL"), "3");
 }
 
 TEST_F(SqlTest, ASketchIsABlobWithAnEstimate) {

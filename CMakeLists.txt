@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 
 project(widetable
-  VERSION 0.1.0
+  VERSION 0.2.0
   DESCRIPTION "Bigtable's sorted wide-column map as an embeddable library"
   LANGUAGES CXX)
 

@@ -59,7 +59,7 @@ foreach(folder common storage transactions replication features durability stres
   widetable_add_folder_test(${folder})
 endforeach()
 foreach(folder cloud/wire cloud/remote cloud/server tools/import tools/keylab tools/sql tools/cli
-               examples package)
+               docs examples package)
   add_subdirectory(${folder})
 endforeach()
 # These start no thread, so ThreadSanitizer would find nothing in them.

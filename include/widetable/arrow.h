@@ -70,16 +70,6 @@ absl::StatusOr<ArrowStream> ScanToArrow(const Table& table, const RowSet& rows,
 absl::StatusOr<ArrowStream> ScanCellsToArrow(const Table& table, const RowSet& rows,
                                              const ScanOptions& options = {});
 
-struct ArrowLoadOptions {
-  // Two records with the same key and time but other values are an error, since one would be lost.
-  // With this, the later one wins. The check takes 32 bytes for each record, which after the first
-  // million go to a file in $TMPDIR.
-  bool allow_repeats = false;
-  // Is told now and then, on the calling thread, how many records have been read. An error from it
-  // ends the ingest with that error.
-  std::function<absl::Status(std::uint64_t records)> on_progress = nullptr;
-};
-
 struct ArrowIngestOptions {
   // A template for KeyFormat, whose fields are columns of the stream. By default it is the table's
   // key format. If there is none, the column "_key" holds whole keys.
@@ -87,8 +77,14 @@ struct ArrowIngestOptions {
   // For the columns that are not named "family:qualifier". By default it is the table's only one.
   std::optional<std::string> family = std::nullopt;
   // The column with the timestamp of each record's cells. By default they take the present time.
-  std::optional<std::string> time = std::nullopt;
-  ArrowLoadOptions load = {};
+  std::optional<std::string> time_column = std::nullopt;
+  // Two records with the same key and time but other values are an error, since one would be lost.
+  // With this, the later one wins. The check takes 32 bytes for each record, which after the first
+  // million go to a file in $TMPDIR.
+  bool allow_repeats = false;
+  // Is told now and then, on the calling thread, how many records have been read. An error from it
+  // ends the ingest with that error.
+  std::function<absl::Status(std::uint64_t records)> on_progress = nullptr;
 };
 
 // Writes each record of `records` to the row that its key names, creates the table and the families
@@ -102,14 +98,18 @@ struct ArrowIngestOptions {
 absl::StatusOr<Table> IngestArrow(const Database& database, std::string_view table,
                                   ArrowStream records, const ArrowIngestOptions& options = {});
 
-// The same for a stream like that of ScanCellsToArrow, into families that exist. A null timestamp
-// is the present time. A cell of an aggregate family is merged into the stored one.
-absl::Status IngestArrowCells(const Table& table, ArrowStream cells,
-                              const ArrowLoadOptions& options = {});
+// The fields are as in ArrowIngestOptions.
+struct ArrowCellIngestOptions {
+  bool allow_repeats = false;
+  std::function<absl::Status(std::uint64_t records)> on_progress = nullptr;
+};
 
-struct AsOfOptions {
-  // The labels' column that has their times.
-  std::string time = {};
+// As IngestArrow, for a stream like that of ScanCellsToArrow, into families that exist. A null
+// timestamp is the present time. A cell of an aggregate family is merged into the stored one.
+absl::Status IngestArrowCells(const Table& table, ArrowStream cells,
+                              const ArrowCellIngestOptions& options = {});
+
+struct JoinAsOfOptions {
   // The features, named as in ArrowScanOptions. By default, all columns.
   std::optional<std::vector<std::string>> columns = std::nullopt;
   // A feature that is more than this much older than its label is null. Not negative.
@@ -119,14 +119,15 @@ struct AsOfOptions {
 };
 
 // The point-in-time join. It returns each label in its order and with all its columns, followed by
-// the features: the newest cells of the label's row whose timestamps are at or before its time.
-// They are null if there is none, or if the label has a null in its key or its time. A feature that
-// has the name of one of the labels' columns is called "family:qualifier".
+// the features: the newest cells of the label's row whose timestamps are at or before the time in
+// its `time_column`. They are null if there is none, or if the label has a null in its key or its
+// time. A feature that has the name of one of the labels' columns is called "family:qualifier".
 //
 // The labels need a column for each field of the table's key format, or else "_key". Each row is
 // read as of its own moment: for one moment in all, pass a table from a Snapshot.
 absl::StatusOr<ArrowStream> JoinAsOf(const Table& table, ArrowStream labels,
-                                     const AsOfOptions& options);
+                                     std::string_view time_column,
+                                     const JoinAsOfOptions& options = {});
 
 }  // namespace widetable
 

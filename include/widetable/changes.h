@@ -75,7 +75,7 @@ struct ChangeRecord {
   enum class Kind : std::uint8_t {
     kMutation,      // `mutation` was applied to the row `key`.
     kDropRows,      // `rows` were dropped.
-    kSchemaChange,  // `schema_change` was made to the table's families.
+    kSchemaChange,  // `schema_change` was made to the table's schema.
     kHeartbeat,     // The reader has had every change so far.
   };
 

@@ -42,8 +42,9 @@ struct Options {
   // Whether to create a database where the directory is missing or empty. If not, that is NotFound.
   bool create_if_missing = true;
 
-  // Opens the state of this moment, beside a writer if there is one, and changes no file. Writes
-  // are FailedPrecondition. While it is open, the writer puts off deleting the files that it reads.
+  // Opens the state of this moment, beside a writer if there is one, and changes no file. Time
+  // stands still, as in a Snapshot, and writes are FailedPrecondition. While it is open, the writer
+  // puts off deleting the files that it reads.
   bool read_only = false;
 
   // Told of background errors and other events, on any thread, perhaps on several at once. It must
@@ -94,12 +95,12 @@ class Database {
   absl::StatusOr<Table> CreateTable(std::string_view name, const TableSchema& schema) const;
 
   // Creates the table, or those families of `schema` that it lacks, and leaves its other families
-  // alone: safe at every start. A change stream and deletion protection are treated as a family is:
-  // turned on if they are missing, and never turned off.
+  // alone: safe at every start. Types, a key format, a change stream and deletion protection are
+  // likewise added if they are missing, and never removed. A declared type replaces a noted one.
   //
-  // FailedPrecondition, and no change, if the stored granularity, the change stream's retention, or
-  // a family's rule, aggregation or storage differs. Table::Alter changes rules on purpose. The
-  // split keys and tablet settings of a table that exists are not compared.
+  // FailedPrecondition, and no change, if the stored granularity, key format, a declared type, the
+  // change stream's retention, or a family's rule, aggregation or storage differs. Table::Alter
+  // changes those on purpose. The split keys and tablet settings are not compared.
   absl::StatusOr<Table> EnsureTable(std::string_view name, const TableSchema& schema) const;
 
   // NotFound if there is no such table.

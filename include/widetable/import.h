@@ -76,13 +76,6 @@ struct FileOptions {
   bool allow_1970 = false;
 };
 
-struct ImportedColumn {
-  std::string family = {};
-  std::string qualifier = {};
-
-  friend auto operator<=>(const ImportedColumn&, const ImportedColumn&) = default;
-};
-
 // Counts are of lines with data: a record that spans lines is one, and a blank line is none.
 struct ImportReport {
   // Why the import stopped short, or what is wrong with one that is `finished`. A bad line is
@@ -112,18 +105,16 @@ struct ImportReport {
   // With ImportOptions::time_field: the cells to which a later line with the same key and time gave
   // a different value. They are among `cells`. Counted when the import ends.
   std::uint64_t values_lost = 0;
-  // Once `finished`: the columns whose imported values were all numbers as JSON spells them, in
-  // order. So "-8" and "1.5e3" are numbers, and "02134", "+1" and "NaN" are not. Empty values do
-  // not count, nor does what the table held before. Only a file's first 100,000 or so columns are
+  // Once `finished`: a noted type for each column, sorted, and ready for SchemaChange::SetType. It
+  // is kNumber if all the imported values were numbers, and otherwise kText. Empty values do not
+  // count, nor does what the table held before. Only a file's first 100,000 or so columns are
   // looked at, and fewer if their names are long.
-  std::vector<ImportedColumn> numeric_columns = {};
-  // The rest of those that were looked at.
-  std::vector<ImportedColumn> other_columns = {};
+  std::vector<ColumnType> types = {};
 };
 
 struct ImportOptions {
-  // Builds each line's row key from its fields. Without it the file must hold its own keys: it is
-  // an export (export.h), or has the CSV layout of Google's cbt.
+  // Builds each line's row key from its fields. Without it or `default_key_format`, the file must
+  // hold its own keys: it is an export (export.h), or has the CSV layout of Google's cbt.
   std::optional<KeyFormat> key_format = std::nullopt;
   // Where cells go if the file names no family. By default, the table's only family.
   std::optional<std::string> family = std::nullopt;
@@ -184,9 +175,9 @@ class Importer {
   // Run begins with this check.
   absl::Status Check(const TableSchema& schema) const;
 
-  // Writes the rest of the file to `table`, in order, without WriteOptions::sync. It writes on a
-  // second thread, but reads the file and calls the options' functions on this one. Errors, the
-  // table's too, come in ImportReport::status.
+  // Writes the rest of the file to `table`, in order, and syncs only if it is an ingest. It
+  // writes on a second thread, but reads the file and calls the options' functions on this one.
+  // Errors, the table's too, come in ImportReport::status.
   [[nodiscard]] ImportReport Run(const Table& table) &&;
 
   // What Run would report for a table with this schema.

@@ -87,6 +87,13 @@ struct DamagedRange {
   absl::Status cause = {};
 };
 
+struct IndexName {
+  std::string table = {};
+  std::string name = {};
+
+  friend auto operator<=>(const IndexName&, const IndexName&) = default;
+};
+
 struct SalvageReport {
   std::uint64_t rows_copied = 0;
   // By table, then by first key; they may overlap. Every row outside them is exactly as it was.
@@ -96,9 +103,9 @@ struct SalvageReport {
   std::vector<std::string> stopped_streams = {};
   // As in VerifyReport. They are not in the copy.
   std::uint64_t dropped_log_bytes = 0;
-  // The table and the name of each synchronous index that is empty in the copy for the same reason.
+  // Each synchronous index that is empty in the copy for the same reason.
   // Index::Ensure fills it again. Until then, a unique one does not know of the older rows. Sorted.
-  std::vector<std::pair<std::string, std::string>> emptied_indexes = {};
+  std::vector<IndexName> emptied_indexes = {};
 };
 
 // Copies all that is readable of a damaged database to a new one at `destination`, which must be

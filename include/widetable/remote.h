@@ -28,7 +28,7 @@ struct ConnectOptions {
   // For a widetable:// address, in place of its token_file and its ca_file: the server's token, and
   // the certificates in PEM that may have signed the server's.
   std::string token = {};
-  std::string tls_roots = {};
+  std::string ca_certificates = {};
 };
 
 // Connects to one of two kinds of address.

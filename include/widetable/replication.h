@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,7 +34,7 @@ struct ReplicationStatus {
     kRemoved,  // It takes no writes and gets none, until it joins again.
   };
 
-  std::string cluster = {};
+  std::string this_cluster = {};
   State state = State::kActive;
   // The primary that owns the schema, and takes conditional writes and transactions.
   std::string leader = {};
@@ -51,7 +52,7 @@ absl::StatusOr<ReplicationStatus> GetReplicationStatus(const Database& database)
 // Makes this cluster the leader, and a primary. It does not need the old leader to answer. That one
 // stops taking writes when it hears of this, saves those that it never shipped, and joins again.
 // FailedPrecondition unless the cluster is active.
-absl::Status Promote(const Database& database);
+absl::Status PromoteCluster(const Database& database);
 
 // At the leader: stops keeping commits for another cluster, and takes no more from it. NotFound if
 // there is none of that name.
@@ -62,8 +63,8 @@ absl::Status RemoveCluster(const Database& database, std::string_view name);
 absl::Status LeaveReplication(const Database& database);
 
 struct RestoreUntilOptions {
-  // If not empty, only these tables are brought forward. The others stay as the backup has them.
-  std::vector<std::string> tables = {};
+  // If set, only these tables are brought forward. The others stay as the backup has them.
+  std::optional<std::vector<std::string>> tables = std::nullopt;
 };
 
 // As Restore, and then repeats the commits that the change streams of `source` have between the

@@ -110,9 +110,10 @@ struct TableSchema {
   // deleted.
   bool deletion_protection = false;
 
+  // Null if there is none.
+  const Family* FindFamily(std::string_view name) const ABSL_ATTRIBUTE_LIFETIME_BOUND;
   // The column's own type, or else its family's. Without one, that is kInt64 for a sum, a minimum
-  // or a maximum, and otherwise kBytes. The schema must be one from Table::GetSchema, whose lists
-  // are sorted.
+  // or a maximum, and otherwise kBytes.
   ValueType TypeOf(std::string_view family, std::string_view qualifier) const;
 
   friend bool operator==(const TableSchema&, const TableSchema&) = default;
@@ -186,7 +187,7 @@ class SchemaChange {
     return std::move(SetStorage(family, std::move(storage)));
   }
 
-  // Replaces the type that the column or the family has, if any. No cell changes.
+  // Replaces the type that the column or the family has, if any. No cell changes, or is checked.
   SchemaChange& SetType(ColumnType type) &;
   SchemaChange SetType(ColumnType type) && { return std::move(SetType(std::move(type))); }
   // Removes that type. Those of the family's single columns stay.

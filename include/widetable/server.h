@@ -64,7 +64,7 @@ struct ClusterOptions {
   std::uint64_t max_backlog_bytes = std::uint64_t{8} << 30;
   // Told in a line of text when a cluster joins, leaves or cannot be reached. It is called on any
   // thread, must be quick, and must not call the database or the server.
-  std::function<void(std::string_view)> on_message = nullptr;
+  std::function<void(std::string_view)> on_note = nullptr;
 };
 
 struct ServerOptions {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -31,21 +32,30 @@ struct Result {
   std::vector<std::string> columns = {};
   std::vector<std::vector<Value>> rows = {};
   // The rows that an INSERT, an UPDATE or a DELETE has changed.
-  std::int64_t changes = 0;
+  std::int64_t rows_changed = 0;
 };
 
 // Is told of a statement's result while it is read. An error from either function ends the call.
 struct Receiver {
   // Called once for each statement that has columns, before its rows. Both may be empty.
-  std::function<absl::Status(std::span<const std::string>)> columns = nullptr;
-  std::function<absl::Status(std::span<const Value>)> row = nullptr;
+  std::function<absl::Status(std::span<const std::string>)> on_columns = nullptr;
+  std::function<absl::Status(std::span<const Value>)> on_row = nullptr;
+};
+
+// A statement that either of these ends is undone. If it writes between BEGIN and COMMIT, so is its
+// whole transaction.
+struct ExecuteOptions {
+  // A stop request, from any thread, ends the statement with Cancelled.
+  std::stop_token stop = {};
+  // Called on the calling thread, every few thousand steps. An error ends the statement with that
+  // error.
+  std::function<absl::Status()> on_progress = nullptr;
 };
 
 // Runs SQLite's SQL on a database's tables. See docs/sql.md.
 //
 //   auto session = sql::Session::Open(db);
-//   auto result = session->Execute("SELECT dest, count(*) FROM flights WHERE carrier = ? GROUP BY
-//   dest", {"HA"});
+//   auto result = session->Execute("SELECT dest FROM flights WHERE carrier = ?", {"HA"});
 //
 // A statement reads one snapshot. One that writes is a transaction, and is retried after a
 // conflict. Between BEGIN and COMMIT there are no retries: COMMIT is Aborted, and you begin again.
@@ -69,15 +79,16 @@ class Session {
 
   // Runs the statements in `sql`, and returns the rows of the last that has columns. Their
   // parameters take the `parameters` in order, and there must be exactly enough.
-  absl::StatusOr<Result> Execute(std::string_view sql, const std::vector<Value>& parameters = {});
-  // The same, without keeping the rows. Returns Result::changes.
+  absl::StatusOr<Result> Execute(std::string_view sql, const std::vector<Value>& parameters = {},
+                                 const ExecuteOptions& options = {});
+  // The same, without keeping the rows. Returns Result::rows_changed.
   absl::StatusOr<std::int64_t> Stream(std::string_view sql, const std::vector<Value>& parameters,
-                                      const Receiver& receiver);
+                                      const Receiver& receiver, const ExecuteOptions& options = {});
 
   // What the statements would read, in words, a line for each step. It does not run them.
   absl::StatusOr<std::vector<std::string>> Explain(std::string_view sql);
   // Whether any of the statements may write.
-  absl::StatusOr<bool> Writes(std::string_view sql);
+  absl::StatusOr<bool> MayWrite(std::string_view sql);
 
   // Whether a BEGIN has not been followed by its COMMIT or ROLLBACK.
   bool in_transaction() const;

@@ -124,8 +124,7 @@ struct HotRow {
 //   ResourceExhausted   The disk is full, or the process is out of memory or file descriptors.
 //   PermissionDenied    The system refuses access to a file, or the disk has become read-only.
 //   Unavailable         Another I/O error.
-//   Internal            widetable has found a bug of its own, and stopped before it reached the
-//   disk.
+//   Internal            widetable has found a bug of its own, and kept it off the disk.
 // A write that fails has changed nothing, unless IsOutcomeUnknown(status). Then it may yet take
 // effect, whole. Writing resumes by itself once the disk works again.
 class Table {

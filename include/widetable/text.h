@@ -51,8 +51,9 @@ std::optional<std::string> FormatValue(ValueType type, std::string_view bytes);
 absl::StatusOr<std::string> ParseValue(ValueType type, std::string_view text,
                                        const TimeOptions& options = {});
 
-// Whether FormatValue and ParseValue convert values of this type.
-inline bool IsBinary(ValueType type) {
+// Whether values of this type are in one of the forms of encoding.h, which FormatValue and
+// ParseValue convert.
+inline bool IsEncoded(ValueType type) {
   return type == ValueType::kInt64 || type == ValueType::kDouble || type == ValueType::kTime ||
          type == ValueType::kFloats;
 }

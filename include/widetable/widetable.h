@@ -1,8 +1,8 @@
 // widetable: Bigtable's sorted map, (row, family:qualifier, timestamp) -> bytes, as a library.
 //
 // This header includes the whole API of the core library. Start reading at database.h, then
-// table.h. widetable::tools adds import.h, export.h, text.h and keylab.h, widetable::remote adds
-// remote.h, and widetable::server adds server.h.
+// table.h. widetable::tools adds import.h, export.h, text.h and keylab.h, widetable::sql adds
+// sql.h, widetable::remote adds remote.h, and widetable::server adds server.h.
 //
 // Options, schemas, reports, ranges and mutations are values that own their bytes: many threads may
 // read one while none changes it. Any thread may call a function that is not a member. A call keeps
@@ -18,6 +18,7 @@
 #define WIDETABLE_WIDETABLE_H_
 
 // IWYU pragma: begin_exports
+#include "widetable/arrow.h"
 #include "widetable/byte_range.h"
 #include "widetable/changes.h"
 #include "widetable/copy.h"

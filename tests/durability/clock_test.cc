@@ -277,7 +277,7 @@ TEST_F(ClockTest, ResetClockDoesNotFollowAClockThatMayBeBehind) {
   Close();
   machine_.clock().Advance(-kYear);
   EXPECT_STATUS(internal::ResetClock(SimulatedMachine::kDirectory, {}, machine_.environment()),
-                kFailedPrecondition, "--yes");
+                kFailedPrecondition, "--force");
   EXPECT_EQ(Must(internal::ResetClock(SimulatedMachine::kDirectory, {.force = true},
                                       machine_.environment()))
                 .cells_moved,

@@ -30,8 +30,10 @@
 #include "support/database_fixture.h"
 #include "support/environments.h"
 #include "support/model.h"
+#include "support/model_sketch.h"
 #include "support/operation.h"
 #include "support/random.h"
+#include "support/simulated_cluster.h"
 #include "support/small_database.h"
 #include "widetable/index.h"
 
@@ -88,6 +90,27 @@ void AddIndexedTable(const SimulatedMachine& machine, const Database& database) 
   Must(users.Apply("Lima-2", Mutation().Set("f", "city", "Oslo")));
 }
 
+// A protected table with sketches of both forms, nulls and linked large values, which an ingest and
+// a transaction have written to.
+void AddCountingTable(const Database& database) {
+  const Table visits = Must(database.CreateTable(
+      "visits", {.families = {{"f"}, {.name = "hll", .aggregation = Aggregation::kDistinctCount}},
+                 .deletion_protection = true}));
+  Ingest ingest = Must(visits.BeginIngest());
+  Mutation sketches =
+      Mutation().MergeToCell("hll", "dense", SketchOf(InputsFrom(0, 100), {6, 11}), At(0));
+  for (const int user : {7, 8, 9}) sketches.AddToCell("hll", "sparse", user, At(0));
+  Must(ingest.Add("page", sketches.SetNull("f", "q", At(2)).Set("f", "q", "before", At(1))));
+  Must(ingest.Commit());
+  for (int flush = 0; flush < 4; ++flush) {
+    for (const char* half : {"a", "z"})
+      Must(visits.Apply(absl::StrCat(half, flush),
+                        Mutation().Set("f", "q", Random(flush).Bytes(2000))));
+    Must(database.Flush());
+  }
+  Must(database.WaitForCompaction());
+}
+
 // It has sorted files with a dictionary and without, several tablets, retired rules, a change
 // stream, each kind of index, and logs with each kind of change.
 SimulatedMachine MakeSpecimen() {
@@ -95,6 +118,7 @@ SimulatedMachine MakeSpecimen() {
   machine.disk().Replace(SimulatedMachine::PathOf(SimulatedMachine::kManifest),
                          internal::EncodeManifest({.database = internal::DatabaseId{42}}));
   const Database database = Must(machine.Open());
+  AddCountingTable(database);
   const GcRule nested = GcRule::Union(
       {GcRule::MaxVersions(3), GcRule::Intersection({GcRule::MaxAge(hours(1)), GcRule::Never()})});
   const Table table = Must(database.CreateTable(
@@ -127,18 +151,27 @@ SimulatedMachine MakeSpecimen() {
   AddIndexedTable(machine, database);
   WriteEachKind(table, 20);
   Must(table.Alter(SchemaChange().DropFamily("brief").SetStorage("sum", {"apart"})));
+  Must(database.RunTransaction([&](Transaction& transaction) {
+    Must(transaction.Apply(table, "both", Mutation().SetNull("f", "q")));
+    return transaction.Apply(Must(database.OpenTable("visits")), "page",
+                             Mutation().AddToCell("hll", "sparse", 10, At(0)));
+  }));
   Must(database.CreateTable("dropped", {}));
   Must(database.DropTable("dropped"));
   return machine.AfterProcessDeath();
 }
 
-void Store(SimulatedMachine specimen) {
-  std::filesystem::path path = PathOfSpecimen(internal::kFormatVersion);
+void StoreFiles(const SimulatedMachine& specimen, const std::filesystem::path& path) {
   std::filesystem::remove_all(path);
   std::filesystem::create_directory(path);
   for (const auto& [name, contents] : specimen.Files()) {
     std::ofstream(path / name, std::ios::binary) << contents;
   }
+}
+
+void Store(SimulatedMachine specimen) {
+  std::filesystem::path path = PathOfSpecimen(internal::kFormatVersion);
+  StoreFiles(specimen, path);
   std::ofstream(path.concat(".txt"))
       << absl::StrJoin(ContentLines(Must(specimen.Open())), "\n") << '\n';
 }
@@ -196,6 +229,55 @@ TEST(FormatTest, TheStoredDatabaseOfEachVersionOpensWhole) {
   if (NumberFromEnvironment("WIDETABLE_STORE_SPECIMEN")) Store(MakeSpecimen());
   for (std::uint32_t version = 1; version <= internal::kFormatVersion; ++version) {
     ExpectToHoldVersion(LoadSpecimen(PathOfSpecimen(version)), version);
+  }
+}
+
+// Two primaries that were cut off from each other. Each has entries that the other lacks, some in
+// its files and some in its log.
+void StoreGroup() {
+  SimulatedCluster a({.name = "a"}, MachineForSpecimens());
+  Must(a.database().CreateTable("t",
+                                {.families = {{"f"}, {"old"}, {"sum", {}, Aggregation::kSum}}}));
+  SimulatedCluster b({.name = "b", .join = true}, MachineForSpecimens());
+  Settle({&a, &b});
+  Must(b.table().Apply("r", Mutation()
+                                .Set("f", "deleted", "v", At(1))
+                                .Set("old", "q", "v")
+                                .AddToCell("sum", "n", 1, At(0))));
+  Must(b.database().Flush());
+  for (const SimulatedCluster* cluster : {&a, &b}) cluster->machine.Pass(hours(1));
+  Must(a.table().Apply("r",
+                       Mutation().DeleteColumn("f", "deleted").AddToCell("sum", "n", 2, At(0))));
+  Must(a.table().Alter(SchemaChange().DropFamily("old").AddFamily({"old"})));
+  Must(a.database().Flush());
+  Must(Index::Create(a.database(), {"t", "i", "f", "q"}));
+  Must(a.database().CreateTable("dropped", {}));
+  Must(a.database().DropTable("dropped"));
+  Must(a.replica().Beat());
+  Must(b.table().Apply("r", Mutation().Set("f", "q", "kept", At(2))));
+  for (const SimulatedCluster* cluster : {&a, &b}) {
+    StoreFiles(
+        cluster->machine.AfterProcessDeath(),
+        PathOfSpecimen(internal::kFormatVersion).concat("_cluster_" + cluster->options.name));
+  }
+}
+
+TEST(FormatTest, TheStoredClustersOfEachVersionConverge) {
+  if (NumberFromEnvironment("WIDETABLE_STORE_SPECIMEN")) StoreGroup();
+  const TestTable expected;
+  Must(expected.table.Apply(
+      "r", Mutation().Set("f", "q", "kept", At(2)).AddToCell("sum", "n", 3, At(0))));
+  for (std::uint32_t version = 2; version <= internal::kFormatVersion; ++version) {
+    SimulatedCluster a({.name = "a"}, LoadSpecimen(PathOfSpecimen(version).concat("_cluster_a")));
+    SimulatedCluster b({.name = "b"}, LoadSpecimen(PathOfSpecimen(version).concat("_cluster_b")));
+    Settle({&a, &b});
+    for (const SimulatedCluster* cluster : {&a, &b}) {
+      EXPECT_EQ(cluster->status().leader, "a");
+      EXPECT_EQ(RowsText(cluster->table().ReadRows(RowRange::All())), expected.Contents());
+      EXPECT_EQ(
+          KeysText(Must(Index::Ensure(cluster->database(), {"t", "i", "f", "q"})).Query("kept")),
+          "r");
+    }
   }
 }
 

@@ -27,7 +27,8 @@ SimulatedMachine MachineForSpecimens() {
   SimulatedMachine machine({.file_shape = {.block_bytes = 256,
                                            .partition_blocks = 4,
                                            .large_value_bytes = 64,
-                                           .training_bytes = 4096},
+                                           .training_bytes = 4096,
+                                           .least_linked_bytes = 1},
                             .memtable_bytes = 1 << 20,
                             .cache_bytes = 1 << 20});
   Must(machine.disk().CreateDirectory(SimulatedMachine::kDirectory));

@@ -1,10 +1,9 @@
 // libFuzzer's entry points; see run.sh. WIDETABLE_FUZZ_TARGET names the target, and its seeds are
-// written to the directory WIDETABLE_FUZZ_SEEDS, if that is set.
+// written to the directory WIDETABLE_FUZZ_SEEDS, if that is set. Without a target, it lists them.
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <fstream>
-#include <stdexcept>
 #include <string>
 
 #include "absl/strings/str_format.h"
@@ -19,7 +18,8 @@ const FuzzTarget& ChosenTarget() {
     for (const FuzzTarget& candidate : FuzzTargets()) {
       if (name != nullptr && candidate.name == name) return candidate;
     }
-    throw std::invalid_argument("WIDETABLE_FUZZ_TARGET must name a target of targets.cc.");
+    for (const FuzzTarget& candidate : FuzzTargets()) absl::PrintF("%s\n", candidate.name);
+    std::exit(name == nullptr ? EXIT_SUCCESS : EXIT_FAILURE);
   }();
   return target;
 }
@@ -37,6 +37,7 @@ void WriteSeeds() {
 }  // namespace widetable::test
 
 extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
+  widetable::test::ChosenTarget();
   widetable::test::WriteSeeds();
   return 0;
 }

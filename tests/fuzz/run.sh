@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs each decoder under libFuzzer, AddressSanitizer and UndefinedBehaviorSanitizer.
+# Runs each decoder and parser under libFuzzer, AddressSanitizer and UndefinedBehaviorSanitizer.
 #
 #   tests/fuzz/run.sh [SECONDS [TARGET...]]    By default, 60 seconds for each target.
 #
@@ -10,13 +10,12 @@ cd "$(dirname "$0")/../.."
 
 seconds=${1:-60}
 targets=("${@:2}")
-((${#targets[@]} > 0)) || targets=(manifest log commit rows page fragment schema changes sketch)
 
 cmake --preset asan -B build/fuzz --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-22 \
-  -DWIDETABLE_BUILD_GRPC=OFF \
   -DCMAKE_CXX_FLAGS="-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all" >/dev/null
 cmake --build build/fuzz --target fuzzer --parallel "$(nproc)"
 
+((${#targets[@]} > 0)) || mapfile -t targets < <(build/fuzz/tests/fuzz/fuzzer)
 for target in "${targets[@]}"; do
   echo "=== $target"
   corpus=build/fuzz/corpus/$target

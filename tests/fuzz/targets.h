@@ -1,10 +1,10 @@
-// A target for each decoder. Each repairs the checksums of its input, so that it gets past them.
+// A target for each decoder and parser.
 
 #ifndef WIDETABLE_FUZZ_TARGETS_H_
 #define WIDETABLE_FUZZ_TARGETS_H_
 
 #include <cstddef>
-#include <span>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,7 +24,20 @@ struct FuzzTarget {
   bool (*run)(std::string_view input);
 };
 
-std::span<const FuzzTarget> FuzzTargets();
+using Seeds = std::vector<std::string>;
+
+inline void Require(bool condition, const char* promise) {
+  if (!condition) throw std::runtime_error(promise);
+}
+
+std::vector<FuzzTarget> StorageTargets();
+std::vector<FuzzTarget> PeerTargets();
+std::vector<FuzzTarget> TextTargets();
+std::vector<FuzzTarget> ToolTargets();
+std::vector<FuzzTarget> CloudTargets();
+
+// Those of the components that are built.
+const std::vector<FuzzTarget>& FuzzTargets();
 
 }  // namespace widetable::test
 

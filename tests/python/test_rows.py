@@ -65,7 +65,7 @@ def test_rows(table):
         row["n"]
     assert table.read_row("k", Filter.family("f") & Filter.as_of(T0))["n"] == 1
     assert [row and row.key for row in table.read_many(["x", "k"])] == [None, b"k"]
-    table.delete("k")
+    table.delete_row("k")
     assert table.read_row("k") is None
 
 
@@ -75,11 +75,14 @@ def test_ranges_and_filters(table):
     assert keys(table.read_rows()) == every
     assert keys(table.read_rows(prefix=b"a\xff")) == every[1:3]
     assert keys(table.read_rows(prefix=b"\xff")) == every[4:]
-    assert keys(table.read_rows(end="b", reverse=True, limit=2)) == [every[2], every[1]]
+    assert keys(table.read_rows(end="b", reversed=True, limit=2)) == [every[2], every[1]]
     assert keys(table.read_rows(keys=[])) == []
-    (row,) = table.read_rows(filter=Filter.where(Filter.value("b")))
+    (row,) = table.read_rows(filter=Filter.condition(Filter.value("b")))
     assert row.to_dict() == {"f:n": 1, "raw:v": b"b"}
-    assert keys(table.read_rows(filter=Filter.value("a") | Filter.key_regex("b"))) == [b"a", b"b"]
+    assert keys(table.read_rows(filter=Filter.value("a") | Filter.row_key_regex("b"))) == [
+        b"a",
+        b"b",
+    ]
     for nothing in ({}, {"prefix": ""}, {"prefix": "a", "all": True}):
         with pytest.raises(widetable.InvalidArgumentError):
             table.drop_rows(**nothing)
@@ -96,13 +99,13 @@ def test_keys_by_their_fields(db):
 
 
 def test_families(db):
-    table = db.create_table("t", [Family("f", max_versions=1), Family("s", aggregate="sum")])
+    table = db.create_table("t", [Family("f", max_versions=1), Family("s", aggregation="sum")])
     for n in (1, 2):
-        table.apply("k", Mutation().set("f:x", str(n)).add("s:total", n, timestamp=T0))
+        table.apply("k", Mutation().set("f:x", str(n)).add_to_cell("s:total", n, timestamp=T0))
     assert [cell.value for cell in table.read_row("k").cells()] == [b"2", 3]
     table.drop_family("s")
-    table.set_gc("f", max_versions=None, max_age=DAY)
-    assert table.families == {"f": "maxage=1d"}
+    table.set_gc_rule("f", max_versions=None, max_age=DAY)
+    assert table.gc_rules == {"f": "maxage=1d"}
 
 
 def test_conditions_and_bulk_failures(table):
@@ -123,7 +126,7 @@ def test_errors_have_the_class_of_their_code(db, table, tmp_path):
     with pytest.raises(widetable.FailedPreconditionError):
         widetable.open(tmp_path / "db")
     with pytest.raises(widetable.InvalidArgumentError):
-        Filter.key_regex("(")
+        Filter.row_key_regex("(")
 
 
 def test_snapshots_and_read_only_opens_keep_their_moment(db, table, tmp_path):
@@ -205,7 +208,7 @@ def test_changes(table):
 
 def test_sql(db, table):
     table.put("a", {"f:n": 1, "f:name": "ada"})
-    assert db.sql("INSERT INTO t(_key, n) VALUES (?, ?)", ["b", 2]).changes == 1
+    assert db.sql("INSERT INTO t(_key, n) VALUES (?, ?)", ["b", 2]).rows_changed == 1
     result = db.sql("SELECT name, n / 2.0 half, ? FROM t", [b"\xff"])
     assert result.columns[:2] == ["name", "half"]
     assert list(result) == [("ada", 0.5, b"\xff"), (None, 1.0, b"\xff")]

@@ -1,17 +1,19 @@
 #include <algorithm>
 #include <chrono>
+#include <cstdint>
 #include <optional>
 #include <set>
+#include <stop_token>
 #include <string>
 #include <vector>
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "replication/simulated_cluster.h"
 #include "storage/maintenance/maintenance.h"
 #include "support/model.h"
 #include "support/random.h"
 #include "support/row_text.h"
+#include "support/simulated_cluster.h"
 #include "widetable/index.h"
 #include "widetable/ingest.h"
 
@@ -94,7 +96,7 @@ TEST_F(ReplicationTest, ALeaderThatIsDeposedStopsSeeding) {
   SimulatedCluster joiner({.name = "c", .join = true, .standby = true, .answer_bytes = 1});
   for (int i = 0; i < 2; ++i) joiner.PullOnce(a);
   standby.PullAll(a);
-  Must(Promote(standby.database()));
+  Must(PromoteCluster(standby.database()));
   Settle({&a, &standby});
   EXPECT_TRUE(joiner.PullOnce(standby));
   EXPECT_FALSE(joiner.PullOnce(a));
@@ -157,7 +159,7 @@ TEST_F(ReplicationTest, AStandbyHasEveryFeatureAndRefusesEveryWrite) {
   }
   EXPECT_STATUS(a.table().BeginIngest(), kUnimplemented, "BulkApply");
 
-  Must(Promote(standby.database()));
+  Must(PromoteCluster(standby.database()));
   EXPECT_STATUS(table.Apply("z", Value("1")), kAlreadyExists);
   EXPECT_OK(standby.database().RunTransaction(in_transaction));
 }
@@ -204,7 +206,7 @@ TEST_F(ReplicationTest, AConsumerGoesOnFromItsTokenAfterAPromotion) {
   Must(a.table().Apply("lost", Value("v")));
   ChangeToken beyond = Must(a.table().CurrentChangeToken());
 
-  Must(Promote(standby.database()));
+  Must(PromoteCluster(standby.database()));
   Must(standby.table().Apply("4", Value("v")));
   EXPECT_EQ(Consume(standby.table(), start), "1234");
   EXPECT_EQ(Consume(standby.table(), within), "34");
@@ -223,7 +225,7 @@ TEST_F(ReplicationTest, ATokenOfAnEmptyStreamRepeatsNothingAndARivalsIsRefused) 
 
   std::vector<ChangeToken> tokens;
   for (const SimulatedCluster* rival : {&standby, &third}) {
-    Must(Promote(rival->database()));
+    Must(PromoteCluster(rival->database()));
     Must(rival->table().Apply("own", Value("v")));
     tokens.push_back(Must(rival->table().CurrentChangeToken()));
   }
@@ -259,6 +261,138 @@ TEST_F(ReplicationTest, SystemClocksThatDifferOrLeapDoNoHarm) {
   EXPECT_EQ(Keys(standby), "r s");
 }
 
+TEST_F(ReplicationTest, ADeleteUncoversTheSameVersionsWhereverItIsApplied) {
+  SimulatedMachine slow;
+  SimulatedMachine fast;
+  for (SimulatedMachine* machine : {&slow, &fast}) machine->UseSystemClock();
+  fast.clock().Advance(900ms);
+  SimulatedCluster leader({.name = "a"}, slow);
+  const GcRule rule = GcRule::Intersection({GcRule::MaxVersions(1), GcRule::MaxAge(1h)});
+  const Table table = Must(leader.database().CreateTable("t", {.families = {{"f", rule}}}));
+  const Timestamp now = slow.clock()();
+  Must(table.Apply("r",
+                   Mutation().Set("f", "q", "old", now - 1h + 500ms).Set("f", "q", "new", now)));
+  SimulatedCluster standby({.name = "b", .join = true, .standby = true}, fast);
+  standby.PullAll(leader);
+  Must(table.Apply("r", Mutation().DeleteColumn("f", "q", {.start = now})));
+  standby.PullAll(leader);
+  EXPECT_EQ(Keys(leader), Keys(standby));
+}
+
+TEST_F(ReplicationTest, AStandbyKeepsThePrimarysTimesAcrossAPowerCut) {
+  const auto times = [](const SimulatedCluster& cluster) {
+    std::vector<Timestamp> all;
+    for (const absl::StatusOr<ChangeRecord>& record :
+         cluster.table().ReadChanges({.start = ChangeStart::kOldest, .follow = false})) {
+      if (Must(record).kind == ChangeRecord::Kind::kMutation) all.push_back(record->time);
+    }
+    return all;
+  };
+  SimulatedCluster& standby = Join(true);
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    for (int row = 0; row < 5; ++row) {
+      a.machine.Pass(1s);
+      Must(a.table().Apply(std::to_string(row), Value("v")));
+    }
+    ASSERT_TRUE(standby.PullOnce(a));
+    Must(standby.table().Compact());
+    a.machine.Pass(1s);
+    for (int row = 0; row < 40; ++row)
+      Must(a.table().Apply(std::to_string(row), Value(std::string(500, 'v'))));
+    ASSERT_TRUE(standby.PullOnce(a));
+    standby.machine.executor().Step(0);
+    standby.Restart(standby.machine.AfterPowerCut(seed));
+    standby.PullAll(a);
+    ASSERT_EQ(times(standby).size(), 45 * (seed + 1));
+    ASSERT_EQ(times(standby), times(a)) << seed;
+  }
+}
+
+TEST_F(ReplicationTest, AClusterThatLeavesHasItsUniqueIndexesFilled) {
+  Must(a.table().Apply("z", Value("x")));
+  Must(Index::Create(a.database(), {"t", "i", "f", "q", /*unique=*/true}));
+  const SimulatedCluster& standby = Join(true);
+  Must(LeaveReplication(standby.database()));
+  EXPECT_STATUS(standby.table().Apply("y", Value("x")), kAlreadyExists);
+}
+
+TEST_F(ReplicationTest, ANewLeaderDropsAUniqueIndexThatTheOldOneWouldHaveRefused) {
+  const IndexSchema unique = {"t", "i", "f", "q", /*unique=*/true};
+  Must(a.table().Apply("z", Value("x")));
+  const SimulatedCluster& standby = Join(true);
+  const std::stop_source stop;
+  stop.request_stop();
+  EXPECT_STATUS(Index::Create(a.database(), unique, {.stop = stop.get_token()}), kCancelled);
+  standby.PullAll(a);
+  Must(Index::Ensure(standby.database(), unique));
+  Must(a.table().Apply("y", Value("x")));
+  standby.PullAll(a);
+  Must(PromoteCluster(standby.database()));
+  EXPECT_STATUS(Index::Ensure(standby.database(), unique), kAlreadyExists);
+}
+
+TEST_F(ReplicationTest, WhatAnotherPrimaryWillBringIsNotSavedAsUnshipped) {
+  SimulatedCluster& second = Join(false);
+  SimulatedCluster third({.name = "c", .join = true});
+  Settle({&a, &second, &third});
+  Must(third.replica().Beat());
+  Settle({&a, &second, &third});
+  Must(third.table("counts").Apply("r", Mutation().AddToCell("sum", "n", 5, At(0))));
+  a.PullAll(third);
+  Must(a.table("counts").Apply("r", Mutation().AddToCell("sum", "n", 2, At(0))));
+  third.PullAll(a);
+  Must(PromoteCluster(second.database()));
+  Settle({&a, &second});
+  EXPECT_FALSE(a.active());
+  EXPECT_THAT(second.said, HasSubstr("once cluster \"c\" has been heard from"));
+
+  Settle({&a, &second, &third});
+  Must(third.replica().Beat());
+  Settle({&a, &second, &third});
+  EXPECT_EQ(Must(Must(a.table("counts").ReadRow("r")).FindInt64("sum", "n")), 7);
+  EXPECT_EQ(Saved(a, "-counts.jsonl"), "");
+}
+
+TEST_F(ReplicationTest, AnOldLeaderThatCannotBeAPrimaryAgainCanBeAStandby) {
+  SimulatedCluster& second = Join(false);
+  Must(a.table().Apply("unshipped", Value("v")));
+  Must(PromoteCluster(second.database()));
+  Must(Index::Create(second.database(), {"t", "i", "f", "q", /*unique=*/true}));
+  second.PullOnce(a);
+  EXPECT_STATUS(second.replica().Answer(Must(a.replica().MakeRequest()), {}, {}),
+                kFailedPrecondition, "join as a standby");
+  a.options.standby = true;
+  a.Restart(a.machine.AfterProcessDeath());
+  Settle({&a, &second});
+  EXPECT_TRUE(a.active());
+  EXPECT_THAT(Saved(a, "-t.jsonl"), HasSubstr("unshipped"));
+}
+
+TEST_F(ReplicationTest, ARemovedClusterComesBackInItsRole) {
+  SimulatedCluster& standby = Join(true);
+  Must(PromoteCluster(standby.database()));
+  Settle({&a, &standby});
+  Must(RemoveCluster(standby.database(), "a"));
+  Settle({&a, &standby});
+  a.options.join = true;
+  a.Restart(a.machine.AfterProcessDeath());
+  Settle({&a, &standby});
+  EXPECT_STATUS(a.table().Apply("r", Value("v")), kFailedPrecondition, "is a standby");
+}
+
+TEST_F(ReplicationTest, WhatWentWithItsTableOrItsFamilyIsNotSaved) {
+  SimulatedCluster& standby = Join(true);
+  Must(a.table("counts").Apply("r", Value("v")));
+  Must(a.database().DropTable("counts"));
+  Must(a.database().CreateTable("counts", {.families = {{"f"}}}));
+  Must(a.table().Apply("r", Value("gone").Set("last", "q", "kept")));
+  Must(a.table().Alter(SchemaChange().DropFamily("f").AddFamily({"f"})));
+  Must(PromoteCluster(standby.database()));
+  Settle({&a, &standby});
+  EXPECT_THAT(Saved(a, ".jsonl"),
+              testing::AllOf(HasSubstr("kept"), testing::Not(HasSubstr(R"("family":"f")"))));
+}
+
 TEST_F(ReplicationTest, ABusyRowThatIsNotDeletedFromIsNotRepeated) {
   SimulatedCluster& other = Join(false);
   Must(other.table().Apply("r", Value("late")));
@@ -275,7 +409,7 @@ TEST_F(ReplicationTest, AnOldPrimarySavesWhatItNeverShippedAndFollows) {
   standby.PullAll(a);
   Must(a.table().Apply(
       "late\xff", Mutation().Set("f", "q", "\"", At(7)).DeleteColumn("f", "old", {.end = At(5)})));
-  Must(Promote(standby.database()));
+  Must(PromoteCluster(standby.database()));
   Must(standby.table().Apply("new", Value("v")));
 
   standby.PullOnce(a);
@@ -301,7 +435,7 @@ TEST_F(ReplicationTest, ACellThatWasDeletedAgainIsNotSaved) {
   Must(a.table().DropRows(RowRange::Prefix("d")));
   Must(a.table().Apply("column", Mutation().DeleteColumn("f", "q")));
   Must(a.table().Apply("kept", Mutation().DeleteColumn("f", "q", {.end = At(1)})));
-  Must(Promote(standby.database()));
+  Must(PromoteCluster(standby.database()));
   Settle({&a, &standby});
   const std::string saved = Saved(a, "-t.jsonl");
   EXPECT_THAT(saved,
@@ -331,7 +465,7 @@ TEST_F(ReplicationTest, APrimaryThatCannotTellWhatIsUnshippedSavesEverything) {
   Must(RemoveCluster(a.database(), "b"));
   for (const char* key : {"1", "2"}) Must(a.table().Apply(key, Value("v")));
   Must(a.replica().Trim());
-  Must(Promote(standby.database()));
+  Must(PromoteCluster(standby.database()));
   Settle({&a, &standby});
   EXPECT_EQ(Keys(a), "");
   EXPECT_THAT(Saved(a, "-t.jsonl"),
@@ -468,7 +602,7 @@ TEST_F(ReplicationTest, APrimaryWhoseLeaderIsAwayStopsWritingAtItsBound) {
   }
   EXPECT_OK(write());
   fill();
-  Must(Promote(other.database()));
+  Must(PromoteCluster(other.database()));
   EXPECT_OK(write());
 }
 

@@ -80,9 +80,9 @@ TEST_F(RestoreUntilTest, NamesEachTableThatCannotBeBroughtForward) {
         R"("new" cannot be brought to that time: the backup does not have it)"}) {
     EXPECT_STATUS(RestoredAt(clock()), kFailedPrecondition, cause);
   }
-  EXPECT_EQ(Must(RestoredAt(clock(), {.tables = {"t"}})).at("t").rows.size(), 2);
+  EXPECT_EQ(Must(RestoredAt(clock(), {.tables = {{"t"}}})).at("t").rows.size(), 2);
   clock.Advance(std::chrono::hours(2));
-  EXPECT_STATUS(RestoredAt(clock(), {.tables = {"t"}}), kFailedPrecondition,
+  EXPECT_STATUS(RestoredAt(clock(), {.tables = {{"t"}}}), kFailedPrecondition,
                 "has no records from before");
 }
 

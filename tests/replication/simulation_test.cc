@@ -13,11 +13,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
-#include "replication/simulated_cluster.h"
 #include "support/environments.h"
 #include "support/model.h"
 #include "support/operation.h"
 #include "support/random.h"
+#include "support/simulated_cluster.h"
 #include "widetable/encoding.h"
 #include "widetable/index.h"
 
@@ -232,7 +232,7 @@ class History {
     } else if (kind < 994) {
       Index::Create(cluster.database(), {"plain", "i", "f", "p"}).IgnoreError();
     } else if (kind < 997) {
-      Promote(cluster.database()).IgnoreError();
+      PromoteCluster(cluster.database()).IgnoreError();
     } else {
       RemoveCluster(cluster.database(), clusters_[peer].options.name).IgnoreError();
     }
@@ -269,12 +269,13 @@ class History {
 
   // Ends all partitions, brings back those that were removed, and sets all clocks to one time.
   Timestamp Heal() {
-    for (int round = 0; round < 3; ++round) {
+    for (int round = 0; round < 6; ++round) {
       Settle(all_);
       for (SimulatedCluster& cluster : clusters_) {
         cluster.options.join = !cluster.active();
         cluster.options.max_backlog_bytes = UINT64_MAX;
         Must(cluster.replica().Start(cluster.options));
+        Must(cluster.replica().Beat());
       }
     }
     Timestamp end;

@@ -285,7 +285,7 @@ std::string Describe(const TableSchema& schema) {
                       ", tablets of ", schema.tablet_bytes.value_or(0), " bytes and ",
                       schema.tablet_rows_per_second.value_or(0), " rows/s, split at ",
                       ListText(schema.split_keys, Escape), schema.change_stream ? ", streamed" : "",
-                      meanings);
+                      schema.deletion_protection ? ", protected" : "", meanings);
 }
 
 std::string Describe(const ByteRange& range) {

@@ -10,6 +10,17 @@ find_emulator() {
     dpkg --listfiles google-cloud-cli-bigtable-emulator 2>/dev/null | grep '/cbtemulator$'
 }
 
+# Prints $1 ports that are not in use, for servers whose addresses are needed before they start. They
+# are below the ports that the system hands out.
+free_ports() {
+  local count port=$((10000 + RANDOM % 20000)) ports=()
+  for ((count = 0; count < $1; ++count)); do
+    while ((++port)) && grep -qi ":$(printf %04x "$port") " /proc/net/tcp; do continue; done
+    ports+=("$port")
+  done
+  echo "${ports[*]}"
+}
+
 # Runs a server until it prints its address. Sets $address and $server_pid, and $server_log to a file
 # with its output.
 start_server() {

@@ -94,7 +94,7 @@ absl::Status ReadRouting(std::string_view routing, std::string_view affinity, Ad
 absl::StatusOr<Address> ParseNative(std::string_view url, std::string_view rest,
                                     const ConnectOptions& options) {
   Address address = {.instance = wire::InstanceName(wire::kOwnId, wire::kOwnId),
-                     .tls_roots = options.tls_roots,
+                     .ca_certificates = options.ca_certificates,
                      .token = options.token};
   std::string_view endpoints = TakeUntil(rest, '?');
   std::optional<Parameters> parameters =
@@ -119,12 +119,12 @@ absl::StatusOr<Address> ParseNative(std::string_view url, std::string_view rest,
   }
   WT_RETURN_IF_ERROR(ReadRouting((*parameters)["routing"], (*parameters)["affinity"], address));
   WT_RETURN_IF_ERROR(ReadSecret((*parameters)["token_file"], address.token));
-  WT_RETURN_IF_ERROR(ReadSecret((*parameters)["ca_file"], address.tls_roots));
+  WT_RETURN_IF_ERROR(ReadSecret((*parameters)["ca_file"], address.ca_certificates));
   if (!std::ranges::all_of(address.token, [](char c) { return absl::ascii_isgraph(c); }))
     return internal::InvalidArgument("a token may hold only printable ASCII, without spaces");
-  if (tls == "off" && !address.tls_roots.empty())
+  if (tls == "off" && !address.ca_certificates.empty())
     return internal::InvalidArgument("certificates are given, but so is tls=off");
-  address.tls = tls.empty() ? !address.tls_roots.empty() || !loopback : tls == "on";
+  address.tls = tls.empty() ? !address.ca_certificates.empty() || !loopback : tls == "on";
   return address;
 }
 
@@ -144,9 +144,9 @@ absl::StatusOr<Address> Address::Parse(std::string_view url, const ConnectOption
         "%s is not bigtable://PROJECT/INSTANCE[?app_profile=NAME] or widetable://HOST:PORT",
         internal::Quote(url));
   }
-  if (!options.token.empty() || !options.tls_roots.empty())
+  if (!options.token.empty() || !options.ca_certificates.empty())
     return internal::InvalidArgument(
-        "the options token and tls_roots are only for a widetable:// address");
+        "the options token and ca_certificates are only for a widetable:// address");
   return Address{wire::InstanceName(project, instance), std::string((*parameters)["app_profile"])};
 }
 

@@ -34,7 +34,7 @@ struct Address {
   Routing routing = Routing::kDirect;
   bool row_affinity = false;
   bool tls = false;
-  std::string tls_roots = {};
+  std::string ca_certificates = {};
   std::string token = {};
 };
 

@@ -50,7 +50,7 @@ absl::Status Router::Open(const Address& address, size_t connections, Pings ping
   const auto open = [&](const char* googles) -> absl::StatusOr<std::unique_ptr<Channel>> {
     if (address.is_native()) {
       const std::string target = "dns:///" + address.hosts[clusters_.size() - 1];
-      return address.tls ? TlsChannel(target, address.tls_roots, pings)
+      return address.tls ? TlsChannel(target, address.ca_certificates, pings)
                          : PlainChannel(target, pings);
     }
     if (emulator != nullptr && *emulator != '\0') return PlainChannel(emulator);
@@ -130,9 +130,9 @@ absl::StatusOr<Router::Route> Router::Choose(const Rpc& rpc, const Cookies& cook
 std::unique_ptr<Call> Router::Watch(const Route& route, const Rpc& rpc,
                                     std::unique_ptr<Call> call) {
   if (clusters_.size() == 1) return call;
-  // Another primary may not have the token yet, and would then count the write a second time.
-  const bool pins = rpc.has_token && route.role == Role::kPrimary;
-  return std::make_unique<WatchedCall>(*this, route, pins, std::move(call));
+  // Another primary, even a new leader, may not have the token yet, and would then count the write
+  // a second time.
+  return std::make_unique<WatchedCall>(*this, route, /*pins=*/rpc.has_token, std::move(call));
 }
 
 }  // namespace widetable::remote

@@ -25,6 +25,7 @@
 #include "common/base/status.h"
 #include "common/model/access.h"
 #include "common/model/key_range.h"
+#include "common/model/operation.h"
 #include "common/model/table_rules.h"
 #include "common/model/time.h"
 #include "widetable/limits.h"
@@ -42,28 +43,13 @@ constexpr size_t kBulkRequestBytes = size_t{8} << 20;
 
 // The service would refuse these too, but only once it has them, and a whole batch with them.
 absl::Status CheckLimits(std::span<const RowOperation> operations) {
-  if (operations.size() > kMaxOperations) {
-    return InvalidArgument("a mutation may have %d operations at most (kMaxOperations)",
-                           kMaxOperations);
-  }
   size_t bytes = 0;
   for (const RowOperation& operation : operations) {
-    if (operation.qualifier.size() > kMaxQualifierBytes) {
-      return InvalidArgument(
-          "a qualifier is %d bytes long, and the limit is %d (kMaxQualifierBytes)",
-          operation.qualifier.size(), kMaxQualifierBytes);
-    }
-    if (operation.value.size() > kMaxValueBytes) {
-      return InvalidArgument("a value is %d bytes long, and the limit is %d (kMaxValueBytes)",
-                             operation.value.size(), kMaxValueBytes);
-    }
+    WT_RETURN_IF_ERROR(
+        internal::CheckCellSize(operation.family, operation.qualifier, operation.value));
     bytes += operation.family.size() + operation.qualifier.size() + operation.value.size();
   }
-  if (bytes > kMaxMutationBytes) {
-    return InvalidArgument("the mutation holds %d bytes, and the limit is %d (kMaxMutationBytes)",
-                           bytes, kMaxMutationBytes);
-  }
-  return absl::OkStatus();
+  return internal::CheckMutationSize(operations.size(), bytes);
 }
 
 absl::Status CheckWrite(std::string_view key, std::span<const RowOperation> operations) {

@@ -153,6 +153,12 @@ bool Backups::IsRestoring(std::string_view table) {
   return restoring_.contains(table);
 }
 
+absl::Status Backups::WithRestoring(
+    absl::FunctionRef<absl::Status(const std::set<std::string, std::less<>>&)> work) {
+  const internal::MutexLock lock(restoring_mutex_);
+  return work(restoring_);
+}
+
 absl::Status Backups::Sweep() {
   const internal::MutexLock lock(mutex_);
   WT_ASSIGN_OR_RETURN(const std::vector<Record> records, Read(RowRange::All()));

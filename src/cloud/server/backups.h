@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "cloud/wire/messages.h"
@@ -46,6 +47,9 @@ class Backups {
   absl::StatusOr<Table> Restore(const Table& backup, std::string_view name,
                                 const std::stop_token& stop);
   bool IsRestoring(std::string_view table);
+  // Calls `work` while no restore begins or ends, and passes it the tables of those under way.
+  absl::Status WithRestoring(
+      absl::FunctionRef<absl::Status(const std::set<std::string, std::less<>>&)> work);
 
   // Deletes those that have expired, or that a crash has left unfinished.
   absl::Status Sweep();

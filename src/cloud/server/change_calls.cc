@@ -85,7 +85,7 @@ absl::Status ReadChangeStream(const Served& served, const v2::ReadChangeStreamRe
                                                ? wire::FromWire(request.end_time())
                                                : Timestamp::max());
   options.stop = served.stop;
-  const std::string cluster = served.Clusters().cluster;
+  const std::string cluster = served.Clusters().this_cluster;
   WT_ASSIGN_OR_RETURN(const std::unique_ptr<internal::RecordStream> records,
                       table.ReadChanges(options));
   for (ChangeRecord record; records->Next(record);) {

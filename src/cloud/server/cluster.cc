@@ -33,7 +33,7 @@ std::pair<std::string, remote::ConnectOptions> AddressOf(const Peer& peer,
   remote::ConnectOptions options = {.timeout = kPeerTimeout, .connections = 1};
   if (peer.address.find("://") != std::string::npos) return {peer.address, options};
   options.token = server.token;
-  options.tls_roots = server.tls_certificate;
+  options.ca_certificates = server.tls_certificate;
   return {"widetable://" + peer.address + (server.tls_certificate.empty() ? "?tls=off" : ""),
           options};
 }
@@ -80,7 +80,7 @@ absl::StatusOr<std::unique_ptr<Cluster>> Cluster::Start(const Database& database
     return internal::FailedPrecondition(
         "the database is cluster %s of a group; give that name and its peers, or run `widetable "
         "leave`",
-        Quote(status->cluster));
+        Quote(status->this_cluster));
   }
   if (replica == nullptr)
     return internal::FailedPrecondition("only an embedded database can be a cluster");
@@ -96,7 +96,7 @@ absl::StatusOr<std::unique_ptr<Cluster>> Cluster::Start(const Database& database
   if (!own.join && !own.standby && !replica->GetStatus().ok())
     WT_RETURN_IF_ERROR(cluster->CheckNoPeerHasGroup());
   WT_RETURN_IF_ERROR(replica->Start(
-      {own.name, own.join, own.standby, own.max_backlog_bytes, own.on_message, std::move(names)}));
+      {own.name, own.join, own.standby, own.max_backlog_bytes, own.on_note, std::move(names)}));
   WT_ASSIGN_OR_RETURN(const ReplicationStatus status, replica->GetStatus());
   if (status.clusters.size() > 1 && replica->CheckRole(internal::Replica::Role::kPrimary).ok()) {
     WT_ASSIGN_OR_RETURN(const std::vector<std::string> answers, cluster->Probe({}));
@@ -241,12 +241,11 @@ absl::Status Cluster::FollowIndexes(const std::stop_token& stop) {
 
 void Cluster::Report(const std::string& work, const absl::Status& status) {
   internal::MutexLock lock(mutex_);
-  if (std::exchange(failures_[work], status.code()) == status.code() ||
-      options_.on_message == nullptr)
+  if (std::exchange(failures_[work], status.code()) == status.code() || options_.on_note == nullptr)
     return;
   lock.Unlock();
-  options_.on_message(status.ok() ? work + " works again"
-                                  : internal::Sprintf("%s fails: %s", work, status.message()));
+  options_.on_note(status.ok() ? work + " works again"
+                               : internal::Sprintf("%s fails: %s", work, status.message()));
 }
 
 absl::StatusOr<std::string> Cluster::MakeConsistencyToken(const std::stop_token& stop) {

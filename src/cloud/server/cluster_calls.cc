@@ -38,7 +38,7 @@ absl::Status GetReplicationStatus(const Served& served, const native::Nothing& /
 absl::Status Promote(const Served& served, const native::Nothing& /*request*/,
                      native::Nothing& /*response*/) {
   WT_RETURN_IF_ERROR(served.CheckAdministersAll());
-  return widetable::Promote(served.services.database);
+  return widetable::PromoteCluster(served.services.database);
 }
 
 absl::Status RemoveCluster(const Served& served, const native::Cluster& request,

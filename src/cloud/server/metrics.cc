@@ -66,13 +66,14 @@ std::string ReplicationMetrics(const ReplicationStatus& status) {
   };
   const bool active = status.state == ReplicationStatus::State::kActive;
   add("active", "Whether this cluster is a member, and is not being seeded.", active ? 1 : 0);
-  add("leader", "Whether it is the leader.", active && status.leader == status.cluster ? 1 : 0);
+  add("leader", "Whether it is the leader.",
+      active && status.leader == status.this_cluster ? 1 : 0);
   add("backlog_bytes", "The disk that it uses to keep commits for the others.",
       status.backlog_bytes);
   declare("lag_seconds",
           "The age of the oldest commit here that the other cluster is not known to have.");
   for (const ClusterStatus& cluster : status.clusters) {
-    if (!active || cluster.name == status.cluster) continue;
+    if (!active || cluster.name == status.this_cluster) continue;
     internal::AppendSprintf(&text, "widetable_replication_lag_seconds{cluster=\"%s\"} %.6f\n",
                             cluster.name, std::chrono::duration<double>(cluster.lag).count());
   }

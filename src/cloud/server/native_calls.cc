@@ -96,11 +96,15 @@ absl::Status WaitForCompaction(const Served& served, const native::Nothing& /*re
 absl::Status BeginSession(const Served& served, const native::SessionRequest& request,
                           native::Session& response) {
   auto session = std::make_shared<Session>();
-  if (request.transaction()) {
-    WT_ASSIGN_OR_RETURN(session->transaction, served.services.database.BeginTransaction());
-  } else {
-    WT_ASSIGN_OR_RETURN(session->snapshot, served.services.database.TakeSnapshot());
-  }
+  WT_RETURN_IF_ERROR(served.services.backups.WithRestoring([&](const auto& tables) -> absl::Status {
+    session->incomplete_tables = tables;
+    if (request.transaction()) {
+      WT_ASSIGN_OR_RETURN(session->transaction, served.services.database.BeginTransaction());
+    } else {
+      WT_ASSIGN_OR_RETURN(session->snapshot, served.services.database.TakeSnapshot());
+    }
+    return absl::OkStatus();
+  }));
   WT_ASSIGN_OR_RETURN(*response.mutable_id(),
                       served.services.sessions.Add(served.principal, std::move(session)));
   return absl::OkStatus();

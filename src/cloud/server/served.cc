@@ -33,7 +33,8 @@ absl::Status Served::CheckRole() const {
 }
 
 ReplicationStatus Served::Clusters() const {
-  const ReplicationStatus alone = {.cluster = "local", .leader = "local", .clusters = {{"local"}}};
+  const ReplicationStatus alone = {
+      .this_cluster = "local", .leader = "local", .clusters = {{"local"}}};
   return services.cluster != nullptr
              ? widetable::GetReplicationStatus(services.database).value_or(alone)
              : alone;

@@ -105,7 +105,8 @@ absl::StatusOr<ServedTable> ServedTable::Open(const Served& served, std::string_
     if (session->transaction)
       WT_RETURN_IF_ERROR(served.services.sessions.Charge(served.session_id, served.request_bytes));
   }
-  if (served.services.backups.IsRestoring(stored))
+  if (served.services.backups.IsRestoring(stored) ||
+      (session != nullptr && session->incomplete_tables.contains(stored)))
     return internal::NotFound("table %s is still being restored", internal::Quote(stored));
   const bool frozen = session != nullptr && session->snapshot;
   WT_ASSIGN_OR_RETURN(Table table, frozen ? session->snapshot->OpenTable(stored)

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,8 @@ namespace widetable::server {
 struct Session {
   // One of the two is set, for as long as the session lasts.
   std::optional<Snapshot> snapshot;
+  // The tables that were still being restored when it began, and that it would see as empty.
+  std::set<std::string, std::less<>> incomplete_tables;
   // For the transaction, its readers, and the savepoints.
   internal::Mutex mutex;
   std::optional<Transaction> transaction;

@@ -227,7 +227,7 @@ absl::StatusOr<IndexSchema> FromWire(const native::Index& index) {
 }
 
 void ToWire(const ReplicationStatus& status, native::ReplicationStatus& out) {
-  out.set_cluster(status.cluster);
+  out.set_cluster(status.this_cluster);
   out.set_state(static_cast<std::uint32_t>(status.state));
   out.set_leader(status.leader);
   out.set_backlog_bytes(status.backlog_bytes);
@@ -241,7 +241,7 @@ void ToWire(const ReplicationStatus& status, native::ReplicationStatus& out) {
 
 ReplicationStatus FromWire(const native::ReplicationStatus& status) {
   using State = ReplicationStatus::State;
-  ReplicationStatus out{.cluster = status.cluster(),
+  ReplicationStatus out{.this_cluster = status.cluster(),
                         .state = static_cast<State>(
                             std::min(status.state(), static_cast<std::uint32_t>(State::kRemoved))),
                         .leader = status.leader(),

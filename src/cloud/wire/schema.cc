@@ -197,7 +197,7 @@ void ToWire(const TableSchema& schema, admin::Table& out) {
           schema.key_format ? KeySchemaOf(*schema.key_format) : std::nullopt) {
     // The service refuses a field that has the name of a family.
     const auto collides = [&schema](const admin::Type::Struct::Field& field) {
-      return std::ranges::count(schema.families, field.field_name(), &Family::name) > 0;
+      return schema.FindFamily(field.field_name()) != nullptr;
     };
     if (std::ranges::none_of(key->fields(), collides))
       *out.mutable_row_key_schema() = *std::move(key);

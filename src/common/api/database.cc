@@ -60,7 +60,11 @@ absl::StatusOr<Snapshot> Database::TakeSnapshot() const {
 
 absl::Status Database::RunTransaction(const std::function<absl::Status(Transaction&)>& function,
                                       const TransactionOptions& options) const {
-  return CatchOutOfMemory([&] { return backend_->RunTransaction(function, options); });
+  return CatchOutOfMemory([&] {
+    if (function == nullptr)
+      return absl::InvalidArgumentError("the transaction's function may not be empty");
+    return backend_->RunTransaction(function, options);
+  });
 }
 
 absl::StatusOr<Transaction> Database::BeginTransaction() const {

@@ -35,7 +35,7 @@ struct ReplicaOptions {
   bool join = false;
   bool standby = false;
   std::uint64_t max_backlog_bytes = UINT64_MAX;
-  std::function<void(std::string_view)> on_message = nullptr;
+  std::function<void(std::string_view)> on_note = nullptr;
 
   // If set, the clusters that it can reach. It admits no other primary, whose writes would stay
   // there.

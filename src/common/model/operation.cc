@@ -109,16 +109,7 @@ absl::Status CheckType(const Operation& operation, const ColumnType& type) {
 
 absl::Status Check(const Operation& operation, const TableRules& table) {
   if (operation.rules == nullptr) return table.NoSuchFamily(operation.family);
-  if (operation.qualifier.size() > kMaxQualifierBytes) {
-    return InvalidArgument(
-        "the qualifier %s is %d bytes long, and the limit is %d (kMaxQualifierBytes)",
-        Quote(operation.qualifier), operation.qualifier.size(), kMaxQualifierBytes);
-  }
-  if (operation.value.size() > kMaxValueBytes) {
-    return InvalidArgument(
-        "the value for %s:%s is %d bytes long, and the limit is %d (kMaxValueBytes)",
-        operation.family, Quote(operation.qualifier), operation.value.size(), kMaxValueBytes);
-  }
+  WT_RETURN_IF_ERROR(CheckCellSize(operation.family, operation.qualifier, operation.value));
   if (operation.times.start || operation.times.end)
     WT_RETURN_IF_ERROR(CheckTimes(operation, table));
   if (operation.kind == Operation::Kind::kAddToCell ||
@@ -130,16 +121,36 @@ absl::Status Check(const Operation& operation, const TableRules& table) {
 
 }  // namespace
 
+absl::Status CheckCellSize(std::string_view family, std::string_view qualifier,
+                           std::string_view value) {
+  if (qualifier.size() > kMaxQualifierBytes) {
+    return InvalidArgument(
+        "the qualifier %s is %d bytes long, and the limit is %d (kMaxQualifierBytes)",
+        Quote(qualifier), qualifier.size(), kMaxQualifierBytes);
+  }
+  if (value.size() <= kMaxValueBytes) return absl::OkStatus();
+  return InvalidArgument(
+      "the value for %s:%s is %d bytes long, and the limit is %d (kMaxValueBytes)", family,
+      Quote(qualifier), value.size(), kMaxValueBytes);
+}
+
+absl::Status CheckMutationSize(size_t operations, size_t bytes) {
+  if (operations > kMaxOperations) {
+    return InvalidArgument("a mutation may have %d operations at most (kMaxOperations)",
+                           kMaxOperations);
+  }
+  if (bytes <= kMaxMutationBytes) return absl::OkStatus();
+  return InvalidArgument("the mutation holds %d bytes, and the limit is %d (kMaxMutationBytes)",
+                         bytes, kMaxMutationBytes);
+}
+
 absl::Status ReadOperations(std::string_view encoded, const TableRules& table,
                             std::vector<Operation>& operations, bool check_types) {
   operations.clear();
   const FamilyRules* rules = nullptr;
   size_t bytes = 0;
   for (ByteReader in(encoded); !in.empty();) {
-    if (operations.size() == kMaxOperations) {
-      return InvalidArgument("a mutation may have %d operations at most (kMaxOperations)",
-                             kMaxOperations);
-    }
+    if (operations.size() == kMaxOperations) return CheckMutationSize(kMaxOperations + 1, bytes);
     Operation& operation = operations.emplace_back();
     ReadOperation(in, operation);
     operation.position = static_cast<uint32_t>(operations.size());
@@ -153,11 +164,7 @@ absl::Status ReadOperations(std::string_view encoded, const TableRules& table,
       WT_RETURN_IF_ERROR(CheckType(operation, *type));
     bytes += operation.family.size() + operation.qualifier.size() + operation.value.size();
   }
-  if (bytes > kMaxMutationBytes) {
-    return InvalidArgument("the mutation holds %d bytes, and the limit is %d (kMaxMutationBytes)",
-                           bytes, kMaxMutationBytes);
-  }
-  return absl::OkStatus();
+  return CheckMutationSize(operations.size(), bytes);
 }
 
 bool HasSetWithoutTimestamp(std::string_view encoded) {

@@ -68,6 +68,12 @@ Mutation MutationFor(std::span<const Cell> cells, const TableRules& rules);
 // A piece of a row of this size has fewer cells than a mutation may have.
 inline constexpr size_t kMutationPieceBytes = 64 << 10;
 
+// InvalidArgument beyond the limits in limits.h. `bytes` are those of families, qualifiers and
+// values.
+absl::Status CheckCellSize(std::string_view family, std::string_view qualifier,
+                           std::string_view value);
+absl::Status CheckMutationSize(size_t operations, size_t bytes);
+
 }  // namespace widetable::internal
 
 #endif  // WIDETABLE_COMMON_MODEL_OPERATION_H_

@@ -395,8 +395,8 @@ absl::StatusOr<SchemaChange> MissingParts(const TableSchema& stored, const Table
   }
   if (wanted.deletion_protection && !stored.deletion_protection) change.SetDeletionProtection(true);
   for (const Family& family : wanted.families) {
-    const auto found = std::ranges::find(stored.families, family.name, &Family::name);
-    if (found == stored.families.end()) {
+    const Family* found = stored.FindFamily(family.name);
+    if (found == nullptr) {
       change.AddFamily(family);
     } else if (found->aggregation != family.aggregation) {
       return FailedPrecondition(
@@ -430,8 +430,8 @@ SchemaChange StepsLeft(const TableSchema& schema, const SchemaChange& change) {
       if (present.erase(family.name) > 0) left.DropFamily(family.name);
     } else if (step.kind == StepKind::kAddFamily) {
       // A family that differs in what cannot be changed is not this one, so adding must fail.
-      const auto stored = std::ranges::find(schema.families, family.name, &Family::name);
-      if (present.insert(family.name).second || stored == schema.families.end() ||
+      const Family* stored = schema.FindFamily(family.name);
+      if (present.insert(family.name).second || stored == nullptr ||
           stored->aggregation != family.aggregation) {
         left.AddFamily(family);
       } else {

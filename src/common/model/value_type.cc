@@ -8,6 +8,7 @@
 
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
+#include "common/base/utf8.h"
 
 namespace widetable {
 namespace {
@@ -15,27 +16,6 @@ namespace {
 // In the order of the enumerators.
 constexpr std::array<std::string_view, 7> kValueTypeNames = {"bytes", "text",   "int64", "double",
                                                              "time",  "floats", "number"};
-
-// RFC 3629, which rules out overlong forms, surrogates and anything above U+10FFFF.
-bool IsUtf8(std::string_view bytes) {
-  for (size_t i = 0; i < bytes.size();) {
-    const auto lead = static_cast<uint8_t>(bytes[i++]);
-    if (lead < 0x80) continue;
-    if (lead < 0xc2 || lead > 0xf4) return false;
-    uint8_t least = 0x80;
-    uint8_t most = 0xbf;
-    if (lead == 0xe0) least = 0xa0;
-    if (lead == 0xf0) least = 0x90;
-    if (lead == 0xed) most = 0x9f;
-    if (lead == 0xf4) most = 0x8f;
-    for (int left = 1 + int{lead >= 0xe0} + int{lead >= 0xf0}; left > 0; --left) {
-      if (i == bytes.size()) return false;
-      const auto next = static_cast<uint8_t>(bytes[i++]);
-      if (next < std::exchange(least, 0x80) || next > std::exchange(most, 0xbf)) return false;
-    }
-  }
-  return true;
-}
 
 bool IsJsonNumber(std::string_view text) {
   const auto take = [&text](char wanted) {
@@ -63,7 +43,7 @@ bool Fits(ValueType type, std::string_view bytes) {
     case ValueType::kBytes:
       return true;
     case ValueType::kText:
-      return IsUtf8(bytes);
+      return internal::IsUtf8(bytes);
     case ValueType::kInt64:
     case ValueType::kDouble:
     case ValueType::kTime:
@@ -87,12 +67,23 @@ std::optional<ValueType> ValueTypeNamed(std::string_view name) {
   return static_cast<ValueType>(found - kValueTypeNames.begin());
 }
 
+const Family* TableSchema::FindFamily(std::string_view name) const {
+  const auto found = std::ranges::find(families, name, &Family::name);
+  return found != families.end() ? &*found : nullptr;
+}
+
 ValueType TableSchema::TypeOf(std::string_view family, std::string_view qualifier) const {
-  if (const ColumnType* found = internal::FindType(types, family, qualifier)) return found->type;
-  const auto named = std::ranges::lower_bound(
-      families, family, {}, [](const Family& one) { return std::string_view(one.name); });
-  const bool holds_numbers = named != families.end() && named->name == family &&
-                             named->aggregation != Aggregation::kNone &&
+  // A stored schema's types are sorted, and then this finds a column's own.
+  const ColumnType* found = internal::FindType(types, family, qualifier);
+  if (found != nullptr && found->qualifier && found->family == family) return found->type;
+  found = nullptr;
+  for (const ColumnType& type : types) {
+    if (type.qualifier ? *type.qualifier != qualifier : found != nullptr) continue;
+    if (type.family == family) found = &type;
+  }
+  if (found != nullptr) return found->type;
+  const Family* named = FindFamily(family);
+  const bool holds_numbers = named != nullptr && named->aggregation != Aggregation::kNone &&
                              named->aggregation != Aggregation::kDistinctCount;
   return holds_numbers ? ValueType::kInt64 : ValueType::kBytes;
 }

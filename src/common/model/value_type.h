@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "common/base/coding.h"
 #include "widetable/encoding.h"
+#include "widetable/key_format.h"
 #include "widetable/schema.h"
 
 namespace widetable::internal {
@@ -20,6 +21,12 @@ bool TypePrecedes(const ColumnType& a, const ColumnType& b);
 // The column's own entry among the sorted `types`, or else its family's, or else null.
 const ColumnType* FindType(std::span<const ColumnType> types, std::string_view family,
                            std::string_view qualifier);
+
+// The type of a column that holds the same values as a key's field.
+inline ValueType ValueTypeOf(KeyFormat::Type field) {
+  if (field == KeyFormat::Type::kText) return ValueType::kText;
+  return field == KeyFormat::Type::kInt ? ValueType::kInt64 : ValueType::kTime;
+}
 
 // "f:q" or "f", for messages.
 std::string ColumnTitle(const ColumnType& type);

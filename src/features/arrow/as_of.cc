@@ -20,7 +20,7 @@ namespace {
 class AsOfSource final : public BatchSource {
  public:
   AsOfSource(Table table, RecordInput labels, RecordKeys keys, RecordInput::Column time,
-             ColumnChoice features, const AsOfOptions& options)
+             ColumnChoice features, const JoinAsOfOptions& options)
       : table_(std::move(table)),
         labels_(std::move(labels)),
         keys_(std::move(keys)),
@@ -80,14 +80,15 @@ class AsOfSource final : public BatchSource {
 };
 
 absl::StatusOr<ArrowStream> StartAsOf(const Table& table, ArrowStream stream,
-                                      const AsOfOptions& options) {
+                                      std::string_view time_column,
+                                      const JoinAsOfOptions& options) {
   if (options.max_age && options.max_age->count() < 0)
     return InvalidArgument("max_age is negative");
   WT_ASSIGN_OR_RETURN(const TableSchema schema, table.GetSchema());
   WT_ASSIGN_OR_RETURN(RecordInput labels, RecordInput::Open(std::move(stream)));
   WT_ASSIGN_OR_RETURN(RecordKeys keys, RecordKeys::For(labels, schema.key_format));
   WT_ASSIGN_OR_RETURN(const RecordInput::Column time,
-                      labels.Use(options.time, ValueType::kTime, "the label's time"));
+                      labels.Use(time_column, ValueType::kTime, "the label's time"));
   WT_ASSIGN_OR_RETURN(ColumnChoice features, ChooseColumns(table, schema,
                                                            {.names = options.columns,
                                                             .rows = RowRange::All(),
@@ -101,9 +102,9 @@ absl::StatusOr<ArrowStream> StartAsOf(const Table& table, ArrowStream stream,
 }  // namespace internal
 
 absl::StatusOr<ArrowStream> JoinAsOf(const Table& table, ArrowStream labels,
-                                     const AsOfOptions& options) {
+                                     std::string_view time_column, const JoinAsOfOptions& options) {
   return internal::CatchOutOfMemory(
-      [&] { return internal::StartAsOf(table, std::move(labels), options); });
+      [&] { return internal::StartAsOf(table, std::move(labels), time_column, options); });
 }
 
 }  // namespace widetable

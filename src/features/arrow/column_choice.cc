@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/base/status.h"
+#include "common/model/value_type.h"
 #include "features/arrow/record_keys.h"
 #include "widetable/limits.h"
 
@@ -108,7 +109,8 @@ class ColumnChooser {
 
   void AddField(std::size_t field) {
     const KeyFormat::Field& described = choice_.key_format->fields[field];
-    choice_.columns.push_back({described.name, TypeOfField(described), field, ExactCopyOf(field)});
+    choice_.columns.push_back(
+        {described.name, ValueTypeOf(described.type), field, ExactCopyOf(field)});
   }
 
   absl::Status AddNamed(const std::string& name) {
@@ -178,7 +180,7 @@ std::optional<ColumnName> SplitColumnName(const TableSchema& schema, std::string
   const std::size_t colon = name.find(':');
   if (colon == std::string_view::npos) return std::nullopt;
   ColumnName column = {std::string(name.substr(0, colon)), std::string(name.substr(colon + 1))};
-  if (std::ranges::count(schema.families, column.family, &Family::name) == 0) return std::nullopt;
+  if (schema.FindFamily(column.family) == nullptr) return std::nullopt;
   return column;
 }
 

@@ -14,7 +14,8 @@ namespace widetable {
 namespace internal {
 namespace {
 
-absl::Status LoadCells(const Table& table, ArrowStream cells, const ArrowLoadOptions& options) {
+absl::Status LoadCells(const Table& table, ArrowStream cells,
+                       const ArrowCellIngestOptions& options) {
   constexpr std::string_view kPurpose = "a stream of cells";
   constexpr std::array<std::string_view, 3> kPartNames = {"family", "qualifier", "value"};
   WT_ASSIGN_OR_RETURN(const TableSchema schema, table.GetSchema());
@@ -37,8 +38,8 @@ absl::Status LoadCells(const Table& table, ArrowStream cells, const ArrowLoadOpt
       parts[i] = slot ? input.reader(columns[i]).Bytes(*slot) : kNullValue;
     }
     WT_ASSIGN_OR_RETURN(const std::optional<Timestamp> time, ReadCellTime(input, time_column));
-    const auto family = std::ranges::find(schema.families, parts[0], &Family::name);
-    if (family == schema.families.end() || family->aggregation == Aggregation::kNone) {
+    const Family* family = schema.FindFamily(parts[0]);
+    if (family == nullptr || family->aggregation == Aggregation::kNone) {
       write.mutation.Set(parts[0], parts[1], parts[2], time);
       write.place->append(BigEndian(time ? time->time_since_epoch().count() : -1).bytes())
           .append(BigEndian(std::ssize(parts[1])).bytes())
@@ -53,14 +54,16 @@ absl::Status LoadCells(const Table& table, ArrowStream cells, const ArrowLoadOpt
     }
     return absl::OkStatus();
   };
-  return LoadRecords(table, input, keys, fill, [] { return absl::OkStatus(); }, options);
+  return LoadRecords(
+      table, input, keys, fill, [] { return absl::OkStatus(); }, options.allow_repeats,
+      options.on_progress);
 }
 
 }  // namespace
 }  // namespace internal
 
 absl::Status IngestArrowCells(const Table& table, ArrowStream cells,
-                              const ArrowLoadOptions& options) {
+                              const ArrowCellIngestOptions& options) {
   return internal::CatchOutOfMemory(
       [&] { return internal::LoadCells(table, std::move(cells), options); });
 }

@@ -24,14 +24,14 @@ class RecordPlan {
   static absl::StatusOr<RecordPlan> For(RecordInput& input, const RecordKeys& keys,
                                         TableSchema schema, const ArrowIngestOptions& options) {
     RecordPlan plan;
-    if (options.time) {
+    if (options.time_column) {
       WT_ASSIGN_OR_RETURN(plan.time_,
-                          input.Use(*options.time, ValueType::kTime, "the cells' time"));
+                          input.Use(*options.time_column, ValueType::kTime, "the cells' time"));
       plan.keeps_versions_ = !keys.Holds(*plan.time_);
     }
     std::optional<std::string> family = options.family;
     if (!family && schema.families.size() == 1) family = schema.families[0].name;
-    if (family && std::ranges::count(schema.families, *family, &Family::name) == 0) {
+    if (family && schema.FindFamily(*family) == nullptr) {
       plan.new_family_ = family;
       schema.families.push_back({.name = *family});
     }
@@ -97,7 +97,7 @@ class RecordPlan {
 
   absl::Status AddColumn(RecordInput& input, std::string_view name, ColumnName target,
                          const TableSchema& schema) {
-    const Family& family = *std::ranges::find(schema.families, target.family, &Family::name);
+    const Family& family = *schema.FindFamily(target.family);
     if (family.aggregation != Aggregation::kNone) {
       return InvalidArgument("column %s: family %s is an aggregate, so ingest it as cells",
                              Quote(name), Quote(family.name));
@@ -157,7 +157,8 @@ absl::StatusOr<Table> LoadTypedRecords(const Database& database, std::string_vie
   wanted.types = plan.new_types();
   WT_RETURN_IF_ERROR(LoadRecords(
       *table, input, keys, [&](RecordWrite& write) { return plan.Fill(input, write); },
-      [&] { return database.EnsureTable(name, wanted).status(); }, options.load));
+      [&] { return database.EnsureTable(name, wanted).status(); }, options.allow_repeats,
+      options.on_progress));
   return table;
 }
 

@@ -5,14 +5,10 @@
 
 #include "common/base/status.h"
 #include "common/key_templates/key_coding.h"
+#include "common/model/value_type.h"
 #include "widetable/limits.h"
 
 namespace widetable::internal {
-
-ValueType TypeOfField(const KeyFormat::Field& field) {
-  if (field.type == KeyFormat::Type::kText) return ValueType::kText;
-  return field.type == KeyFormat::Type::kInt ? ValueType::kInt64 : ValueType::kTime;
-}
 
 bool KeyHoldsExactly(const KeyTemplate& format, std::size_t field) {
   const FieldCoding& coding = format.parts[format.finest_part[field]].coding;
@@ -31,7 +27,7 @@ absl::StatusOr<RecordKeys> RecordKeys::For(RecordInput& input,
   const std::string purpose = Sprintf("the key %s", QuotePath(*key_format));
   for (const KeyFormat::Field& field : keys.format_->fields) {
     WT_ASSIGN_OR_RETURN(keys.columns_.emplace_back(),
-                        input.Use(field.name, TypeOfField(field), purpose));
+                        input.Use(field.name, ValueTypeOf(field.type), purpose));
   }
   keys.values_.resize(keys.columns_.size());
   return keys;
@@ -52,7 +48,7 @@ std::optional<RecordInput::Column> RecordKeys::FindNull(const RecordInput& input
 absl::Status RecordKeys::ReadField(RecordInput& input, std::size_t field) {
   ColumnReader& reader = input.reader(columns_[field]);
   const ColumnReader::Slot slot = *input.Find(columns_[field]);
-  const ValueType type = TypeOfField(format_->fields[field]);
+  const ValueType type = ValueTypeOf(format_->fields[field].type);
   if (type == ValueType::kText) {
     WT_ASSIGN_OR_RETURN(std::get<std::string>(values_[field]), reader.Stored(slot, type));
   } else if (type == ValueType::kInt64) {

@@ -16,7 +16,6 @@ namespace widetable::internal {
 // The column that holds whole keys.
 inline constexpr std::string_view kWholeKeyColumn = "_key";
 
-ValueType TypeOfField(const KeyFormat::Field& field);
 // Whether a key gives the field's value back. It does not if it rounds a time down.
 bool KeyHoldsExactly(const KeyTemplate& format, std::size_t field);
 

@@ -25,10 +25,12 @@ class BulkLoad {
   }
 
   absl::Status Flush() {
+    absl::Status first;
     for (const absl::Status& status : table_.BulkApply(entries_)) {
-      if (!status.ok()) return Explain(Sprintf("row %d", written_), status);
-      ++written_;
+      UpdateWithOutcome(first, status);
+      if (first.ok()) ++written_;
     }
+    if (!first.ok()) return Explain(Sprintf("row %d", written_), first);
     entries_.clear();
     bytes_ = 0;
     return absl::OkStatus();
@@ -45,8 +47,8 @@ class BulkLoad {
 
 absl::Status LoadRecords(const Table& table, RecordInput& input, RecordKeys& keys,
                          absl::FunctionRef<absl::Status(RecordWrite&)> fill,
-                         absl::FunctionRef<absl::Status()> declare,
-                         const ArrowLoadOptions& options) {
+                         absl::FunctionRef<absl::Status()> declare, bool allow_repeats,
+                         const std::function<absl::Status(std::uint64_t)>& on_progress) {
   constexpr std::uint64_t kRecordsPerReport = 1024;
   absl::StatusOr<Ingest> ingest = table.BeginIngest();
   if (!ingest.ok() && !absl::IsUnimplemented(ingest.status())) return ingest.status();
@@ -57,8 +59,8 @@ absl::Status LoadRecords(const Table& table, RecordInput& input, RecordKeys& key
   const Mutation& mutation = write.mutation;
   while (true) {
     WT_ASSIGN_OR_RETURN(const bool more, input.Next());
-    if (options.on_progress && (!more || input.records_read() % kRecordsPerReport == 0))
-      WT_RETURN_IF_ERROR(options.on_progress(input.records_read()));
+    if (on_progress && (!more || input.records_read() % kRecordsPerReport == 0))
+      WT_RETURN_IF_ERROR(on_progress(input.records_read()));
     if (!more) break;
     if (const std::optional<RecordInput::Column> null = keys.FindNull(input))
       return input.Locate(*null, InvalidArgument("a key cannot hold a null"));
@@ -67,7 +69,7 @@ absl::Status LoadRecords(const Table& table, RecordInput& input, RecordKeys& key
     if (!write.place) write.place.emplace();
     write.place->clear();
     WT_RETURN_IF_ERROR(fill(write));
-    if (write.place && !options.allow_repeats) {
+    if (write.place && !allow_repeats) {
       WT_RETURN_IF_ERROR(repeats.Add(input.records_read() - 1, write.place->append(key),
                                      Access::Operations(mutation)));
     }

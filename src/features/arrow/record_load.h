@@ -2,6 +2,8 @@
 #ifndef WIDETABLE_FEATURES_ARROW_RECORD_LOAD_H_
 #define WIDETABLE_FEATURES_ARROW_RECORD_LOAD_H_
 
+#include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -24,8 +26,8 @@ struct RecordWrite {
 // it can be before a record becomes visible, so that bad input leaves no types behind.
 absl::Status LoadRecords(const Table& table, RecordInput& input, RecordKeys& keys,
                          absl::FunctionRef<absl::Status(RecordWrite&)> fill,
-                         absl::FunctionRef<absl::Status()> declare,
-                         const ArrowLoadOptions& options);
+                         absl::FunctionRef<absl::Status()> declare, bool allow_repeats,
+                         const std::function<absl::Status(std::uint64_t)>& on_progress);
 
 // The current record's value in `column`, as the timestamp of a cell. It is absent for a null.
 absl::StatusOr<std::optional<Timestamp>> ReadCellTime(RecordInput& input,

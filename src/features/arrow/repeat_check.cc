@@ -1,27 +1,14 @@
 #include "features/arrow/repeat_check.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <bit>
-#include <cerrno>
-#include <cstdlib>
 #include <optional>
-#include <string>
+#include <span>
 #include <utility>
 
 #include "common/base/hash.h"
 #include "common/base/status.h"
 
 namespace widetable::internal {
-namespace {
-
-absl::Status RepeatFileError() {
-  return absl::ErrnoToStatus(errno != 0 ? errno : EIO,
-                             "cannot use a file in $TMPDIR to look for repeated keys");
-}
-
-}  // namespace
 
 absl::Status RepeatCheck::Add(std::uint64_t record, std::string_view place,
                               std::string_view contents) {
@@ -32,23 +19,8 @@ absl::Status RepeatCheck::Add(std::uint64_t record, std::string_view place,
 }
 
 absl::Status RepeatCheck::Spill(Part& part) {
-  if (file_ == nullptr) {
-    const char* const folder = std::getenv("TMPDIR");
-    std::string path = Sprintf("%s/widetable-XXXXXX", folder != nullptr ? folder : "/tmp");
-    const int descriptor = mkostemp(path.data(), O_CLOEXEC);
-    if (descriptor < 0) return RepeatFileError();
-    unlink(path.c_str());
-    file_.reset(fdopen(descriptor, "w+"));
-    if (file_ == nullptr) {
-      close(descriptor);
-      return RepeatFileError();
-    }
-  }
-  if (std::fwrite(part.entries.data(), sizeof(Entry), chunk_entries_, file_.get()) !=
-          chunk_entries_ ||
-      std::fflush(file_.get()) != 0)
-    return RepeatFileError();
-  part.chunks.push_back(chunks_++);
+  part.chunks.push_back(file_.size());
+  WT_RETURN_IF_ERROR(file_.Append(std::as_bytes(std::span(part.entries))));
   part.entries.clear();
   return absl::OkStatus();
 }
@@ -57,10 +29,7 @@ absl::Status RepeatCheck::Spill(Part& part) {
 absl::Status RepeatCheck::ReadBack(Part& part) {
   part.entries.insert(part.entries.begin(), part.chunks.size() * chunk_entries_, Entry());
   for (Entry* next = part.entries.data(); const std::uint64_t chunk : part.chunks) {
-    if (fseeko(file_.get(), static_cast<off_t>(chunk * chunk_entries_ * sizeof(Entry)), SEEK_SET) !=
-            0 ||
-        std::fread(next, sizeof(Entry), chunk_entries_, file_.get()) != chunk_entries_)
-      return RepeatFileError();
+    WT_RETURN_IF_ERROR(file_.Read(chunk, std::as_writable_bytes(std::span(next, chunk_entries_))));
     next += chunk_entries_;
   }
   return absl::OkStatus();

@@ -5,12 +5,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
-#include <memory>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "common/base/spool.h"
 
 namespace widetable::internal {
 
@@ -33,10 +32,7 @@ class RepeatCheck {
   };
   struct Part {
     std::vector<Entry> entries;
-    std::vector<std::uint64_t> chunks;  // Their numbers in the file.
-  };
-  struct FileCloser {
-    void operator()(std::FILE* file) const { std::fclose(file); }
+    std::vector<std::uint64_t> chunks;  // Their offsets in the file.
   };
 
   absl::Status Spill(Part& part);
@@ -44,8 +40,7 @@ class RepeatCheck {
 
   const std::size_t chunk_entries_;
   std::array<Part, 256> parts_;
-  std::unique_ptr<std::FILE, FileCloser> file_;
-  std::uint64_t chunks_ = 0;
+  Spool file_{0};
 };
 
 }  // namespace widetable::internal

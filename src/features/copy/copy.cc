@@ -285,8 +285,8 @@ absl::Status AddMissingFamilies(const Table& table, const TableSchema& source) {
   WT_ASSIGN_OR_RETURN(const TableSchema stored, table.GetSchema());
   std::optional<SchemaChange> additions;
   for (const Family& family : source.families) {
-    const auto found = std::ranges::find(stored.families, family.name, &Family::name);
-    if (found == stored.families.end()) {
+    const Family* found = stored.FindFamily(family.name);
+    if (found == nullptr) {
       (additions ? *additions : additions.emplace()).AddFamily(family);
     } else if (found->aggregation != family.aggregation) {
       return FailedPrecondition("the destination's family %s has another aggregation",

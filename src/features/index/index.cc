@@ -64,8 +64,8 @@ absl::Status CheckColumn(const Table& table, const IndexSchema& schema) {
         schema.qualifier.size(), kMaxQualifierBytes);
   }
   WT_ASSIGN_OR_RETURN(const TableSchema stored, table.GetSchema());
-  const auto family = std::ranges::find(stored.families, schema.family, &Family::name);
-  if (family == stored.families.end())
+  const Family* family = stored.FindFamily(schema.family);
+  if (family == nullptr)
     return internal::NotFound("table %s has no family %s", Quote(table.name()),
                               Quote(schema.family));
   if (family->aggregation != Aggregation::kDistinctCount) return absl::OkStatus();

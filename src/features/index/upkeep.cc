@@ -48,7 +48,7 @@ class Step {
   Step(const OpenIndex& index, const Source& source, Progress& progress)
       : index_(index),
         source_(source),
-        family_(FindFamily()),
+        family_(source.schema.FindFamily(index.schema().family)),
         reconciler_(index, family_ != nullptr ? &source.table : nullptr),
         progress_(progress) {}
 
@@ -67,12 +67,6 @@ class Step {
   }
 
  private:
-  const Family* FindFamily() const {
-    const std::vector<Family>& families = source_.schema.families;
-    const auto found = std::ranges::find(families, index_.declaration.schema.family, &Family::name);
-    return found != families.end() ? &*found : nullptr;
-  }
-
   absl::Status Follow() {
     const IndexSchema& column = index_.declaration.schema;
     WT_ASSIGN_OR_RETURN(const ChangeToken end, source_.table.CurrentChangeToken());

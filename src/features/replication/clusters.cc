@@ -33,6 +33,21 @@ absl::Status FillUniqueIndexes(const Database& database) {
   return absl::OkStatus();
 }
 
+// `take_over` makes this cluster the one that decides which writes are allowed. A server does the
+// rest for a remote database.
+absl::Status TakeOver(const Database& database,
+                      absl::Status (internal::ClusterControl::*take_over)()) {
+  return WithControl(database, [&](internal::ClusterControl& control) -> absl::Status {
+    // A cluster that is being seeded lists no indexes, and is refused below.
+    const bool has_indexes = internal::Access::BackendOf(database).replica() != nullptr &&
+                             !absl::IsUnavailable(database.ListTables().status());
+    if (has_indexes) WT_RETURN_IF_ERROR(FillUniqueIndexes(database));
+    WT_RETURN_IF_ERROR((control.*take_over)());
+    // Only now can it tell whether the old leader let duplicates in.
+    return has_indexes ? FillUniqueIndexes(database) : absl::OkStatus();
+  });
+}
+
 }  // namespace
 
 absl::StatusOr<ReplicationStatus> GetReplicationStatus(const Database& database) {
@@ -40,12 +55,8 @@ absl::StatusOr<ReplicationStatus> GetReplicationStatus(const Database& database)
                      [](internal::ClusterControl& control) { return control.GetStatus(); });
 }
 
-absl::Status Promote(const Database& database) {
-  return WithControl(database, [&database](internal::ClusterControl& control) -> absl::Status {
-    if (internal::Access::BackendOf(database).replica() != nullptr)
-      WT_RETURN_IF_ERROR(FillUniqueIndexes(database));
-    return control.Promote();
-  });
+absl::Status PromoteCluster(const Database& database) {
+  return TakeOver(database, &internal::ClusterControl::Promote);
 }
 
 absl::Status RemoveCluster(const Database& database, std::string_view name) {
@@ -54,7 +65,7 @@ absl::Status RemoveCluster(const Database& database, std::string_view name) {
 }
 
 absl::Status LeaveReplication(const Database& database) {
-  return WithControl(database, [](internal::ClusterControl& control) { return control.Leave(); });
+  return TakeOver(database, &internal::ClusterControl::Leave);
 }
 
 }  // namespace widetable

@@ -93,8 +93,10 @@ absl::Status RollForward(const std::filesystem::path& directory, const Database&
   const auto now = std::make_shared<std::atomic<Timestamp>>();
   WT_ASSIGN_OR_RETURN(const Database copy,
                       Database::Open(directory, {.clock = [now] { return now->load(); }}));
-  std::set<std::string> names(options.tables.begin(), options.tables.end());
-  if (names.empty()) {
+  std::set<std::string> names;
+  if (options.tables) {
+    names.insert(options.tables->begin(), options.tables->end());
+  } else {
     WT_RETURN_IF_ERROR(AddTableNames(copy, names));
     WT_RETURN_IF_ERROR(AddTableNames(source, names));
   }

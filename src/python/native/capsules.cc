@@ -92,12 +92,6 @@ ArrowStream TakeStream(const py::capsule& capsule) {
   return ArrowStream(static_cast<ArrowArrayStream*>(stream));
 }
 
-ArrowLoadOptions LoadOptionsFor(bool allow_repeats, Signals& signals) {
-  return {allow_repeats, [&signals](std::uint64_t /*records*/) {
-            return signals.Poll() ? absl::CancelledError("interrupted") : absl::OkStatus();
-          }};
-}
-
 py::capsule ExportStream(ArrowStream stream, std::optional<std::stop_source> stop) {
   auto* const exported = new ArrowArrayStream();
   py::capsule capsule(exported, kStreamCapsuleName, [](PyObject* self) {

@@ -13,9 +13,6 @@ namespace widetable::python {
 // Takes the stream out of the result of an __arrow_c_stream__.
 ArrowStream TakeStream(const py::capsule& capsule);
 
-// Options that end an ingest once `signals`, which must outlast them, has an exception.
-ArrowLoadOptions LoadOptionsFor(bool allow_repeats, Signals& signals);
-
 // Wraps `stream`, so that it runs without the GIL, whether or not its consumer holds that, and so
 // that Ctrl-C and fork end it. `stop` ends a batch that is slow to come. Without it, the stream is
 // only ever called on the consumer's thread, which matters if Python code feeds it.

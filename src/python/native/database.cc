@@ -8,7 +8,6 @@
 #include "python/native/handles.h"
 #include "widetable/remote.h"
 #include "widetable/sql.h"
-#include "widetable/sql_interrupt.h"
 
 namespace widetable::python {
 namespace {
@@ -50,9 +49,10 @@ DatabaseHandle OpenEmbedded(const std::string& directory, bool read_only, bool c
 }
 
 DatabaseHandle OpenRemote([[maybe_unused]] const std::string& url, std::int64_t timeout_millis,
-                          const std::string& token, const std::string& tls_roots) {
-  const remote::ConnectOptions options = {
-      .timeout = std::chrono::milliseconds(timeout_millis), .token = token, .tls_roots = tls_roots};
+                          const std::string& token, const std::string& ca_certificates) {
+  const remote::ConnectOptions options = {.timeout = std::chrono::milliseconds(timeout_millis),
+                                          .token = token,
+                                          .ca_certificates = ca_certificates};
 #ifdef WIDETABLE_HAS_GRPC
   return DatabaseHandle({Call([&] { return remote::Connect(url, options); }), true});
 #else
@@ -79,7 +79,8 @@ TableHandle IngestStream(const DatabaseHandle& handle, std::string_view name,
   ArrowStream records = TakeStream(capsule);
   return MakeTableWith(handle, [&](const Database& database, Signals& signals) {
     return IngestArrow(database, name, std::move(records),
-                       {key_format, family, time, LoadOptionsFor(allow_repeats, signals)});
+                       {key_format, family, time, allow_repeats,
+                        [&signals](std::uint64_t /*records*/) { return CheckSignals(signals); }});
   });
 }
 
@@ -160,8 +161,8 @@ py::tuple RunSql(const DatabaseHandle& handle, std::string_view text, const py::
   absl::StatusOr<sql::Result> executed = WithoutGil([&]() -> absl::StatusOr<sql::Result> {
     absl::StatusOr<sql::Session> session = sql::Session::Open(database);
     if (!session.ok()) return session.status();
-    const sql::InterruptScope scope([&signals] { return signals.Poll(); });
-    absl::StatusOr<sql::Result> result = session->Execute(text, parameters);
+    absl::StatusOr<sql::Result> result = session->Execute(
+        text, parameters, {.on_progress = [&signals] { return CheckSignals(signals); }});
     if (!result.ok() || !session->in_transaction()) return result;
     return absl::InvalidArgumentError("a BEGIN needs its COMMIT in the same call; it was undone");
   });
@@ -173,7 +174,7 @@ py::tuple RunSql(const DatabaseHandle& handle, std::string_view text, const py::
     for (std::size_t i = 0; i < values.size(); ++i) row[i] = FromSqlValue(values[i]);
     rows.append(row);
   }
-  return py::make_tuple(result.columns, rows, result.changes);
+  return py::make_tuple(result.columns, rows, result.rows_changed);
 }
 #else
 py::tuple RunSql(const DatabaseHandle& /*handle*/, std::string_view /*text*/,

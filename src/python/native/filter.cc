@@ -24,7 +24,7 @@ void BindFilter(py::module_& module) {
                   [](std::string_view family, const Bounds& bounds) {
                     return Filter::ColumnRange(family, RangeOf(bounds));
                   })
-      .def_static("time_range",
+      .def_static("timestamp_range",
                   [](std::optional<Micros> start, std::optional<Micros> end) {
                     return Filter::TimestampRange({TimeOf(start), TimeOf(end)});
                   })
@@ -33,12 +33,13 @@ void BindFilter(py::module_& module) {
       .def_static("value", &Filter::Value)
       .def_static("value_range",
                   [](const Bounds& bounds) { return Filter::ValueRange(RangeOf(bounds)); })
-      .def_static("key_regex", &Filter::RowKeyRegex)
+      .def_static("row_key_regex", &Filter::RowKeyRegex)
       .def_static("qualifier_regex", &Filter::QualifierRegex)
       .def_static("value_regex", &Filter::ValueRegex)
-      .def_static("sample", &Filter::RowSample)
-      .def_static("cells_limit", [](std::int64_t cells) { return Filter::CellsPerRowLimit(cells); })
-      .def_static("cells_offset",
+      .def_static("row_sample", &Filter::RowSample)
+      .def_static("cells_per_row_limit",
+                  [](std::int64_t cells) { return Filter::CellsPerRowLimit(cells); })
+      .def_static("cells_per_row_offset",
                   [](std::int64_t cells) { return Filter::CellsPerRowOffset(cells); })
       .def_static("strip_value", &Filter::StripValue)
       .def_static("chain", &Filter::Chain)

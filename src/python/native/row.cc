@@ -19,8 +19,7 @@ const Cell* FindUnlessNull(const Row& row, std::string_view family, std::string_
 // `name` is "family:qualifier", or a qualifier that only one of the row's families has.
 const Cell* FindNamedCell(const TypedRow& self, std::string_view name) {
   const std::size_t colon = name.find(':');
-  if (colon != std::string_view::npos &&
-      std::ranges::count(self.schema->families, name.substr(0, colon), &Family::name) > 0)
+  if (colon != std::string_view::npos && self.schema->FindFamily(name.substr(0, colon)) != nullptr)
     return FindUnlessNull(self.row, name.substr(0, colon), name.substr(colon + 1));
   const Cell* found = nullptr;
   for (const Family& family : self.schema->families) {

@@ -123,6 +123,11 @@ class Signals {
   std::unique_ptr<py::error_already_set> raised_;
 };
 
+// For an on_progress callback, so that Ctrl-C ends the call.
+inline absl::Status CheckSignals(Signals& signals) {
+  return signals.Poll() ? absl::CancelledError("interrupted") : absl::OkStatus();
+}
+
 // As Call, for long work that honours `stop`.
 template <class T, class Work>
 T CallStoppable(std::stop_source& stop, const Work& work) {

@@ -228,12 +228,12 @@ py::capsule JoinAsStream(const TableHandle& handle, const py::capsule& capsule,
                          std::optional<Micros> max_age) {
   const Table& table = handle.get().table;
   std::stop_source stop;
-  AsOfOptions options = {.time = time, .columns = columns, .stop = stop.get_token()};
+  JoinAsOfOptions options = {.columns = columns, .stop = stop.get_token()};
   if (max_age) options.max_age.emplace(*max_age);
   ArrowStream labels = TakeStream(capsule);
-  return ExportStream(
-      CallStoppable<ArrowStream>(stop, [&] { return JoinAsOf(table, std::move(labels), options); }),
-      std::nullopt);
+  return ExportStream(CallStoppable<ArrowStream>(
+                          stop, [&] { return JoinAsOf(table, std::move(labels), time, options); }),
+                      std::nullopt);
 }
 
 void IngestCellStream(const TableHandle& handle, const py::capsule& capsule, bool allow_repeats) {
@@ -241,7 +241,9 @@ void IngestCellStream(const TableHandle& handle, const py::capsule& capsule, boo
   ArrowStream cells = TakeStream(capsule);
   Signals signals;
   const absl::Status status = WithoutGil([&] {
-    return IngestArrowCells(table, std::move(cells), LoadOptionsFor(allow_repeats, signals));
+    return IngestArrowCells(
+        table, std::move(cells),
+        {allow_repeats, [&signals](std::uint64_t /*records*/) { return CheckSignals(signals); }});
   });
   signals.RaiseIfAny();
   Check(status);

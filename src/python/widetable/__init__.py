@@ -10,7 +10,7 @@ fork. Failures are subclasses of `Error`, or a `TypeError` for an argument of th
 
 from . import _native
 from ._arrow import ArrowSource, ArrowStream
-from ._changes import Change, ChangeStream, Operation
+from ._changes import ChangeReader, ChangeRecord, Operation
 from ._database import Database, Snapshot, SqlResult, Transaction, connect, open
 from ._errors import (
     AbortedError,
@@ -49,8 +49,8 @@ __all__ = [
     "BulkError",
     "CancelledError",
     "Cell",
-    "Change",
-    "ChangeStream",
+    "ChangeReader",
+    "ChangeRecord",
     "DataLossError",
     "Database",
     "DeadlineExceededError",

@@ -27,7 +27,7 @@ class Operation(NamedTuple):
     end: datetime | None
 
 
-class Change(NamedTuple):
+class ChangeRecord(NamedTuple):
     """A record of a change stream. `token` is the place after it, to resume from.
 
     Its kind is "mutation", of the row `key`; "drop_rows", of [key, end); "schema_change"; or
@@ -44,7 +44,7 @@ class Change(NamedTuple):
     ends_commit: bool
 
 
-class ChangeStream:
+class ChangeReader:
     """An iterator of a table's changes, from `Table.changes`.
 
     `token` is the place that it has reached, or None before its first step.
@@ -57,10 +57,10 @@ class ChangeStream:
         self._interrupted = False
         self.token: str | None = None
 
-    def __iter__(self) -> ChangeStream:
+    def __iter__(self) -> ChangeReader:
         return self
 
-    def __next__(self) -> Change:
+    def __next__(self) -> ChangeRecord:
         if self._interrupted:
             raise FailedPreconditionError("the stream was interrupted; start one from its token")
         try:
@@ -70,13 +70,15 @@ class ChangeStream:
             self._interrupted = True
             raise
 
-    def _next_change(self) -> Change:
+    def _next_change(self) -> ChangeRecord:
         while (cursor := self._cursor) and (record := cursor.next(self._table)):
             kind, time, token, key, end, steps, commit, ends_commit = record
             operations = [
                 Operation(OperationKind(kind).name.lower(), *rest) for kind, *rest in steps
             ]
-            change = Change(_KINDS[kind], time, token, key, end, operations, commit, ends_commit)
+            change = ChangeRecord(
+                _KINDS[kind], time, token, key, end, operations, commit, ends_commit
+            )
             self.token = token
             if self._heartbeats or change.kind != "heartbeat":
                 return change
@@ -86,7 +88,7 @@ class ChangeStream:
         """Ends the iteration, even if another thread is waiting in it."""
         self._cursor = None
 
-    def __enter__(self) -> ChangeStream:  # noqa: PYI034 - Python 3.10 has no Self.
+    def __enter__(self) -> ChangeReader:  # noqa: PYI034 - Python 3.10 has no Self.
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -38,26 +38,31 @@ def open(
 
 
 def connect(
-    url: str, *, token: str = "", tls_roots: str = "", timeout: timedelta = timedelta(minutes=1)
+    url: str,
+    *,
+    token: str | None = None,
+    ca_certificates: str | None = None,
+    timeout: timedelta = timedelta(minutes=1),
 ) -> Database:
     """Connects to "widetable://HOST:PORT" or "bigtable://PROJECT/INSTANCE".
 
-    `token` and the certificates in `tls_roots` are for a widetable server. `timeout` is for
-    each call.
+    `token` and `ca_certificates`, which are PEM, are for a widetable server. `timeout` is for each
+    call.
     """
-    return Database(_native.Database.connect(url, timeout // _MILLISECOND, token, tls_roots))
+    millis = timeout // _MILLISECOND
+    return Database(_native.Database.connect(url, millis, token or "", ca_certificates or ""))
 
 
 @dataclass(frozen=True)
 class SqlResult:
     """The result of `Database.sql`. Iterating it gives the rows.
 
-    `changes` counts the rows that an INSERT, an UPDATE or a DELETE has changed.
+    `rows_changed` counts the rows that an INSERT, an UPDATE or a DELETE has changed.
     """
 
     columns: list[str]
     rows: list[tuple[Any, ...]]
-    changes: int
+    rows_changed: int
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         return iter(self.rows)

@@ -50,9 +50,9 @@ class Filter:
         return Filter(_native.Filter.column_range(family, to_bounds(prefix, start, end)))
 
     @staticmethod
-    def time_range(start: datetime | None = None, end: datetime | None = None) -> Filter:
+    def timestamp_range(start: datetime | None = None, end: datetime | None = None) -> Filter:
         """Cells whose timestamps lie in [start, end)."""
-        return Filter(_native.Filter.time_range(optional_micros(start), optional_micros(end)))
+        return Filter(_native.Filter.timestamp_range(optional_micros(start), optional_micros(end)))
 
     @staticmethod
     def latest(versions: int = 1) -> Filter:
@@ -75,9 +75,9 @@ class Filter:
         return Filter(_native.Filter.value_range(to_bounds(None, start, end)))
 
     @staticmethod
-    def key_regex(pattern: Key) -> Filter:
+    def row_key_regex(pattern: Key) -> Filter:
         """Rows whose whole key matches the RE2 pattern."""
-        return Filter(_native.Filter.key_regex(to_bytes(pattern)))
+        return Filter(_native.Filter.row_key_regex(to_bytes(pattern)))
 
     @staticmethod
     def qualifier_regex(pattern: Key) -> Filter:
@@ -90,19 +90,19 @@ class Filter:
         return Filter(_native.Filter.value_regex(to_bytes(pattern)))
 
     @staticmethod
-    def sample(probability: float) -> Filter:
+    def row_sample(probability: float) -> Filter:
         """Each whole row with this probability, drawn afresh by each read."""
-        return Filter(_native.Filter.sample(probability))
+        return Filter(_native.Filter.row_sample(probability))
 
     @staticmethod
-    def cells_limit(cells: int) -> Filter:
+    def cells_per_row_limit(cells: int) -> Filter:
         """The first cells of each row."""
-        return Filter(_native.Filter.cells_limit(cells))
+        return Filter(_native.Filter.cells_per_row_limit(cells))
 
     @staticmethod
-    def cells_offset(cells: int) -> Filter:
+    def cells_per_row_offset(cells: int) -> Filter:
         """All but the first cells of each row."""
-        return Filter(_native.Filter.cells_offset(cells))
+        return Filter(_native.Filter.cells_per_row_offset(cells))
 
     @staticmethod
     def strip_value() -> Filter:
@@ -110,16 +110,16 @@ class Filter:
         return Filter(_native.Filter.strip_value())
 
     @staticmethod
-    def where(
-        predicate: Filter, then: Filter | None = None, orelse: Filter | None = None
+    def condition(
+        predicate: Filter, if_true: Filter | None = None, if_false: Filter | None = None
     ) -> Filter:
-        """`then` for a row in which `predicate` passes a cell, and `orelse` for any other.
+        """`if_true` for a row in which `predicate` passes a cell, and `if_false` for any other.
 
         By default these are the whole row, and nothing.
         """
-        if_true = _native.Filter.chain([]) if then is None else then._native
-        if_false = _native.Filter.interleave([]) if orelse is None else orelse._native
-        return Filter(_native.Filter.condition(predicate._native, if_true, if_false))
+        first = _native.Filter.chain([]) if if_true is None else if_true._native
+        second = _native.Filter.interleave([]) if if_false is None else if_false._native
+        return Filter(_native.Filter.condition(predicate._native, first, second))
 
 
 def native_filter(filter: Filter | None) -> _native.Filter | None:

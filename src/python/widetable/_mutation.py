@@ -16,7 +16,7 @@ class OperationKind(IntEnum):
     """As in the library's RowOperation::Kind."""
 
     SET = 0
-    ADD = 1
+    ADD_TO_CELL = 1
     DELETE_COLUMN = 2
     DELETE_FAMILY = 3
     DELETE_ROW = 4
@@ -50,10 +50,10 @@ class Mutation:
         family, qualifier = split_column(column)
         return self._add(OperationKind.SET, family, qualifier, value, optional_micros(timestamp))
 
-    def add(self, column: Key, value: int, *, timestamp: datetime) -> Mutation:
+    def add_to_cell(self, column: Key, value: int, *, timestamp: datetime) -> Mutation:
         """Folds `value` into a cell of an aggregate family. Each timestamp has its own total."""
         family, qualifier = split_column(column)
-        return self._add(OperationKind.ADD, family, qualifier, value, to_micros(timestamp))
+        return self._add(OperationKind.ADD_TO_CELL, family, qualifier, value, to_micros(timestamp))
 
     def delete_column(
         self, column: Key, *, start: datetime | None = None, end: datetime | None = None
@@ -76,11 +76,11 @@ class Mutation:
 
 
 def _encode_step(table: _native.Table, key: Key, step: _Step) -> _Step:
-    if step.kind > OperationKind.ADD:
+    if step.kind > OperationKind.ADD_TO_CELL:
         return step
     if step.kind == OperationKind.SET and step.value is None:
         return step._replace(value=_native.NULL_VALUE)
-    adds = step.kind == OperationKind.ADD
+    adds = step.kind == OperationKind.ADD_TO_CELL
     type_name = "int64" if adds else table.type_of(step.family, step.qualifier)
     try:
         return step._replace(value=encode(type_name, step.value))

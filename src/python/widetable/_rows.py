@@ -19,7 +19,7 @@ def select(
     end: Key | None,
     filter: Filter | None,
     limit: int | None,
-    reverse: bool,
+    reversed: bool,
 ) -> _native.Selection:
     if limit is not None and to_int64(limit) < 0:
         raise InvalidArgumentError(f"the limit is negative: {limit}")
@@ -27,7 +27,7 @@ def select(
         raise InvalidArgumentError("give either keys or a range of keys")
     ranges = [to_bounds(prefix, start, end)] if keys is None else []
     chosen = [] if keys is None else each_bytes(keys)
-    return _native.Selection(chosen, ranges, native_filter(filter), limit, reverse)
+    return _native.Selection(chosen, ranges, native_filter(filter), limit, reversed)
 
 
 class Rows:
@@ -89,13 +89,13 @@ class Rows:
         keys: Iterable[Key] | None = None,
         filter: Filter | None = None,
         limit: int | None = None,
-        reverse: bool = False,
+        reversed: bool = False,
     ) -> Iterator[Row]:
         """The rows that have the prefix, or lie in [start, end), or have these keys, or else all.
 
         They come in key order, as they were when this was called.
         """
-        selection = select(keys, prefix, start, end, filter, limit, reverse)
+        selection = select(keys, prefix, start, end, filter, limit, reversed)
         return self._iterate(_native.RowCursor(self._native, selection))
 
     def _iterate(self, cursor: _native.RowCursor) -> Iterator[Row]:
@@ -119,7 +119,7 @@ class Rows:
             mutation.set(column, value, timestamp=timestamp)
         self.apply(key, mutation, sync=sync)
 
-    def delete(self, key: Key, *, sync: bool = False) -> None:
+    def delete_row(self, key: Key, *, sync: bool = False) -> None:
         """Deletes the row, if it exists."""
         self.apply(key, Mutation().delete_row(), sync=sync)
 

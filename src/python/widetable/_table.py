@@ -6,7 +6,7 @@ from typing import Literal
 
 from . import _native
 from ._arrow import ArrowSource, ArrowStream, capsule_of
-from ._changes import ChangeStream
+from ._changes import ChangeReader
 from ._filter import Filter
 from ._rows import Rows, select
 from ._schema import Family, TypeName, native_family, native_type
@@ -28,14 +28,14 @@ class Table(Rows):
         columns: Iterable[str] | None = None,
         filter: Filter | None = None,
         limit: int | None = None,
-        reverse: bool = False,
+        reversed: bool = False,
     ) -> ArrowStream:
         """A record for each row that `read_rows` would give, with each column's newest value.
 
         A name in `columns` is a field of the key, "_key", a qualifier or "family:qualifier". By
         default they are the key's fields, or else "_key", and then all columns in sorted order.
         """
-        selection = select(keys, prefix, start, end, filter, limit, reverse)
+        selection = select(keys, prefix, start, end, filter, limit, reversed)
         names = None if columns is None else each_bytes(columns)
         return ArrowStream(lambda: self._native.scan(selection, names, False))
 
@@ -48,13 +48,13 @@ class Table(Rows):
         keys: Iterable[Key] | None = None,
         filter: Filter | None = None,
         limit: int | None = None,
-        reverse: bool = False,
+        reversed: bool = False,
     ) -> ArrowStream:
         """A record for each cell: _key, family, qualifier, timestamp, and value as it is stored.
 
         The arguments are those of `read_rows`, so `limit` counts rows.
         """
-        selection = select(keys, prefix, start, end, filter, limit, reverse)
+        selection = select(keys, prefix, start, end, filter, limit, reversed)
         return ArrowStream(lambda: self._native.scan(selection, None, True))
 
     def ingest_cells(self, cells: ArrowSource, *, allow_repeats: bool = False) -> None:
@@ -86,7 +86,7 @@ class Table(Rows):
         prefix: Key | None = None,
         follow: bool = True,
         heartbeats: bool = False,
-    ) -> ChangeStream:
+    ) -> ChangeReader:
         """The table's changes in the order of their commits, from a token or a time.
 
         With `follow` it waits for more once it has caught up, and with `heartbeats` it then says so
@@ -96,14 +96,14 @@ class Table(Rows):
         token = start if isinstance(start, str) and start not in ("now", "oldest") else None
         rows = to_bounds(prefix, None, None)
         cursor = _native.ChangeCursor(self._native, start == "oldest", time, token, rows, follow)
-        return ChangeStream(cursor, self._native, heartbeats)
+        return ChangeReader(cursor, self._native, heartbeats)
 
     def change_token(self) -> str:
         """The place after every write so far, or after those that a snapshot holds."""
         return self._native.change_token()
 
     @property
-    def families(self) -> dict[str, str]:
+    def gc_rules(self) -> dict[str, str]:
         """Each family's GC rule, in words."""
         return self._native.describe()[0]
 
@@ -125,13 +125,15 @@ class Table(Rows):
         """Deletes a family with its cells, for good."""
         self._native.alter(_native.SchemaChange.drop_family(family))
 
-    def set_gc(self, family: str, *, max_versions: int | None, max_age: timedelta | None) -> None:
+    def set_gc_rule(
+        self, family: str, *, max_versions: int | None, max_age: timedelta | None
+    ) -> None:
         """Replaces the family's limits. Cells that are past them are gone for good."""
         limits = Family(family, max_versions=max_versions, max_age=max_age)
         self._native.alter(_native.SchemaChange.set_gc(native_family(limits)))
 
     def set_type(self, column: Key, type: TypeName) -> None:
-        """Declares the type of "family:qualifier", or of a family. No stored cell changes."""
+        """Declares the type of "family:qualifier", or of a family. No stored cell is checked."""
         self._native.alter(_native.SchemaChange.set_type(native_type(column, type)))
 
     def set_change_stream(self, retention: timedelta | None) -> None:

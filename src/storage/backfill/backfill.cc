@@ -26,6 +26,7 @@ constexpr size_t kPieceBytes = 64 << 10;
 // The qualifiers in kPassFamily.
 constexpr std::string_view kFillPass = "fill";
 constexpr std::string_view kSweepPass = "sweep";
+constexpr std::string_view kCheckPass = "check";
 
 // An entry that an index has, or may need.
 struct Candidate {
@@ -41,13 +42,16 @@ class Backfill {
     WT_RETURN_IF_ERROR(Look());
     WT_ASSIGN_OR_RETURN(const Row state,
                         ReadRow(parts_->versions, parts_->meter, index_, kUpkeepRow, {}));
-    if (column().filled && state.empty()) return true;
+    const bool unchecked = state.Find(kPassFamily, kCheckPass).has_value();
+    if (column().filled && state.cells().size() == (unchecked && Follows() ? 1 : 0)) return true;
     if (parts_->committer == nullptr) {
       if (column().filled) return true;
       return FailedPrecondition("the database was opened read-only");
     }
     if (!column().filled) {
       WT_RETURN_IF_ERROR(Fill(state.Find(kPassFamily, kFillPass).value_or("")));
+    } else if (unchecked && !Follows()) {
+      WT_RETURN_IF_ERROR(FinishFill());
     } else if (const auto place = state.Find(kPassFamily, kSweepPass)) {
       WT_ASSIGN_OR_RETURN(const std::optional<std::string> next, Sweep(*place));
       WT_RETURN_IF_ERROR(Remove({}, PlaceOf(kSweepPass, next)));
@@ -95,11 +99,17 @@ class Backfill {
 
   const IndexedColumn& column() const { return *index_.table->definition.index; }
 
+  // Whether another cluster decides which writes are allowed.
+  bool Follows() const {
+    const Membership* membership = index_.view->membership();
+    return membership != nullptr && !membership->leads();
+  }
+
   absl::Status Look() {
     const Reading now = parts_->versions.ReadNow();
     if (now.view == nullptr) return DatabaseClosed();
     const TableState* index = now.view->Find(name_.id);
-    if (index == nullptr) return TableDropped(name_.name);
+    if (index == nullptr) return parts_->refused_indexes.WhyGone(name_);
     now_ = TimeForUniqueness(now.moment.time, now.trusted);
     index_ = {now.view, index, {now.moment.sequence, kBeforeAllExpiry}};
     table_ = {now.view, now.view->Find(index->owner()), index_.moment};
@@ -146,13 +156,17 @@ class Backfill {
     return next ? absl::OkStatus() : FinishFill();
   }
 
-  // Every row has its entry by now, so no write can add a duplicate that this check misses.
+  // Every row has its entry by now, so no write here can add a duplicate that this check misses.
+  // One at a leader that is still filling can, so a follower checks again if it ever takes over.
   absl::Status FinishFill() {
     WT_RETURN_IF_ERROR(Look());
     const absl::Status unique = column().unique ? CheckUnique() : absl::OkStatus();
     // An index that has been in use is not given up. It waits until the duplicates are gone.
     if (!absl::IsAlreadyExists(unique) || column().emptied) WT_RETURN_IF_ERROR(unique);
+    const bool checks_again = column().unique && Follows();
     index_ = table_ = {};
+    if (checks_again) WT_RETURN_IF_ERROR(Remove({}, PlaceOf(kCheckPass, "")));
+    if (!unique.ok()) parts_->refused_indexes.Add(name_.id, unique);
     WT_RETURN_IF_ERROR(
         parts_->committer->ChangeCatalog([&](const View& view) -> absl::StatusOr<CatalogChange> {
           const TableState* index = view.Find(name_.id);
@@ -164,7 +178,9 @@ class Backfill {
           definition.index = std::make_shared<const IndexedColumn>(std::move(filled));
           return CatalogChange{{name_.id, std::move(definition)}};
         }));
-    return unique.ok() ? Remove({}, PlaceOf(kFillPass, std::nullopt)) : unique;
+    Mutation done = PlaceOf(kFillPass, std::nullopt);
+    if (!checks_again) done.DeleteColumn(kPassFamily, kCheckPass);
+    return unique.ok() ? Remove({}, done) : unique;
   }
 
   absl::Status CheckUnique() {
@@ -183,6 +199,7 @@ class Backfill {
   absl::Status StartSweep(const Row& state) {
     Mutation upkeep;
     for (const Cell& cell : state.cells().first(std::min(state.cells().size(), kRowsPerCommit))) {
+      if (cell.family() == kPassFamily && cell.qualifier() == kCheckPass) continue;
       upkeep.DeleteColumn(cell.family(), cell.qualifier());
       if (cell.family() == kStaleFamily)
         upkeep.Set(kPassFamily, kSweepPass, kFirstEntry, kFirstTime);

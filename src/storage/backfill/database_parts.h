@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "storage/backfill/refused_indexes.h"
 #include "storage/clock/commit_clock.h"
 #include "storage/commit/committer.h"
 #include "storage/metrics/load.h"
@@ -20,6 +21,7 @@ struct DatabaseParts {
   ReadMeter& meter;
   LoadSampler& load;
   Committer* committer;  // Null if the database is read-only.
+  mutable RefusedIndexes refused_indexes = {};
 };
 
 // It keeps the open database alive.

@@ -7,6 +7,7 @@
 #include "common/model/aggregate.h"
 #include "common/model/catalog_key.h"
 #include "storage/changes/records.h"
+#include "storage/indexing/index_table.h"
 
 namespace widetable::internal {
 
@@ -54,8 +55,9 @@ absl::StatusOr<TableDefinition> SharedTable::PlaceIn(const View& view) const {
   if (view.Find(table.name) != nullptr) return MalformedEntry();
   if (table.index == nullptr && IsReplicated(table.role)) return table;
   const TableState* indexed = view.Find(owner);
-  if (indexed == nullptr) return MalformedEntry();
+  if (indexed == nullptr || table.index == nullptr) return MalformedEntry();
   table.owner = indexed->id();
+  table.rules = IndexRules(indexed->rules(), *table.index);
   return table;
 }
 

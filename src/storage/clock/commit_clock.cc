@@ -100,9 +100,11 @@ Moment CommitClock::Confirm(Duration span, uint64_t commits, Timestamp first_cel
     watch_->record().NoteCommit(time_before_last_, first);
     watch_->record().NoteCommit(first, last_.time);
   }
-  unpublished_.back().commit.time = last_.time = SaturatingAdd(last_.time, span);
-  last_.sequence = Sequence{Number(last_.sequence) + commits - 1};
-  return last_;
+  // A read may have raised last_.time since Begin, but the batch was built for the stamp's time.
+  Timestamp& time = unpublished_.back().commit.time;
+  time = SaturatingAdd(time, span);
+  last_ = {Sequence{Number(last_.sequence) + commits - 1}, std::max(last_.time, time)};
+  return {last_.sequence, time};
 }
 
 Timestamp CommitClock::PeekCommitTime() {

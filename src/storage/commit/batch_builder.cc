@@ -35,7 +35,7 @@ void BatchBuilder::Start(std::shared_ptr<const View> view, Sequence visible,
   basis_.Start(std::move(view), visible, stamp);
   indexes_.Clear();
   row_read_.reset();
-  has_timestamps_ = false;
+  has_timestamps_ = needs_its_time_ = false;
   if (replays_) {
     indexes_.set_unique_checks(UniqueChecks::kNever);
   } else if (const TableState* journal = basis_.view().journal) {
@@ -92,7 +92,15 @@ absl::Status BatchBuilder::MutateInGeneral(const TableState& table, const Hashed
       const TableReading row = *basis_.ReadRow(table, key, stamp()->now);
       if (checks_clock(*stamp()))
         WT_RETURN_IF_ERROR(CheckNotLostToClock(row, *stamp(), key, operations_));
-      if (could_uncover) WT_RETURN_IF_ERROR(GuardDeletes(row, *stamp(), key, operations_));
+      if (could_uncover) {
+        Stamp judged = *stamp();
+        // A standby knows only the commit's time, and must guard the same versions.
+        if (view().journal != nullptr) {
+          judged.now = judged.commit.time + batch_.span();
+          needs_its_time_ = true;
+        }
+        WT_RETURN_IF_ERROR(GuardDeletes(row, judged, key, operations_));
+      }
     }
     cell_time = table.rules().CellTime(stamp()->commit.time + batch_.span());
   } else if (mixes_times || could_uncover) {

@@ -83,6 +83,8 @@ class BatchBuilder {
   // For the holder of the commit lock: whether the batch may be committed as it is.
   bool IsValidFor(const View& current, const Stamp& stamp) const;
 
+  // Whether the batch is right only if the commit's time gets no further tick.
+  bool needs_its_time() const { return needs_its_time_; }
   // Whether Mutate would have to check the mutation against the row. It requires the stamp.
   bool ReadsRow(const TableState& table, const Mutation& mutation);
 
@@ -113,6 +115,7 @@ class BatchBuilder {
   std::optional<RowRead> row_read_;
   bool has_timestamps_ = false;
 
+  bool needs_its_time_ = false;
   bool checks_types_ = true;
   bool replays_ = false;
   Timestamp least_time_ = kFirstTime;

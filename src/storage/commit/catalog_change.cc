@@ -26,28 +26,25 @@ void FollowOwner(TableDefinition index, const CatalogChange& change, const Stamp
   batch.EditCatalog({index.id, index});
 }
 
-// An index outlives its family, so one may be waiting for a family that is added.
-absl::Status CheckIndexedFamilies(const View& view, const TableDefinition& table) {
-  for (const TableState* index : view.IndexesOf(table.id)) {
-    const IndexedColumn& column = *index->definition.index;
-    const FamilyRules* family = table.rules->Find(column.family);
-    if (family == nullptr || family->aggregation != Aggregation::kDistinctCount) continue;
-    return FailedPrecondition(
-        "the family %s cannot be a distinct count while the index %s is on it; drop the index "
-        "first",
-        Quote(column.family), Quote(column.name));
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
+
+absl::Status CheckIndexedFamily(const TableRules& table, const IndexedColumn& column) {
+  const FamilyRules* family = table.Find(column.family);
+  if (family == nullptr || family->aggregation != Aggregation::kDistinctCount)
+    return absl::OkStatus();
+  return FailedPrecondition(
+      "the family %s cannot be a distinct count while the index %s is on it; drop the index first",
+      Quote(column.family), Quote(column.name));
+}
 
 absl::StatusOr<CatalogChange> AlterationOf(const View& view, const TableDefinition& table,
                                            const SchemaChange& change) {
   WT_ASSIGN_OR_RETURN(AlteredSchema altered, Alter(table.rules->schema(), change));
   TableDefinition definition = table;
   definition.rules = std::make_shared<const TableRules>(std::move(altered.after));
-  WT_RETURN_IF_ERROR(CheckIndexedFamilies(view, definition));
+  // An index outlives its family, so one may be waiting for a family that is added.
+  for (const TableState* index : view.IndexesOf(table.id))
+    WT_RETURN_IF_ERROR(CheckIndexedFamily(*definition.rules, *index->definition.index));
   CatalogChange result{.edit = {table.id, std::move(definition)}, .steps = change};
   if (altered.retires_rules)
     result.retired = std::make_shared<const TableRules>(std::move(altered.survivors));

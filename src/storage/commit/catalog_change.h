@@ -42,6 +42,9 @@ absl::StatusOr<CatalogChange> AlterationOf(const View& view, const TableDefiniti
 // one owns.
 WriteBatch BatchFor(CatalogChange change, const View& view, Stamp stamp);
 
+// FailedPrecondition if a table with these rules cannot have an index on `column`.
+absl::Status CheckIndexedFamily(const TableRules& table, const IndexedColumn& column);
+
 }  // namespace widetable::internal
 
 #endif  // WIDETABLE_STORAGE_COMMIT_CATALOG_CHANGE_H_

@@ -26,8 +26,7 @@ absl::Status IndexUpdater::OnMutation(const TableState& table, const HashedKey& 
     IndexedRow row(*reading, key, column);
     WT_ASSIGN_OR_RETURN(std::optional<IndexedCell> before, row.Newest());
     // The commit's time is nearly always after that of the stored cell, so assume that it is.
-    if (untimed)
-      basis_.RequireTimeFrom(mutation.fragment.base = before ? before->time : kFirstTime);
+    if (untimed) basis_.RequireTimeFrom(mutation.fragment.base = row.newest_time());
     row.Apply(mutation);
     WT_ASSIGN_OR_RETURN(std::optional<IndexedCell> after, row.Newest());
     if (!untimed && before == after) continue;

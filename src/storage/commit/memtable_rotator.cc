@@ -190,6 +190,13 @@ absl::Status MemtableRotator::FlushSealed() {
   return FlushUntil([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return saved_ >= target; });
 }
 
+absl::Status MemtableRotator::SyncLog() {
+  MutexLock lock(mutex_);
+  const std::shared_ptr<WalWriter> log = log_;
+  lock.Unlock();
+  return log != nullptr ? log->Await(clock_.published(), /*sync=*/true) : absl::OkStatus();
+}
+
 absl::Status MemtableRotator::StartLog() {
   const FlushLock flushing(*this);
   const absl::Status status = CatchOutOfMemory([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(flush_right_) {
@@ -219,7 +226,7 @@ absl::Status MemtableRotator::FlushUntil(absl::FunctionRef<bool()> done) {
       helpers_.Help();
     }
     if (done()) return absl::OkStatus();
-    if (log_ == nullptr) return failure_;
+    if (log_ == nullptr || !failure_.ok()) return failure_;
     flushing_ = true;
     lock.Unlock();
     const FlushLock flushing(*this, std::adopt_lock);

@@ -63,6 +63,8 @@ class MemtableRotator {
   bool behind() const;
   // Returns once the memtables that are sealed by now are in files, and a manifest says so.
   absl::Status FlushSealed();
+  // Makes the published commits that are in the log survive a power cut.
+  absl::Status SyncLog();
 
  private:
   // The right to flush and to change the list of logs, which one thread holds at a time. It is not

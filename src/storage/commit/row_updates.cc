@@ -22,8 +22,9 @@ namespace widetable::internal {
 namespace {
 
 absl::Status ApplyRule(const Operation& rule, NewCell& cell) {
+  const bool has_value = cell.value && *cell.value != kNullValue;
   if (rule.kind == Operation::Kind::kAppend) {
-    if (!cell.value) cell.value.emplace();
+    if (!has_value) cell.value.emplace();
     if (cell.value->size() + rule.value.size() > kMaxValueBytes) {
       return InvalidArgument("the value for %s:%s would be longer than %d bytes (kMaxValueBytes)",
                              cell.family, Quote(cell.qualifier), kMaxValueBytes);
@@ -31,7 +32,7 @@ absl::Status ApplyRule(const Operation& rule, NewCell& cell) {
     cell.value->append(rule.value);
     return absl::OkStatus();
   }
-  const absl::StatusOr<int64_t> number = cell.value ? DecodeInt64(*cell.value) : 0;
+  const absl::StatusOr<int64_t> number = has_value ? DecodeInt64(*cell.value) : 0;
   if (!number.ok()) {
     return FailedPrecondition("cannot increment %s:%s: %s", cell.family, Quote(cell.qualifier),
                               number.status().message());
@@ -84,7 +85,6 @@ absl::StatusOr<std::vector<NewCell>> ComputeUpdate(const TableReading& reading,
     if (stored.Seek(column[0])) {
       Cached<LargeValue> buffer;
       cell.value = stored.cell().Value(stored.context(), buffer);
-      if (cell.value == kNullValue) cell.value.reset();
       cell.time_read = stored.cell().key.time;
     }
     WT_RETURN_IF_ERROR(stored.context().status);

@@ -98,7 +98,10 @@ size_t TableWriter::AddEntries(const TableState& table, std::span<const RowMutat
     const Mutation& mutation = entries[taken].mutation;
     // The checks of such an entry take the earlier entries for commits, so those are made first.
     if (builder_->stamp() && repeats_.HasRow(key) && builder_->ReadsRow(table, mutation)) break;
-    if (repeats_.Add(key, mutation) && ticks) batch.AdvanceTick();
+    if (repeats_.Add(key, mutation) && ticks) {
+      if (builder_->needs_its_time()) break;
+      batch.AdvanceTick();
+    }
     statuses[taken] = builder_->Mutate(table, key, mutation);
   } while (++taken < entries.size() && batch.size() < commit_bytes &&
            !builder_->basis().needs_stamp());

@@ -10,6 +10,7 @@
 
 #include "common/base/out_of_memory.h"
 #include "common/base/status.h"
+#include "storage/compaction/file_usage.h"
 
 namespace widetable::internal {
 namespace {
@@ -74,7 +75,10 @@ absl::Status Compactor::CompactTable(TableId table) {
   std::set<FileId> old_files;
   const auto all_runs = [&](const Tablet& tablet) {
     for (const internal::Run& run : tablet.runs) {
-      for (const Slice& slice : run.slices) old_files.insert(slice.file->data()->id());
+      for (const Slice& slice : run.slices) {
+        old_files.insert(slice.file->data()->id());
+        for (const auto& file : slice.file->linked()) old_files.insert(file->id());
+      }
     }
     return tablet.runs.size();
   };
@@ -82,7 +86,8 @@ absl::Status Compactor::CompactTable(TableId table) {
 
   // Other tables may share those files, and would keep this table's old rows on the disk.
   const auto is_in_old_file = [&](const Slice& slice) {
-    return old_files.contains(slice.file->data()->id());
+    const auto is_old = [&](const auto& file) { return old_files.contains(file->id()); };
+    return is_old(slice.file->data()) || std::ranges::any_of(slice.file->linked(), is_old);
   };
   const auto runs_in_old_files = [&](const Tablet& tablet) {
     size_t count = tablet.runs.size();
@@ -92,8 +97,11 @@ absl::Status Compactor::CompactTable(TableId table) {
   };
   std::set<TableId> sharing;
   if (const std::shared_ptr<const View> view = versions_.Current()) {
+    const FileUsage usage(*view);
     for (const auto& other : view->tables) {
       other->ForEachSlice([&](const Slice& slice) {
+        // The table may have left that file in an earlier compaction.
+        if (usage.SharesFileWithUnused(slice)) old_files.insert(slice.file->data()->id());
         if (other->id() != table && is_in_old_file(slice)) sharing.insert(other->id());
       });
     }

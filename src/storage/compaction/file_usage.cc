@@ -57,9 +57,14 @@ FileUsage::DeadBytes FileUsage::DeadBytesOf(const Run& run) const {
 
 bool FileUsage::KeepsDeadRows(const Run& run) const {
   return std::ranges::any_of(run.slices, [this](const Slice& slice) {
-    const DataFile& data = *slice.file->data();
-    return !slice.file->linked().empty() || sorted_bytes_.at(data.id()) < data.size();
+    return !slice.file->linked().empty() || slice.bytes < slice.file->summary().total_bytes() ||
+           SharesFileWithUnused(slice);
   });
+}
+
+bool FileUsage::SharesFileWithUnused(const Slice& slice) const {
+  const DataFile& data = *slice.file->data();
+  return sorted_bytes_.at(data.id()) < data.size();
 }
 
 std::set<FileId> FileUsage::Linkable(std::span<const Run> inputs, uint64_t least_bytes) const {

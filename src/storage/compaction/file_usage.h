@@ -23,8 +23,10 @@ class FileUsage {
   };
   DeadBytes DeadBytesOf(const Run& run) const;
 
-  // Whether one of the run's data files holds a sorted file that no tablet uses.
+  // Whether the run's data files may hold rows that no tablet uses any more.
   bool KeepsDeadRows(const Run& run) const;
+  // Whether the slice's data file holds a sorted file that no tablet uses.
+  bool SharesFileWithUnused(const Slice& slice) const;
 
   // The data files whose large values a compaction of `inputs` should leave where they are: those
   // of which three quarters would stay in use, and in which the inputs have at least `least_bytes`.

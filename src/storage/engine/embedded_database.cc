@@ -19,6 +19,7 @@
 #include "common/model/catalog_key.h"
 #include "common/model/schema.h"
 #include "common/model/table_rules.h"
+#include "storage/commit/catalog_change.h"
 #include "storage/commit/committer.h"
 #include "storage/engine/embedded_table.h"
 #include "storage/engine/engine.h"
@@ -83,11 +84,11 @@ absl::StatusOr<std::optional<Definition>> Ensured(const View& view, const Catalo
   const TableSchema& stored = table->rules().schema();
   const absl::StatusOr<SchemaChange> additions = MissingParts(stored, wanted.rules->schema());
   if (!additions.ok()) return Explain("table " + Quote(key.name), additions.status());
-  WT_ASSIGN_OR_RETURN(AlteredSchema altered, Alter(stored, *additions));
-  if (altered.after == stored) return std::nullopt;
-  TableDefinition extended = table->definition;
-  extended.rules = std::make_shared<const TableRules>(std::move(altered.after));
-  return Definition{std::move(extended), *additions};
+  WT_ASSIGN_OR_RETURN(const CatalogChange change,
+                      AlterationOf(view, table->definition, *additions));
+  const TableDefinition& extended = change.edit.definition.value();
+  if (extended.rules->schema() == stored) return std::nullopt;
+  return Definition{extended, *additions};
 }
 
 class EmbeddedSnapshot final : public SnapshotBackend {
@@ -188,7 +189,9 @@ class EmbeddedDatabase final : public DatabaseBackend {
       WT_ASSIGN_OR_RETURN(TableDefinition table, NewTable(view, key, {}));
       if (view.Find(key.name) != nullptr)
         return AlreadyExists("table %s already exists", Quote(key.name));
-      table.rules = IndexRules(view.Find(table.owner)->rules(), column);
+      const TableRules& owner = view.Find(table.owner)->rules();
+      WT_RETURN_IF_ERROR(CheckIndexedFamily(owner, column));
+      table.rules = IndexRules(owner, column);
       table.index = std::make_shared<const IndexedColumn>(column);
       return Definition{std::move(table)};
     });

@@ -109,6 +109,7 @@ Engine::Engine(StoredDatabase stored, const Options& options, TimeSource time,
       parts_{versions_, clock_, read_meter_, load_, read_only_ ? nullptr : &committer_} {
   if (read_only_) files_.reaper().Stop();
   clock_.SetPace(versions_.Current()->pace());
+  versions_.manifest().set_log_sync([this] { return rotator_.SyncLog(); });
 }
 
 absl::Status Engine::StartWriting(size_t compaction_threads) {

@@ -26,15 +26,14 @@ std::shared_ptr<const TableRules> IndexRules(const TableRules& owner, const Inde
                   .tablet_bytes = owner.schema().tablet_bytes});
 }
 
-std::vector<std::pair<std::string, std::string>> EmptyBrokenIndexes(
-    View& view, absl::FunctionRef<bool(TableId)> damaged) {
-  std::vector<std::pair<std::string, std::string>> names;
+std::vector<IndexName> EmptyBrokenIndexes(View& view, absl::FunctionRef<bool(TableId)> damaged) {
+  std::vector<IndexName> names;
   for (std::shared_ptr<const TableState>& table : view.tables) {
     const TableState* owner = table->definition.index ? view.Find(table->owner()) : nullptr;
     if (owner == nullptr || !(damaged(table->id()) || damaged(owner->id()))) continue;
     TableDefinition definition = table->definition;
     IndexedColumn column = *definition.index;
-    names.emplace_back(owner->definition.name, column.name);
+    names.push_back({owner->definition.name, column.name});
     column.emptied |= std::exchange(column.filled, false);
     definition.rules = IndexRules(owner->rules(), column);
     definition.retired.clear();

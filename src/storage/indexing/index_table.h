@@ -12,6 +12,7 @@
 #include "common/model/indexed_column.h"
 #include "common/model/table_rules.h"
 #include "storage/version/view.h"
+#include "widetable/maintenance.h"
 
 namespace widetable::internal {
 
@@ -29,8 +30,7 @@ std::shared_ptr<const TableRules> IndexRules(const TableRules& owner, const Inde
 
 // For a salvage. Empties each synchronous index that is `damaged`, or whose table is, because the
 // two may no longer agree. It must then be filled again. Returns SalvageReport::emptied_indexes.
-std::vector<std::pair<std::string, std::string>> EmptyBrokenIndexes(
-    View& view, absl::FunctionRef<bool(TableId)> damaged);
+std::vector<IndexName> EmptyBrokenIndexes(View& view, absl::FunctionRef<bool(TableId)> damaged);
 
 }  // namespace widetable::internal
 

@@ -18,10 +18,12 @@ IndexedRow::IndexedRow(const TableReading& reading, const HashedKey& key,
 
 absl::StatusOr<std::optional<IndexedCell>> IndexedRow::Newest() {
   std::optional<IndexedCell> newest;
+  newest_time_ = kFirstTime;
   if (!row_.parts().empty() && context_.ok()) {
     if (EntryCursor& cells = row_.Open(); SeekColumn(cells, column_.family, column_.qualifier)) {
       Cached<LargeValue> buffer;
       const std::string_view value = cells.entry().Value(context_, buffer);
+      newest_time_ = cells.entry().key.time;
       if (value != kNullValue)
         newest = {ValueCode(value), std::string(column_.unique ? value : ""),
                   cells.entry().key.time};

@@ -35,11 +35,14 @@ class IndexedRow {
   // Makes it read the row as it would be after `mutation`, which must outlast it.
   void Apply(const PackedMutation& mutation) { row_.AddNewest(mutation); }
   absl::StatusOr<std::optional<IndexedCell>> Newest();
+  // The time of the cell that Newest last found, even if that was a null. Otherwise kFirstTime.
+  Timestamp newest_time() const { return newest_time_; }
 
  private:
   const IndexedColumn& column_;
   ReadContext context_;
   RowFold row_;
+  Timestamp newest_time_ = kFirstTime;
 };
 
 // Whether the mutation sets or deletes anything in the column.

@@ -172,8 +172,9 @@ class SectionChecker {
 
   absl::Status CheckLargeValue(std::string_view reference) {
     const ValueReference parsed = ValueReference::Parse(reference);
-    const std::shared_ptr<const DataFile>* holder = file_.FileOf(parsed);
-    if (holder == nullptr) return file_.Damage("it refers to a value in a file that is missing");
+    ReadContext context;
+    const std::shared_ptr<const DataFile>* holder = file_.FileOf(parsed, context);
+    if (holder == nullptr) return context.status;
     section_bytes_ += parsed.extent.size;
     (parsed.file ? totals_.linked_bytes : totals_.framed_bytes) += parsed.extent.size;
     return ValueReaderFor(*holder, values_).ReadLargeValue(parsed.extent).status();

@@ -289,7 +289,7 @@ absl::StatusOr<ResetClockReport> ResetClock(const std::filesystem::path& directo
     return FailedPrecondition(
         "the system clock is %s behind the database's time, and the database has no record of a "
         "leap from the present time, so the clock may be what is wrong. If you are sure that it is "
-        "right, pass --yes (ResetClockOptions::force in the library)",
+        "right, pass --force (ResetClockOptions::force in the library)",
         absl::FormatDuration(
             absl::FromChrono(std::chrono::round<std::chrono::seconds>(latest - now))));
   }

@@ -32,10 +32,6 @@ bool ShouldHoldStill(const DatabaseParts& parts, const Membership& own) {
          parts.clock.ReadClock() - parts.clock.Peek().moment.time > kLeap;
 }
 
-bool IsLater(const Roster& roster, const Roster& other) {
-  return std::pair(roster.epoch(), roster.version) > std::pair(other.epoch(), other.version);
-}
-
 }  // namespace
 
 absl::Status EmbeddedReplica::Start(ReplicaOptions options) {
@@ -63,8 +59,14 @@ absl::Status EmbeddedReplica::Start(ReplicaOptions options) {
     return FailedPrecondition("only an empty database can join, and this one has the table %s",
                               Quote((*data)->definition.name));
   }
-  if (stored->state == State::kRemoved && options_.join)
-    return Store({State::kDeposed, self, stored->roster});
+  // A former member keeps its role, unless it is told to be a standby, as after a refusal.
+  if ((stored->state == State::kRemoved && options_.join) ||
+      (stored->state == State::kDeposed && self.standby && !stored->self.standby)) {
+    return Store({State::kDeposed,
+                  {self.name, self.origin, self.standby || stored->self.standby},
+                  stored->roster,
+                  stored->births});
+  }
   if (stored->state == State::kRemoved) Tell(std::string(stored->CheckActive().message()));
   // It may have been refused in the other role.
   if (stored->state == State::kSeeding && stored->self.standby != self.standby &&
@@ -92,11 +94,10 @@ absl::Status EmbeddedReplica::StepDown(State state, const Roster& heard) {
   WT_ASSIGN_OR_RETURN(const Journal journal, Journal::Read(parts_));
   const Membership& own = journal.membership();
   if (!own.active()) return absl::OkStatus();
-  Membership next = {state, own.self, IsLater(heard, own.roster) ? heard : own.roster};
-  if (state == State::kDeposed) {
-    next.self.origin = Origin{NewId()};
-    next.self.standby = !own.roster.several_primaries || own.is_standby();
-  }
+  Membership next = {state, own.self, IsLater(heard, own.roster) ? heard : own.roster, own.births};
+  // It will ask for the role that it has, but a lone primary has been replaced.
+  next.self.standby = !own.roster.several_primaries || own.is_standby();
+  if (state == State::kDeposed) next.self.origin = Origin{NewId()};
   WT_RETURN_IF_ERROR(Store(next));
   if (state == State::kRemoved) {
     Tell(std::string(next.CheckActive().message()));
@@ -204,20 +205,35 @@ absl::Status EmbeddedReplica::TakeSnapshotFor(const PeerRequest& request) {
   const Membership& own = before.membership();
   if (!own.leads() || seeds_.HasSnapshot(joiner)) return absl::OkStatus();
   WT_RETURN_IF_ERROR(CheckNotAhead(parts_->clock, request.time));
-  if (own.roster.Find(joiner) != nullptr) {
-    WT_RETURN_IF_ERROR(WriteHeartbeat(parts_, request.time + kTick));
-  } else if (IsLater(own.roster, request.roster)) {
+  const bool admitted = own.roster.Find(joiner) != nullptr;
+  if (!admitted) {
     // It must ask again with the present roster. So a request that is repeated much later cannot
     // bring back a member that has been removed.
-    return absl::OkStatus();
-  } else {
+    if (IsLater(own.roster, request.roster)) return absl::OkStatus();
     WT_RETURN_IF_ERROR(CheckJoiner(own.roster, request));
     WT_RETURN_IF_ERROR(Admit(parts_, request.sender, request.time));
     Tell(Sprintf("cluster %s is joining", Quote(request.sender.name)));
   }
+  if (request.was_member) {
+    WT_ASSIGN_OR_RETURN(const bool must_wait, AwaitsOthers(request.sender));
+    if (must_wait) return absl::OkStatus();
+  }
+  if (admitted) WT_RETURN_IF_ERROR(WriteHeartbeat(parts_, request.time + kTick));
   WT_ASSIGN_OR_RETURN(Journal snapshot, Journal::Read(parts_));
   WT_RETURN_IF_ERROR(SyncCommits(parts_));
   return seeds_.AddSnapshot(joiner, NewId(), std::move(snapshot));
+}
+
+// A former member saves the commits that its snapshot lacks. If another primary could still bring
+// those, an import of the saved ones would count their inputs twice.
+absl::StatusOr<bool> EmbeddedReplica::AwaitsOthers(const Member& joiner) {
+  WT_ASSIGN_OR_RETURN(const Journal journal, Journal::Read(parts_));
+  WT_ASSIGN_OR_RETURN(const Member* const silent, FindUnheard(journal));
+  if (silent != nullptr && std::exchange(awaited_, silent->origin) != silent->origin) {
+    Tell(Sprintf("cluster %s will be seeded once cluster %s has been heard from, or removed",
+                 Quote(joiner.name), Quote(silent->name)));
+  }
+  return silent != nullptr;
 }
 
 absl::Status EmbeddedReplica::CheckJoiner(const Roster& roster, const PeerRequest& request) {
@@ -368,7 +384,7 @@ absl::Status EmbeddedReplica::Trim() {
 absl::StatusOr<ReplicationStatus> EmbeddedReplica::GetStatus() {
   WT_ASSIGN_OR_RETURN(const Journal journal, Journal::Read(parts_));
   const Membership& own = journal.membership();
-  ReplicationStatus status{.cluster = own.self.name,
+  ReplicationStatus status{.this_cluster = own.self.name,
                            .leader = own.roster.LeaderName(),
                            .backlog_bytes = journal.DiskBytes()};
   if (!own.active())
@@ -435,7 +451,7 @@ uint64_t EmbeddedReplica::NewId() {
 }
 
 void EmbeddedReplica::Tell(const std::string& message) {
-  if (options_.on_message != nullptr) options_.on_message(message);
+  if (options_.on_note != nullptr) options_.on_note(message);
 }
 
 }  // namespace widetable::internal

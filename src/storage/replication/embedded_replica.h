@@ -70,6 +70,7 @@ class EmbeddedReplica final : public Replica {
   absl::Status StepDown(State state, const Roster& heard) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Hear(const PeerRequest& request) ABSL_LOCKS_EXCLUDED(mutex_);
   absl::Status TakeSnapshotFor(const PeerRequest& request) ABSL_LOCKS_EXCLUDED(mutex_);
+  absl::StatusOr<bool> AwaitsOthers(const Member& joiner) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status CheckJoiner(const Roster& roster, const PeerRequest& request)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::StatusOr<bool> AcceptAsMember(const PeerAnswer& answer)
@@ -91,7 +92,8 @@ class EmbeddedReplica final : public Replica {
   Mutex mutex_;
   ReplicaOptions options_ ABSL_GUARDED_BY(mutex_);
   Applier applier_ ABSL_GUARDED_BY(mutex_){parts_};
-  Roster heard_ ABSL_GUARDED_BY(mutex_);  // While it joins: the latest that any peer has sent.
+  Origin awaited_ ABSL_GUARDED_BY(mutex_){};  // The last member that has held up a seeding.
+  Roster heard_ ABSL_GUARDED_BY(mutex_);      // While it joins: the latest that any peer has sent.
   Positions floor_at_flush_ ABSL_GUARDED_BY(mutex_);
   uint64_t beats_ ABSL_GUARDED_BY(mutex_) = 0;
 };

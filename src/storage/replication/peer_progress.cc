@@ -9,12 +9,22 @@
 namespace widetable::internal {
 namespace {
 
-// With several primaries: a time such that no earlier entry can still arrive, and so none of those
-// will have to be repeated.
+// Whether `last`, a member's last entry, was made under the present roster.
 //
-// A member's entries come in order, so its last one bounds its own. But it may also pass on those
-// of a former member, which it took until it heard of the removal. It sends those before any later
-// entry of its own, so that last entry must be of the present version.
+// A member passes on the entries of a former member, which it took until it heard of the removal.
+// It sends those before any later entry of its own. So if this is true, it has no more of them.
+absl::StatusOr<bool> IsOfPresentVersion(const Journal& journal, EntryId last) {
+  GroupVersion version{};
+  WT_RETURN_IF_ERROR(journal.ForEachEntry({{last.origin, last.time - kTick}},
+                                          [&version](const JournalEntry& entry) {
+                                            version = entry.head().version;
+                                            return false;
+                                          }));
+  return version == journal.membership().roster.version;
+}
+
+// With several primaries: a time such that no earlier entry can still arrive, and so none of those
+// will have to be repeated. A member's entries come in order, so its last one bounds its own.
 absl::StatusOr<Timestamp> StableTime(const Journal& journal, const Positions& positions) {
   const Roster& roster = journal.membership().roster;
   Timestamp stable = kLastTime;
@@ -22,18 +32,27 @@ absl::StatusOr<Timestamp> StableTime(const Journal& journal, const Positions& po
     if (!roster.several_primaries) break;
     const EntryId last = {PositionOf(positions, member.origin), member.origin};
     if (last.time == kFirstTime) return kFirstTime;
-    GroupVersion version{};
-    WT_RETURN_IF_ERROR(journal.ForEachEntry({{last.origin, last.time - kTick}},
-                                            [&version](const JournalEntry& entry) {
-                                              version = entry.head().version;
-                                              return false;
-                                            }));
-    stable = std::min(stable, version == roster.version ? last.time : kFirstTime);
+    WT_ASSIGN_OR_RETURN(const bool present, IsOfPresentVersion(journal, last));
+    stable = std::min(stable, present ? last.time : kFirstTime);
   }
   return stable;
 }
 
 }  // namespace
+
+absl::StatusOr<const Member*> FindUnheard(const Journal& journal) {
+  const Membership& own = journal.membership();
+  if (!own.roster.several_primaries) return nullptr;
+  WT_ASSIGN_OR_RETURN(const Positions positions, journal.ReadPositions());
+  for (const Member& member : own.roster.members) {
+    const EntryId last = {PositionOf(positions, member.origin), member.origin};
+    // One without entries is still being seeded.
+    if (member.origin == own.self.origin || last.time == kFirstTime) continue;
+    WT_ASSIGN_OR_RETURN(const bool present, IsOfPresentVersion(journal, last));
+    if (!present) return &member;
+  }
+  return nullptr;
+}
 
 void PeerProgress::NoteAcknowledged(Origin member, const Positions& positions) {
   const MutexLock lock(mutex_);

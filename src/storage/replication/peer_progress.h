@@ -12,6 +12,9 @@
 
 namespace widetable::internal {
 
+// A member that may still pass on entries which were made before the present roster, or null.
+absl::StatusOr<const Member*> FindUnheard(const Journal& journal);
+
 // Knows which entries the other clusters have, and so which the journal must keep. It is only in
 // memory: after a restart everything is kept until they have asked again. Thread-safe.
 //

@@ -22,9 +22,9 @@ uint64_t HashOfCell(std::string_view key, const RowOperation& set) {
   return Hash(key) + 3 * Hash(set.qualifier) + Micros(*set.timestamp);
 }
 
-// The operations of `mutation` that are `wanted`.
-template <class Wanted>
-Mutation Only(const Mutation& mutation, Wanted wanted) {
+}  // namespace
+
+Mutation Only(const Mutation& mutation, absl::FunctionRef<bool(const RowOperation&)> wanted) {
   Mutation kept;
   for (const RowOperation& one : mutation.operations()) {
     if (!wanted(one)) continue;
@@ -40,7 +40,12 @@ Mutation Only(const Mutation& mutation, Wanted wanted) {
   return kept;
 }
 
-}  // namespace
+bool StillApplies(const RowOperation& operation, GroupVersion version, const TableDefinition& table,
+                  const Membership& membership) {
+  return operation.kind == OperationKind::kDeleteRow ||
+         (table.rules->Find(operation.family) != nullptr &&
+          membership.BirthOf(table.name, operation.family) <= version);
+}
 
 // Adds the changes of one table to a batch.
 class Repair::Pass {
@@ -81,9 +86,8 @@ class Repair::Pass {
       return builder_.Mutate(table_, HashedKey(key), change.record.mutation);
     // What was written to a family that has since been dropped went with it.
     const Mutation rest = Only(change.record.mutation, [&](const RowOperation& one) {
-      if (one.kind == OperationKind::kDeleteRow) return true;
-      return (change.is_new || !IsInput(one)) && table_.rules().Find(one.family) != nullptr &&
-             membership().BirthOf(table_.definition.name, one.family) <= change.version;
+      return (change.is_new || !IsInput(one)) &&
+             StillApplies(one, change.version, table_.definition, membership());
     });
     return rest.empty() ? absl::OkStatus() : builder_.Mutate(table_, HashedKey(key), rest);
   }

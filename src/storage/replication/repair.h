@@ -9,12 +9,20 @@
 #include <unordered_set>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "storage/commit/batch_builder.h"
 #include "storage/replication/journal.h"
 #include "widetable/changes.h"
 
 namespace widetable::internal {
+
+// The operations of `mutation` that are `wanted`.
+Mutation Only(const Mutation& mutation, absl::FunctionRef<bool(const RowOperation&)> wanted);
+
+// False if the operation was made, at `version`, for a family that has been dropped since.
+bool StillApplies(const RowOperation& operation, GroupVersion version, const TableDefinition& table,
+                  const Membership& membership);
 
 // With several primaries: applies entries that may have come late, so that the result is as if all
 // entries had been applied in the order of their ids.

@@ -46,8 +46,7 @@ absl::Status ChangeRoster(const SharedParts& parts, Timestamp least_time,
 
 Membership::State Judge(const Membership& own, const Positions& positions, const Roster& heard) {
   using State = Membership::State;
-  const auto age = [](const Roster& roster) { return std::pair(roster.epoch(), roster.version); };
-  if (age(heard) <= age(own.roster)) return State::kActive;
+  if (!IsLater(heard, own.roster)) return State::kActive;
   // Either another has been promoted, or this directory is an old copy of the leader's.
   if (own.leads()) return State::kDeposed;
   if (heard.Find(own.self.origin) == nullptr) return State::kRemoved;

@@ -12,6 +12,7 @@
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
 #include "common/model/operation.h"
+#include "storage/replication/repair.h"
 #include "widetable/limits.h"
 
 namespace widetable::internal {
@@ -193,16 +194,24 @@ absl::StatusOr<std::vector<std::string>> SaveUnshipped(const Journal& journal,
   LaterDeletes deletes;
   for (const bool saving : {false, true}) {
     uint64_t place = 0;
-    const auto visit = [&](std::string_view name, const ChangeRecord& record) {
+    GroupVersion version{};
+    const auto visit = [&](std::string_view name, ChangeRecord& record) {
+      // What was written to a table or a family that has been dropped since is gone with it.
       const TableState* table = journal.view().Find(name);
-      if (table != nullptr && !IsPublic(table->definition.role)) return absl::OkStatus();
+      if (table == nullptr || !IsPublic(table->definition.role) ||
+          version < journal.membership().BirthOf(name))
+        return absl::OkStatus();
+      record.mutation = Only(record.mutation, [&](const RowOperation& operation) {
+        return StillApplies(operation, version, table->definition, journal.membership());
+      });
       place += kMaxOperations;
       if (saving) return files.Add(name, record, &deletes, place);
       deletes.Note(name, record, place);
       return absl::OkStatus();
     };
     WT_RETURN_IF_ERROR(
-        journal.ForEachEntry(starts, [&visit](const JournalEntry& entry) -> absl::StatusOr<bool> {
+        journal.ForEachEntry(starts, [&](const JournalEntry& entry) -> absl::StatusOr<bool> {
+          version = entry.head().version;
           WT_RETURN_IF_ERROR(entry.ForEachChange(visit));
           return true;
         }));

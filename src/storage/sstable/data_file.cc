@@ -40,6 +40,7 @@ absl::StatusOr<Footer> DataFile::ReadFooter() const {
   if (footer.identity != identity() || footer.fingerprint != seal_.fingerprint) {
     return Damage("it is not the file that the manifest describes");
   }
+  recognized_.store(true, std::memory_order_relaxed);
   return footer;
 }
 

@@ -51,6 +51,11 @@ class DataFile {
   void WillRead(Extent extent) const;
   // DataLoss unless it is the file that the seal describes.
   absl::StatusOr<Footer> ReadFooter() const;
+  // The same check, which reads only until it has passed. The checksums of frames do not tell a
+  // file from its namesake in a copy of the database.
+  absl::Status Recognize() const {
+    return recognized_.load(std::memory_order_relaxed) ? absl::OkStatus() : ReadFooter().status();
+  }
   absl::Status Damage(std::string_view fault) const { return Damaged(path_, fault); }
 
   template <class T>
@@ -67,6 +72,7 @@ class DataFile {
   Seal seal_;
   const FileClaim claim_;
   const std::string path_;
+  mutable std::atomic<bool> recognized_ = false;
   // It is never reduced, so it is an upper bound.
   alignas(kCacheLineBytes) mutable std::atomic<size_t> cached_bytes_ = 0;
 };

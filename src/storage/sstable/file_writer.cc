@@ -147,8 +147,9 @@ uint64_t FileWriter::AddStoredValue(const FamilyRules& family, const Entry& cell
                                     ReadContext& context) {
   const auto& source = static_cast<const SortedFile&>(*cell.large_value_in);
   const ValueReference reference = ValueReference::Parse(cell.value);
-  const std::shared_ptr<const DataFile>* file = source.FileOf(reference);
-  if (file != nullptr && options_.linkable.contains((*file)->id())) {
+  const std::shared_ptr<const DataFile>* file = source.FileOf(reference, context);
+  if (file == nullptr) return 0;
+  if (options_.linkable.contains((*file)->id())) {
     links_.try_emplace((*file)->id(), *file).first->second.bytes += reference.extent.size;
     linked_bytes_ += reference.extent.size;
     sections_[family.storage]->AddReference(cell.key, {reference.extent, (*file)->id()});
@@ -157,18 +158,15 @@ uint64_t FileWriter::AddStoredValue(const FamilyRules& family, const Entry& cell
   Cached<LargeValue> holder;
   Entry loaded = cell;
   loaded.large_value_in = nullptr;
-  if (file != nullptr) {
-    FrameReader& reader = ValueReaderFor(*file, context);
-    const absl::StatusOr<Frame> frame = reader.ReadFrame(reference.extent);
-    context.Fail(frame.status());
-    if (!frame.ok()) return 0;
-    if (frame->codec == Codec::kNone) {
-      loaded.value = frame->payload;
-      return AddCell(family, loaded, context);
-    }
-    if (IsCompressed(family) && IsLarge(frame->size, family))
-      return AddOwnValue(family, cell.key, frames_.Write(*frame));
+  const absl::StatusOr<Frame> frame = ValueReaderFor(*file, context).ReadFrame(reference.extent);
+  context.Fail(frame.status());
+  if (!frame.ok()) return 0;
+  if (frame->codec == Codec::kNone) {
+    loaded.value = frame->payload;
+    return AddCell(family, loaded, context);
   }
+  if (IsCompressed(family) && IsLarge(frame->size, family))
+    return AddOwnValue(family, cell.key, frames_.Write(*frame));
   loaded.value = cell.Value(context, holder);
   return AddCell(family, loaded, context);
 }

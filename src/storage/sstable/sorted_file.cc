@@ -71,23 +71,28 @@ SortedFile::~SortedFile() {
   store().cache().Erase(ContentsKey());
 }
 
-const std::shared_ptr<const DataFile>* SortedFile::FileOf(const ValueReference& reference) const {
+const std::shared_ptr<const DataFile>* SortedFile::FileOf(const ValueReference& reference,
+                                                          ReadContext& context) const {
   if (!reference.file) return &data_;
   const auto found = std::ranges::lower_bound(linked_, *reference.file, {}, &DataFile::id);
-  return found != linked_.end() && (*found)->id() == *reference.file ? &*found : nullptr;
+  const absl::Status status = found != linked_.end() && (*found)->id() == *reference.file
+                                  ? (*found)->Recognize()
+                                  : Damage("it refers to a value in a file that is missing");
+  context.Fail(status);
+  return status.ok() ? &*found : nullptr;
 }
 
 Cached<LargeValue> SortedFile::ReadLargeValue(std::string_view reference,
                                               ReadContext& context) const {
   const ValueReference parsed = ValueReference::Parse(reference);
-  if (const auto* file = FileOf(parsed)) return FetchLargeValue(*file, parsed.extent, context);
-  context.Fail(Damage("it refers to a value in a file that is missing"));
-  return {};
+  const auto* file = FileOf(parsed, context);
+  return file != nullptr ? FetchLargeValue(*file, parsed.extent, context) : Cached<LargeValue>();
 }
 
 void SortedFile::WillReadLargeValue(std::string_view reference) const {
   const ValueReference parsed = ValueReference::Parse(reference);
-  const auto* file = FileOf(parsed);
+  ReadContext ignored;  // The read itself will report a failure.
+  const auto* file = FileOf(parsed, ignored);
   if (file == nullptr || store().cache().Find<LargeValue>({(*file)->id(), parsed.extent.offset}))
     return;
   (*file)->WillRead(parsed.extent);

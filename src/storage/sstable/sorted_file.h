@@ -132,8 +132,9 @@ class SortedFile final : public EntryFile {
     return sections;
   }
 
-  // The data file that has the value. Null if the reference names one that is not linked.
-  const std::shared_ptr<const DataFile>* FileOf(const ValueReference& reference) const;
+  // The data file that has the value. Null, and `context` fails, if that is missing or another.
+  const std::shared_ptr<const DataFile>* FileOf(const ValueReference& reference,
+                                                ReadContext& context) const;
   Cached<LargeValue> ReadLargeValue(std::string_view reference,
                                     ReadContext& context) const override;
   void WillReadLargeValue(std::string_view reference) const override;

@@ -97,7 +97,6 @@ absl::Status RunTransaction(const SharedParts& parts,
                             const TransactionOptions& options) {
   // So that the deadline cannot overflow.
   constexpr milliseconds kLongestTimeout = std::chrono::years(100);
-  if (function == nullptr) return InvalidArgument("the transaction's function may not be empty");
   if (options.stop.stop_requested())
     return absl::CancelledError("the transaction was stopped before its first attempt");
   const SteadyTime age = steady_clock::now();

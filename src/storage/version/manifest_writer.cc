@@ -89,6 +89,9 @@ absl::Status ManifestWriter::Write(Manifest manifest) {
   // A manifest that breaks the invariants could not be opened, so keep the valid one that is on
   // disk.
   WT_RETURN_IF_ERROR(manifest.view.CheckInvariants());
+  // A standby applies again the commits that a power cut takes from it. They get the primary's
+  // times only if the stored floor is not past them.
+  if (manifest.view.pace() == Pace::kFollowing && sync_log_) WT_RETURN_IF_ERROR(sync_log_());
 
   const Directory& directory = files_.directory();
   FileMap files = manifest.view.Files();

@@ -3,7 +3,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -24,6 +26,9 @@ class ManifestWriter {
   // `stored` is the manifest on disk. The other arguments must outlast this.
   ManifestWriter(const Manifest& stored, const CurrentView& view, const FileAllocator& files,
                  const CommitClock& clock);
+
+  // `sync` makes the published commits durable. Call this before any save.
+  void set_log_sync(std::function<absl::Status()> sync) { sync_log_ = std::move(sync); }
 
   // Writes the manifest, if the view has changed and is not recovering.
   absl::Status Save();
@@ -53,6 +58,7 @@ class ManifestWriter {
   const CurrentView& view_;
   const FileAllocator& files_;
   const CommitClock& clock_;
+  std::function<absl::Status()> sync_log_;
   std::atomic<bool> last_save_failed_ = false;
   std::atomic<uint64_t> manifest_bytes_;
 

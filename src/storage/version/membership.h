@@ -60,6 +60,10 @@ struct Roster {
   static Roster Read(ByteReader& in);
 };
 
+inline bool IsLater(const Roster& roster, const Roster& other) {
+  return std::pair(roster.epoch(), roster.version) > std::pair(other.epoch(), other.version);
+}
+
 // A database's place in its group. It is stored in the definition of the journal, so it changes
 // only in a commit of the catalog.
 struct Membership {

@@ -66,8 +66,10 @@ absl::StatusOr<std::optional<Slice>> Clip(const Slice& slice, const KeyRange& ra
   }
   WT_RETURN_IF_ERROR(context.status);
   if (clipped) {
+    // Even a cut within one block must show that this is not the whole file.
+    const uint64_t most = std::min(slice.bytes, slice.file->summary().total_bytes() - 1);
     clipped->bytes =
-        std::max<uint64_t>(1, Scaled(bytes, ScaleOf(*slice.file, sections.get()), slice.bytes));
+        std::max<uint64_t>(1, Scaled(bytes, ScaleOf(*slice.file, sections.get()), most));
   }
   return clipped;
 }

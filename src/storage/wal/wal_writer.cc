@@ -141,7 +141,7 @@ Sequence WalWriter::Finish() {
       Lead();
     }
   }
-  if (error_.ok()) error_ = DatabaseClosed();
+  if (error_.ok()) error_ = closed_status_;
   segments_.clear();
   return std::min(acknowledged_, Before(first_failed_));
 }

@@ -16,6 +16,7 @@
 #include "common/base/hash.h"
 #include "common/base/ids.h"
 #include "common/base/mutex.h"
+#include "common/base/status.h"
 #include "common/model/moment.h"
 #include "storage/file/file_system.h"
 
@@ -94,6 +95,8 @@ class WalWriter {
   std::atomic<bool> failed_ = false;
   std::atomic<uint64_t> rounds_ = 0;  // How often a leader has finished.
   int small_syncs_ = 0;  // The number of consecutive small syncs. Used only by the leader.
+  // Made in advance, since Finish may not fail.
+  const absl::Status closed_status_ = DatabaseClosed();
 
   Mutex mutex_;
   CondVar round_ended_;

@@ -21,9 +21,9 @@
 namespace widetable::cli {
 namespace {
 
-ColumnName SplitColumn(std::string_view text) {
+ColumnArgument SplitColumn(std::string_view text) {
   const std::size_t colon = text.find(':');
-  ColumnName column = {.family = std::string(text.substr(0, colon))};
+  ColumnArgument column = {.family = std::string(text.substr(0, colon))};
   if (colon != std::string_view::npos) column.qualifier = UnescapeBytes(text.substr(colon + 1));
   return column;
 }
@@ -108,14 +108,14 @@ absl::StatusOr<std::vector<std::string>> AsNames(std::string_view text) {
   return names;
 }
 
-absl::StatusOr<ColumnName> AsColumn(std::string_view text) {
-  ColumnName column = SplitColumn(text);
+absl::StatusOr<ColumnArgument> AsColumn(std::string_view text) {
+  ColumnArgument column = SplitColumn(text);
   if (!column.qualifier) return BadUsage("%s is not FAMILY:QUALIFIER", InQuotes(text));
   return column;
 }
 
-absl::StatusOr<std::vector<ColumnName>> AsColumns(std::string_view text) {
-  std::vector<ColumnName> columns;
+absl::StatusOr<std::vector<ColumnArgument>> AsColumns(std::string_view text) {
+  std::vector<ColumnArgument> columns;
   for (const std::string& name : SplitAtCommas(text)) {
     if (columns.emplace_back(SplitColumn(name)).family.empty()) {
       return BadUsage("%s is not FAMILY or FAMILY:QUALIFIER", InQuotes(name));
@@ -126,7 +126,7 @@ absl::StatusOr<std::vector<ColumnName>> AsColumns(std::string_view text) {
 
 absl::StatusOr<std::vector<Assignment>> AsAssignment(std::string_view text) {
   const std::size_t equals = text.find('=');
-  const ColumnName column = SplitColumn(text.substr(0, equals));
+  const ColumnArgument column = SplitColumn(text.substr(0, equals));
   if (equals == std::string_view::npos || !column.qualifier) {
     return BadUsage("%s is not FAMILY:QUALIFIER=VALUE", InQuotes(text));
   }

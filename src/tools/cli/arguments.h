@@ -37,15 +37,15 @@ absl::StatusOr<std::vector<std::string>> AsWord(std::string_view text);
 absl::StatusOr<std::vector<std::string>> AsNames(std::string_view text);
 
 // FAMILY:QUALIFIER, or FAMILY alone.
-struct ColumnName {
+struct ColumnArgument {
   std::string family = {};
   std::optional<std::string> qualifier = std::nullopt;
 };
 
 // One that has a qualifier.
-absl::StatusOr<ColumnName> AsColumn(std::string_view text);
+absl::StatusOr<ColumnArgument> AsColumn(std::string_view text);
 // Any, between commas.
-absl::StatusOr<std::vector<ColumnName>> AsColumns(std::string_view text);
+absl::StatusOr<std::vector<ColumnArgument>> AsColumns(std::string_view text);
 
 struct Assignment {
   std::string family = {};

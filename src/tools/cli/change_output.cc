@@ -62,7 +62,7 @@ Operation Describe(const SchemaChange::Step& step) {
     return {.kind = step.type.noted ? "note_type" : "set_type",
             .family = family.name,
             .qualifier = step.type.qualifier,
-            .details = {{"type", std::string(NameOf(step.type.type))}}};
+            .details = {{"value_type", std::string(NameOf(step.type.type))}}};
   }
   const bool adds = step.kind == Kind::kAddFamily;
   Operation operation = {adds ? "add_family" : "drop_family", family.name};

@@ -40,8 +40,9 @@ class Clusters final : public Command {
     WT_CLI_CHECK(listing.Finish());
     WT_CLI_CHECK(FlushOutput());
     constexpr const char* kStates[] = {"is active", "is joining", "has been removed"};
-    Tell(absl::StrFormat("this is cluster %s, which %s and keeps %s for the others", status.cluster,
-                         kStates[static_cast<int>(status.state)], SizeText(status.backlog_bytes)));
+    Tell(absl::StrFormat("this is cluster %s, which %s and keeps %s for the others",
+                         status.this_cluster, kStates[static_cast<int>(status.state)],
+                         SizeText(status.backlog_bytes)));
     return absl::OkStatus();
   }
 
@@ -61,7 +62,7 @@ class PromoteCommand final : public Command {
 
   absl::Status Run(Target& target) override {
     WT_CLI_ASSIGN(const Database database, target.Open(Target::Mode::kWrite));
-    WT_CLI_CHECK(Promote(database));
+    WT_CLI_CHECK(PromoteCluster(database));
     WT_CLI_ASSIGN(const ReplicationStatus status, GetReplicationStatus(database));
     Tell(absl::StrFormat("cluster %s is the leader", status.leader));
     return absl::OkStatus();
@@ -97,7 +98,7 @@ class LeaveCommand final : public Command {
   absl::Status Run(Target& target) override {
     WT_CLI_ASSIGN(const Database database, target.Open(Target::Mode::kWrite));
     WT_CLI_ASSIGN(const ReplicationStatus status, GetReplicationStatus(database));
-    if (!yes_) WT_CLI_CHECK(Confirm("stop replicating cluster " + status.cluster));
+    if (!yes_) WT_CLI_CHECK(Confirm("stop replicating cluster " + status.this_cluster));
     return LeaveReplication(database);
   }
 

@@ -126,21 +126,15 @@ class Import final : public Command {
   absl::Status AddTypes(const Table& table, std::vector<ColumnType> types,
                         const ImportReport& report) const {
     WT_CLI_ASSIGN(const TableSchema schema, table.GetSchema());
-    const auto note = [&](const std::vector<ImportedColumn>& columns, ValueType type) {
-      for (const ImportedColumn& column : columns) {
-        const bool has_type = std::ranges::any_of(schema.types, [&](const ColumnType& other) {
-          return other.family == column.family &&
-                 other.qualifier.value_or(column.qualifier) == column.qualifier;
-        });
-        if (!has_type) types.push_back({column.family, column.qualifier, type, /*noted=*/true});
-      }
-    };
     // With more columns than that, the names are data.
-    if (key_format_ &&
-        schema.types.size() + report.numeric_columns.size() + report.other_columns.size() <=
-            kMaxColumnTypes) {
-      note(report.numeric_columns, ValueType::kNumber);
-      note(report.other_columns, ValueType::kText);
+    if (key_format_ && schema.types.size() + report.types.size() <= kMaxColumnTypes) {
+      for (const ColumnType& noted : report.types) {
+        const bool has_type = std::ranges::any_of(schema.types, [&](const ColumnType& other) {
+          return other.family == noted.family &&
+                 (!other.qualifier || other.qualifier == noted.qualifier);
+        });
+        if (!has_type) types.push_back(noted);
+      }
     }
     SchemaChange change;
     for (ColumnType& type : types) change.SetType(std::move(type));

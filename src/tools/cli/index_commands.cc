@@ -90,7 +90,7 @@ class CreateIndex final : public OnIndex {
     return index.CatchUp();
   }
 
-  ColumnName column_;
+  ColumnArgument column_;
   bool unique_ = false;
   bool asynchronous_ = false;
 };
@@ -139,7 +139,7 @@ class QueryIndex final : public OnIndex {
   // An index is in the order of bytes, which is that of 8-byte numbers only from 0 up.
   absl::Status EncodeValues(const TableText& text, const IndexSchema& index) {
     const ValueType type = text.schema().TypeOf(index.family, index.qualifier);
-    if (!IsBinary(type) || prefix_) return absl::OkStatus();
+    if (!IsEncoded(type) || prefix_) return absl::OkStatus();
     for (std::optional<std::string>* given : {&value_, &start_, &end_}) {
       if (!*given) continue;
       WT_CLI_ASSIGN(*given, text.ValueFrom(index.family, index.qualifier, **given));

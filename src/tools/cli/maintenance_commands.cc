@@ -232,11 +232,11 @@ class RestoreCommand final : public Command {
     syntax.Option("--until", "TIME", "Repeat the commits before this time", until_, AsStartTime);
     syntax.Option("--source", "DB", "The database that was backed up: a directory or a URL",
                   source_, AsText);
-    syntax.List("--table", "TABLE", "Bring only these tables forward", options_.tables, AsNames);
+    syntax.List("--table", "TABLE", "Bring only these tables forward", tables_, AsNames);
   }
 
   absl::StatusOr<RestoreReport> RestoreTo(const std::filesystem::path& directory) const {
-    if (!until_ && !source_ && options_.tables.empty()) return Restore(backup_, directory);
+    if (!until_ && !source_ && tables_.empty()) return Restore(backup_, directory);
     if (!until_ || !source_)
       return BadUsage("bringing a backup forward needs both --until and --source");
     // It would repeat everything, and so the mistake too.
@@ -244,7 +244,8 @@ class RestoreCommand final : public Command {
       return BadUsage("%s is in the future; for all commits so far, write --until now",
                       FormatTime(*until_));
     WT_CLI_ASSIGN(const Database source, Target(source_).Open(Mode::kRead));
-    return RestoreUntil(backup_, directory, source, *until_, options_);
+    return RestoreUntil(backup_, directory, source, *until_,
+                        {.tables = tables_.empty() ? std::nullopt : std::optional(tables_)});
   }
 
   absl::Status Run(Target& target) override {
@@ -259,7 +260,7 @@ class RestoreCommand final : public Command {
   std::string backup_;
   std::optional<Timestamp> until_;
   std::optional<std::string> source_;
-  RestoreUntilOptions options_;
+  std::vector<std::string> tables_;
 };
 
 class SalvageCommand final : public Command {
@@ -315,7 +316,8 @@ class ResetClockCommand final : public Command {
         "order."};
   }
   void Declare(Syntax& syntax) override {
-    syntax.Flag("--yes", "Go ahead even if the database has no record of the leap", options_.force);
+    syntax.Flag("--force", "Go ahead even if the database has no record of the leap",
+                options_.force);
   }
 
   absl::Status Run(Target& target) override {

@@ -88,8 +88,8 @@ void AddValue(const TableText& text, const Cell& cell, std::vector<std::string>&
   if (std::optional<std::string> typed = text.Typed(cell.family(), cell.qualifier(), cell.value()))
     return line.push_back(*std::move(typed));
   line.push_back(EscapeBytes(cell.value()));
-  line.push_back(IsBinary(type) ? absl::StrFormat("(not of the type %s)", NameOf(type))
-                                : CounterText(cell.value()));
+  line.push_back(IsEncoded(type) ? absl::StrFormat("(not of the type %s)", NameOf(type))
+                                 : CounterText(cell.value()));
 }
 
 // Prints each row with `add`.

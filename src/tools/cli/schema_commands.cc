@@ -261,22 +261,22 @@ class DeleteTable final : public Command {
 
 class SetProtection final : public Command {
   CommandHelp help() const override {
-    return {"setprotection", "Keep a table and its families from being deleted", "sensors on",
+    return {"setprotection", "Keep a table and its families from being deleted", "sensors",
             "Rows can still be deleted."};
   }
 
   void Declare(Syntax& syntax) override {
     syntax.Argument("TABLE", "The table", table_, AsText);
-    syntax.Argument("STATE", "on or off", on_, OneOf<bool>({{"on", true}, {"off", false}}));
+    syntax.Flag("--off", "Allow deleting them again", off_);
   }
 
   absl::Status Run(Target& target) override {
     WT_CLI_ASSIGN(const Table table, target.OpenTable(table_, Mode::kWrite));
-    return table.Alter(SchemaChange().SetDeletionProtection(on_));
+    return table.Alter(SchemaChange().SetDeletionProtection(!off_));
   }
 
   std::string table_;
-  bool on_ = false;
+  bool off_ = false;
 };
 
 class Ls final : public Command {
@@ -287,9 +287,10 @@ class Ls final : public Command {
   void Declare(Syntax& syntax) override {
     syntax.Argument("TABLE", "The table", table_, AsText, Arity::kOptional);
     syntax.Flag("--types", "Instead of its families: the types of its columns", types_);
-    syntax.Flag("--settings",
-                "Instead of its families: granularity, key format, change stream and tablets",
-                settings_);
+    syntax.Flag(
+        "--settings",
+        "Instead of its families: granularity, key format, change stream, tablets and protection",
+        settings_);
     DeclareFormat(syntax, format_);
   }
 

@@ -36,9 +36,9 @@ std::optional<RowRange> Intersect(const RowRange& a, const RowRange& b) {
 }
 
 // An interleave would return a cell twice if it were named twice.
-Filter AnyOf(const std::vector<ColumnName>& columns) {
+Filter AnyOf(const std::vector<ColumnArgument>& columns) {
   std::set<std::pair<std::string, std::optional<std::string>>> distinct;
-  for (const ColumnName& column : columns) distinct.emplace(column.family, column.qualifier);
+  for (const ColumnArgument& column : columns) distinct.emplace(column.family, column.qualifier);
   std::vector<Filter> filters;
   for (const auto& [family, qualifier] : distinct) {
     if (!qualifier) {

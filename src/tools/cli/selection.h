@@ -58,7 +58,7 @@ class CellSelection {
 
  private:
   std::optional<std::string> key_pattern_;
-  std::vector<ColumnName> columns_;
+  std::vector<ColumnArgument> columns_;
   TimeRange times_;
   std::optional<std::int64_t> versions_;
   std::optional<std::string> value_pattern_;

@@ -133,7 +133,7 @@ class Serve final : public Command {
     syntax.Option("--tls-key", "FILE", "Its private key, in PEM", options_.tls_key, AsFileContents);
     syntax.Option("--token-file", "FILE", "Holds a bearer token that allows everything",
                   options_.token, AsFileContents);
-    syntax.Option("--policy", "FILE", "Lists tokens, and what each allows", options_.grants,
+    syntax.Option("--grants-file", "FILE", "Lists tokens, and what each allows", options_.grants,
                   AsPolicy);
     syntax.Option("--metrics", "HOST:PORT",
                   "Offer Prometheus metrics there, over HTTP and to anyone", metrics_, AsText);
@@ -148,7 +148,7 @@ class Serve final : public Command {
     syntax.Option("--memory-budget", "SIZE",
                   "For the database, and as much again for calls; by default 256MiB",
                   options_.memory_budget, AsMemorySize);
-    syntax.Option("--max-request-bytes", "N", "Refuse larger requests; by default 256 MiB",
+    syntax.Option("--max-request-bytes", "SIZE", "Refuse larger requests; by default 256 MiB",
                   options_.max_request_bytes, AsMemorySize);
     syntax.Option("--max-calls", "N", "Refuse calls beyond this many at once; by default 256",
                   options_.max_calls, AsSmallCount);
@@ -173,7 +173,7 @@ class Serve final : public Command {
     options_.write.sync = !no_sync_;
     if (cluster_name_) {
       cluster_.name = *cluster_name_;
-      cluster_.on_message = Tell;
+      cluster_.on_note = Tell;
       options_.cluster = cluster_;
     } else if (cluster_.join || cluster_.standby || !cluster_.peers.empty()) {
       return BadUsage("--peer, --join and --standby need --cluster");

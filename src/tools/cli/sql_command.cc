@@ -101,7 +101,7 @@ class Sql final : public Command {
 
   void Declare(Syntax& syntax) override {
     syntax.Argument("SQL", "The statements, or - to read them from standard input", text_, AsText);
-    syntax.List("--param", "TEXT", "The value of the next ?", parameters_, AsWord);
+    syntax.List("--param", "TEXT", "The value of the next ?, as text", parameters_, AsWord);
     syntax.Flag("--explain", "Say what would be read, and run nothing", explain_);
     DeclareFormat(syntax, format_);
   }
@@ -110,7 +110,7 @@ class Sql final : public Command {
     if (text_ == "-") text_.assign(std::istreambuf_iterator<char>(std::cin), {});
     WT_CLI_ASSIGN(sql::Session session, OpenSession(target, Target::Mode::kRead));
     if (explain_) return Explain(session);
-    WT_CLI_ASSIGN(const bool writes, session.Writes(text_));
+    WT_CLI_ASSIGN(const bool writes, session.MayWrite(text_));
     if (writes) {
       WT_CLI_CHECK(target.Close());
       WT_CLI_ASSIGN(session, OpenSession(target, Target::Mode::kWrite));
@@ -118,8 +118,9 @@ class Sql final : public Command {
     ResultPrinter printer(format_);
     const absl::StatusOr<std::int64_t> changes = session.Stream(
         text_, {parameters_.begin(), parameters_.end()},
-        {.columns = [&printer](std::span<const std::string> names) { return printer.Start(names); },
-         .row = [&printer](std::span<const sql::Value> row) { return printer.Add(row); }});
+        {.on_columns =
+             [&printer](std::span<const std::string> names) { return printer.Start(names); },
+         .on_row = [&printer](std::span<const sql::Value> row) { return printer.Add(row); }});
     WT_CLI_CHECK(printer.Finish());
     WT_CLI_CHECK(changes.status());
     if (writes && session.in_transaction())

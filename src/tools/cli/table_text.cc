@@ -64,7 +64,9 @@ std::string TableText::FieldsOf(std::string_view key) const {
 
 absl::StatusOr<std::string> TableText::KeyFrom(std::string_view argument) const {
   std::string bytes = UnescapeBytes(argument);
-  if (!key_format_ || Parse(bytes)) return bytes;
+  if (!key_format_) return bytes;
+  // Under "{id}", anything is a key. Then "id=7" is still the fields, since it names them all.
+  const bool is_key = Parse(bytes).has_value();
   KeyValues values;
   for (const std::string& part :
        std::vector<std::string>(absl::StrSplit(std::string(argument), ' ', absl::SkipEmpty()))) {
@@ -73,13 +75,14 @@ absl::StatusOr<std::string> TableText::KeyFrom(std::string_view argument) const 
         key_format_->fields(), UnescapeBytes(part.substr(0, equals)), &KeyFormat::Field::name);
     if (equals == std::string::npos || field == key_format_->fields().end() ||
         values.contains(field->name)) {
-      if (values.empty()) return bytes;
+      if (values.empty() || is_key) return bytes;
       return BadUsage("%s is not FIELD=VALUE for another field of the key format %s",
                       InQuotes(part), InQuotes(key_format_->text()));
     }
     WT_CLI_ASSIGN(values[field->name], ParseKeyValue(field->type, part.substr(equals + 1)));
   }
-  return values.empty() ? bytes : key_format_->Build(values);
+  if (values.empty() || (is_key && values.size() < key_format_->fields().size())) return bytes;
+  return key_format_->Build(values);
 }
 
 std::optional<std::string> TableText::Typed(std::string_view family, std::string_view qualifier,
@@ -92,7 +95,7 @@ std::optional<std::string> TableText::Typed(std::string_view family, std::string
     return number.ok() ? std::optional(absl::StrCat(*number)) : std::nullopt;
   }
   const ValueType type = schema_.TypeOf(family, qualifier);
-  return IsBinary(type) ? FormatValue(type, bytes) : std::nullopt;
+  return IsEncoded(type) ? FormatValue(type, bytes) : std::nullopt;
 }
 
 absl::StatusOr<std::string> TableText::ValueFrom(std::string_view family,
@@ -145,7 +148,7 @@ std::string TableText::TypedMember(std::string_view family, std::string_view qua
     return number ? R"(,"typed":)" + *number : "";
   }
   const ValueType type = schema_.TypeOf(family, qualifier);
-  if (schema_.types.empty() || (!IsBinary(type) && type != ValueType::kNumber)) return "";
+  if (schema_.types.empty() || (!IsEncoded(type) && type != ValueType::kNumber)) return "";
   const std::optional<std::string> text = FormatValue(type, bytes);
   if (!text) return "";
   // JSON has no "nan" or "inf".
@@ -154,10 +157,8 @@ std::string TableText::TypedMember(std::string_view family, std::string_view qua
 }
 
 bool TableText::CountsDistinct(std::string_view family) const {
-  const auto found = std::ranges::lower_bound(
-      schema_.families, family, {}, [](const Family& one) { return std::string_view(one.name); });
-  return found != schema_.families.end() && found->name == family &&
-         found->aggregation == Aggregation::kDistinctCount;
+  const Family* found = schema_.FindFamily(family);
+  return found != nullptr && found->aggregation == Aggregation::kDistinctCount;
 }
 
 std::optional<KeyValues> TableText::Parse(std::string_view key) const {

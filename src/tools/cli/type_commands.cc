@@ -48,7 +48,7 @@ class SetType final : public Command {
     }
     WT_CLI_ASSIGN(const Table table, target.OpenTable(table_, Target::Mode::kWrite));
     SchemaChange change;
-    for (const ColumnName& column : columns_) {
+    for (const ColumnArgument& column : columns_) {
       if (!type) {
         change.ClearType(column.family, column.qualifier);
         continue;
@@ -63,8 +63,8 @@ class SetType final : public Command {
   static absl::Status CheckStoredCells(const Table& table, const ColumnType& type) {
     WT_CLI_ASSIGN(const TableSchema schema, table.GetSchema());
     // It can have no type at all, as Alter will say.
-    const auto family = std::ranges::find(schema.families, type.family, &Family::name);
-    if (family != schema.families.end() && family->aggregation == Aggregation::kDistinctCount)
+    const Family* family = schema.FindFamily(type.family);
+    if (family != nullptr && family->aggregation == Aggregation::kDistinctCount)
       return absl::OkStatus();
     std::set<std::string_view> with_own_type;
     for (const ColumnType& other : schema.types) {
@@ -79,7 +79,7 @@ class SetType final : public Command {
       for (const Cell& cell : row->cells()) {
         if (with_own_type.contains(cell.qualifier()) || cell.is_null()) continue;
         // Digits may have the length of a binary number, but were surely meant as text.
-        const bool spelled = IsBinary(type.type) && Fits(ValueType::kNumber, cell.value());
+        const bool spelled = IsEncoded(type.type) && Fits(ValueType::kNumber, cell.value());
         if (Fits(type.type, cell.value()) && !spelled) continue;
         return Failure(
             "the row %s has %s in %s:%s, which is not of the type %s; %s", InQuotes(row->key()),
@@ -91,7 +91,7 @@ class SetType final : public Command {
   }
 
   std::string table_;
-  std::vector<ColumnName> columns_;
+  std::vector<ColumnArgument> columns_;
   std::string name_;
   bool noted_ = false;
 };

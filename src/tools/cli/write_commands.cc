@@ -93,7 +93,7 @@ class Increment final : public Command {
 
   std::string table_;
   std::string key_;
-  ColumnName column_;
+  ColumnArgument column_;
   std::int64_t amount_ = 1;
 };
 
@@ -129,9 +129,9 @@ class AddToCell final : public Command {
   absl::Status CheckKeptAtTimeZero(const Table& table) const {
     WT_CLI_ASSIGN(const TableSchema schema, table.GetSchema());
     for (const Assignment& cell : cells_) {
-      const auto family = std::ranges::find(schema.families, cell.family, &Family::name);
+      const Family* family = schema.FindFamily(cell.family);
       // The write says what is wrong with any other family.
-      if (family == schema.families.end() || family->aggregation == Aggregation::kNone ||
+      if (family == nullptr || family->aggregation == Aggregation::kNone ||
           family->gc == GcRule::Never()) {
         continue;
       }
@@ -171,7 +171,7 @@ class DeleteRow final : public Command {
   absl::Status Run(Target& target) override {
     Mutation mutation;
     if (columns_.empty()) mutation.DeleteRow();
-    for (const ColumnName& column : columns_) {
+    for (const ColumnArgument& column : columns_) {
       if (column.qualifier) {
         mutation.DeleteColumn(column.family, *column.qualifier);
       } else {
@@ -189,7 +189,7 @@ class DeleteRow final : public Command {
 
   std::string table_;
   std::string key_;
-  std::vector<ColumnName> columns_;
+  std::vector<ColumnArgument> columns_;
 };
 
 class DropRows final : public Command {

@@ -1,12 +1,13 @@
 #include "tools/import/escaping.h"
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <cstddef>
+#include <optional>
 
 #include "absl/strings/ascii.h"
 #include "common/base/sprintf.h"
+#include "common/base/utf8.h"
 #include "widetable/text.h"
 
 namespace widetable {
@@ -21,28 +22,19 @@ struct Character {
   TextKind kind = TextKind::kBinary;
 };
 
-// The C1 controls, and the invisible characters that break, join or reorder text.
+// The C0 and C1 controls, and the invisible characters that break, join or reorder text.
 bool IsControl(char32_t code) {
-  return code < 0xa0 || code == 0x61c || code == 0x200b || code == 0x200e || code == 0x200f ||
-         (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) || code == 0xfeff;
+  return code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0x61c || code == 0x200b ||
+         code == 0x200e || code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069) || code == 0xfeff;
 }
 
 // The first character of `bytes`, which is not empty. A byte that begins none is one by itself.
 Character FirstCharacter(std::string_view bytes) {
-  const auto lead = static_cast<unsigned char>(bytes.front());
-  if (lead < 0x80) {
-    return {.kind = lead >= ' ' && lead != 0x7f ? TextKind::kPrintable : TextKind::kControl};
-  }
-  const auto size = static_cast<std::size_t>(std::countl_one(lead));
-  if (size < 2 || size > 4 || size > bytes.size()) return {};
-  char32_t code = lead & (0x7f >> size);
-  for (const char byte : bytes.substr(1, size - 1)) {
-    if ((byte & 0xc0) != 0x80) return {};
-    code = code << 6 | (byte & 0x3f);
-  }
-  constexpr char32_t kLeastOfSize[] = {0, 0, 0x80, 0x800, 0x10000};
-  if (code < kLeastOfSize[size] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return {};
-  return {.size = size, .kind = IsControl(code) ? TextKind::kControl : TextKind::kPrintable};
+  const std::optional<internal::CodePoint> first = internal::FirstCodePoint(bytes);
+  if (!first) return {};
+  return {.size = first->size,
+          .kind = IsControl(first->code) ? TextKind::kControl : TextKind::kPrintable};
 }
 
 bool StartsWithEscape(std::string_view text) {

@@ -62,10 +62,7 @@ struct ImportJob {
       status = std::move(written);
     }
     report.finished = status.ok();
-    if (report.finished) {
-      report.numeric_columns = numbers.Columns(/*numeric=*/true);
-      report.other_columns = numbers.Columns(/*numeric=*/false);
-    }
+    if (report.finished) report.types = numbers.Types();
 
     const absl::StatusOr<Repeats> count = CatchOutOfMemory([&] { return counting.get(); });
     if (count.ok()) {

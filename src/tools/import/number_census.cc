@@ -34,13 +34,15 @@ NumberCensus::Column* NumberCensus::FindOrAdd(std::string_view family, std::stri
   return &column;
 }
 
-std::vector<ImportedColumn> NumberCensus::Columns(bool numeric) const {
-  std::vector<ImportedColumn> names;
+std::vector<ColumnType> NumberCensus::Types() const {
+  std::vector<ColumnType> types;
+  types.reserve(columns_.size());
   for (const auto& [key, column] : columns_) {
-    if (column.numeric == numeric) names.push_back(column.name);
+    types.push_back({column.name.family, column.name.qualifier,
+                     column.numeric ? ValueType::kNumber : ValueType::kText, /*noted=*/true});
   }
-  std::ranges::sort(names);
-  return names;
+  std::ranges::sort(types, TypePrecedes);
+  return types;
 }
 
 }  // namespace widetable::internal

@@ -8,11 +8,12 @@
 #include <vector>
 
 #include "tools/import/record.h"
-#include "widetable/import.h"
+#include "widetable/filter.h"
+#include "widetable/schema.h"
 
 namespace widetable::internal {
 
-// Finds the columns that hold only numbers, for ImportReport::numeric_columns.
+// Finds the columns that hold only numbers, for ImportReport::types.
 class NumberCensus {
  public:
   NumberCensus() = default;
@@ -22,7 +23,7 @@ class NumberCensus {
   // `default_family` is that of the cells that name none, and the same in every call.
   void Add(const Record& record, std::string_view default_family);
 
-  std::vector<ImportedColumn> Columns(bool numeric) const;
+  std::vector<ColumnType> Types() const;
 
  private:
   struct Column {
@@ -31,7 +32,7 @@ class NumberCensus {
              cell.qualifier == name.qualifier;
     }
 
-    ImportedColumn name = {};
+    ColumnName name = {};
     bool in_default_family = false;
     bool numeric = true;
     // The column that last came after this one. Lines are alike, so it saves nearly every look-up.

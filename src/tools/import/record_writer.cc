@@ -328,7 +328,7 @@ absl::Status RecordWriter::FitToType(RecordCell& cell, std::string_view family) 
   const bool exported = !options_.key_format && cell.timestamp;
   if (exported && cell.value == kNullValue) return absl::OkStatus();
   absl::Status fault;
-  if (IsBinary(type->type)) {
+  if (IsEncoded(type->type)) {
     fault = exported ? CheckExportedType(cell, *type) : Encode(cell, type->type);
     if (!fault.ok()) {
       fault =

@@ -11,8 +11,8 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "common/base/spool.h"
 #include "tools/import/record.h"
-#include "tools/import/spool.h"
 
 namespace widetable::internal {
 

@@ -36,6 +36,8 @@ class RowWriter {
       WT_ASSIGN_OR_RETURN(
           old_, transaction_.ReadRow(shape_.table, *old_key_,
                                      {needs_values ? Filter() : shape_.newest_without_values}));
+      // An earlier row of this statement has replaced it.
+      if (old_.empty()) return absl::OkStatus();
     }
     Mutation mutation;
     for (size_t i = shape_.fields() + 1; i < values_.size(); ++i)

@@ -126,9 +126,14 @@ class RowsCursor final : public Cursor {
     const bool exact =
         given == SQLITE_TEXT || given == SQLITE_BLOB || column.type == ValueType::kInt64;
     const std::optional<std::string> value = exact ? CellOf(column.type, operand) : std::nullopt;
-    if (!value) return OpenRows(RowRange::All(), filter);
+    if (!value || !column.index) return OpenRows(RowRange::All(), filter);
     WT_ASSIGN_OR_RETURN(reader_, connection_.Query(*column.index, *value, filter));
-    return Load(reader_->begin());
+    absl::Status status = Load(reader_->begin());
+    if (!absl::IsNotFound(status)) return status;
+    // The index has been dropped.
+    connection_.set_stale();
+    reader_.reset();
+    return OpenRows(RowRange::All(), filter);
   }
 
   absl::Status OpenBuckets(const Filter& filter) {
@@ -273,13 +278,15 @@ class RowsTable final : public VirtualTable {
     return std::make_unique<RowsCursor>(connection(), shape_, plans_);
   }
 
+  absl::Status PrepareToWrite() override { return shape_.RefreshIndexes(connection().database()); }
+
   absl::Status Update(Arguments arguments, bool replace) override {
     WT_RETURN_IF_ERROR(connection().Begin());
     return WriteRow(shape_, *connection().transaction(), arguments, replace);
   }
 
  private:
-  const TableShape shape_;
+  TableShape shape_;
   std::deque<PreparedPlan> plans_;
   std::map<Plan, int> numbers_;  // Positions in plans_.
 };

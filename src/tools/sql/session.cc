@@ -12,7 +12,6 @@
 #include "tools/sql/sqlite.h"
 #include "tools/sql/tables.h"
 #include "widetable/sql.h"
-#include "widetable/sql_interrupt.h"
 
 namespace widetable::sql {
 namespace {
@@ -33,13 +32,6 @@ int AllowOnlyTemporaryObjects(void* /*data*/, int action, const char* /*first*/,
                        action == SQLITE_CREATE_VTABLE;
   const bool lasting = creates && schema != nullptr && std::string_view(schema) == "main";
   return lasting || action == SQLITE_ATTACH ? SQLITE_DENY : SQLITE_OK;
-}
-
-// The innermost InterruptScope's function.
-thread_local const std::function<bool()>* should_interrupt = nullptr;
-
-int AskWhetherToInterrupt(void* /*data*/) {
-  return should_interrupt != nullptr && (*should_interrupt)() ? 1 : 0;
 }
 
 // The value must outlast the statement's run.
@@ -80,12 +72,6 @@ std::string InWords(const std::string& step) {
 
 }  // namespace
 
-InterruptScope::InterruptScope(std::function<bool()> should_stop)
-    : should_stop_(std::move(should_stop)),
-      outer_(std::exchange(should_interrupt, should_stop_ ? &should_stop_ : nullptr)) {}
-
-InterruptScope::~InterruptScope() { should_interrupt = outer_; }
-
 class Session::Runner {
  public:
   absl::Status Open(const Database& database, const WriteOptions& options) {
@@ -98,7 +84,7 @@ class Session::Runner {
     sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
     sqlite3_set_authorizer(db, AllowOnlyTemporaryObjects, nullptr);
     constexpr int kStepsPerQuestion = 10'000;
-    sqlite3_progress_handler(db, kStepsPerQuestion, AskWhetherToInterrupt, nullptr);
+    sqlite3_progress_handler(db, kStepsPerQuestion, AskWhetherToInterrupt, this);
     connection_ = std::make_shared<Connection>(db, database, options);
     options_.sync = options.sync;
     WT_RETURN_IF_ERROR(AddFunctions(connection_));
@@ -108,10 +94,11 @@ class Session::Runner {
   bool in_transaction() const { return sqlite3_get_autocommit(db_.get()) == 0; }
 
   absl::StatusOr<std::int64_t> Stream(std::string_view sql, std::span<const Value> parameters,
-                                      const Receiver& receiver) {
+                                      const Receiver& receiver, const ExecuteOptions& options) {
     WT_RETURN_IF_ERROR(CheckIdle());
-    running_ = true;
-    const absl::Cleanup done = [this] { running_ = false; };
+    running_ = &options;
+    options_.stop = options.stop;
+    const absl::Cleanup done = [this] { running_ = nullptr; };
     std::int64_t changes = 0;
     while (true) {
       if (!in_transaction() && connection_->TakeStale()) WT_RETURN_IF_ERROR(Refresh());
@@ -123,6 +110,7 @@ class Session::Runner {
         return InvalidArgument("the statement has %d parameter(s), and %d are given", count,
                                parameters.size());
       if (statement == nullptr) return changes;
+      if (options.stop.stop_requested()) return Stopped();
       const sqlite3_int64 before = sqlite3_total_changes64(db_.get());
       announced_ = false;
       // A statement that has ended a transaction by failing must not run again outside it.
@@ -156,7 +144,7 @@ class Session::Runner {
     return steps;
   }
 
-  absl::StatusOr<bool> Writes(std::string_view sql) {
+  absl::StatusOr<bool> MayWrite(std::string_view sql) {
     WT_RETURN_IF_ERROR(CheckIdle());
     while (!sql.empty()) {
       WT_ASSIGN_OR_RETURN(const Statement statement, Prepare(sql));
@@ -168,15 +156,29 @@ class Session::Runner {
  private:
   using RowReceiver = std::function<absl::Status(std::span<const Value>)>;
 
+  static absl::Status Stopped() { return absl::CancelledError("the statement was stopped"); }
+
+  // SQLite's progress handler.
+  static int AskWhetherToInterrupt(void* runner) {
+    auto& self = *static_cast<Runner*>(runner);
+    if (self.running_ == nullptr) return 0;
+    self.interruption_ = internal::CatchOutOfMemory([&options = *self.running_] {
+      if (options.stop.stop_requested()) return Stopped();
+      return options.on_progress ? options.on_progress() : absl::OkStatus();
+    });
+    return self.interruption_.ok() ? 0 : 1;
+  }
+
   absl::Status CheckIdle() const {
-    return running_ ? internal::FailedPrecondition("a receiver may not use its own session")
-                    : absl::OkStatus();
+    return running_ != nullptr
+               ? internal::FailedPrecondition("a receiver may not use its own session")
+               : absl::OkStatus();
   }
 
   absl::Status Failure(int code) const {
     if (absl::Status cause = connection_->TakeFailure(); !cause.ok()) return cause;
     if (code == SQLITE_NOMEM) return internal::OutOfMemory();
-    if (code == SQLITE_INTERRUPT) return absl::CancelledError("the statement was interrupted");
+    if (code == SQLITE_INTERRUPT) return interruption_;
     if (code == SQLITE_AUTH)
       return InvalidArgument(
           "SQL here can create only TEMP tables and views, and cannot attach files");
@@ -239,7 +241,7 @@ class Session::Runner {
     }
     const RowReceiver receive = [&](std::span<const Value> row) {
       if (!announced_) WT_RETURN_IF_ERROR(Announce(statement, receiver));
-      return receiver.row ? receiver.row(row) : absl::OkStatus();
+      return receiver.on_row ? receiver.on_row(row) : absl::OkStatus();
     };
     WT_RETURN_IF_ERROR(RunAtOneMoment(statement, receive));
     return announced_ ? absl::OkStatus() : Announce(statement, receiver);
@@ -249,13 +251,13 @@ class Session::Runner {
   absl::Status Announce(sqlite3_stmt* statement, const Receiver& receiver) {
     announced_ = true;
     std::vector<std::string> names(sqlite3_column_count(statement));
-    if (names.empty() || !receiver.columns) return absl::OkStatus();
+    if (names.empty() || !receiver.on_columns) return absl::OkStatus();
     for (int i = 0; std::string& name : names) {
       const char* const given = sqlite3_column_name(statement, i++);
       if (given == nullptr) return internal::OutOfMemory();
       name = given;
     }
-    return receiver.columns(names);
+    return receiver.on_columns(names);
   }
 
   absl::Status RunAtOneMoment(sqlite3_stmt* statement, const RowReceiver& receive) {
@@ -300,7 +302,8 @@ class Session::Runner {
   std::shared_ptr<Connection> connection_;
   TransactionOptions options_;
   std::map<std::string, Statement, std::less<>> prepared_;
-  bool running_ = false;
+  const ExecuteOptions* running_ = nullptr;
+  absl::Status interruption_;
   bool announced_ = false;  // Whether the receiver has heard of the running statement.
 };
 
@@ -317,38 +320,41 @@ absl::StatusOr<Session> Session::Open(const Database& database, const WriteOptio
   });
 }
 
-absl::StatusOr<Result> Session::Execute(std::string_view sql,
-                                        const std::vector<Value>& parameters) {
+absl::StatusOr<Result> Session::Execute(std::string_view sql, const std::vector<Value>& parameters,
+                                        const ExecuteOptions& options) {
   return internal::CatchOutOfMemory([&]() -> absl::StatusOr<Result> {
     Result result;
-    const Receiver receiver = {.columns =
+    const Receiver receiver = {.on_columns =
                                    [&result](std::span<const std::string> names) {
                                      result = {.columns = {names.begin(), names.end()}};
                                      return absl::OkStatus();
                                    },
-                               .row =
+                               .on_row =
                                    [&result](std::span<const Value> row) {
                                      result.rows.emplace_back(row.begin(), row.end());
                                      return absl::OkStatus();
                                    }};
-    WT_ASSIGN_OR_RETURN(const std::int64_t changes, runner_->Stream(sql, parameters, receiver));
-    result.changes = changes;
+    WT_ASSIGN_OR_RETURN(const std::int64_t changes,
+                        runner_->Stream(sql, parameters, receiver, options));
+    result.rows_changed = changes;
     return result;
   });
 }
 
 absl::StatusOr<std::int64_t> Session::Stream(std::string_view sql,
                                              const std::vector<Value>& parameters,
-                                             const Receiver& receiver) {
-  return internal::CatchOutOfMemory([&] { return runner_->Stream(sql, parameters, receiver); });
+                                             const Receiver& receiver,
+                                             const ExecuteOptions& options) {
+  return internal::CatchOutOfMemory(
+      [&] { return runner_->Stream(sql, parameters, receiver, options); });
 }
 
 absl::StatusOr<std::vector<std::string>> Session::Explain(std::string_view sql) {
   return internal::CatchOutOfMemory([&] { return runner_->Explain(sql); });
 }
 
-absl::StatusOr<bool> Session::Writes(std::string_view sql) {
-  return internal::CatchOutOfMemory([&] { return runner_->Writes(sql); });
+absl::StatusOr<bool> Session::MayWrite(std::string_view sql) {
+  return internal::CatchOutOfMemory([&] { return runner_->MayWrite(sql); });
 }
 
 bool Session::in_transaction() const { return runner_->in_transaction(); }

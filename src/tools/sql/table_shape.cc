@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -10,6 +11,7 @@
 #include "common/base/sprintf.h"
 #include "common/base/status.h"
 #include "common/key_templates/key_template.h"
+#include "common/model/value_type.h"
 #include "tools/sql/values.h"
 
 namespace widetable::internal::vtab {
@@ -113,6 +115,18 @@ absl::StatusOr<std::vector<Index>> UsableIndexes(const Database& database, std::
   return indexes;
 }
 
+// Of several indexes on one column, a unique one also constrains the writes.
+void AttachIndexes(std::span<const Index> indexes, TableShape& shape) {
+  for (SqlColumn& column : shape.columns) column.index.reset();
+  for (const Index& index : indexes) {
+    const auto column = std::ranges::find(
+        shape.columns, ColumnName{index.schema().family, index.schema().qualifier},
+        &SqlColumn::cell);
+    if (column != shape.columns.end() && (!column->index || index.schema().unique))
+      column->index = index;
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<TableShape> TableShape::Of(const Database& database, std::string_view name) {
@@ -128,23 +142,24 @@ absl::StatusOr<TableShape> TableShape::Of(const Database& database, std::string_
   }
   WT_ASSIGN_OR_RETURN(const std::vector<Index> indexes, UsableIndexes(database, name));
   for (const Index& index : indexes) {
-    if (std::ranges::count(shape.schema.families, index.schema().family, &Family::name) > 0)
+    if (shape.schema.FindFamily(index.schema().family) != nullptr)
       known.insert({index.schema().family, index.schema().qualifier});
   }
   WT_RETURN_IF_ERROR(Sample(shape, known));
   AddCells(known, shape);
-  for (const Index& index : indexes) {
-    const auto column = std::ranges::find(
-        shape.columns, ColumnName{index.schema().family, index.schema().qualifier},
-        &SqlColumn::cell);
-    if (column != shape.columns.end()) column->index = index;
-  }
+  AttachIndexes(indexes, shape);
   return shape;
 }
 
+absl::Status TableShape::RefreshIndexes(const Database& database) {
+  WT_ASSIGN_OR_RETURN(const std::vector<Index> indexes, UsableIndexes(database, table.name()));
+  AttachIndexes(indexes, *this);
+  return absl::OkStatus();
+}
+
 bool TableShape::IsAggregate(std::string_view family) const {
-  const auto found = std::ranges::find(schema.families, family, &Family::name);
-  return found != schema.families.end() && found->aggregation != Aggregation::kNone;
+  const Family* found = schema.FindFamily(family);
+  return found != nullptr && found->aggregation != Aggregation::kNone;
 }
 
 std::string TableShape::Declaration() const {

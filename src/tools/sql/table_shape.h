@@ -43,6 +43,9 @@ struct SqlColumn {
 struct TableShape {
   static absl::StatusOr<TableShape> Of(const Database& database, std::string_view name);
 
+  // Indexes are no part of the declaration, so they can change under SQLite's statements.
+  absl::Status RefreshIndexes(const Database& database);
+
   std::string Declaration() const;
   bool IsAggregate(std::string_view family) const;
   size_t fields() const { return key_format ? key_format->fields().size() : 0; }

@@ -148,11 +148,6 @@ std::string_view DeclarationOf(ValueType type) {
   return type == ValueType::kTime ? "TEXT COLLATE widetable_time" : "TEXT";
 }
 
-ValueType ValueTypeOf(KeyFormat::Type type) {
-  if (type == KeyFormat::Type::kInt) return ValueType::kInt64;
-  return type == KeyFormat::Type::kTime ? ValueType::kTime : ValueType::kText;
-}
-
 std::string_view BytesOf(sqlite3_value* value) {
   const auto* bytes = static_cast<const char*>(sqlite3_value_blob(value));
   return {bytes, static_cast<size_t>(sqlite3_value_bytes(value))};

@@ -22,7 +22,6 @@ int AddTimeCollation(sqlite3* db);
 
 // What follows a column's name in its declaration.
 std::string_view DeclarationOf(ValueType type);
-ValueType ValueTypeOf(KeyFormat::Type type);
 
 // The bytes of a value that is text or a blob, or the spelling of a number.
 std::string_view BytesOf(sqlite3_value* value);

@@ -105,6 +105,7 @@ void SetWriting(sqlite3_module& module) {
   module.xBegin = [](sqlite3_vtab* table) {
     return Attempt(table, [&]() -> absl::Status {
       WT_RETURN_IF_ERROR(Own(table).CheckDeclaration());
+      WT_RETURN_IF_ERROR(Own(table).PrepareToWrite());
       return Own(table).connection().Begin();
     });
   };

@@ -46,6 +46,8 @@ class VirtualTable : public sqlite3_vtab {
   virtual std::string Declaration() const = 0;
   // An error if the declaration has become wrong. It is called before reading or writing.
   virtual absl::Status CheckDeclaration() const { return absl::OkStatus(); }
+  // Called before a transaction's first write to the table.
+  virtual absl::Status PrepareToWrite() { return absl::OkStatus(); }
   // As xBestIndex. False if the constraints that are usable are not enough.
   virtual bool ChoosePlan(sqlite3_index_info& info) = 0;
   virtual std::unique_ptr<Cursor> Open() = 0;

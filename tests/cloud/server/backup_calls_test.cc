@@ -1,6 +1,7 @@
 // Bigtable's backups of single tables.
 
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "cloud/server/server_fixture.h"
@@ -91,6 +92,28 @@ TEST_F(BackupCallsTest, ARestoredTableHasEveryCellOfThatMoment) {
   EXPECT_STATUS(Restore("b", "t"), kAlreadyExists);
   EXPECT_OK(table.ReadRow("r").status());
   EXPECT_STATUS(Restore("none", "u"), kNotFound);
+}
+
+TEST_F(BackupCallsTest, NoSnapshotShowsATableThatIsHalfRestored) {
+  Mutation wide;
+  for (int i = 0; i < 20'000; ++i) wide.Set("f", std::to_string(i), "v");
+  Must(table.Apply("r", wide));
+  Must(Back("b"));
+  const Database client = Must(Connect());
+  std::vector<Snapshot> snapshots;
+  {
+    const std::jthread restore([this] { EXPECT_OK(Restore("b", "u")); });
+    // The engine has the table from the start of the restore.
+    while (!database.OpenTable("u").ok()) std::this_thread::yield();
+    snapshots.push_back(Must(client.TakeSnapshot()));
+  }
+  snapshots.push_back(Must(client.TakeSnapshot()));
+  for (const Snapshot& snapshot : snapshots) {
+    const absl::StatusOr<Table> restored = snapshot.OpenTable("u");
+    const absl::StatusOr<Row> row = restored.ok() ? restored->ReadRow("r") : restored.status();
+    if (absl::IsNotFound(row.status()) && &snapshot != &snapshots.back()) continue;
+    EXPECT_EQ(Must(row).cells().size(), 20'000);
+  }
 }
 
 TEST_F(BackupCallsTest, TheyAreListedCopiedAndDeleted) {

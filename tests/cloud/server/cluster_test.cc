@@ -130,9 +130,9 @@ TEST_F(ClusterTest, AClientOfOneClusterFollowsOnlyAPromotion) {
   nodes[0].server.reset();
   const std::string both = "widetable://" + nodes[0].address + "," + nodes[1].address;
   EXPECT_FALSE(Must(remote::Connect(both, {.timeout = 1500ms})).OpenTable("t").ok());
-  EXPECT_STATUS(Promote(client), kInvalidArgument, "one host");
+  EXPECT_STATUS(PromoteCluster(client), kInvalidArgument, "one host");
 
-  Must(Promote(Must(remote::Connect("widetable://" + nodes[1].address))));
+  Must(PromoteCluster(Must(remote::Connect("widetable://" + nodes[1].address))));
   EXPECT_EQ(Must(remote.Increment("n", "f", "q", 1)), 21);
   EXPECT_STATUS(Server::Start(database, {.listen = "127.0.0.1:0"}), kFailedPrecondition,
                 "is cluster \"a\"");

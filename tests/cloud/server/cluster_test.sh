@@ -14,12 +14,11 @@ program=$(realpath "$1")
 cd "$work"
 exec </dev/null
 
-# A cluster's port is needed before it starts. These are below the ports that the system hands out.
 name_clusters() {
-  local name port=$((10000 + RANDOM % 20000))
-  for name in "$@"; do
-    while ((++port)) && grep -qi ":$(printf %04x "$port") " /proc/net/tcp; do continue; done
-    addresses[$name]=127.0.0.1:$port
+  local port
+  for port in $(free_ports $#); do
+    addresses[$1]=127.0.0.1:$port
+    shift
   done
 }
 start() {

@@ -31,7 +31,7 @@ TEST_F(NativeTest, TlsAndATokenComeFromOptionsOrFiles) {
   ServerOptions options = WithTls();
   options.token = "secret";
   Start(options);
-  EXPECT_OK(Must(Connect({.token = "secret", .tls_roots = options.tls_certificate}))
+  EXPECT_OK(Must(Connect({.token = "secret", .ca_certificates = options.tls_certificate}))
                 .OpenTable("t")
                 .status());
   const std::string at = directory.path().string();
@@ -40,11 +40,12 @@ TEST_F(NativeTest, TlsAndATokenComeFromOptionsOrFiles) {
                 .OpenTable("t")
                 .status());
 
-  EXPECT_STATUS(Connect({.token = "wrong", .tls_roots = options.tls_certificate}),
+  EXPECT_STATUS(Connect({.token = "wrong", .ca_certificates = options.tls_certificate}),
                 kUnauthenticated);
   EXPECT_STATUS(Connect({.token = "secret"}), kUnavailable, "without TLS");
   EXPECT_STATUS(Connect({.token = "secret"}, "?tls=on"), kUnavailable, "with TLS");
-  EXPECT_STATUS(Connect({.token = "secret", .tls_roots = WithTls().tls_certificate}), kUnavailable);
+  EXPECT_STATUS(Connect({.token = "secret", .ca_certificates = WithTls().tls_certificate}),
+                kUnavailable);
   EXPECT_STATUS(Connect({}, "?token_file=" + at + "/none"), kInvalidArgument, "/none");
   for (const char* url : {"widetable://", "widetable://127.0.0.1", "widetable://127.0.0.1:0",
                           "widetable://::1:5", "widetable://127.0.0.1:1/",

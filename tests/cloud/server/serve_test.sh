@@ -307,7 +307,7 @@ cbt_before_kill() {
   cbt setgcpolicy t f maxversions=2
   cbt setvaluetype t f stringutf8bytes || fail "$(<err)"
   shows 'f versions() > 2 {"stringType"' cbt ls t
-  native setprotection t on
+  native setprotection t
   fails_with FailedPrecondition cbt deletetable t
   fails_with FailedPrecondition cbt deletefamily t f
 
@@ -330,7 +330,7 @@ cbt_before_kill() {
 cbt_after_kill() {
   shows 'stringType' cbt ls t
   fails_with FailedPrecondition cbt deletetable t
-  native setprotection t off
+  native setprotection t --off
   cbt deletetable t
 }
 cbt_overloaded() { cbt -timeout 3m set t retried f:q=v; }
@@ -385,11 +385,11 @@ check_tokens() {
   "$program" --db guarded set t b1 f:q=v
   echo 'limited read,write t prefix=a family=f' >policy
   if [[ $driver == cbt ]]; then
-    start_widetable "$program" guarded --policy policy
+    start_widetable "$program" guarded --grants-file policy
     step without_token
   else
     make_certificate
-    start_widetable "$program" guarded --policy policy --tls-certificate certificate --tls-key key
+    start_widetable "$program" guarded --grants-file policy --tls-certificate certificate --tls-key key
     step with_token
   fi
   stop_server TERM
@@ -432,7 +432,7 @@ native_address() {
   echo reader >reader
   echo 'reader read users prefix=a' >policy
   start_widetable "$program" db --tls-certificate certificate --tls-key key --token-file token \
-    --policy policy --metrics 127.0.0.1:0
+    --grants-file policy --metrics 127.0.0.1:0
   local url="widetable://$address?ca_file=certificate&token_file=token"
 
   printf 'name,city,age\nada,London,36\nbob,Paris,41\n' >users.csv
@@ -470,9 +470,9 @@ native_address() {
   shows users secured stats users
   prints "$(on db tablets users)" secured tablets users
 
-  must setprotection users on
+  must setprotection users
   fails_with protect secured deletetable users --yes
-  must setprotection users off
+  must setprotection users --off
 
   # Neither an export nor a copy may lose the microseconds, the types or the key format.
   prints "$(on db export users)" secured export users
@@ -494,7 +494,7 @@ policy_files() {
   # The policy $2 is refused with the words $1, which give away no token.
   bad_policy() {
     printf '%b' "$2" >policy
-    refuses 2 "$1" --db db --listen 127.0.0.1:0 --policy policy
+    refuses 2 "$1" --db db --listen 127.0.0.1:0 --grants-file policy
     if grep -q s3cret err; then fail "the message has the token: $(<err)"; fi
   }
   bad_policy 'grants nothing' ''
@@ -520,7 +520,7 @@ policy_files() {
   local end
   for end in '\n' '\r\n' '\r'; do
     printf '%b' "\xef\xbb\xbf# A comment$end$end s3cret\tread  t prefix=a\\\\x20 $end" >policy
-    start_widetable "$program" db --policy policy
+    start_widetable "$program" db --grants-file policy
     prints 'a 1' "$program" --db "widetable://$address?token_file=token" read t --keys-only
     fails_with token native read t
     stop_server TERM

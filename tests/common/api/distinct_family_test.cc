@@ -204,6 +204,9 @@ TEST_F(DistinctFamilyTest, ItHasNoTypeAndNoIndex) {
   Must(Index::Create(database, {"t", "i", "f", "q"}));
   EXPECT_STATUS(table.Alter(SchemaChange().DropFamily("f").AddFamily(DistinctFamily("f"))),
                 kFailedPrecondition, "the index \"i\"");
+  Must(table.Alter(SchemaChange().DropFamily("f")));
+  EXPECT_STATUS(database.EnsureTable("t", {.families = {DistinctFamily("f")}}), kFailedPrecondition,
+                "the index \"i\"");
 }
 
 }  // namespace

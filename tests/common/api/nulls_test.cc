@@ -57,6 +57,8 @@ TEST_F(NullsTest, ANullFreesAUniqueValueAndIsNotIndexed) {
   SetThenNull("b");
   ASSERT_OK(table.Apply("c", Mutation().SetInt64("f", "n", 7)));
   EXPECT_EQ(KeysText(index.Query(ByteRange::All())), "c");
+  ASSERT_OK(table.Apply("b", Mutation().SetInt64("f", "n", 8)));
+  EXPECT_EQ(KeysText(index.Query(ByteRange::All())), "c b");
 }
 
 }  // namespace

@@ -160,6 +160,18 @@ TEST_F(TypesTest, CopiesGetTheTypesAndTheCellsThatAreOlderThanThem) {
   }
 }
 
+TEST(TypeOfTest, TheListsOfASchemaMayBeInAnyOrder) {
+  const TableSchema schema = {.families = {{"z"}, {"sum", {}, Aggregation::kSum}, {"a"}},
+                              .types = {{"z", "q", ValueType::kTime},
+                                        {"z", std::nullopt, ValueType::kText},
+                                        {"a", "q", ValueType::kDouble}}};
+  EXPECT_EQ(schema.TypeOf("z", "q"), ValueType::kTime);
+  EXPECT_EQ(schema.TypeOf("z", "other"), ValueType::kText);
+  EXPECT_EQ(schema.TypeOf("a", "q"), ValueType::kDouble);
+  EXPECT_EQ(schema.TypeOf("a", "other"), ValueType::kBytes);
+  EXPECT_EQ(schema.TypeOf("sum", "q"), ValueType::kInt64);
+}
+
 }  // namespace
 
 }  // namespace widetable::test

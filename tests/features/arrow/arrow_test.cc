@@ -71,7 +71,7 @@ class ArrowTest : public DatabaseFixture {
  protected:
   const ArrowFields versioned_ = {
       {"id", ValueType::kInt64}, {"at", ValueType::kTime}, {"x", ValueType::kInt64}};
-  const ArrowIngestOptions by_id_ = {.key_format = "{id:int}", .family = "f", .time = "at"};
+  const ArrowIngestOptions by_id_ = {.key_format = "{id:int}", .family = "f", .time_column = "at"};
 };
 
 TEST_F(ArrowTest, EveryTypeComesBackWithItsNulls) {
@@ -130,7 +130,7 @@ TEST_F(ArrowTest, TheJoinGivesTheLastRecordAtOrBeforeEachLabel) {
       records.push_back({EncodeInt64(place.first), EncodeInt64(place.second), model[place]});
     }
     ArrowIngestOptions options = by_id_;
-    options.load.allow_repeats = true;
+    options.allow_repeats = true;
     const Table history =
         Must(IngestArrow(database, "history", ArrowOf(versioned_, records), options));
 
@@ -147,7 +147,7 @@ TEST_F(ArrowTest, TheJoinGivesTheLastRecordAtOrBeforeEachLabel) {
       }
     }
     EXPECT_EQ(Must(DrainArrow(JoinAsOf(history, ArrowOf({versioned_[0], versioned_[1]}, labels),
-                                       {"at", {{"x"}}, std::chrono::microseconds(kMaxAge)}))),
+                                       "at", {{{"x"}}, std::chrono::microseconds(kMaxAge)}))),
               expected);
     ASSERT_OK(database.DropTable("history"));
   }

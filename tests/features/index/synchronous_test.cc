@@ -1,6 +1,7 @@
 #include <atomic>
 #include <chrono>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <thread>
 #include <vector>
@@ -246,6 +247,17 @@ TEST_F(SynchronousIndexTest, CreatingOverDuplicatesNamesThemAndLeavesNothing) {
   Must(table.DropRows(RowRange::Prefix("third")));
   Reopen();
   EXPECT_EQ(machine.Names(".rows"), files);
+}
+
+TEST_F(SynchronousIndexTest, EveryoneWhoFillsAUniqueIndexLearnsOfItsDuplicates) {
+  for (const char* key : {"a", "b"}) Must(table.Apply(key, SetQ("same")));
+  const std::stop_source stop;
+  stop.request_stop();
+  EXPECT_STATUS(Index::Create(database, UniqueIndex(), {.stop = stop.get_token()}), kCancelled);
+  const std::vector<Index> first = Must(Index::List(database));
+  const std::vector<Index> second = Must(Index::List(database));
+  EXPECT_STATUS(first.at(0).CatchUp(), kAlreadyExists, "same");
+  EXPECT_STATUS(second.at(0).CatchUp(), kAlreadyExists, "same");
 }
 
 TEST_F(SynchronousIndexTest, AnIndexThatIsCreatedDuringAnIngestGetsItsRows) {

@@ -62,6 +62,38 @@ TEST_F(LargeValuesTest, ACompactionLeavesThemWhereTheyAre) {
   EXPECT_THAT(Problems(), testing::IsEmpty());
 }
 
+// Two copies of a database give their next files the same ids, and so the same checksum seeds.
+TEST(LinkedValuesTest, AFileFromADivergedCopyIsNoticed) {
+  const TestTable origin(
+      {.families = {{"f"}}},
+      SimulatedMachine({.file_shape = {.least_linked_bytes = 1}, .memtable_bytes = 4 << 20}));
+  Must(origin.database.Close());
+  std::string linked;
+  const auto diverge = [&](std::uint64_t seed) {
+    SimulatedMachine machine = origin.machine.AfterProcessDeath();
+    const Database database = Must(machine.Open());
+    const Table table = Must(database.OpenTable("t"));
+    Random random(seed);
+    for (int flush = 0; flush < 4; ++flush) {
+      for (int row = flush; row < 200; row += 4)
+        Must(table.Apply(NumberedKey(row), Mutation().Set("f", "q", random.Bytes(4000))));
+      Must(database.Flush());
+    }
+    linked = machine.Names(".rows").front();
+    Must(database.WaitForCompaction());
+    Must(database.Close());
+    return machine;
+  };
+  SimulatedMachine mixed = diverge(1);
+  mixed.disk().Replace(SimulatedMachine::PathOf(linked), diverge(2).Files().at(linked));
+
+  EXPECT_FALSE(Must(internal::Salvage(SimulatedMachine::kDirectory, "/copy", mixed.environment()))
+                   .damage.empty());
+  const Table table = Must(Must(mixed.Open()).OpenTable("t"));
+  EXPECT_STATUS(table.ReadRow(NumberedKey(0)), kDataLoss, linked);
+  EXPECT_STATUS(table.Compact(), kDataLoss, linked);
+}
+
 TEST_F(LargeValuesTest, ArraysOfFloatsTakeLessDiskAndComeBackExactly) {
   const uint64_t before = DiskBytes();
   for (int row = 0; row < kRows; ++row)

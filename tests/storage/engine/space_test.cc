@@ -1,8 +1,10 @@
 // How a table lies on disk: its tablets, its samples, and the space that it gives back.
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -46,6 +48,50 @@ int CountRows(const Table& table, const RowRange& range) {
   int rows = 0;
   for (const absl::StatusOr<Row>& row : table.ReadRows(range)) rows += Must(row).empty() ? 0 : 1;
   return rows;
+}
+
+bool IsOnDisk(const TestTable& t, std::string_view bytes) {
+  return std::ranges::any_of(t.machine.Files(), [bytes](const auto& file) {
+    return file.second.find(bytes) != std::string::npos;
+  });
+}
+
+TEST(SpaceTest, ADeletedValueLeavesAFileThatTabletsShareWithinADay) {
+  for (const std::size_t size : {20, 100'000}) {
+    const TestTable t({.families = {{.name = "f", .storage = {.compression = Compression::kNone}}},
+                       .split_keys = {"m"}},
+                      SimulatedMachine({.memtable_bytes = 16 << 20}));
+    Random random(1);
+    const std::string secret = random.Bytes(size);
+    Must(t.table.Apply("a", Mutation().Set("f", "q", secret)));
+    for (int row = 0; row < 30; ++row)
+      Must(t.table.Apply(NumberedKey(row), Mutation().Set("f", "q", random.Bytes(size))));
+    Must(t.database.Flush());
+    Must(t.table.Apply("a", Mutation().DeleteRow()));
+    Must(t.database.Flush());
+    ASSERT_TRUE(IsOnDisk(t, secret));
+    t.machine.Pass(25h);
+    Must(t.database.WaitForCompaction());
+    EXPECT_FALSE(IsOnDisk(t, secret)) << size;
+  }
+}
+
+TEST(SpaceTest, CompactFreesAPackedFileThatTheTableHasLeft) {
+  const TestTable t({.families = {{"f"}}}, SimulatedMachine({.memtable_bytes = 16 << 20}));
+  Random random(1);
+  const std::string secret = random.Bytes(1000);
+  Must(t.table.Apply("r", Mutation().Set("f", "q", secret)));
+  for (int other = 0; other < 8; ++other) {
+    Must(Must(t.database.CreateTable(NumberedKey(other), {.families = {{"f"}}}))
+             .Apply("r", Mutation().Set("f", "q", random.Bytes(1000))));
+  }
+  Must(t.database.Flush());
+  Must(t.table.Apply("r", Mutation().DeleteRow()));
+  Must(t.database.Flush());
+  Must(t.database.WaitForCompaction());
+  ASSERT_TRUE(IsOnDisk(t, secret));
+  Must(t.table.Compact());
+  EXPECT_FALSE(IsOnDisk(t, secret));
 }
 
 TEST(SpaceTest, ASmallSavingIsLeftToTheCompactionOnlyIfTheFlushOverlapsOlderRows) {

@@ -268,6 +268,17 @@ TEST(CommitClockTest, ReadsGetNoTimeLaterThanTheOldestUnpublishedCommit) {
   EXPECT_EQ(timeline.Now().moment.time, At(30));
 }
 
+TEST(CommitClockTest, AReadDoesNotMoveTheTimeOfACommitThatHasItsStamp) {
+  const test::FakeClock clock(At(10));
+  CommitClock timeline({clock}, {}, std::nullopt);
+  timeline.Begin();
+  clock.Set(At(20));
+  timeline.Now();
+  EXPECT_EQ(timeline.Confirm(Duration(2)).time, At(12));
+  clock.Set(At(15));
+  EXPECT_EQ(timeline.Begin().commit.time, At(20));
+}
+
 TEST(CommitClockTest, CommitTimesAdvanceAtHalfSpeedFromTheLastCommitWhenTheClockStepsBack) {
   Timestamp system = At(1'000'000'000'000);
   Duration steady{0};

@@ -60,7 +60,7 @@ types() {
     fail "wrong JSON: $(<out)"
   ok changes t --where 'name=a b' --format jsonl
   grep -qF '"typed":[0.25,-1]' out || fail "the stream shows no typed value: $(<out)"
-  grep -qF '"kind":"set_type","family":"f","qualifier":"n","type":"int64"' out || fail "$(<out)"
+  grep -qF '"kind":"set_type","family":"f","qualifier":"n","value_type":"int64"' out || fail "$(<out)"
 
   refuses 2 'has the type int64, and "1.5" is not' set t "$fields" f:n=1.5
   refuses 2 'is not a list of floats' set t "$fields" f:v=1
@@ -516,6 +516,14 @@ exports() {
   ok export t
   [[ $(members key | wc -l) == 2 && $(grep -c '^{"key":"[ab]","cells":\[{' out) == 2 ]] ||
     fail "the lines are not the rows: $(<out)"
+}
+
+fields_of_plain_keys() {
+  ok createtable t f --key '{id}'
+  ok set t id=7 f:q=v
+  ok set t 'id\x3d8' f:q=v
+  ok set t x=9 f:q=v
+  prints "$(lines 7 id=8 x=9)" read t --keys-only
 }
 
 nulls() {

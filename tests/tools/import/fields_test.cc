@@ -97,8 +97,8 @@ TEST(ImportFields, FailsIfNoLineHasAChosenColumn) {
 std::string NumericColumns(const std::string& text, const ImportOptions& options) {
   std::string names;
   const ImportReport report = Load(TestTable().table, text, options);
-  for (const ImportedColumn& column : report.numeric_columns) {
-    names += column.family + ":" + column.qualifier + " ";
+  for (const ColumnType& column : report.types) {
+    if (column.type == ValueType::kNumber) names += column.family + ":" + *column.qualifier + " ";
   }
   return names;
 }

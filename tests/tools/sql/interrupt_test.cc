@@ -1,7 +1,9 @@
+#include <stop_token>
+#include <string>
+
 #include "gtest/gtest.h"
 #include "support/database_fixture.h"
 #include "widetable/sql.h"
-#include "widetable/sql_interrupt.h"
 
 namespace widetable::test {
 namespace {
@@ -12,12 +14,16 @@ TEST(SqlInterruptTest, UndoesTheStatementAndLeavesTheSessionUsable) {
   const std::string insert =
       "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c LIMIT 2000) "
       "INSERT INTO t(_key, n) SELECT 'k' || n, n FROM c";
-  {
-    const sql::InterruptScope scope([] { return true; });
-    EXPECT_STATUS(session.Execute(insert), kCancelled);
-  }
+  const auto fail = [] { return absl::DeadlineExceededError("too long"); };
+  EXPECT_STATUS(session.Execute(insert, {}, {.on_progress = fail}), kDeadlineExceeded, "too long");
+  std::stop_source stop;
+  const auto request_stop = [&stop] {
+    stop.request_stop();
+    return absl::OkStatus();
+  };
+  EXPECT_STATUS(session.Execute(insert, {}, {stop.get_token(), request_stop}), kCancelled);
   EXPECT_EQ(test.Contents(), "");
-  EXPECT_EQ(Must(session.Execute(insert)).changes, 2000);
+  EXPECT_EQ(Must(session.Execute(insert)).rows_changed, 2000);
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ class SqlTest : public DatabaseFixture {
 TEST_F(SqlTest, BindsParametersAndCountsChanges) {
   EXPECT_EQ(Answer(a, "SELECT ?, ?, ?, ?, ?", {{}, 1, 2.5, "it's", sql::Blob{"b"}}),
             "NULL,1,2.500,'it's',xb");
-  EXPECT_EQ(Must(a.Execute("UPDATE t SET value = ? WHERE id > ?", {7, 0})).changes, 2);
+  EXPECT_EQ(Must(a.Execute("UPDATE t SET value = ? WHERE id > ?", {7, 0})).rows_changed, 2);
   EXPECT_EQ(Must(a.Execute("SELECT * FROM t")).columns,
             (std::vector<std::string>{"_key", "id", "value"}));
   EXPECT_STATUS(a.Execute("SELECT ?"), kInvalidArgument, "parameter");
@@ -229,10 +229,30 @@ TEST_F(SqlTest, AUniqueIndexIsAConstraint) {
   EXPECT_EQ(Answer(session, "SELECT id, value FROM t"), "1,10 4,40 5,20");
 }
 
+TEST_F(SqlTest, AnUpdateLeavesOutARowThatItHasReplaced) {
+  Must(table.Alter(SchemaChange().SetType({"g", "name", ValueType::kText})));
+  Must(Index::Create(database, {"t", "one", "f", "value", /*unique=*/true}));
+  Run(a, "UPDATE t SET name = 'n' || id");
+  Run(a, "UPDATE OR REPLACE t SET value = 20");
+  EXPECT_EQ(Answer(a, "SELECT id, value, name FROM t"), "1,20,'n1'");
+}
+
+TEST_F(SqlTest, AnOpenSessionFollowsIndexesThatComeAndGo) {
+  Must(Index::Create(database, {"t", "one", "f", "value", /*unique=*/true}));
+  Run(a, "INSERT OR IGNORE INTO t (id, value) VALUES (3, 10)");
+  EXPECT_EQ(Answer(a, "SELECT id FROM t WHERE value = 10"), "1");
+  sql::Session reader = NewSession();
+  EXPECT_THAT(Must(reader.Explain("SELECT id FROM t WHERE value = 10")),
+              testing::Contains(HasSubstr("index")));
+  Must(Index::Drop(database, "t", "one"));
+  Run(a, "INSERT INTO t (id, value) VALUES (3, 10)");
+  EXPECT_EQ(Answer(reader, "SELECT id FROM t WHERE value = 10"), "1 3");
+}
+
 TEST_F(SqlTest, AStatementReadsOneSnapshot) {
   std::string seen;
   Must(a.Stream("SELECT value FROM t WHERE id = 1 UNION ALL SELECT value FROM t WHERE id = 2", {},
-                {.row = [&](std::span<const sql::Value> row) {
+                {.on_row = [&](std::span<const sql::Value> row) {
                   seen += ValueText(row[0]);
                   Run(b, "UPDATE t SET value = value + 1");
                   return absl::OkStatus();

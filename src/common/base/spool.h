@@ -1,5 +1,5 @@
-#ifndef WIDETABLE_TOOLS_IMPORT_SPOOL_H_
-#define WIDETABLE_TOOLS_IMPORT_SPOOL_H_
+#ifndef WIDETABLE_COMMON_BASE_SPOOL_H_
+#define WIDETABLE_COMMON_BASE_SPOOL_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -38,4 +38,4 @@ class Spool {
 
 }  // namespace widetable::internal
 
-#endif  // WIDETABLE_TOOLS_IMPORT_SPOOL_H_
+#endif  // WIDETABLE_COMMON_BASE_SPOOL_H_

@@ -1,5 +1,5 @@
-#ifndef WIDETABLE_TESTS_REPLICATION_SIMULATED_CLUSTER_H_
-#define WIDETABLE_TESTS_REPLICATION_SIMULATED_CLUSTER_H_
+#ifndef WIDETABLE_TESTS_SUPPORT_SIMULATED_CLUSTER_H_
+#define WIDETABLE_TESTS_SUPPORT_SIMULATED_CLUSTER_H_
 
 #include <cstdint>
 #include <optional>
@@ -23,7 +23,7 @@ class SimulatedCluster {
  public:
   explicit SimulatedCluster(internal::ReplicaOptions start, SimulatedMachine on = {})
       : machine(std::move(on)), options(std::move(start)) {
-    options.on_message = [this](std::string_view message) { said.append(message).append("\n"); };
+    options.on_note = [this](std::string_view message) { said.append(message).append("\n"); };
     Restart(machine);
   }
   SimulatedCluster(const SimulatedCluster&) = delete;
@@ -90,4 +90,4 @@ inline void Settle(const std::vector<SimulatedCluster*>& clusters) {
 
 }  // namespace widetable::test
 
-#endif  // WIDETABLE_TESTS_REPLICATION_SIMULATED_CLUSTER_H_
+#endif  // WIDETABLE_TESTS_SUPPORT_SIMULATED_CLUSTER_H_

@@ -1,4 +1,4 @@
-#include "tools/import/spool.h"
+#include "common/base/spool.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -10,16 +10,15 @@
 #include <string>
 #include <system_error>
 
-#include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 
 namespace widetable::internal {
 namespace {
 
 absl::Status TemporaryFileError(int error) {
-  return absl::UnavailableError(absl::StrCat("the temporary file for counting repeats failed (",
-                                             std::generic_category().message(error),
-                                             "); set TMPDIR to a directory with room"));
+  return absl::UnavailableError(
+      Sprintf("a temporary file failed (%s); set TMPDIR to a directory with room",
+              std::generic_category().message(error)));
 }
 
 }  // namespace
@@ -57,7 +56,7 @@ absl::Status Spool::Read(std::uint64_t offset, std::span<std::byte> bytes) const
 absl::Status Spool::WriteToFile(std::span<const std::byte> bytes) {
   if (descriptor_ < 0) {
     std::error_code error;
-    std::string path = std::filesystem::temp_directory_path(error) / "widetable-import-XXXXXX";
+    std::string path = std::filesystem::temp_directory_path(error) / "widetable-XXXXXX";
     if (error) return TemporaryFileError(error.value());
     descriptor_ = mkostemp(path.data(), O_CLOEXEC);
     if (descriptor_ < 0) return TemporaryFileError(errno);

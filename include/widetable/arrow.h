@@ -91,7 +91,8 @@ struct ArrowIngestOptions {
 // if they are missing, and stores the key format and the columns' types.
 //
 // It is an Ingest: all records appear at once, or after an error none does, though a table or a
-// family that was created stays. Behind remote::Connect it is a series of BulkApply calls instead.
+// family that was created stays. Behind remote::Connect, and in a replicated database, it is a
+// series of BulkApply calls instead.
 //   InvalidArgument     A type or a value does not fit. The message names the column, and the
 //                       record as a row that is counted from 0.
 //   FailedPrecondition  The table has another key format.

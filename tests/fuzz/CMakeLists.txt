@@ -10,7 +10,7 @@ if(TARGET widetable_cli)
   target_compile_definitions(widetable_fuzz_targets PRIVATE WIDETABLE_FUZZ_TOOLS)
 endif()
 if(TARGET widetable_cli AND TARGET widetable_server)
-  target_sources(widetable_fuzz_targets PRIVATE cloud_targets.cc "${cli}/serve_policy.cc")
+  target_sources(widetable_fuzz_targets PRIVATE cloud_targets.cc "${cli}/serve_grants.cc")
   target_link_libraries(widetable_fuzz_targets PRIVATE
     widetable::remote widetable::server widetable::wire)
   target_compile_definitions(widetable_fuzz_targets PRIVATE WIDETABLE_FUZZ_CLOUD)

@@ -11,7 +11,7 @@
 #include "cloud/wire/schema.h"
 #include "fuzz/targets.h"
 #include "support/database_fixture.h"
-#include "tools/cli/serve_policy.h"
+#include "tools/cli/serve_grants.h"
 
 namespace widetable::test {
 namespace {
@@ -132,7 +132,7 @@ std::vector<FuzzTarget> CloudTargets() {
 
           {"grants",
            [] { return Seeds{"# A comment\n3f9a07 read,write t prefix=dev\\x20 family=m\n"}; },
-           [](std::string_view input) { return cli::ParsePolicy(input).ok(); }},
+           [](std::string_view input) { return cli::ParseGrants(input).ok(); }},
           {"read_request", ReadSeeds, RunRead},
           {"write_request", WriteSeeds, RunWrite},
           {"table_request", TableSeeds, RunTable},

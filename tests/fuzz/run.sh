@@ -22,5 +22,5 @@ for target in "${targets[@]}"; do
   mkdir -p "$corpus"
   WIDETABLE_FUZZ_TARGET=$target WIDETABLE_FUZZ_SEEDS=$corpus build/fuzz/tests/fuzz/fuzzer "$corpus" \
     -max_total_time="$seconds" -timeout=10 -malloc_limit_mb=101 -max_len=8192 -verbosity=0 \
-    -print_final_stats=1 -artifact_prefix="build/fuzz/$target-"
+    -print_funcs=0 -print_final_stats=1 -artifact_prefix="build/fuzz/$target-"
 done

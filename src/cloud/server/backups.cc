@@ -134,14 +134,15 @@ absl::StatusOr<Table> Backups::Restore(const Table& backup, std::string_view nam
   const std::string table(name);
   {
     const internal::MutexLock lock(restoring_mutex_);
-    if (database_.OpenTable(name).ok() || !restoring_.insert(table).second)
+    if (database_.OpenTable(name).ok() || !restoring_.tables.insert(table).second)
       return internal::AlreadyExists("table %s already exists", internal::Quote(name));
     restores_ = true;
+    ++restoring_.begun;
   }
   const absl::Cleanup end = [&] {
     const internal::MutexLock lock(restoring_mutex_);
-    restoring_.erase(table);
-    restores_ = !restoring_.empty();
+    restoring_.tables.erase(table);
+    restores_ = !restoring_.tables.empty();
   };
   std::int64_t bytes = 0;
   return Duplicate(database_, backup, internal::CatalogKey::Public(name), stop, bytes);
@@ -150,13 +151,12 @@ absl::StatusOr<Table> Backups::Restore(const Table& backup, std::string_view nam
 bool Backups::IsRestoring(std::string_view table) {
   if (!restores_) return false;
   const internal::MutexLock lock(restoring_mutex_);
-  return restoring_.contains(table);
+  return restoring_.tables.contains(table);
 }
 
-absl::Status Backups::WithRestoring(
-    absl::FunctionRef<absl::Status(const std::set<std::string, std::less<>>&)> work) {
+Backups::Restores Backups::restores() {
   const internal::MutexLock lock(restoring_mutex_);
-  return work(restoring_);
+  return restoring_;
 }
 
 absl::Status Backups::Sweep() {

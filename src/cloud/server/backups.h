@@ -2,6 +2,7 @@
 #define WIDETABLE_CLOUD_SERVER_BACKUPS_H_
 
 #include <atomic>
+#include <cstdint>
 #include <set>
 #include <stop_token>
 #include <string>
@@ -9,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "cloud/wire/messages.h"
@@ -47,9 +47,11 @@ class Backups {
   absl::StatusOr<Table> Restore(const Table& backup, std::string_view name,
                                 const std::stop_token& stop);
   bool IsRestoring(std::string_view table);
-  // Calls `work` while no restore begins or ends, and passes it the tables of those under way.
-  absl::Status WithRestoring(
-      absl::FunctionRef<absl::Status(const std::set<std::string, std::less<>>&)> work);
+  struct Restores {
+    std::set<std::string, std::less<>> tables;  // Of those under way.
+    std::uint64_t begun = 0;
+  };
+  Restores restores();
 
   // Deletes those that have expired, or that a crash has left unfinished.
   absl::Status Sweep();
@@ -63,7 +65,7 @@ class Backups {
   internal::Mutex mutex_;  // For changes of the catalog.
   std::set<std::string, std::less<>> unfinished_ ABSL_GUARDED_BY(mutex_);  // Their keys.
   internal::Mutex restoring_mutex_;
-  std::set<std::string, std::less<>> restoring_ ABSL_GUARDED_BY(restoring_mutex_);  // Tables.
+  Restores restoring_ ABSL_GUARDED_BY(restoring_mutex_);
   std::atomic<bool> restores_ = false;  // Whether there are any, so that a call takes no lock.
 };
 

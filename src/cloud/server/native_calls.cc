@@ -96,15 +96,16 @@ absl::Status WaitForCompaction(const Served& served, const native::Nothing& /*re
 absl::Status BeginSession(const Served& served, const native::SessionRequest& request,
                           native::Session& response) {
   auto session = std::make_shared<Session>();
-  WT_RETURN_IF_ERROR(served.services.backups.WithRestoring([&](const auto& tables) -> absl::Status {
-    session->incomplete_tables = tables;
+  Backups::Restores before;
+  do {
+    before = served.services.backups.restores();
     if (request.transaction()) {
       WT_ASSIGN_OR_RETURN(session->transaction, served.services.database.BeginTransaction());
     } else {
       WT_ASSIGN_OR_RETURN(session->snapshot, served.services.database.TakeSnapshot());
     }
-    return absl::OkStatus();
-  }));
+  } while (served.services.backups.restores().begun != before.begun);
+  session->incomplete_tables = std::move(before.tables);
   WT_ASSIGN_OR_RETURN(*response.mutable_id(),
                       served.services.sessions.Add(served.principal, std::move(session)));
   return absl::OkStatus();

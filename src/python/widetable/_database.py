@@ -176,9 +176,9 @@ class Database:
         `key` is a key template whose fields are columns. The other columns go to `family`. Both
         may be left out once the table has them. The column `time` gives the cells' timestamps.
 
-        All records appear at once, or after an error none does, except through `connect`. Two with
-        the same key and time but other values are an error, unless `allow_repeats` lets the last
-        one win.
+        All records appear at once, or after an error none does, except through `connect` or in a
+        replicated database. Two with the same key and time but other values are an error, unless
+        `allow_repeats` lets the last one win.
         """
         capsule = capsule_of(records)
         return Table(self._native.ingest(name, capsule, key, family, time, allow_repeats))

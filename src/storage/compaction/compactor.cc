@@ -75,10 +75,7 @@ absl::Status Compactor::CompactTable(TableId table) {
   std::set<FileId> old_files;
   const auto all_runs = [&](const Tablet& tablet) {
     for (const internal::Run& run : tablet.runs) {
-      for (const Slice& slice : run.slices) {
-        old_files.insert(slice.file->data()->id());
-        for (const auto& file : slice.file->linked()) old_files.insert(file->id());
-      }
+      for (const Slice& slice : run.slices) old_files.insert(slice.file->data()->id());
     }
     return tablet.runs.size();
   };
@@ -86,8 +83,7 @@ absl::Status Compactor::CompactTable(TableId table) {
 
   // Other tables may share those files, and would keep this table's old rows on the disk.
   const auto is_in_old_file = [&](const Slice& slice) {
-    const auto is_old = [&](const auto& file) { return old_files.contains(file->id()); };
-    return is_old(slice.file->data()) || std::ranges::any_of(slice.file->linked(), is_old);
+    return old_files.contains(slice.file->data()->id());
   };
   const auto runs_in_old_files = [&](const Tablet& tablet) {
     size_t count = tablet.runs.size();

@@ -73,6 +73,7 @@ std::set<FileId> FileUsage::Linkable(std::span<const Run> inputs, uint64_t least
     double blocks = 0;
     double values = 0;
     double doubtful = 0;
+    bool packed = false;
   };
   std::map<FileId, Use> uses;
   for (const Run& run : inputs) {
@@ -85,6 +86,7 @@ std::set<FileId> FileUsage::Linkable(std::span<const Run> inputs, uint64_t least
       // A slice's share of a link is a guess, which is far off if keys came in order. So its values
       // stay where they are, and the output tells exactly how much of each file it uses.
       const FileSummary& summary = slice.file->summary();
+      uses[slice.file->data()->id()].packed |= summary.size < slice.file->data()->size();
       for (const FileSummary::Link& link : summary.links) {
         uses[link.file].doubtful += (1 - ShareOf(slice)) * static_cast<double>(link.bytes);
       }
@@ -93,7 +95,7 @@ std::set<FileId> FileUsage::Linkable(std::span<const Run> inputs, uint64_t least
   std::set<FileId> linkable;
   for (const auto& [id, use] : uses) {
     const bool mostly_used = 4 * (live_bytes_.at(id) + use.doubtful - use.blocks) >= 3 * use.size;
-    if (mostly_used && use.values + use.doubtful >= static_cast<double>(least_bytes))
+    if (mostly_used && !use.packed && use.values + use.doubtful >= static_cast<double>(least_bytes))
       linkable.insert(id);
   }
   return linkable;

@@ -30,6 +30,7 @@ class FileUsage {
 
   // The data files whose large values a compaction of `inputs` should leave where they are: those
   // of which three quarters would stay in use, and in which the inputs have at least `least_bytes`.
+  // A file of several sorted files is never among them, or it would keep other tables' dead rows.
   std::set<FileId> Linkable(std::span<const Run> inputs, uint64_t least_bytes) const;
 
  private:

@@ -32,9 +32,9 @@
 #include "tools/cli/errors.h"
 #include "tools/cli/gc_policy.h"
 #include "tools/cli/permissions.h"
+#include "tools/cli/serve_grants.h"
 #include "tools/cli/serve_indexes.h"
 #include "tools/cli/serve_metrics.h"
-#include "tools/cli/serve_policy.h"
 #include "widetable/database.h"
 #include "widetable/server.h"
 
@@ -101,9 +101,9 @@ absl::StatusOr<std::chrono::milliseconds> AsServerTime(std::string_view text) {
   return std::chrono::floor<std::chrono::milliseconds>(time);
 }
 
-absl::StatusOr<std::vector<server::Grant>> AsPolicy(std::string_view path) {
+absl::StatusOr<std::vector<server::Grant>> AsGrantsFile(std::string_view path) {
   WT_CLI_ASSIGN(const std::string text, ContentsOf(path));
-  return ParsePolicy(text);
+  return ParseGrants(text);
 }
 
 absl::StatusOr<std::vector<server::Peer>> AsPeer(std::string_view text) {
@@ -134,7 +134,7 @@ class Serve final : public Command {
     syntax.Option("--token-file", "FILE", "Holds a bearer token that allows everything",
                   options_.token, AsFileContents);
     syntax.Option("--grants-file", "FILE", "Lists tokens, and what each allows", options_.grants,
-                  AsPolicy);
+                  AsGrantsFile);
     syntax.Option("--metrics", "HOST:PORT",
                   "Offer Prometheus metrics there, over HTTP and to anyone", metrics_, AsText);
     syntax.Flag("--insecure", "Serve any address and user, even without TLS or a token",

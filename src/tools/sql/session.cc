@@ -113,10 +113,12 @@ class Session::Runner {
       if (options.stop.stop_requested()) return Stopped();
       const sqlite3_int64 before = sqlite3_total_changes64(db_.get());
       announced_ = false;
+      interruption_ = absl::OkStatus();
       // A statement that has ended a transaction by failing must not run again outside it.
       const bool alone = !in_transaction();
       const absl::Status status = Run(statement, parameters.first(count), receiver);
-      if (!status.ok() && !announced_ && alone && !in_transaction() && connection_->stale()) {
+      if (!status.ok() && interruption_.ok() && !announced_ && alone && !in_transaction() &&
+          connection_->stale()) {
         sql = unread;
         continue;
       }

@@ -1,4 +1,4 @@
-#include "tools/cli/serve_policy.h"
+#include "tools/cli/serve_grants.h"
 
 #include <string>
 #include <utility>
@@ -50,7 +50,7 @@ absl::Status AddGrants(const std::vector<std::string>& words, std::vector<Grant>
 
 }  // namespace
 
-absl::StatusOr<std::vector<Grant>> ParsePolicy(std::string_view text) {
+absl::StatusOr<std::vector<Grant>> ParseGrants(std::string_view text) {
   std::vector<Grant> grants;
   int number = 0;
   const std::string lines =

@@ -73,6 +73,8 @@ absl::Status ReadSecret(std::string_view path, std::string& text) {
   if (path.empty() || !text.empty()) return absl::OkStatus();
   const absl::StatusOr<std::string> contents = ReadSmallFile(std::string(path));
   text = contents.value_or("");
+  // Some editors begin a file with a byte order mark.
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   absl::StripAsciiWhitespace(&text);
   if (!text.empty()) return absl::OkStatus();
   return internal::InvalidArgument("cannot use %s: %s", internal::QuotePath(path),

@@ -134,10 +134,15 @@ absl::StatusOr<std::string> Cluster::Ask(const Link& link, std::string request,
                                          milliseconds timeout, const std::stop_token& stop) {
   native::PeerMessage message;
   message.set_data(std::move(request));
-  WT_ASSIGN_OR_RETURN(message, link.client->Ask<native::PeerMessage>(
-                                   remote::Rpc::Native("Replicate").Until(stop, timeout),
-                                   remote::Effect::kRead, message));
-  return std::move(*message.mutable_data());
+  absl::StatusOr<native::PeerMessage> answer = link.client->Ask<native::PeerMessage>(
+      remote::Rpc::Native("Replicate").Until(stop, timeout), remote::Effect::kRead, message);
+  if (absl::IsUnauthenticated(answer.status()))
+    return absl::UnauthenticatedError(
+        "it refuses this cluster's token; give all clusters the same one");
+  if (absl::IsUnavailable(answer.status()))
+    return internal::Explain("it is away, or only one of the two uses TLS", answer.status());
+  WT_RETURN_IF_ERROR(answer.status());
+  return std::move(*answer->mutable_data());
 }
 
 absl::StatusOr<std::vector<std::string>> Cluster::Probe(const std::stop_token& stop) {

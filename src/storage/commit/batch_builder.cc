@@ -29,6 +29,8 @@ bool NamesTime(const Operation& operation) { return operation.times.start || ope
 
 }  // namespace
 
+BatchBuilder::~BatchBuilder() = default;
+
 void BatchBuilder::Start(std::shared_ptr<const View> view, Sequence visible,
                          const std::optional<Stamp>& stamp) {
   batch_.Clear();

@@ -35,6 +35,8 @@ class BatchBuilder {
   BatchBuilder() = default;
   BatchBuilder(const BatchBuilder&) = delete;
   BatchBuilder& operator=(const BatchBuilder&) = delete;
+  // Not inline, so that the empty pointers which every write passes around cost nothing to destroy.
+  ~BatchBuilder();
 
   // Empties the batch. The arguments are as for BatchBasis.
   void Start(std::shared_ptr<const View> view, Sequence visible, const std::optional<Stamp>& stamp);

@@ -49,6 +49,8 @@ absl::StatusOr<std::string> ContentsOf(std::string_view path) {
   if (file) return BadUsage("%s is too large: the limit is 1 MiB", InQuotes(path));
   if (!file.eof()) return BadUsage("cannot read %s: %s", InQuotes(path), std::strerror(errno));
   text.resize(file.gcount());
+  // Some editors begin a file with a byte order mark.
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   return text;
 }
 

@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/errors.h"
 
@@ -54,8 +53,7 @@ absl::StatusOr<std::vector<Grant>> ParseGrants(std::string_view text) {
   std::vector<Grant> grants;
   int number = 0;
   const std::string lines =
-      absl::StrReplaceAll(absl::StripPrefix({text.data(), text.size()}, "\xef\xbb\xbf"),
-                          {{"\r\n", "\n"}, {"\r", "\n"}});
+      absl::StrReplaceAll({text.data(), text.size()}, {{"\r\n", "\n"}, {"\r", "\n"}});
   for (const absl::string_view line : absl::StrSplit(lines, '\n')) {
     ++number;
     const std::vector<std::string> words =

@@ -107,6 +107,17 @@ command_line() {
   "$program" --db db createtable t
 }
 
+token_files() {
+  printf '\xef\xbb\xbfa-secret-of-the-right-length-0123456789\r\n' >saved
+  echo a-secret-of-the-right-length-0123456789 >clean
+  local own other
+  for own in saved clean; do
+    start_widetable "$program" db --token-file "$own"
+    for other in saved clean; do "$program" --db "widetable://$address?token_file=$other" ls; done
+    stop_server TERM
+  done
+}
+
 indexes() {
   "$program" --db db createtable t f
   "$program" --db db createindex t by-q f:q --asynchronous

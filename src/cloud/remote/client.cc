@@ -67,12 +67,18 @@ absl::StatusOr<std::shared_ptr<Client>> Client::Connect(std::string_view url,
                                                         const ConnectOptions& options) {
   // A cluster that is silent must leave time for the next.
   constexpr std::chrono::milliseconds kPatience = std::chrono::seconds(2);
+  constexpr std::chrono::milliseconds kSecondAttempt(500);
   WT_ASSIGN_OR_RETURN(std::shared_ptr<Client> client, Open(url, options, Pings::kOff));
   const std::chrono::milliseconds timeout = client->options_.timeout;
   for (size_t cluster = 0;; ++cluster) {
     const bool last = cluster + 1 == client->router_.clusters();
-    absl::Status status =
-        client->Ping(cluster, Clock::now() + (last ? timeout : std::min(timeout, kPatience)));
+    const Deadline deadline = Clock::now() + (last ? timeout : std::min(timeout, kPatience));
+    absl::Status status = client->Ping(cluster, deadline);
+    // Debian 12's gRPC can lose the errno of a connect, and take a sound attempt for a failure. Its
+    // next attempt comes a tenth of a second later.
+    if (absl::IsUnavailable(status) && client->router_.DirectTo(cluster).channel->AwaitConnection(
+                                           std::min(deadline, Clock::now() + kSecondAttempt)))
+      status = client->Ping(cluster, deadline);
     if (status.ok()) return client;
     if (last || !IsTransient(status)) return status;
   }

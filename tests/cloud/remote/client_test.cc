@@ -149,6 +149,8 @@ TEST_F(ClientTest, ConnectReportsAServerThatIsAbsentOrRefuses) {
   EXPECT_STATUS(ConnectTo(service.port()), kUnauthenticated, "who?");
   service.Script({{.status = absl::UnimplementedError("")}});
   EXPECT_OK(ConnectTo(service.port()));
+  service.Script({{.status = absl::UnavailableError("not yet")}, {}});
+  EXPECT_OK(ConnectTo(service.port()));
   service.Stop();
   EXPECT_STATUS(ConnectTo(service.port()), kUnavailable, std::to_string(service.port()));
 }

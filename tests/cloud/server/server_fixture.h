@@ -96,6 +96,8 @@ class ServerTest : public testing::Test {
         options.tls_key.empty() ? grpc::InsecureChannelCredentials()
                                 : grpc::SslCredentials({options.tls_certificate, "", ""}),
         arguments);
+    // The first attempt to connect can fail for no reason: see Client::Connect.
+    channel->WaitForConnected(std::chrono::system_clock::now() + std::chrono::seconds(30));
     data = v2::Bigtable::NewStub(channel);
     tables = admin::BigtableTableAdmin::NewStub(channel);
   }

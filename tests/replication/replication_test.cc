@@ -50,6 +50,13 @@ std::string Saved(const SimulatedCluster& cluster, std::string_view suffix) {
   return text;
 }
 
+SimulatedMachine WithSystemClockAhead(std::chrono::microseconds ahead) {
+  SimulatedMachine machine;
+  machine.UseSystemClock();
+  machine.clock().Advance(ahead);
+  return machine;
+}
+
 class ReplicationTest : public testing::Test {
  protected:
   ReplicationTest() {
@@ -236,10 +243,8 @@ TEST_F(ReplicationTest, ATokenOfAnEmptyStreamRepeatsNothingAndARivalsIsRefused) 
 }
 
 TEST_F(ReplicationTest, SystemClocksThatDifferOrLeapDoNoHarm) {
-  SimulatedMachine slow;
-  SimulatedMachine fast;
-  for (SimulatedMachine* machine : {&slow, &fast}) machine->UseSystemClock();
-  fast.clock().Advance(20s);
+  const SimulatedMachine slow = WithSystemClockAhead(0s);
+  const SimulatedMachine fast = WithSystemClockAhead(20s);
   SimulatedCluster leader({.name = "a"}, slow);
   const Table table =
       Must(leader.database().CreateTable("t", {.families = {{"f", GcRule::MaxAge(1min)}}}));
@@ -262,10 +267,8 @@ TEST_F(ReplicationTest, SystemClocksThatDifferOrLeapDoNoHarm) {
 }
 
 TEST_F(ReplicationTest, ADeleteUncoversTheSameVersionsWhereverItIsApplied) {
-  SimulatedMachine slow;
-  SimulatedMachine fast;
-  for (SimulatedMachine* machine : {&slow, &fast}) machine->UseSystemClock();
-  fast.clock().Advance(900ms);
+  const SimulatedMachine slow = WithSystemClockAhead(0s);
+  const SimulatedMachine fast = WithSystemClockAhead(900ms);
   SimulatedCluster leader({.name = "a"}, slow);
   const GcRule rule = GcRule::Intersection({GcRule::MaxVersions(1), GcRule::MaxAge(1h)});
   const Table table = Must(leader.database().CreateTable("t", {.families = {{"f", rule}}}));
